@@ -1,0 +1,67 @@
+"""What the text in a table cell means."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+# In lower case. "None" and "-" are real values in a text column (no treatment, mutation absent).
+_MISSING = {
+    *("", ".", "--", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "#n/a", "#na", "missing", "unknown"),
+    *("not available", "not reported", "[not available]", "[not applicable]", "[not evaluated]", "[unknown]"),
+    "[discrepancy]",
+}
+NO_NUMBER = _MISSING | {"-", "?", "none", "nd", "n.d.", "#value!", "#div/0!", "#num!"}
+
+_FORMULA = re.compile(r"[=@\t\r]|[+-].*[^\W\d]|[+-].*[(+*/^&-]")
+
+
+def is_missing(text: str) -> bool:
+    return text.strip().lower() in _MISSING
+
+
+def as_text(value: object) -> str:
+    """A value as a user would type it: 1.0 is 1."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
+
+
+def as_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Text labels, NaN where missing. Spellings that differ only in case become the commonest of them."""
+    text = column.astype(object).map(as_text, na_action="ignore").astype(object)
+    text = text.where(~text.map(lambda cell: pd.isna(cell) or is_missing(cell)).astype(bool))
+    counts = text.value_counts()
+    spelling = {
+        label.casefold(): label for _, label in sorted(zip(counts, map(str, counts.index), strict=True))
+    }
+    return text.map(lambda label: spelling[label.casefold()], na_action="ignore").astype(object)
+
+
+def has_value(column: "pd.Series[Any]", value: object) -> "pd.Series[bool]":
+    """Where a column holds the value, whatever the letter case, and with 1 equal to 1.0."""
+    labels, wanted = as_labels(column), as_text(value)
+    same_text = labels.map(lambda label: isinstance(label, str) and label.casefold() == wanted.casefold())
+    same_number = pd.to_numeric(labels, errors="coerce") == pd.to_numeric(wanted, errors="coerce")
+    return same_text.astype(bool) | same_number
+
+
+def parse_numbers(column: "pd.Series[Any]") -> "tuple[pd.Series[float], pd.Series[Any]]":
+    """The column as floats, and the cells that are neither a number nor a way to write missing."""
+    if pd.api.types.is_numeric_dtype(column):
+        return pd.Series(column.to_numpy(np.float64, na_value=np.nan), column.index), column.iloc[:0]
+    text = column.astype(object).fillna("").astype(str).str.strip().str.replace("\N{MINUS SIGN}", "-")
+    values = pd.to_numeric(text, errors="coerce").astype(np.float64)
+    return values, column[values.isna() & ~text.str.lower().isin(NO_NUMBER)]
+
+
+def guard_formula(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _is_number(cell) else cell
+
+
+def unguard_formula(text: str) -> str:
+    return text[1:] if text.startswith("'") and guard_formula(text[1:]) == text else text
+
+
+def _is_number(text: str) -> bool:
+    return re.fullmatch(r"[+-][\d.]+(e[+-]?\d+)?", text, re.IGNORECASE) is not None

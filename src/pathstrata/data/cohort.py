@@ -1,0 +1,193 @@
+"""One study's expression data and clinical table."""
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.arrays import Bools, numbers
+from pathstrata.data.cells import as_labels, as_text, has_value
+from pathstrata.data.features import collapse_features, feature_labels
+from pathstrata.data.genes import map_genes
+from pathstrata.data.samples import plain_name, rows_by_id
+from pathstrata.data.scale import DESCRIPTIONS, detect_scale, to_log2
+from pathstrata.errors import InputError, listing
+from pathstrata.parameters import Collapse, Scale
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Cohort:
+    """Expression on a log scale, with a clinical row for each sample.
+
+    `expression` has features in rows and samples in columns. `clinical` and `features` are joined to it by id,
+    in their index or in a column. The scale is detected unless stated. Gene ids become current human symbols
+    unless `keep_symbols` is set. `notes` says what was done.
+    """
+
+    name: str
+    measurements: pd.DataFrame  # features x samples, on a log scale
+    symbols: pd.Index  # the gene of each feature, missing where it has none
+    clinical: pd.DataFrame
+    scale: Scale  # of the values as they were given
+    notes: tuple[str, ...]
+    checksums: Mapping[str, str]  # SHA-256 of each file read
+
+    def __init__(
+        self,
+        expression: pd.DataFrame,
+        clinical: pd.DataFrame | None = None,
+        features: pd.DataFrame | None = None,
+        *,
+        name: str = "cohort",
+        scale: Scale | None = None,
+        keep_symbols: bool = False,
+    ) -> None:
+        samples, ids = _checked_ids(expression, name)
+        values = numbers(expression, f"The expression table of {name}")
+        found = scale or detect_scale(values)
+        measurements = pd.DataFrame(to_log2(values, found), ids, samples, copy=False)
+        notes = [f"Scale ({'stated' if scale else 'detected'}): {DESCRIPTIONS[found]}."]
+        if len(empty := samples[np.isnan(measurements.to_numpy()).all(axis=0)]):
+            raise InputError(
+                f"{name} has no measurement for the samples {listing(empty)}. Remove those columns."
+            )
+
+        labels = ids if features is None else feature_labels(features, ids, f"the feature table of {name}")
+        mapping = map_genes(labels, update=not keep_symbols)
+        symbols = pd.Index(mapping.genes, dtype=object)
+        notes += mapping.notes
+        if symbols.hasnans:
+            notes.append(f"{symbols.isna().sum():,} of {len(ids):,} features have no single gene.")
+
+        table = pd.DataFrame(index=samples)
+        if clinical is not None:
+            table, unused = rows_by_id(clinical, samples, f"the clinical table of {name}")
+            if table.shape[1] and len(bare := samples[table.isna().all(axis=1)]):
+                notes.append(f"{len(bare):,} samples have no clinical data: {listing(bare)}.")
+            if unused:
+                notes.append(f"{len(unused):,} clinical rows have no expression data: {listing(unused)}.")
+        vars(self).update(
+            name=name,
+            measurements=measurements,
+            symbols=symbols,
+            clinical=table,
+            scale=found,
+            notes=tuple(notes),
+            checksums={},
+        )
+
+    @property
+    def samples(self) -> pd.Index:
+        return self.measurements.columns
+
+    @cached_property
+    def expression(self) -> pd.DataFrame:
+        """Genes x samples on a log scale. A gene with several features has their mean."""
+        return collapse_features(self.measurements, self.symbols, "mean")
+
+    def gene_values(self, collapse: Collapse = "mean") -> pd.DataFrame:
+        """`expression`, with a choice of mean. Log ratios have no geometric mean, so theirs is arithmetic."""
+        if collapse == "mean" or self.holds_ratios:
+            return self.expression
+        return collapse_features(self.measurements, self.symbols, collapse)
+
+    @property
+    def holds_ratios(self) -> bool:
+        return self.scale in ("log-ratio", "ratio")
+
+    def find_column(self, name: str) -> "pd.Series[Any] | None":
+        """A clinical column by its name, or else by its name without case and punctuation."""
+        names = list(self.clinical.columns)
+        matches = [c for c in names if c == name] or [c for c in names if plain_name(c) == plain_name(name)]
+        if len(matches) > 1:
+            raise InputError(
+                f"{self.name} has several clinical columns like {name!r}: {listing(matches)}. Rename them."
+            )
+        return self.clinical[matches[0]] if matches else None
+
+    def column(self, name: str) -> "pd.Series[Any]":
+        """`find_column`, for a column that must be there."""
+        column = self.find_column(name)
+        if column is None:
+            raise InputError(f"{self.name} has no clinical column {name!r}. {self.column_hint()}")
+        return column
+
+    def column_hint(self) -> str:
+        if self.clinical.columns.empty:
+            return "It has no clinical table: put clinical.tsv in its folder, or give --clinical FILE."
+        return f"Choose from: {listing(self.clinical.columns, 40)}."
+
+    def where(self, column: str, values: object) -> Self:
+        """The samples whose clinical column holds the value, or one of a list of values."""
+        cells = self.column(column)
+        wanted = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+        keep = np.any([has_value(cells, value) for value in wanted], axis=0)
+        if not keep.any():
+            raise InputError(
+                f"No sample of {self.name} has {column} = {listing(wanted)}. "
+                f"Choose from: {listing(sorted(as_labels(cells).dropna().unique()), 20)}."
+            )
+        note = f"Kept {keep.sum():,} of {len(keep):,} samples with {column} = {listing(wanted)}."
+        return self.subset(keep).annotated(notes=[note])
+
+    def subset(self, samples: Bools | pd.Index | Sequence[str]) -> Self:
+        """The given samples, as a mask or as ids. The scale and the genes stay as they were established."""
+        measurements = self.measurements.loc[:, samples]
+        if measurements.columns.equals(self.samples):
+            return self
+        subset = self._changed(measurements=measurements, clinical=self.clinical.loc[measurements.columns])
+        vars(subset).pop("expression", None)
+        return subset
+
+    def annotated(
+        self,
+        *,
+        name: str | None = None,
+        notes: Iterable[str] = (),
+        checksums: Mapping[str, str] | None = None,
+    ) -> Self:
+        """The same data under another name, with further notes, or with the checksums of its files."""
+        return self._changed(
+            name=name or self.name, notes=(*self.notes, *notes), checksums=checksums or self.checksums
+        )
+
+    def _changed(self, **fields: object) -> Self:
+        changed = copy.copy(self)
+        vars(changed).update(fields)
+        return changed
+
+    def __repr__(self) -> str:
+        return (
+            f"Cohort({self.name!r}: {self.symbols.nunique():,} genes, {len(self.samples):,} samples, "
+            f"scale {self.scale}; clinical columns: {listing(self.clinical.columns)})"
+        )
+
+
+def as_cohorts(cohorts: Cohort | Iterable[Cohort]) -> list[Cohort]:
+    """One or several cohorts as a list, numbered where their names would clash."""
+    given = [cohorts] if isinstance(cohorts, Cohort) else list(cohorts)
+    if not given or not all(isinstance(cohort, Cohort) for cohort in given):
+        raise InputError("Give a Cohort or a list of them: see read_cohort, or Cohort(expression, clinical).")
+    names = [cohort.name for cohort in given]
+    return [
+        cohort.annotated(name=f"{cohort.name} {number}") if names.count(cohort.name) > 1 else cohort
+        for number, cohort in enumerate(given, 1)
+    ]
+
+
+def _checked_ids(expression: pd.DataFrame, name: str) -> tuple[pd.Index, pd.Index]:
+    if not isinstance(expression, pd.DataFrame) or expression.empty:
+        raise InputError(
+            f"The expression of {name} must be a table with genes in rows and samples in columns."
+        )
+    samples = pd.Index([as_text(sample) for sample in expression.columns], dtype=object, name="sample")
+    if samples.has_duplicates:
+        repeated = listing(samples[samples.duplicated()].unique())
+        raise InputError(
+            f"{name} has several columns for the samples {repeated}. Rename or remove the repeats."
+        )
+    return samples, pd.Index([as_text(feature) for feature in expression.index], dtype=object, name="feature")

@@ -1,0 +1,129 @@
+"""Joining tables by sample id, and telling which samples come from one patient."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.arrays import Bools, Ints
+from pathstrata.data.cells import as_labels, as_text
+from pathstrata.errors import InputError, listing
+
+_TCGA = re.compile(r"(TCGA)[-._](\w\w)[-._](\w{4})(?:[-._](\d\d).*)?", re.IGNORECASE)
+_ID_COLUMNS = {"sample", "sampleid", "samplename", "id", "feature", "featureid", "probe", "probeid"}
+_PATIENT_COLUMNS = {"patient", "patientid", "subject", "subjectid", "caseid", "bcrpatientbarcode"}
+_TISSUE_COLUMNS = {"tissue", "tissuetype", "sampletype", "histology"}
+_NORMAL = re.compile(
+    r"(solid tissue |adjacent )?(normal|healthy|non-?tumou?r)( \w+)?( tissue)?", re.IGNORECASE
+)
+
+
+def plain_name(name: object) -> str:
+    """A column name without case or punctuation."""
+    return re.sub(r"[\W_]", "", str(name).casefold())
+
+
+def match_ids(wanted: Sequence[str], offered: Sequence[str]) -> Ints:
+    """For each wanted id, its position among the offered ones, or -1.
+
+    Exact matches come first. Then come ids that R or a spreadsheet changed, and TCGA barcodes cut to the sample
+    or the patient, wherever only one offered id fits.
+    """
+    positions = np.full(len(wanted), -1, np.intp)
+    _match(wanted, offered, positions, str, str, share=True)
+    _match(wanted, offered, positions, _unmangled, _unmangled, share=False)
+    _match(
+        wanted, offered, positions, lambda name: _barcode(name, 4), lambda name: _barcode(name, 4), share=True
+    )
+    _match(wanted, offered, positions, lambda name: _barcode(name, 3), _bare_patient_barcode, share=True)
+    return positions
+
+
+def rows_by_id(table: pd.DataFrame, ids: pd.Index, what: str) -> tuple[pd.DataFrame, list[str]]:
+    """The table's row for each id, empty where it has none, and the table's ids that were not used.
+
+    The ids may be in the index or in any column: the one that matches most is taken.
+    """
+    table = (
+        table.copy() if isinstance(table.index, pd.RangeIndex) else table.reset_index(allow_duplicates=True)
+    )
+    wanted = list(dict.fromkeys(ids))
+    keys = [table.iloc[:, column].astype(object).fillna("").map(as_text) for column in range(table.shape[1])]
+    named = [plain_name(name) in _ID_COLUMNS for name in table.columns]
+    exact = [len(set(wanted).intersection(key)) for key in keys]
+    if max(exact, default=0) < 0.5 * min(len(wanted), len(table)):
+        exact = [len(set(match_ids(wanted, key.unique().tolist())) - {-1}) for key in keys]
+    if not any(exact):
+        raise InputError(
+            f"No column of {what} holds the ids of the expression table ({listing(wanted, 3)}); its first column has "
+            f"{listing(keys[0] if keys else [], 3)}. Add a column with those ids, or check that the files belong together."
+        )
+    # Row numbers can match numeric ids by chance, so a column that is named as the id wins if it matches at all.
+    best = max(range(len(keys)), key=lambda c: (named[c] and exact[c] >= max(exact) / 2, exact[c], -c))
+    table = table.iloc[:, [column for column in range(len(keys)) if column != best]].set_axis(
+        keys[best].to_list()
+    )
+    table = table[~table.reset_index(allow_duplicates=True).astype(str).duplicated().to_numpy()]
+    offered = table.index.unique()
+    positions = match_ids(list(ids), offered.tolist())
+    used = offered[positions[positions >= 0]]
+    if len(repeated := table.index[table.index.duplicated() & table.index.isin(used)].unique()):
+        raise InputError(f"{what} has rows that disagree for {listing(repeated)}. Keep one row for each.")
+    rows = table[~table.index.duplicated()].reset_index(drop=True).reindex(positions).set_axis(ids)
+    return rows, [name for name in offered[~offered.isin(used)] if name]
+
+
+def patient_ids(clinical: pd.DataFrame) -> "pd.Series[Any]":
+    """Each sample's patient: from its TCGA barcode, else from a patient column, else the sample itself."""
+    patients = pd.Series([_barcode(sample, 3) for sample in clinical.index], clinical.index, dtype=object)
+    for name in clinical.columns:
+        if plain_name(name) in _PATIENT_COLUMNS:
+            patients = patients.where(patients.notna(), as_labels(clinical[name]))
+    return patients.where(patients.notna(), clinical.index.to_series())
+
+
+def is_normal_tissue(clinical: pd.DataFrame) -> Bools:
+    """Samples known not to be tumour, by TCGA's sample type or by a column such as `tissue`."""
+    codes = [(_barcode(sample, 4) or "00")[-2:] for sample in clinical.index]
+    normal = np.array(["10" <= code <= "29" for code in codes], dtype=bool)
+    for name in clinical.columns:
+        if plain_name(name) in _TISSUE_COLUMNS:
+            normal |= [_NORMAL.fullmatch(as_text(cell)) is not None for cell in clinical[name]]
+    return normal
+
+
+def _match(
+    wanted: Sequence[str],
+    offered: Sequence[str],
+    positions: Ints,
+    wanted_key: Callable[[str], str | None],
+    offered_key: Callable[[str], str | None],
+    share: bool,
+) -> None:
+    open_rows = np.flatnonzero(positions < 0)
+    if not len(open_rows):
+        return
+    taken = set() if share else set(positions.tolist())
+    keys = {position: offered_key(name) for position, name in enumerate(offered) if position not in taken}
+    offers = Counter(keys.values())
+    lookup = {key: position for position, key in keys.items() if key and offers[key] == 1}
+    asked = [wanted_key(wanted[row]) for row in open_rows]
+    demands = Counter(asked)
+    positions[open_rows] = [lookup.get(key or "", -1) if share or demands[key] == 1 else -1 for key in asked]
+
+
+def _unmangled(name: str) -> str:
+    key = re.sub(r"^x(?=\d)", "", re.sub(r"[\W_]", ".", name.casefold()))
+    return key.lstrip("0") if key.isdecimal() else key
+
+
+def _bare_patient_barcode(name: str) -> str | None:
+    return _barcode(name, 3) if _barcode(name, 4) is None else None
+
+
+def _barcode(name: str, fields: int) -> str | None:
+    parts = _TCGA.fullmatch(name)
+    return "-".join(parts.groups()[:fields]).upper() if parts and parts[fields] else None

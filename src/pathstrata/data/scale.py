@@ -1,0 +1,67 @@
+"""The scale that expression values come on, and their conversion to log2."""
+
+import numpy as np
+
+from pathstrata.arrays import Floats
+from pathstrata.errors import InputError
+from pathstrata.parameters import Scale
+
+DESCRIPTIONS: dict[Scale, str] = {
+    "log": "log values, used as they are",
+    "log-ratio": "log ratios, used as they are",
+    "linear": "linear values, taken as log2(x + 1)",
+    "ratio": "linear ratios, taken as log2(x)",
+    "counts": "read counts, taken as log2(counts per million + 1)",
+}
+
+_LARGEST_LOG = 40  # 2 ** 40 is far beyond any intensity or count
+
+
+def detect_scale(values: Floats) -> Scale:
+    """Tell the scale of a features x samples matrix from the size, sign and wholeness of its values."""
+    rows = values[np.argsort(np.nansum(values, axis=1))[:: max(1, values.size // 1_000_000)]]
+    seen = rows[~np.isnan(rows)]
+    if not seen.size:
+        return "log"
+    low, median, high = np.percentile(seen, [1, 50, 99])
+    if low > 0 and seen.min() >= 0 and 0.7 < median < 1.4 and 0.2 < low * high < 5:
+        return "ratio"
+    centred = np.mean(seen < 0) > 0.2 and abs(median) < 1
+    if high > _LARGEST_LOG or (np.nanmax(values) > _LARGEST_LOG and not centred):
+        # Estimated counts (RSEM) are fractional only for genes with shared reads. Rounded intensities never reach 0.
+        whole = np.mean(seen[seen > 0] % 1 == 0) > 0.5
+        return (
+            "counts"
+            if whole and seen.min() >= 0 and (seen.min() == 0 or _depths_differ(values))
+            else "linear"
+        )
+    measured = rows[~np.isnan(rows).all(axis=1)]
+    # Ratios to a reference lose the differences in abundance between genes, which logs of small values keep.
+    return "log-ratio" if np.mean(seen < 0) > 0.2 and np.nanmean(measured, axis=1).std() < 2 else "log"
+
+
+def to_log2(values: Floats, scale: Scale) -> Floats:
+    """Each sample is converted by itself, so its values do not depend on the other samples."""
+    if scale not in DESCRIPTIONS:
+        raise InputError(f"Unknown scale {scale!r}. Use one of {', '.join(DESCRIPTIONS)}.")
+    if scale in ("log", "log-ratio"):
+        return values.copy(order="C")
+    negative = np.mean(values < 0)
+    if negative > 0 and (scale != "linear" or np.nanmax(values) <= _LARGEST_LOG):
+        raise InputError(
+            f"The values cannot be on the {scale} scale: {negative:.1%} are negative. "
+            "They are probably logs already; state --scale log or --scale log-ratio."
+        )
+    if scale == "ratio":
+        return np.log2(np.where(values > 0, values, np.nan))
+    logs = np.maximum(values, 0, order="C")
+    if scale == "counts":
+        depth = np.nansum(values, axis=0)
+        logs *= 1e6 / np.where(depth > 0, depth, np.nan)
+    logs += 1
+    return np.log2(logs, out=logs)
+
+
+def _depths_differ(values: Floats) -> bool:
+    depth = np.nansum(values, axis=0)
+    return bool(depth.max() > 1.5 * depth.min())

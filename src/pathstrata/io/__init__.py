@@ -1,0 +1,1 @@
+"""Readers and writers. They interpret files, and decide nothing statistical."""

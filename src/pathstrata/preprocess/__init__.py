@@ -1,0 +1,1 @@
+"""Steps between reading a cohort and analysing it."""

@@ -1,0 +1,104 @@
+"""Several cohorts as one, with their batch effects removed."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+
+from pathstrata import progress
+from pathstrata.data.cells import as_labels
+from pathstrata.data.cohort import Cohort, as_cohorts
+from pathstrata.errors import InputError, listing
+from pathstrata.parameters import Collapse
+from pathstrata.preprocess.combat import combat
+
+
+def shared_genes(tables: Sequence[pd.DataFrame], cohorts: Sequence[Cohort]) -> pd.DataFrame:
+    """The cohorts' genes x samples tables side by side, on the genes that all of them have."""
+    genes = reduce(
+        pd.Index.intersection, (table.index[table.notna().any(axis=1)] for table in tables)
+    ).sort_values()
+    if len(genes) < 2:
+        examples = "; ".join(
+            f"{c.name} has {listing(t.index, 3)}" for c, t in zip(cohorts, tables, strict=True)
+        )
+        raise InputError(
+            f"Fewer than two genes are measured in every cohort: {examples}. Give each cohort a features.tsv with symbols."
+        )
+    values = np.hstack([table.loc[genes].to_numpy() for table in tables])
+    return pd.DataFrame(values, genes, pooled_ids(cohorts), copy=False)
+
+
+def pooled_ids(cohorts: Sequence[Cohort]) -> pd.Index:
+    """The sample ids of all cohorts. One that several cohorts use gets the cohort's name in front."""
+    ids = pd.Index([sample for cohort in cohorts for sample in cohort.samples], dtype=object, name="sample")
+    named = [f"{cohort.name}:{sample}" for cohort in cohorts for sample in cohort.samples]
+    return ids.where(~ids.duplicated(keep=False), named)
+
+
+def merge_cohorts(
+    cohorts: Cohort | Iterable[Cohort],
+    *,
+    batch: str | None = None,
+    covariates: Sequence[str] = (),
+    reference_batch: str | None = None,
+    parametric: bool = True,
+    mean_only: bool = False,
+    collapse: Collapse = "mean",
+) -> Cohort:
+    """Join cohorts on the genes they share, and correct them with ComBat.
+
+    Each cohort is a batch, split further by the clinical column `batch` if that is given. `covariates` names
+    clinical columns whose effects are to be kept; an outcome that will be analysed later must not be one.
+    The clinical table gains a `cohort` column, and an `original_sample` column if ids clashed.
+    """
+    given = as_cohorts(cohorts)
+    if len(given) == 1 and batch is None:
+        raise InputError(
+            "There is nothing to merge. Give two or more cohorts, or name a column of batches with --batch."
+        )
+    values = shared_genes([cohort.gene_values(collapse) for cohort in given], given)
+
+    def pooled(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat(parts, ignore_index=True).set_axis(values.columns)
+
+    clinical = pooled(_clinical_part(cohort, given) for cohort in given)
+    batches = pd.Series([cohort.name for cohort in given for _ in cohort.samples], values.columns)
+    if batch is not None:
+        labels = pooled(as_labels(cohort.column(batch)).to_frame(batch) for cohort in given)[batch]
+        batches = labels if len(given) == 1 else (batches + ":" + labels.astype(str)).where(labels.notna())
+    kept = (
+        pooled(pd.DataFrame({name: cohort.column(name) for name in covariates}) for cohort in given)
+        if covariates
+        else None
+    )
+    with progress.step("Correcting batch effects"):
+        adjusted = combat(
+            values,
+            batches,
+            covariates=kept,
+            reference_batch=reference_batch,
+            parametric=parametric,
+            mean_only=mean_only,
+        )
+
+    notes = [
+        f"ComBat corrected {batches.nunique()} batches, on the {len(values):,} genes that all cohorts have."
+    ]
+    if passed := adjusted.attrs.pop("passed_through"):
+        notes.append(
+            f"{len(passed):,} genes do not vary in some batch and are uncorrected: {listing(passed, len(passed))}."
+        )
+    scale = "log-ratio" if all(cohort.holds_ratios for cohort in given) else "log"
+    merged = Cohort(adjusted, clinical, name="merged", scale=scale, keep_symbols=True)
+    return merged.annotated(notes=notes)
+
+
+def _clinical_part(cohort: Cohort, cohorts: Sequence[Cohort]) -> pd.DataFrame:
+    table = cohort.clinical
+    if len(cohorts) > 1:
+        table = table.rename(columns={"cohort": "original_cohort"}).assign(cohort=cohort.name)
+    if not pooled_ids(cohorts).isin([sample for other in cohorts for sample in other.samples]).all():
+        table = table.assign(original_sample=cohort.samples)
+    return table

@@ -1,0 +1,91 @@
+"""The one call behind which all pathway scores stand."""
+
+from typing import get_args
+
+import pandas as pd
+
+from pathstrata.arrays import numbers
+from pathstrata.data.gene_sets import GeneSets, Membership, SetsLike
+from pathstrata.errors import InputError, listing
+from pathstrata.parameters import DEFAULT_MIN_SIZE, ScoreMethod
+from pathstrata.scoring import rank_scores
+from pathstrata.scoring.gsva import gsva
+from pathstrata.scoring.zscore import zscore
+from pathstrata.stats.moments import row_sd
+
+_RANK_METHODS: dict[str, tuple[rank_scores.Formula, float]] = {
+    "faime": (rank_scores.faime, 1.0),
+    "ssgsea": (rank_scores.ssgsea, 0.25),
+    "singscore": (rank_scores.singscore, 0.0),
+}
+COHORT_METHODS = {"zscore": zscore, "gsva": gsva}
+_FEWEST_TO_FIT = 3
+
+
+def score_pathways(
+    expression: pd.DataFrame,
+    gene_sets: SetsLike,
+    method: ScoreMethod = "faime",
+    *,
+    alpha: float | None = None,
+    min_size: int = DEFAULT_MIN_SIZE,
+    max_size: int | None = None,
+    reference: pd.DataFrame | None = None,
+) -> pd.DataFrame:
+    """Sets x samples scores from a genes x samples table of log expression, such as `Cohort.expression`.
+
+    `faime`, `ssgsea` and `singscore` score each sample by itself. `alpha` is FAIME's decay (1) or ssGSEA's
+    exponent (0.25). `zscore` and `gsva` place each gene within a cohort: `reference` if given, which freezes
+    that fit, else `expression` itself. They leave out genes that do not vary there.
+
+    A gene missing in a sample counts nowhere in that sample. The size limits apply to the measured genes;
+    `result.attrs["dropped_sets"]` lists the sets outside them.
+    """
+    scores, membership = score_and_match(
+        expression, GeneSets.of(gene_sets), method, alpha, min_size, max_size, reference
+    )
+    scores.attrs["dropped_sets"] = tuple(membership.dropped.index)
+    return scores
+
+
+def score_and_match(
+    expression: pd.DataFrame,
+    gene_sets: GeneSets,
+    method: ScoreMethod,
+    alpha: float | None,
+    min_size: int,
+    max_size: int | None,
+    reference: pd.DataFrame | None = None,
+) -> tuple[pd.DataFrame, Membership]:
+    if method not in get_args(ScoreMethod):
+        raise InputError(f"Unknown scoring method {method!r}. Choose from: {listing(get_args(ScoreMethod))}.")
+    if alpha is not None and not (0 <= alpha <= 50 and method in ("faime", "ssgsea")):
+        raise InputError("--alpha is a number from 0 to 50, for the methods faime and ssgsea only.")
+    for table in (expression, expression if reference is None else reference):
+        if not isinstance(table, pd.DataFrame) or table.empty:
+            raise InputError(
+                "Give a DataFrame with genes in rows and samples in columns, such as cohort.expression."
+            )
+        if table.index.has_duplicates:
+            raise InputError(
+                f"Genes appear in several rows: {listing(table.index[table.index.duplicated()].unique())}. "
+                "Cohort(table).expression gives each its mean."
+            )
+    values = numbers(expression)
+    if method in _RANK_METHODS:
+        formula, usual_alpha = _RANK_METHODS[method]
+        membership = gene_sets.match(expression.index, min_size, max_size)
+        scores = rank_scores.rank_scores(values, membership, formula, usual_alpha if alpha is None else alpha)
+    else:
+        fitted = (
+            values if reference is None else numbers(reference.reindex(expression.index), "The reference")
+        )
+        if fitted.shape[1] < _FEWEST_TO_FIT:
+            raise InputError(
+                f"{method} places each sample within a cohort, and {fitted.shape[1]} samples are too few for that. "
+                "Give a larger --reference cohort, or use faime, ssgsea or singscore."
+            )
+        varies = row_sd(fitted) > 0
+        membership = gene_sets.match(expression.index[varies], min_size, max_size)
+        scores = COHORT_METHODS[method](values[varies], fitted[varies], membership)
+    return pd.DataFrame(scores, membership.sets, expression.columns, copy=False), membership

@@ -1,0 +1,1 @@
+"""Statistics on whole matrices. Nothing here knows about cohorts, genes or files."""

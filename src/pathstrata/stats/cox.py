@@ -1,0 +1,152 @@
+"""The Cox model with several covariates, and the test of its proportional hazards."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.arrays import Bools, Column, Floats, numbers
+from pathstrata.errors import InputError
+from pathstrata.stats.kaplan_meier import kaplan_meier
+from pathstrata.stats.p_values import Z_95, chi_square_p, normal_p
+from pathstrata.stats.partial_likelihood import PartialLikelihood
+from pathstrata.stats.survival_data import SurvivalData, Ties, is_efron
+
+_MOST_ITERATIONS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class CoxFit:
+    """A fitted Cox model.
+
+    `table` has a row per covariate: `coef`, `se`, `wald_chi2`, `p_value`, `hazard_ratio` with its 95% `lower`
+    and `upper`, and a `note`. A covariate that cannot be estimated has NaN and says why in its note.
+    """
+
+    table: pd.DataFrame
+    log_likelihood: float
+    samples: int
+    events: int
+    _data: SurvivalData = field(repr=False)
+    _x: Floats = field(repr=False)
+    _likelihood: PartialLikelihood = field(repr=False)
+
+    @property
+    def diverged(self) -> bool:
+        return bool((self.table["note"] == "diverged").any())
+
+    def proportional_hazards(self) -> pd.DataFrame:
+        """Score tests that each coefficient, and all together (`GLOBAL`), is constant in time.
+
+        The alternative is coef + theta * g(t), with g one minus the Kaplan-Meier curve just before t
+        (Grambsch and Therneau 1994). Columns: `chi2`, `df`, `p_value`. NaN when the fit diverged.
+        """
+        x, count = self._x, self._x.shape[1]
+        names = [*self.table.index[self.table["note"] != "redundant"], "GLOBAL"]
+        tested = [[count + term] for term in range(count)] + [list(range(count, 2 * count))]
+        table = pd.DataFrame({"chi2": np.nan, "df": [len(terms) for terms in tested]}, index=names)
+        if count and not self.diverged:
+            curve = kaplan_meier(self._data.time, self._data.event)
+            steps = np.searchsorted(curve["time"], self._data.time[self._data.event])
+            trend = -np.concatenate([[1], curve["survival"]])[steps]
+            trend -= trend.mean()
+            blocks = [self._likelihood.information(x, x, trend**power) for power in range(3)]
+            information = np.block([blocks[:2], blocks[1:]])
+            score = np.concatenate([np.zeros(count), trend @ self._likelihood.residuals(x)])
+            models = [[*range(count), *terms] for terms in tested]
+            table["chi2"] = [score[m] @ np.linalg.pinv(information[np.ix_(m, m)]) @ score[m] for m in models]
+        return table.assign(p_value=list(map(chi_square_p, table["chi2"], table["df"])))
+
+
+def fit_cox(
+    covariates: pd.DataFrame,
+    time: Column,
+    event: Column,
+    *,
+    strata: "Column | None" = None,
+    ties: Ties = "efron",
+) -> CoxFit:
+    """Fit h(t) = h0(t) exp(x . coef) to a samples x covariates table of numbers, on its complete rows."""
+    values, data = complete_cases(covariates, time, event, strata)
+    return fit_sorted(values, covariates.columns, data, is_efron(ties))
+
+
+def complete_cases(
+    covariates: pd.DataFrame, time: Column, event: Column, strata: "Column | None"
+) -> tuple[Floats, SurvivalData]:
+    if not isinstance(covariates, pd.DataFrame):
+        raise InputError("The covariates must be a DataFrame, with samples in rows.")
+    values = numbers(covariates, "The covariate table")
+    usable = ~np.isnan(values).any(axis=1)
+    data = SurvivalData.of(covariates.index, time, event, strata, usable).require_events()
+    return values[data.order], data
+
+
+def standardise(values: Floats) -> tuple[Floats, Floats]:
+    """Columns as z-scores, and their SDs. A constant column becomes zeros."""
+    sd = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
+    return (values - values.mean(axis=0)) / sd, sd
+
+
+def fit_sorted(values: Floats, names: pd.Index, data: SurvivalData, efron: bool) -> CoxFit:
+    """Fit covariates that are complete and in the order of `data`."""
+    x, sd = standardise(values)
+    null = PartialLikelihood(data, np.zeros(len(x)), efron)
+    kept = _independent(null.information(x, x))
+    x = x[:, kept]
+    beta, variance, diverged, likelihood = _maximise(x, data, efron, null)
+
+    coef, se = np.full((2, len(names)), np.nan)
+    coef[kept] = np.where(diverged, np.nan, beta) / sd[kept]
+    se[kept] = np.sqrt(np.where(diverged, np.nan, variance)) / sd[kept]
+    note = np.full(len(names), "redundant")
+    note[kept] = np.where(diverged, "diverged", "")
+    with np.errstate(over="ignore"):
+        columns = {
+            "coef": coef,
+            "se": se,
+            "wald_chi2": (coef / se) ** 2,
+            "p_value": normal_p(coef / se),
+            "hazard_ratio": np.exp(coef),
+            "lower": np.exp(coef - Z_95 * se),
+            "upper": np.exp(coef + Z_95 * se),
+            "note": note,
+        }
+    table = pd.DataFrame(columns, index=names)
+    return CoxFit(table, likelihood.value, len(x), int(data.event.sum()), data, x, likelihood)
+
+
+def _independent(information: Floats) -> Bools:
+    """The covariates that add something to those before them."""
+    remaining = information.copy()
+    kept = np.zeros(len(information), bool)
+    for term in range(len(information)):
+        if remaining[term, term] > 1e-8:
+            kept[term] = True
+            remaining -= np.outer(remaining[term], remaining[term]) / remaining[term, term]
+    return kept
+
+
+def _maximise(
+    x: Floats, data: SurvivalData, efron: bool, likelihood: PartialLikelihood
+) -> tuple[Floats, Floats, Bools, PartialLikelihood]:
+    """Newton's method with step halving: coefficients, variances, which diverged, and the final likelihood."""
+    beta = np.zeros(x.shape[1])
+    gain = np.inf
+    for iteration in range(_MOST_ITERATIONS + 1):
+        # The ridge only keeps the matrix invertible once a diverging coefficient has flattened it.
+        covariance = np.linalg.inv(likelihood.information(x, x) + 1e-13 * np.eye(len(beta)))
+        step = covariance @ likelihood.residuals(x).sum(axis=0)
+        if gain < 1e-9 or iteration == _MOST_ITERATIONS:
+            break
+        move = step / max(1, np.abs(x @ step).max() / 10)
+        for _ in range(30):
+            trial = PartialLikelihood(data, x @ (beta + move), efron)
+            if trial.value >= likelihood.value - 1e-11:
+                break
+            move /= 2
+        beta, gain, likelihood = beta + move, trial.value - likelihood.value, trial
+    # Where the likelihood has levelled off but a coefficient still moves, it is heading for infinity.
+    variance = np.diag(covariance)
+    diverged = (np.abs(step) > 1e-4 * (1 + np.abs(beta))) | (variance <= 0) | (variance > 1e9)
+    return beta, variance, diverged, likelihood

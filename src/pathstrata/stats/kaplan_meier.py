@@ -1,0 +1,74 @@
+"""Kaplan-Meier curves and the log-rank test."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.arrays import Column, by_sample, sample_ids
+from pathstrata.stats.p_values import Z_95, chi_square_p
+from pathstrata.stats.survival_data import SurvivalData
+
+
+def kaplan_meier(time: Column, event: Column) -> pd.DataFrame:
+    """The product-limit estimate, a row per distinct time.
+
+    Columns: `time`, `at_risk`, `events`, `censored`, `survival`, and the 95% `lower` and `upper` limits from
+    Greenwood's variance of log survival.
+    """
+    data = SurvivalData.of(sample_ids(time, event), time, event)
+    times, step, leaving = np.unique(data.time, return_inverse=True, return_counts=True)
+    events = np.bincount(step[data.event], minlength=len(times))
+    at_risk = np.cumsum(leaving[::-1])[::-1]
+    survival = np.cumprod(1 - events / at_risk)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        margin = Z_95 * np.sqrt(np.cumsum(events / at_risk / (at_risk - events)))
+        lower = np.where(survival > 0, survival * np.exp(-margin), np.nan)
+        upper = np.minimum(survival * np.exp(margin), 1)
+    return pd.DataFrame(
+        {
+            "time": times,
+            "at_risk": at_risk,
+            "events": events,
+            "censored": leaving - events,
+            "survival": survival,
+            "lower": lower,
+            "upper": upper,
+        }
+    )
+
+
+def survival_at(curve: pd.DataFrame, horizon: float) -> tuple[float, float, float]:
+    """Survival and its limits at a time. NaN beyond the follow-up, unless the curve had already reached 0."""
+    if curve.empty or (horizon > curve["time"].iloc[-1] and curve["survival"].iloc[-1] > 0):
+        return np.nan, np.nan, np.nan
+    passed = curve[curve["time"] <= horizon]
+    if passed.empty:
+        return 1.0, 1.0, 1.0
+    last = passed.iloc[-1]
+    return float(last["survival"]), float(last["lower"]), float(last["upper"])
+
+
+@dataclass(frozen=True)
+class LogRank:
+    chi2: float
+    df: int
+    p_value: float
+
+
+def log_rank(time: Column, event: Column, groups: Column, *, strata: "Column | None" = None) -> LogRank:
+    """Test that the groups share one survival curve. P is NaN if fewer than two groups were at risk."""
+    samples = sample_ids(time, event, groups, strata)
+    codes, levels = pd.factorize(by_sample(groups, samples, "groups"))
+    data = SurvivalData.of(samples, time, event, strata, codes >= 0)
+    start, first, stop = data.risk_sets()
+    running = np.cumsum(np.vstack([np.zeros(len(levels)), np.eye(len(levels))[codes[data.order]]]), axis=0)
+    at_risk, events = stop - start, stop - first
+    share = (running[stop] - running[start]) / at_risk[:, None]
+    excess = np.sum(running[stop] - running[first], axis=0) - events @ share
+    weight = events * (at_risk - events) / np.maximum(at_risk - 1, 1)
+    spread, axes = np.linalg.eigh(np.diag(weight @ share) - (share.T * weight) @ share)
+    informative = spread > 1e-9
+    chi2 = float(np.sum((excess @ axes[:, informative]) ** 2 / spread[informative]))
+    degrees = int(informative.sum())
+    return LogRank(chi2, degrees, chi_square_p(chi2, degrees))

@@ -1,0 +1,59 @@
+"""The Cox partial likelihood of several covariates, and its derivatives."""
+
+import numpy as np
+
+from pathstrata.arrays import Floats
+from pathstrata.stats.survival_data import SurvivalData
+
+
+class PartialLikelihood:
+    """The likelihood at one linear predictor. Every array of samples is in the order of `data`.
+
+    Each event has a denominator: the weight of its risk set less, under Efron's rule, j/d of the weight of
+    the d events tied with it, for j = 0 ... d - 1.
+    """
+
+    def __init__(self, data: SurvivalData, predictor: Floats, efron: bool) -> None:
+        _, first, stop = data.risk_sets()
+        tied = stop - first
+        self._events = np.flatnonzero(data.event)
+        self._group = np.repeat(np.arange(len(tied)), tied)
+        self._group_edges = np.cumsum(tied) - tied
+        self._last = stop[self._group] - 1
+        self._fraction = (self._events - first[self._group]) / tied[self._group] * efron
+        self._strata = np.flatnonzero(np.diff(data.stratum)) + 1
+        self._weight = np.exp(np.maximum(predictor - predictor.max(), -600))
+        self._denominator = self._risk_sums(self._weight[:, None])[:, 0]
+        self.value = float(np.sum(np.log(self._weight[self._events] / self._denominator)))
+
+    def residuals(self, x: Floats) -> Floats:
+        """Events x columns: x less its weighted mean over the risk set. They sum to the score."""
+        return x[self._events] - self._means(x)
+
+    def information(self, x: Floats, y: Floats, per_event: Floats | None = None) -> Floats:
+        """The covariance of the columns of x with those of y in each risk set, summed with `per_event`."""
+        factor = np.ones(len(self._events)) if per_event is None else per_event
+        return (x.T * self._exposure(factor)) @ y - (self._means(x).T * factor) @ self._means(y)
+
+    def information_diagonal(self, x: Floats) -> Floats:
+        """The diagonal of `information(x, x)`, for matrices too wide to square."""
+        exposure = self._exposure(np.ones(len(self._events)))
+        return np.asarray(exposure @ x**2 - np.sum(self._means(x) ** 2, axis=0))
+
+    def _means(self, x: Floats) -> Floats:
+        return self._risk_sums(x * self._weight[:, None]) / self._denominator[:, None]
+
+    def _risk_sums(self, values: Floats) -> Floats:
+        running = np.concatenate([np.cumsum(part, axis=0) for part in np.split(values, self._strata)])
+        return running[self._last] - self._fraction[:, None] * self._tied_sums(values[self._events])
+
+    def _tied_sums(self, per_event: Floats) -> Floats:
+        return np.add.reduceat(per_event, self._group_edges, axis=0)[self._group]
+
+    def _exposure(self, factor: Floats) -> Floats:
+        """Per sample, its share of each risk set that holds it, summed with a factor per event."""
+        rate = factor / self._denominator
+        ending = np.bincount(self._last, rate, len(self._weight))
+        total = np.concatenate([np.cumsum(part[::-1])[::-1] for part in np.split(ending, self._strata)])
+        total[self._events] -= self._tied_sums(rate * self._fraction)
+        return total * self._weight

@@ -1,0 +1,63 @@
+"""Agreement between two ways of grouping the same samples."""
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.arrays import Column, Ints, by_sample, sample_ids
+
+
+def adjusted_rand_index(first: Column, second: Column) -> float:
+    """1 for the same grouping, about 0 by chance (Hubert and Arabie 1985). Unlabelled samples are left out."""
+    return rand_index_of_codes(*_codes(first, second))
+
+
+def misallocated(first: Column, second: Column) -> int:
+    """The samples that disagree under the best one-to-one matching of the groups."""
+    table = _cross_table(*_codes(first, second))
+    return int(table.sum() - table[_best_matching(table)].sum())
+
+
+def rand_index_of_codes(first: Ints, second: Ints) -> float:
+    """`adjusted_rand_index` for groups numbered from 0, with -1 for no label."""
+    table = _cross_table(first, second)
+    together, in_first, in_second, total = (
+        float(np.sum(n * (n - 1) / 2)) for n in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
+    )
+    if not total:
+        return np.nan
+    expected = in_first * in_second / total
+    most = (in_first + in_second) / 2
+    return (together - expected) / (most - expected) if most > expected else 1.0
+
+
+def align_partition(groups: Ints, target: Ints) -> Ints:
+    """Renumber k groups so that they overlap the k groups of the target as far as possible."""
+    return _best_matching(_cross_table(groups, target))[1][groups]
+
+
+def number_by_size(groups: Ints) -> Ints:
+    """Renumber groups from 0, largest first, equal sizes in order of appearance."""
+    codes = pd.factorize(groups)[0]
+    return np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes]
+
+
+def _codes(first: Column, second: Column) -> tuple[Ints, Ints]:
+    samples = sample_ids(first, second)
+    return (
+        pd.factorize(by_sample(first, samples, "The first grouping"))[0],
+        pd.factorize(by_sample(second, samples, "The second grouping"))[0],
+    )
+
+
+def _cross_table(first: Ints, second: Ints) -> Ints:
+    known = (first >= 0) & (second >= 0)
+    rows, columns = first.max(initial=0) + 1, second.max(initial=0) + 1
+    return np.bincount(first[known] * columns + second[known], minlength=rows * columns).reshape(
+        rows, columns
+    )
+
+
+def _best_matching(table: Ints) -> tuple[Ints, Ints]:
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
+    return linear_sum_assignment(table, maximize=True)

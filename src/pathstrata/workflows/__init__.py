@@ -1,0 +1,1 @@
+"""The public read_*, find_* and load_model, and the results that they return."""
