@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pathstrata.errors import InputError, listing
 
-Floats: TypeAlias = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.intp]
 Bools: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = pd.DataFrame | NDArray[Any]
@@ -41,6 +41,14 @@ def numbers(table: pd.DataFrame, what: str = "The expression table") -> Floats:
     return values
 
 
+def rows_with_gaps(values: Floats) -> Bools:
+    return np.asarray(np.isnan(values).any(axis=1))
+
+
+def empty_rows(values: Floats) -> Bools:
+    return np.asarray(np.isnan(values).all(axis=1))
+
+
 def sample_ids(*columns: "Column | None") -> pd.Index:
     """The ids that a group of per-sample arguments go by: those of the first one that has any."""
     given = [column for column in columns if column is not None]
@@ -60,9 +68,7 @@ def by_sample(column: Column, samples: pd.Index, what: str) -> "pd.Series[Any]":
         return series
     if not isinstance(column, pd.Series) or _is_positional(series.index, samples):
         if len(series) != len(samples):
-            raise InputError(
-                f"{what} has {len(series)} values for {len(samples)} samples. Give one per sample."
-            )
+            raise InputError(f"{what} has {len(series)} values for {len(samples)} samples. Give one per sample.")
         return series.set_axis(samples)
     if series.index.has_duplicates:
         repeated = series.index[series.index.duplicated()].unique()

@@ -35,9 +35,7 @@ def use_jobs(jobs: int | None) -> Iterator[None]:
         _jobs.reset(token)
 
 
-def parallel_map(
-    function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
-) -> list[Result]:
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None) -> list[Result]:
     """Apply a function to each item on threads, and return the results in order."""
     workers = min(_jobs.get(), len(items))
     with progress.step(label, len(items)) as advance:
@@ -54,9 +52,7 @@ def parallel_map(
             return list(pool.map(run, items))
 
 
-def map_blocks(
-    function: Callable[[slice], Result], count: int, width: int, label: str | None = None
-) -> list[Result]:
+def map_blocks(function: Callable[[slice], Result], count: int, width: int, label: str | None = None) -> list[Result]:
     """Apply a function to slices of `count` rows of `width` values, each slice small enough to stay in cache."""
     size = max(16, _VALUES_PER_BLOCK // max(width, 1))
     blocks = [slice(start, min(start + size, count)) for start in range(0, max(count, 1), size)]

@@ -23,12 +23,8 @@ class Parameters(BaseModel):
 
     preset: Preset = Field("default", description="'paper' follows the published method exactly")
     seed: int = Field(0, ge=0, description="seed of every random draw")
-    min_size: int = Field(
-        DEFAULT_MIN_SIZE, ge=1, description="fewest measured genes in a pathway that is tested"
-    )
-    max_size: int = Field(
-        500, ge=0, description="most measured genes in a pathway that is tested; 0 for no limit"
-    )
+    min_size: int = Field(DEFAULT_MIN_SIZE, ge=1, description="fewest measured genes in a pathway that is tested")
+    max_size: int = Field(500, ge=0, description="most measured genes in a pathway that is tested; 0 for no limit")
 
     @classmethod
     def resolve(cls, preset: Preset = "default", **overrides: Any) -> Self:
@@ -40,12 +36,8 @@ class Parameters(BaseModel):
             problem = error.errors()[0]
             name = str(problem["loc"][0])
             if problem["type"] == "extra_forbidden":
-                raise InputError(
-                    f"Unknown parameter {name!r}. Choose from: {listing(cls.model_fields, 40)}."
-                ) from None
-            raise InputError(
-                f"--{name.replace('_', '-')} cannot be {problem['input']!r}. {problem['msg']}."
-            ) from None
+                raise InputError(f"Unknown parameter {name!r}. Choose from: {listing(cls.model_fields, 40)}.") from None
+            raise InputError(f"--{name.replace('_', '-')} cannot be {problem['input']!r}. {problem['msg']}.") from None
 
 
 class SubtypeParameters(Parameters):
@@ -58,42 +50,24 @@ class SubtypeParameters(Parameters):
         "max_pathways": 0,
     }
 
-    k: int | None = Field(
-        None, ge=2, le=50, description="number of subtypes; by default, that of the known labels"
-    )
-    max_missing: float = Field(
-        0.2, ge=0, le=1, description="drop features missing in more than this share of samples"
-    )
-    top_percent: float = Field(
-        10, gt=0, lt=100, description="feature genes: this percentage with the largest variance"
-    )
+    k: int | None = Field(None, ge=2, le=50, description="number of subtypes; by default, that of the known labels")
+    max_missing: float = Field(0.2, ge=0, le=1, description="drop features missing in more than this share of samples")
+    top_percent: float = Field(10, gt=0, lt=100, description="feature genes: this percentage with the largest variance")
     sensitivity_percents: tuple[float, ...] = Field(
         (15, 20), description="other percentages to repeat the enrichment with"
     )
-    enrichment_test: Literal["ease", "fisher"] = Field(
-        "ease", description="test of enrichment in feature genes"
-    )
-    pathway_p: float = Field(
-        0.05, gt=0, le=1, description="signature pathways have an adjusted P of at most this"
-    )
-    pathway_adjustment: Adjustment = Field(
-        "none", description="multiple-testing adjustment of the pathways' P"
-    )
-    max_pathways: int = Field(
-        10, ge=0, description="keep at most this many signature pathways; 0 for no limit"
-    )
+    enrichment_test: Literal["ease", "fisher"] = Field("ease", description="test of enrichment in feature genes")
+    pathway_p: float = Field(0.05, gt=0, le=1, description="signature pathways have an adjusted P of at most this")
+    pathway_adjustment: Adjustment = Field("none", description="multiple-testing adjustment of the pathways' P")
+    max_pathways: int = Field(10, ge=0, description="keep at most this many signature pathways; 0 for no limit")
     cluster_on: Literal["measured", "feature"] = Field(
         "measured", description="cluster on all of a pathway's measured genes, or on its feature genes alone"
     )
-    null_sets: int = Field(
-        1000, ge=0, le=100_000, description="random gene sets per pathway, in the null for its ARI"
-    )
+    null_sets: int = Field(1000, ge=0, le=100_000, description="random gene sets per pathway, in the null for its ARI")
     null_pairs: int = Field(
         10_000, ge=100, le=1_000_000, description="random gene pairs that set the co-expression limit"
     )
-    coexpression_percentile: float = Field(
-        99.5, gt=0, le=100, description="percentile of |r| that is that limit"
-    )
+    coexpression_percentile: float = Field(99.5, gt=0, le=100, description="percentile of |r| that is that limit")
     tree_depth: int = Field(3, ge=1, description="most pathways on a path through the decision tree")
     horizon: float = Field(
         10, gt=0, description="time at which survival is quoted: years, if the time column names its unit"
@@ -124,38 +98,28 @@ class SignatureParameters(Parameters):
         "stratify", description="add up the evidence of each cohort, or merge the cohorts with ComBat first"
     )
     method: ScoreMethod = Field("faime", description="pathway score")
-    alpha: float | None = Field(
-        None, ge=0, le=50, description="FAIME's rate of decay (1), or ssGSEA's exponent (0.25)"
-    )
+    alpha: float | None = Field(None, ge=0, le=50, description="FAIME's rate of decay (1), or ssGSEA's exponent (0.25)")
     pathway_p: float = Field(
         0.05,
         gt=0,
         le=1,
         description="selected pathways have an adjusted P below this; paper, for a class: 1e-45",
     )
-    pathway_adjustment: Adjustment = Field(
-        "none", description="multiple-testing adjustment of the pathways' P"
-    )
+    pathway_adjustment: Adjustment = Field("none", description="multiple-testing adjustment of the pathways' P")
     gene_p: float = Field(
         0.05,
         gt=0,
         le=1,
         description="selected genes have an adjusted P below this; paper, for a class: 1e-45",
     )
-    gene_adjustment: Adjustment = Field(
-        "none", description="multiple-testing adjustment of the candidate genes' P"
-    )
+    gene_adjustment: Adjustment = Field("none", description="multiple-testing adjustment of the candidate genes' P")
     max_genes: int = Field(100, ge=0, description="keep at most this many genes; 0 for no limit")
     rank_by: Literal["z", "z-spread"] = Field(
         "z-spread",
         description="order of the genes for --max-genes: by z, or by z shrunk for genes that vary little",
     )
-    folds: int = Field(
-        5, ge=2, le=100, description="folds of the held-out estimate, when there is one cohort"
-    )
-    permutations: int = Field(
-        199, ge=19, le=100_000, description="reruns on shuffled outcomes, to test that estimate"
-    )
+    folds: int = Field(5, ge=2, le=100, description="folds of the held-out estimate, when there is one cohort")
+    permutations: int = Field(199, ge=19, le=100_000, description="reruns on shuffled outcomes, to test that estimate")
 
 
 class DiagnosisParameters(SignatureParameters):

@@ -55,9 +55,7 @@ def test_a_batch_of_one_is_refused_by_name_unless_means_alone_are_corrected():
 
 def test_a_covariate_determined_by_the_batch_is_refused_with_the_cross_table():
     site = pd.Series(np.where(BATCH == "a", "north", "south"), name="site")
-    with pytest.raises(
-        ps.InputError, match=r"(?s)'site' is determined by the batch.*north\s+south.*a\s+7\s+0"
-    ):
+    with pytest.raises(ps.InputError, match=r"(?s)'site' is determined by the batch.*north\s+south.*a\s+7\s+0"):
         ps.combat(X, BATCH, covariates=site)
 
 

@@ -38,9 +38,7 @@ def test_rank_scores_follow_their_definitions_with_ties():
     lowest, highest = np.arange(1, 21).mean(), np.arange(n - 19, n + 1).mean()
     assert_allclose(frozen(tied, "faime").loc["c"], faime)
     assert_allclose(frozen(tied, "singscore").loc["c"], (inside.mean() - lowest) / (highest - lowest) - 0.5)
-    assert_allclose(
-        frozen(tied, "ssgsea").loc["c"], (inside**1.25).sum() / (inside**0.25).sum() - outside.mean()
-    )
+    assert_allclose(frozen(tied, "ssgsea").loc["c"], (inside**1.25).sum() / (inside**0.25).sum() - outside.mean())
 
 
 @every_method
@@ -62,7 +60,7 @@ def test_a_sample_or_a_set_scores_the_same_alone(method):
 
 @every_method
 def test_row_and_column_order_do_not_matter_when_most_values_are_zero(method):
-    sparse = X.where(X > X.quantile(0.7), 0).round()
+    sparse = X.where(X.quantile(0.7) < X, 0).round()
     shuffled = sparse.sample(frac=1, random_state=0).iloc[:, ::-1]
     scores = ps.score_pathways(sparse, SETS, method)
     assert scores.notna().all().all()

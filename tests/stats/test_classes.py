@@ -27,9 +27,7 @@ def test_welch_has_no_p_for_a_constant_row():
 def test_roc_equals_proc(row):
     roc = ps.roc(MEMBER, X[row])
     assert_allclose([roc.auc.lower, roc.auc.value, roc.auc.upper], R["roc"][row], rtol=1e-9)
-    assert np.trapezoid(roc.curve["sensitivity"], 1 - roc.curve["specificity"]) == pytest.approx(
-        roc.auc.value
-    )
+    assert np.trapezoid(roc.curve["sensitivity"], 1 - roc.curve["specificity"]) == pytest.approx(roc.auc.value)
     assert math.erfc(abs(roc.z) / math.sqrt(2)) == pytest.approx(R["mann_whitney"][row], rel=1e-9, abs=0)
 
 

@@ -47,9 +47,7 @@ def test_shuffled_rows_and_renamed_strata_change_nothing():
     assert_allclose(fit.table["coef"], expected["coef"], rtol=1e-7)
     assert_allclose(fit.proportional_hazards()["chi2"], expected["zph_chi2"], rtol=1e-6)
     screen = ps.cox_screen(covariates.T, time, event, strata=strata)
-    assert_allclose(
-        screen["coef"], floats(R["screen"]["efron"]["strata"]["coef"])[[0, 1, 2, 3, 11]], rtol=1e-6
-    )
+    assert_allclose(screen["coef"], floats(R["screen"]["efron"]["strata"]["coef"])[[0, 1, 2, 3, 11]], rtol=1e-6)
 
 
 def test_stepwise_takes_the_steps_of_a_search_in_r():

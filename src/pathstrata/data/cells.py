@@ -31,9 +31,7 @@ def as_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
     text = column.astype(object).map(as_text, na_action="ignore").astype(object)
     text = text.where(~text.map(lambda cell: pd.isna(cell) or is_missing(cell)).astype(bool))
     counts = text.value_counts()
-    spelling = {
-        label.casefold(): label for _, label in sorted(zip(counts, map(str, counts.index), strict=True))
-    }
+    spelling = {label.casefold(): label for _, label in sorted(zip(counts, map(str, counts.index), strict=True))}
     return text.map(lambda label: spelling[label.casefold()], na_action="ignore").astype(object)
 
 

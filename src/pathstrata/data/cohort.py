@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, numbers
+from pathstrata.arrays import Bools, empty_rows, numbers
 from pathstrata.data.cells import as_labels, as_text, has_value
 from pathstrata.data.features import collapse_features, feature_labels
 from pathstrata.data.genes import map_genes
@@ -51,17 +51,15 @@ class Cohort:
         found = scale or detect_scale(values)
         measurements = pd.DataFrame(to_log2(values, found), ids, samples, copy=False)
         notes = [f"Scale ({'stated' if scale else 'detected'}): {DESCRIPTIONS[found]}."]
-        if len(empty := samples[np.isnan(measurements.to_numpy()).all(axis=0)]):
-            raise InputError(
-                f"{name} has no measurement for the samples {listing(empty)}. Remove those columns."
-            )
+        if len(empty := samples[empty_rows(measurements.to_numpy().T)]):
+            raise InputError(f"{name} has no measurement for the samples {listing(empty)}. Remove those columns.")
 
         labels = ids if features is None else feature_labels(features, ids, f"the feature table of {name}")
         mapping = map_genes(labels, update=not keep_symbols)
         symbols = pd.Index(mapping.genes, dtype=object)
         notes += mapping.notes
         if symbols.hasnans:
-            notes.append(f"{symbols.isna().sum():,} of {len(ids):,} features have no single gene.")
+            notes.append(f"{np.sum(symbols.isna()):,} of {len(ids):,} features have no single gene.")
 
         table = pd.DataFrame(index=samples)
         if clinical is not None:
@@ -151,9 +149,7 @@ class Cohort:
         checksums: Mapping[str, str] | None = None,
     ) -> Self:
         """The same data under another name, with further notes, or with the checksums of its files."""
-        return self._changed(
-            name=name or self.name, notes=(*self.notes, *notes), checksums=checksums or self.checksums
-        )
+        return self._changed(name=name or self.name, notes=(*self.notes, *notes), checksums=checksums or self.checksums)
 
     def _changed(self, **fields: object) -> Self:
         changed = copy.copy(self)
@@ -179,15 +175,15 @@ def as_cohorts(cohorts: Cohort | Iterable[Cohort]) -> list[Cohort]:
     ]
 
 
+def as_cohort(data: Cohort | pd.DataFrame) -> Cohort:
+    return data if isinstance(data, Cohort) else Cohort(data)
+
+
 def _checked_ids(expression: pd.DataFrame, name: str) -> tuple[pd.Index, pd.Index]:
     if not isinstance(expression, pd.DataFrame) or expression.empty:
-        raise InputError(
-            f"The expression of {name} must be a table with genes in rows and samples in columns."
-        )
+        raise InputError(f"The expression of {name} must be a table with genes in rows and samples in columns.")
     samples = pd.Index([as_text(sample) for sample in expression.columns], dtype=object, name="sample")
     if samples.has_duplicates:
         repeated = listing(samples[samples.duplicated()].unique())
-        raise InputError(
-            f"{name} has several columns for the samples {repeated}. Rename or remove the repeats."
-        )
+        raise InputError(f"{name} has several columns for the samples {repeated}. Rename or remove the repeats.")
     return samples, pd.Index([as_text(feature) for feature in expression.index], dtype=object, name="feature")

@@ -27,9 +27,7 @@ def _terms(name: str, column: "pd.Series[Any]", cohort: str) -> pd.DataFrame:
         return values.to_frame(name)
     stages = {label: _STAGE.fullmatch(str(label)) for label in counts.index}
     if re.search("stage|grade", name, re.IGNORECASE) and all(stages.values()):
-        steps = {
-            label: float(_ROMAN.get(stage[1].lower(), stage[1])) for label, stage in stages.items() if stage
-        }
+        steps = {label: float(_ROMAN.get(stage[1].lower(), stage[1])) for label, stage in stages.items() if stage}
         return labels.map(steps).astype(float).to_frame(f"{name} (per step)")
     if values.nunique() > 5 and values.count() > len(text):
         raise InputError(

@@ -1,7 +1,6 @@
 """Survival endpoints, read from a clinical table."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 
 from pathstrata.data.cells import as_labels, has_value, parse_numbers
 from pathstrata.data.cohort import Cohort
+from pathstrata.data.outcomes import Endpoint
 from pathstrata.errors import InputError, listing
 
 _PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
@@ -29,20 +29,6 @@ _EVENT_WORDS = {
 _CENSORED_WORDS = {"0", "false", "f", "no", "n", "alive", "living", "censored"}
 
 
-@dataclass(frozen=True, eq=False)
-class Endpoint:
-    """Time and event per sample, both NaN unless both are known. Time is in years if its unit is known."""
-
-    name: str
-    time: "pd.Series[float]"
-    event: "pd.Series[float]"
-    in_years: bool
-
-    @property
-    def unit(self) -> str:
-        return "years" if self.in_years else "time units"
-
-
 def find_endpoint(cohort: Cohort, name: str, event_value: object = None) -> Endpoint | None:
     """Read `os` from the columns `os_<unit>` and `os_event`, or `TIME:EVENT` from those two. None if absent."""
     if ":" in name:
@@ -59,7 +45,7 @@ def find_endpoint(cohort: Cohort, name: str, event_value: object = None) -> Endp
     if len(units) == 1:
         times = (times / _PER_YEAR[units[0]]).round(12)  # equal times in two units stay tied
     known = times.notna() & events.notna()
-    return Endpoint(name, times.where(known), events.where(known), len(units) == 1)
+    return Endpoint(name, times.where(known).to_numpy(), events.where(known).to_numpy(), len(units) == 1)
 
 
 def read_endpoint(cohort: Cohort, name: str, event_value: object = None) -> Endpoint:
@@ -67,9 +53,7 @@ def read_endpoint(cohort: Cohort, name: str, event_value: object = None) -> Endp
     endpoint = find_endpoint(cohort, name, event_value)
     if endpoint is None:
         needed = (
-            " and ".join(name.split(":", 1))
-            if ":" in name
-            else f"{name}_days (or _months, _years) and {name}_event"
+            " and ".join(name.split(":", 1)) if ":" in name else f"{name}_days (or _months, _years) and {name}_event"
         )
         raise InputError(
             f"{cohort.name} lacks the endpoint {name!r}, which needs the clinical columns {needed}. "
@@ -91,7 +75,7 @@ def _times(column: "pd.Series[Any]", cohort: str) -> "pd.Series[float]":
 
 def _events(column: "pd.Series[Any]", event_value: object, cohort: str) -> "pd.Series[float]":
     labels = as_labels(column)
-    labels = labels.where(~labels.isin(["-", "?"]) | (labels == "+").any())
+    labels = labels.mask(labels.isin(["?"] if "+" in set(labels) else ["?", "-"]))
     values = sorted(labels.dropna().unique())
     if event_value is not None:
         is_event = has_value(labels, event_value)

@@ -86,17 +86,18 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         set_rows, member_codes, members = self._pairs
         positions = locate_genes(members, genes)[member_codes]
         found = positions >= 0
-        matrix = csr_array(
-            (np.ones(found.sum()), (set_rows[found], positions[found])), shape=(len(self), len(genes))
-        )
+        matrix = csr_array((np.ones(found.sum()), (set_rows[found], positions[found])), shape=(len(self), len(genes)))
         matrix.data[:] = 1  # two names for one gene count once
-        sizes = pd.Series(np.diff(matrix.indptr), pd.Index(list(self), name="pathway"), name="measured_genes")
+        sizes = pd.Series(np.diff(matrix.indptr), pd.Index(list(self), name="pathway"), name="measured_genes").astype(
+            int
+        )
         # A set of all the genes has no others to be compared with.
         kept = sizes.between(max(min_size, 1), min(max_size or len(genes), len(genes) - 1)).to_numpy()
         if not found.any():
             raise InputError(
                 f"None of the measured genes ({listing(genes, 4)}) is in {self.name} ({listing(members, 4)}). "
-                "If the rows are probes, give their genes with --features FILE; if they are samples, transpose the table."
+                "If the rows are probes, give their genes with --features FILE; if they are samples, "
+                "transpose the table."
             )
         if not kept.any():
             raise InputError(
@@ -107,9 +108,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
 
     @cached_property
     def _pairs(self) -> tuple[Ints, Ints, list[str]]:
-        codes, members = pd.factorize(
-            np.array([gene for genes in self.values() for gene in genes], dtype=object)
-        )
+        codes, members = pd.factorize(np.array([gene for genes in self.values() for gene in genes], dtype=object))
         return np.repeat(np.arange(len(self)), [len(genes) for genes in self.values()]), codes, list(members)
 
 

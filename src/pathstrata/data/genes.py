@@ -63,9 +63,7 @@ def map_genes(identifiers: Iterable[str], *, update: bool = True) -> GeneMapping
     if renamed := [f"{old} to {new}" for old, new in found.items() if old != new and old not in dates]:
         notes.append(f"{len(renamed):,} gene ids were changed to current symbols ({listing(renamed, 3)}).")
     if restored := [f"{name} to {found[name]}" for name in dates if name in found]:
-        notes.append(
-            f"Symbols that a spreadsheet had turned into dates were restored: {listing(restored, 30)}."
-        )
+        notes.append(f"Symbols that a spreadsheet had turned into dates were restored: {listing(restored, 30)}.")
     if lost := [name for name in dates if name not in found]:
         notes.append(f"These dates could be several genes and were left out: {listing(lost)}.")
     return GeneMapping([genes.get(name) for name in ids], notes)

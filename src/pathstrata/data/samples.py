@@ -16,9 +16,7 @@ _TCGA = re.compile(r"(TCGA)[-._](\w\w)[-._](\w{4})(?:[-._](\d\d).*)?", re.IGNORE
 _ID_COLUMNS = {"sample", "sampleid", "samplename", "id", "feature", "featureid", "probe", "probeid"}
 _PATIENT_COLUMNS = {"patient", "patientid", "subject", "subjectid", "caseid", "bcrpatientbarcode"}
 _TISSUE_COLUMNS = {"tissue", "tissuetype", "sampletype", "histology"}
-_NORMAL = re.compile(
-    r"(solid tissue |adjacent )?(normal|healthy|non-?tumou?r)( \w+)?( tissue)?", re.IGNORECASE
-)
+_NORMAL = re.compile(r"(solid tissue |adjacent )?(normal|healthy|non-?tumou?r)( \w+)?( tissue)?", re.IGNORECASE)
 
 
 def plain_name(name: object) -> str:
@@ -35,9 +33,7 @@ def match_ids(wanted: Sequence[str], offered: Sequence[str]) -> Ints:
     positions = np.full(len(wanted), -1, np.intp)
     _match(wanted, offered, positions, str, str, share=True)
     _match(wanted, offered, positions, _unmangled, _unmangled, share=False)
-    _match(
-        wanted, offered, positions, lambda name: _barcode(name, 4), lambda name: _barcode(name, 4), share=True
-    )
+    _match(wanted, offered, positions, lambda name: _barcode(name, 4), lambda name: _barcode(name, 4), share=True)
     _match(wanted, offered, positions, lambda name: _barcode(name, 3), _bare_patient_barcode, share=True)
     return positions
 
@@ -47,9 +43,7 @@ def rows_by_id(table: pd.DataFrame, ids: pd.Index, what: str) -> tuple[pd.DataFr
 
     The ids may be in the index or in any column: the one that matches most is taken.
     """
-    table = (
-        table.copy() if isinstance(table.index, pd.RangeIndex) else table.reset_index(allow_duplicates=True)
-    )
+    table = table.copy() if isinstance(table.index, pd.RangeIndex) else table.reset_index(allow_duplicates=True)
     wanted = list(dict.fromkeys(ids))
     keys = [table.iloc[:, column].astype(object).fillna("").map(as_text) for column in range(table.shape[1])]
     named = [plain_name(name) in _ID_COLUMNS for name in table.columns]
@@ -59,13 +53,12 @@ def rows_by_id(table: pd.DataFrame, ids: pd.Index, what: str) -> tuple[pd.DataFr
     if not any(exact):
         raise InputError(
             f"No column of {what} holds the ids of the expression table ({listing(wanted, 3)}); its first column has "
-            f"{listing(keys[0] if keys else [], 3)}. Add a column with those ids, or check that the files belong together."
+            f"{listing(keys[0] if keys else [], 3)}. Add a column with those ids, or check that the "
+            "files belong together."
         )
     # Row numbers can match numeric ids by chance, so a column that is named as the id wins if it matches at all.
     best = max(range(len(keys)), key=lambda c: (named[c] and exact[c] >= max(exact) / 2, exact[c], -c))
-    table = table.iloc[:, [column for column in range(len(keys)) if column != best]].set_axis(
-        keys[best].to_list()
-    )
+    table = table.iloc[:, [column for column in range(len(keys)) if column != best]].set_axis(keys[best].to_list())
     table = table[~table.reset_index(allow_duplicates=True).astype(str).duplicated().to_numpy()]
     offered = table.index.unique()
     positions = match_ids(list(ids), offered.tolist())
@@ -110,7 +103,7 @@ def _match(
     keys = {position: offered_key(name) for position, name in enumerate(offered) if position not in taken}
     offers = Counter(keys.values())
     lookup = {key: position for position, key in keys.items() if key and offers[key] == 1}
-    asked = [wanted_key(wanted[row]) for row in open_rows]
+    asked = [wanted_key(wanted[row]) for row in open_rows.tolist()]
     demands = Counter(asked)
     positions[open_rows] = [lookup.get(key or "", -1) if share or demands[key] == 1 else -1 for key in asked]
 

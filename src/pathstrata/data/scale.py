@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pathstrata.arrays import Floats
+from pathstrata.arrays import Floats, empty_rows
 from pathstrata.errors import InputError
 from pathstrata.parameters import Scale
 
@@ -30,12 +30,8 @@ def detect_scale(values: Floats) -> Scale:
     if high > _LARGEST_LOG or (np.nanmax(values) > _LARGEST_LOG and not centred):
         # Estimated counts (RSEM) are fractional only for genes with shared reads. Rounded intensities never reach 0.
         whole = np.mean(seen[seen > 0] % 1 == 0) > 0.5
-        return (
-            "counts"
-            if whole and seen.min() >= 0 and (seen.min() == 0 or _depths_differ(values))
-            else "linear"
-        )
-    measured = rows[~np.isnan(rows).all(axis=1)]
+        return "counts" if whole and seen.min() >= 0 and (seen.min() == 0 or _depths_differ(values)) else "linear"
+    measured = rows[~empty_rows(rows)]
     # Ratios to a reference lose the differences in abundance between genes, which logs of small values keep.
     return "log-ratio" if np.mean(seen < 0) > 0.2 and np.nanmean(measured, axis=1).std() < 2 else "log"
 

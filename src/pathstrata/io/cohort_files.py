@@ -28,9 +28,7 @@ def cohort_files(path: Path, clinical: Path | None = None, features: Path | None
         "features": features or _find(path, "features"),
     }
     if files["expression"] is None:
-        raise InputError(
-            f"{path} holds no expression.tsv, .csv or .txt. Rename the table, or give the file itself."
-        )
+        raise InputError(f"{path} holds no expression.tsv, .csv or .txt. Rename the table, or give the file itself.")
     return {role: file for role, file in files.items() if file}
 
 
@@ -63,9 +61,7 @@ def _find(folder: Path, role: str) -> Path | None:
     names = {role + suffix + packed for suffix in _TABLE_SUFFIXES for packed in ("", ".gz")}
     found = sorted(file for file in folder.iterdir() if file.name.lower() in names)
     if len(found) > 1:
-        raise InputError(
-            f"{folder} holds several {role} tables: {listing(file.name for file in found)}. Keep one."
-        )
+        raise InputError(f"{folder} holds several {role} tables: {listing(file.name for file in found)}. Keep one.")
     others = [file for file in folder.iterdir() if file.name.lower().startswith(f"{role}.")]
     if others and not found:
         raise InputError(f"{others[0]} is not a delimited table. Save it as {role}.tsv or {role}.csv.")
@@ -79,9 +75,7 @@ def _has_samples_in_rows(values: pd.DataFrame, clinical: pd.DataFrame | None) ->
         if max(in_rows, in_columns) > 0.5:
             return bool(in_rows > in_columns)
     return (
-        _share_of_genes(values.columns) > 0.5
-        and _share_of_genes(values.index) < 0.1
-        and values.shape[1] > len(values)
+        _share_of_genes(values.columns) > 0.5 and _share_of_genes(values.index) < 0.1 and values.shape[1] > len(values)
     )
 
 

@@ -19,13 +19,9 @@ def reading(path: Path) -> Iterator[None]:
     except FileNotFoundError:
         raise InputError(f"There is no file {path}. Check the path.") from None
     except UnicodeError:
-        raise InputError(
-            f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', or as tab-separated UTF-8."
-        ) from None
+        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', or as tab-separated UTF-8.") from None
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(
-            f"{path} cannot be read ({error}). Check that it is a whole file that you may read."
-        ) from None
+        raise InputError(f"{path} cannot be read ({error}). Check that it is a whole file that you may read.") from None
 
 
 @contextmanager

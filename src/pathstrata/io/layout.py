@@ -39,9 +39,7 @@ def split_rows(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[tup
             if any(cells):
                 yield reader.line_num, cells
     except csv.Error as error:
-        raise InputError(
-            f"{path}, line {reader.line_num}: {error}. Look for an unclosed quote above it."
-        ) from None
+        raise InputError(f"{path}, line {reader.line_num}: {error}. Look for an unclosed quote above it.") from None
 
 
 def find_layout(path: Path) -> Layout:
@@ -58,12 +56,11 @@ def find_layout(path: Path) -> Layout:
         start += comments if comments > 1 else 0
     if start is None or width < 2 or start + 1 >= len(rows):
         raise InputError(
-            f"{path} is not a table with a header and rows of data. Separate its columns with tabs, commas or semicolons."
+            f"{path} is not a table with a header and rows of data. Separate its columns with tabs, "
+            "commas or semicolons."
         )
     line, header = rows[start]
-    if (
-        len(header) == width - 1
-    ):  # R writes no name above the row names; some programs end each row with a delimiter
+    if len(header) == width - 1:  # R writes no name above the row names; some programs end each row with a delimiter
         trailing = not any(cells[-1] for _, cells in rows[start + 1 :])
         header = [*header, ""] if trailing else ["", *header]
     if repeated := [name for name, count in Counter(header).items() if name and count > 1]:

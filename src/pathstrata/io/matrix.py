@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from pathstrata.arrays import Floats
+from pathstrata.arrays import Floats, empty_rows
 from pathstrata.data.cells import NO_NUMBER, parse_numbers, unguard_formula
 from pathstrata.data.features import GENE_ID_COLUMNS, SYMBOL_COLUMNS
 from pathstrata.data.samples import plain_name
@@ -39,13 +39,9 @@ def read_matrix(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
             f"{path} has no column of numbers. Give a table with ids in the first column and a column per sample."
         )
     if all(looks_numeric(name) and not name.isdecimal() for name in samples):
-        raise InputError(
-            f"{path}, line {layout.skipped}: these are values, not sample ids. Add a header row."
-        )
+        raise InputError(f"{path}, line {layout.skipped}: these are values, not sample ids. Add a header row.")
     if "" in samples:
-        raise InputError(
-            f"{path}, line {layout.skipped}: a column of numbers has no sample id. Name or remove it."
-        )
+        raise InputError(f"{path}, line {layout.skipped}: a column of numbers has no sample id. Name or remove it.")
     positions = [layout.header.index(name) for name in samples]
     cells = (row[n] for row in layout.rows for n in positions if n < len(row) and "," in row[n])
     comma = uses_decimal_comma(cells, path, layout.delimiter)
@@ -56,7 +52,7 @@ def read_matrix(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
 
     ids = labels.pop(labels.columns[0])
     # HTSeq ends its counts with totals such as __no_feature, which are not genes.
-    keep = ((ids != "") | ~np.isnan(values).all(axis=1)) & ~ids.str.startswith("__")
+    keep = ((ids != "") | ~empty_rows(values)) & ~ids.str.startswith("__")
     if not keep.all():
         ids, labels, values = ids[keep], labels[keep], values[keep.to_numpy()]
     index = pd.Index(ids.to_numpy(), dtype=object)
@@ -107,10 +103,7 @@ def _read_clean(
     values = np.empty((table.num_rows, len(positions)), order="F")
     for column, position in enumerate(positions):
         values[:, column] = table[names[position]].to_numpy()
-    labels = {
-        layout.header[n]: [unguard_formula(cell.strip()) for cell in table[names[n]].to_pylist()]
-        for n in text
-    }
+    labels = {layout.header[n]: [unguard_formula(cell.strip()) for cell in table[names[n]].to_pylist()] for n in text}
     return pd.DataFrame(labels, dtype=object), values
 
 

@@ -18,9 +18,7 @@ def check_folder(folder: Path, force: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
     if _earlier_files(folder) and not force:
-        raise InputError(
-            f"{folder} holds an earlier result. Replace it with --force, or choose another folder."
-        )
+        raise InputError(f"{folder} holds an earlier result. Replace it with --force, or choose another folder.")
     if (folder / SUMMARY).exists() and not _earlier_files(folder):
         raise _in_the_way(folder, [SUMMARY])
 

@@ -52,7 +52,7 @@ def read_table(path: Path, *, as_text: bool = False) -> pd.DataFrame:
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Tab-separated, with `true` and `false`, and with text that a spreadsheet will not run. A named index is written."""
+    """Tab-separated, with `true` and `false`, any named index, and no text that a spreadsheet would run."""
     flat = table.reset_index(allow_duplicates=True) if any(table.index.names) else table.copy()
     for position, dtype in enumerate(flat.dtypes):
         if pd.api.types.is_bool_dtype(dtype):

@@ -38,13 +38,9 @@ class ComBat:
         unseen batch are together adjusted to the training data, which presumes a like mix of patients.
         """
         if len(unknown := expression.index[~expression.index.isin(self.mean.index)]):
-            raise InputError(
-                f"ComBat was not fitted on the genes {listing(unknown)}. Drop them, or fit again."
-            )
+            raise InputError(f"ComBat was not fitted on the genes {listing(unknown)}. Drop them, or fit again.")
         rows = (
-            slice(None)
-            if expression.index.equals(self.mean.index)
-            else self.mean.index.get_indexer(expression.index)
+            slice(None) if expression.index.equals(self.mean.index) else self.mean.index.get_indexer(expression.index)
         )
         values = numbers(expression)
         codes, batches = _batch_codes(batch, expression.columns)
@@ -53,9 +49,7 @@ class ComBat:
         factor = self.factor.reindex(columns=batches).to_numpy()[rows].copy()
         for code in np.flatnonzero(~batches.isin(self.shift.columns)):
             _refuse_single_samples(codes[codes == code], batches, "Add more samples of that batch.")
-            count, batch_mean, squares = (
-                m[:, 0] for m in group_moments(values, np.where(codes == code, 0, -1), 1)
-            )
+            count, batch_mean, squares = (m[:, 0] for m in group_moments(values, np.where(codes == code, 0, -1), 1))
             usable = (squares > 0) & ~expression.index.isin(self.passed_through)
             shift, factor[:, code] = _shrink(
                 count, batch_mean, squares, mean, total_sd, usable, self.parametric, self.mean_only
@@ -114,16 +108,10 @@ def _fit(
     values = numbers(table)
     codes, batches = _batch_codes(batch, table.columns)
     if len(batches) < 2:
-        raise InputError(
-            "ComBat needs samples from two or more batches. With one there is nothing to correct."
-        )
+        raise InputError("ComBat needs samples from two or more batches. With one there is nothing to correct.")
     if reference_batch is not None and reference_batch not in batches:
-        raise InputError(
-            f"There is no batch {reference_batch!r} to use as reference. Choose from: {listing(batches)}."
-        )
-    target = (
-        np.ones(len(batches), bool) if reference_batch is None else np.asarray(batches == reference_batch)
-    )
+        raise InputError(f"There is no batch {reference_batch!r} to use as reference. Choose from: {listing(batches)}.")
+    target = np.ones(len(batches), bool) if reference_batch is None else np.asarray(batches == reference_batch)
     sizes = np.bincount(codes)
     if not mean_only or sizes[target].max() < 2:
         _refuse_single_samples(codes, batches, "Leave it out, or correct the means alone with --mean-only.")
@@ -172,9 +160,7 @@ def _shrink(
     mean_only: bool,
 ) -> tuple[Floats, Floats]:
     if usable.sum() < 2:
-        raise InputError(
-            "ComBat needs two or more genes that vary in every batch. Check for empty or copied samples."
-        )
+        raise InputError("ComBat needs two or more genes that vary in every batch. Check for empty or copied samples.")
     variance = squares / np.maximum(count - 1, 1) / sd**2
     estimate = shrinkage.parametric if parametric else shrinkage.nonparametric
     shift, factor = np.zeros(len(mean)), np.ones(len(mean))
@@ -206,15 +192,11 @@ def _remove(
 def _batch_codes(batch: Column, samples: pd.Index) -> tuple[Ints, pd.Index]:
     codes, batches = pd.factorize(by_sample(batch, samples, "batch").astype(object))
     if (codes < 0).any():
-        raise InputError(
-            f"The samples {listing(samples[codes < 0])} have no batch. Give them one, or leave them out."
-        )
+        raise InputError(f"The samples {listing(samples[codes < 0])} have no batch. Give them one, or leave them out.")
     return codes, pd.Index(batches)
 
 
 def _refuse_single_samples(codes: Ints, batches: pd.Index, remedy: str) -> None:
     single = batches[np.bincount(codes, minlength=len(batches)) == 1]
     if len(single):
-        raise InputError(
-            f"Batch {listing(single)} has one sample, too few to tell it from its batch. {remedy}"
-        )
+        raise InputError(f"Batch {listing(single)} has one sample, too few to tell it from its batch. {remedy}")

@@ -9,22 +9,20 @@ import pandas as pd
 from pathstrata import progress
 from pathstrata.data.cells import as_labels
 from pathstrata.data.cohort import Cohort, as_cohorts
+from pathstrata.data.question import Names, as_names
 from pathstrata.errors import InputError, listing
-from pathstrata.parameters import Collapse
+from pathstrata.parameters import Collapse, Scale
 from pathstrata.preprocess.combat import combat
 
 
 def shared_genes(tables: Sequence[pd.DataFrame], cohorts: Sequence[Cohort]) -> pd.DataFrame:
     """The cohorts' genes x samples tables side by side, on the genes that all of them have."""
-    genes = reduce(
-        pd.Index.intersection, (table.index[table.notna().any(axis=1)] for table in tables)
-    ).sort_values()
+    genes = reduce(pd.Index.intersection, (table.index[table.notna().any(axis=1)] for table in tables)).sort_values()
     if len(genes) < 2:
-        examples = "; ".join(
-            f"{c.name} has {listing(t.index, 3)}" for c, t in zip(cohorts, tables, strict=True)
-        )
+        examples = "; ".join(f"{c.name} has {listing(t.index, 3)}" for c, t in zip(cohorts, tables, strict=True))
         raise InputError(
-            f"Fewer than two genes are measured in every cohort: {examples}. Give each cohort a features.tsv with symbols."
+            f"Fewer than two genes are measured in every cohort: {examples}. Give each cohort a "
+            "features.tsv with symbols."
         )
     values = np.hstack([table.loc[genes].to_numpy() for table in tables])
     return pd.DataFrame(values, genes, pooled_ids(cohorts), copy=False)
@@ -34,14 +32,14 @@ def pooled_ids(cohorts: Sequence[Cohort]) -> pd.Index:
     """The sample ids of all cohorts. One that several cohorts use gets the cohort's name in front."""
     ids = pd.Index([sample for cohort in cohorts for sample in cohort.samples], dtype=object, name="sample")
     named = [f"{cohort.name}:{sample}" for cohort in cohorts for sample in cohort.samples]
-    return ids.where(~ids.duplicated(keep=False), named)
+    return pd.Index(np.where(ids.duplicated(keep=False), named, ids).tolist(), dtype=object, name="sample")
 
 
 def merge_cohorts(
     cohorts: Cohort | Iterable[Cohort],
     *,
     batch: str | None = None,
-    covariates: Sequence[str] = (),
+    covariates: Names = None,
     reference_batch: str | None = None,
     parametric: bool = True,
     mean_only: bool = False,
@@ -69,7 +67,7 @@ def merge_cohorts(
         labels = pooled(as_labels(cohort.column(batch)).to_frame(batch) for cohort in given)[batch]
         batches = labels if len(given) == 1 else (batches + ":" + labels.astype(str)).where(labels.notna())
     kept = (
-        pooled(pd.DataFrame({name: cohort.column(name) for name in covariates}) for cohort in given)
+        pooled(pd.DataFrame({name: cohort.column(name) for name in as_names(covariates)}) for cohort in given)
         if covariates
         else None
     )
@@ -83,14 +81,12 @@ def merge_cohorts(
             mean_only=mean_only,
         )
 
-    notes = [
-        f"ComBat corrected {batches.nunique()} batches, on the {len(values):,} genes that all cohorts have."
-    ]
+    notes = [f"ComBat corrected {batches.nunique()} batches, on the {len(values):,} genes that all cohorts have."]
     if passed := adjusted.attrs.pop("passed_through"):
         notes.append(
             f"{len(passed):,} genes do not vary in some batch and are uncorrected: {listing(passed, len(passed))}."
         )
-    scale = "log-ratio" if all(cohort.holds_ratios for cohort in given) else "log"
+    scale: Scale = "log-ratio" if all(cohort.holds_ratios for cohort in given) else "log"
     merged = Cohort(adjusted, clinical, name="merged", scale=scale, keep_symbols=True)
     return merged.annotated(notes=notes)
 

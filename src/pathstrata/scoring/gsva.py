@@ -13,9 +13,7 @@ from pathstrata.stats.moments import row_sd
 # Ours is in whole units of 2 ** -40, so that sums are exact and equal genes tie whatever the order of samples.
 _STEPS = 1000
 _LAST_STEP = 10 * _STEPS
-_NORMAL_TABLE = np.rint((special.ndtr(np.arange(-_LAST_STEP, _LAST_STEP + 1) / _STEPS) - 0.5) * 2**40).astype(
-    np.intp
-)
+_NORMAL_TABLE = np.rint((special.ndtr(np.arange(-_LAST_STEP, _LAST_STEP + 1) / _STEPS) - 0.5) * 2**40).astype(np.intp)
 
 
 def gsva(values: Floats, reference: Floats, membership: Membership) -> Floats:
@@ -37,20 +35,18 @@ def gsva(values: Floats, reference: Floats, membership: Membership) -> Floats:
             quantiles[rows],
         )
 
-    map_blocks(smooth, *values.shape, label="Estimating gene distributions")
+    map_blocks(smooth, len(values), values.shape[1], label="Estimating gene distributions")
     by_gene = membership.matrix.tocsc()
     edges, sets = by_gene.indptr.astype(np.intp), by_gene.indices.astype(np.intp)
 
     def walk(samples: slice) -> Floats:
         return _walk(*sort_samples(quantiles[:, samples]), edges, sets, len(membership.sets))
 
-    return np.vstack(map_blocks(walk, *values.shape[::-1], label="Scoring pathways")).T
+    return np.vstack(map_blocks(walk, values.shape[1], len(values), label="Scoring pathways")).T
 
 
 @compiled
-def _smooth(
-    values: Floats, sorted_reference: Floats, steps_per_unit: Floats, table: Ints, quantiles: Floats
-) -> None:
+def _smooth(values: Floats, sorted_reference: Floats, steps_per_unit: Floats, table: Ints, quantiles: Floats) -> None:
     for gene in range(len(values)):
         known = sorted_reference[gene][: np.sum(~np.isnan(sorted_reference[gene]))]
         for sample in range(values.shape[1]):
@@ -88,9 +84,7 @@ def _walk(by_sample: Floats, order: Ints, edges: Ints, sets: Ints, set_count: in
                                 hits[s] += 1
                                 climbed[s] += weight
                             elif walking:
-                                height = climbed[s] / total[s] - ((stop if stage else start) - hits[s]) / (
-                                    n - size[s]
-                                )
+                                height = climbed[s] / total[s] - ((stop if stage else start) - hits[s]) / (n - size[s])
                                 highest[s], lowest[s] = max(highest[s], height), min(lowest[s], height)
                 start = stop
             size, total = hits, climbed

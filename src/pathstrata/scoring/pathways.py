@@ -63,9 +63,7 @@ def score_and_match(
         raise InputError("--alpha is a number from 0 to 50, for the methods faime and ssgsea only.")
     for table in (expression, expression if reference is None else reference):
         if not isinstance(table, pd.DataFrame) or table.empty:
-            raise InputError(
-                "Give a DataFrame with genes in rows and samples in columns, such as cohort.expression."
-            )
+            raise InputError("Give a DataFrame with genes in rows and samples in columns, such as cohort.expression.")
         if table.index.has_duplicates:
             raise InputError(
                 f"Genes appear in several rows: {listing(table.index[table.index.duplicated()].unique())}. "
@@ -77,9 +75,7 @@ def score_and_match(
         membership = gene_sets.match(expression.index, min_size, max_size)
         scores = rank_scores.rank_scores(values, membership, formula, usual_alpha if alpha is None else alpha)
     else:
-        fitted = (
-            values if reference is None else numbers(reference.reindex(expression.index), "The reference")
-        )
+        fitted = values if reference is None else numbers(reference.reindex(expression.index), "The reference")
         if fitted.shape[1] < _FEWEST_TO_FIT:
             raise InputError(
                 f"{method} places each sample within a cohort, and {fitted.shape[1]} samples are too few for that. "

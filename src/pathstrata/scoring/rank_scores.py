@@ -29,9 +29,7 @@ class RankedBlock:
         ranks = np.arange(2 * len(self.doubled) + 1) / 2
         if (self.n == self.n[0]).all():
             return weight_of(ranks, self.n[0])[self.doubled]
-        return np.column_stack(
-            [weight_of(ranks, n)[column] for n, column in zip(self.n, self.doubled.T, strict=True)]
-        )
+        return np.column_stack([weight_of(ranks, n)[column] for n, column in zip(self.n, self.doubled.T, strict=True)])
 
     def set_sums(self, weights: Floats) -> Floats:
         return np.asarray(self.membership.matrix @ weights)
@@ -75,4 +73,4 @@ def rank_scores(values: Floats, membership: Membership, formula: Formula, alpha:
         with np.errstate(divide="ignore", invalid="ignore"):
             return formula(RankedBlock(membership, doubled, n, np.where((k > 0) & (k < n), k, np.nan)), alpha)
 
-    return np.hstack(map_blocks(score_block, *values.shape[::-1], label="Scoring pathways"))
+    return np.hstack(map_blocks(score_block, values.shape[1], len(values), label="Scoring pathways"))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, Column, Floats, numbers
+from pathstrata.arrays import Bools, Column, Floats, numbers, rows_with_gaps
 from pathstrata.errors import InputError
 from pathstrata.stats.kaplan_meier import kaplan_meier
 from pathstrata.stats.p_values import Z_95, chi_square_p, normal_p
@@ -77,7 +77,7 @@ def complete_cases(
     if not isinstance(covariates, pd.DataFrame):
         raise InputError("The covariates must be a DataFrame, with samples in rows.")
     values = numbers(covariates, "The covariate table")
-    usable = ~np.isnan(values).any(axis=1)
+    usable = ~rows_with_gaps(values)
     data = SurvivalData.of(covariates.index, time, event, strata, usable).require_events()
     return values[data.order], data
 

@@ -10,16 +10,11 @@ from pathstrata.arrays import Floats
 def fisher_p(hits: ArrayLike, list_size: ArrayLike, set_size: ArrayLike, background: ArrayLike) -> Floats:
     """One-sided Fisher test: P(X >= hits) when `list_size` genes are drawn from a background that holds the set."""
     least, drawn, marked, total = (
-        np.asarray(a, dtype=np.float64)[..., None]
-        for a in np.broadcast_arrays(hits, list_size, set_size, background)
+        np.asarray(a, dtype=np.float64)[..., None] for a in np.broadcast_arrays(hits, list_size, set_size, background)
     )
     counts = least + np.arange(max(np.max(np.minimum(drawn, marked) - least, initial=0), 0) + 1)
     with np.errstate(invalid="ignore"):
-        terms = (
-            _log_choose(marked, counts)
-            + _log_choose(total - marked, drawn - counts)
-            - _log_choose(total, drawn)
-        )
+        terms = _log_choose(marked, counts) + _log_choose(total - marked, drawn - counts) - _log_choose(total, drawn)
     return np.where(least[..., 0] <= 0, 1.0, np.minimum(np.exp(terms).sum(axis=-1), 1))
 
 

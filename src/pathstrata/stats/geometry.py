@@ -5,6 +5,14 @@ import numpy as np
 from pathstrata.arrays import Floats
 
 
+def median_centred(values: Floats) -> Floats:
+    """Each row less the median of the values that it has."""
+    ordered = np.sort(values, axis=1)
+    count = np.sum(~np.isnan(values), axis=1, keepdims=True)
+    middle = np.take_along_axis(ordered, np.hstack([(count - 1) // 2, count // 2]), axis=1)
+    return np.asarray(values - middle.mean(axis=1, keepdims=True))
+
+
 def unit_columns(values: Floats) -> Floats:
     """Columns scaled to length 1, so that their products are uncentred correlations. Zeros stay zeros."""
     length = np.linalg.norm(values, axis=0)

@@ -17,9 +17,7 @@ def sample_tree(expression: Matrix) -> Floats:
     """
     values = numbers(expression) if not isinstance(expression, np.ndarray) else expression
     if np.isnan(values).any() or values.shape[1] < 2:
-        raise InputError(
-            "Clustering needs two or more samples and no missing value. Fill or drop those first."
-        )
+        raise InputError("Clustering needs two or more samples and no missing value. Fill or drop those first.")
     unit = unit_columns(values)
     return np.asarray(linkage(np.maximum(1 - squareform(unit.T @ unit, checks=False), 0), "average"))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.parallel import compiled, map_blocks
 
 
@@ -15,15 +15,14 @@ def group_moments(values: Floats, groups: Ints, group_count: int) -> tuple[Float
     order = np.argsort(groups, kind="stable")
     edges = np.searchsorted(groups[order], np.arange(group_count + 1))
     moments = np.empty((len(values), group_count, 3))
-    map_blocks(
-        lambda rows: _moments(np.ascontiguousarray(values[rows]), order, edges, moments[rows]), *values.shape
-    )
+    map_blocks(lambda rows: _moments(np.ascontiguousarray(values[rows]), order, edges, moments[rows]), *values.shape)
     return moments[..., 0], moments[..., 1], moments[..., 2]
 
 
-def row_sd(values: Floats) -> Floats:
-    """The sample SD of each row over the values it has; NaN with fewer than two."""
-    count, _, squares = group_moments(values, np.zeros(values.shape[1], np.intp), 1)
+def row_sd(values: Floats, used: Bools | None = None) -> Floats:
+    """The sample SD of each row over the values it has in the used columns; NaN with fewer than two."""
+    groups = np.zeros(values.shape[1], np.intp) if used is None else np.where(used, 0, -1)
+    count, _, squares = group_moments(values, groups, 1)
     return np.sqrt(squares / np.where(count > 1, count - 1, np.nan))[:, 0]
 
 

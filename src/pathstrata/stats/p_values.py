@@ -38,3 +38,8 @@ def adjust_p(p_values: ArrayLike, method: Adjustment = "holm") -> Floats:
     elif method != "none":
         raise InputError(f"Unknown P value adjustment {method!r}. Use 'holm', 'bh' or 'none'.")
     return np.minimum(adjusted, 1)
+
+
+def reported_p(p_values: ArrayLike, method: Adjustment) -> Floats:
+    """What goes under `adjusted_p` in a table. Where selection used no adjustment, it is Benjamini-Hochberg's."""
+    return adjust_p(p_values, "bh" if method == "none" else method)

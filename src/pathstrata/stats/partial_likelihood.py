@@ -41,11 +41,11 @@ class PartialLikelihood:
         return np.asarray(exposure @ x**2 - np.sum(self._means(x) ** 2, axis=0))
 
     def _means(self, x: Floats) -> Floats:
-        return self._risk_sums(x * self._weight[:, None]) / self._denominator[:, None]
+        return np.asarray(self._risk_sums(x * self._weight[:, None]) / self._denominator[:, None])
 
     def _risk_sums(self, values: Floats) -> Floats:
         running = np.concatenate([np.cumsum(part, axis=0) for part in np.split(values, self._strata)])
-        return running[self._last] - self._fraction[:, None] * self._tied_sums(values[self._events])
+        return np.asarray(running[self._last] - self._fraction[:, None] * self._tied_sums(values[self._events]))
 
     def _tied_sums(self, per_event: Floats) -> Floats:
         return np.add.reduceat(per_event, self._group_edges, axis=0)[self._group]
@@ -54,6 +54,6 @@ class PartialLikelihood:
         """Per sample, its share of each risk set that holds it, summed with a factor per event."""
         rate = factor / self._denominator
         ending = np.bincount(self._last, rate, len(self._weight))
-        total = np.concatenate([np.cumsum(part[::-1])[::-1] for part in np.split(ending, self._strata)])
+        total: Floats = np.concatenate([np.cumsum(part[::-1])[::-1] for part in np.split(ending, self._strata)])
         total[self._events] -= self._tied_sums(rate * self._fraction)
-        return total * self._weight
+        return np.asarray(total * self._weight)

@@ -52,9 +52,7 @@ def _codes(first: Column, second: Column) -> tuple[Ints, Ints]:
 def _cross_table(first: Ints, second: Ints) -> Ints:
     known = (first >= 0) & (second >= 0)
     rows, columns = first.max(initial=0) + 1, second.max(initial=0) + 1
-    return np.bincount(first[known] * columns + second[known], minlength=rows * columns).reshape(
-        rows, columns
-    )
+    return np.bincount(first[known] * columns + second[known], minlength=rows * columns).reshape(rows, columns)
 
 
 def _best_matching(table: Ints) -> tuple[Ints, Ints]:

@@ -30,16 +30,12 @@ def roc(in_class: Column, score: Column) -> Roc:
     cases = np.sort(scores[(member == 1) & ~np.isnan(scores)])
     controls = np.sort(scores[(member == 0) & ~np.isnan(scores)])
     if not (len(cases) and len(controls)):
-        raise InputError(
-            f"A ROC curve needs both classes; there are {len(cases)} in and {len(controls)} out."
-        )
+        raise InputError(f"A ROC curve needs both classes; there are {len(cases)} in and {len(controls)} out.")
 
-    placements = placement(cases, controls), placement(controls, cases)
-    area = float(placements[0].mean())
-    variance = sum(p.var(ddof=1) / len(p) if len(p) > 1 else np.nan for p in placements)
+    area = area_under_roc(cases, controls)
     pooled = np.sort(np.concatenate([cases, controls]))
     null_variance = placement(pooled, pooled).var(ddof=1) * len(pooled) ** 3 / (len(cases) * len(controls))
-    z = (area - 0.5) * len(pooled) / np.sqrt(null_variance) if null_variance else 0.0
+    z = (area.value - 0.5) * len(pooled) / np.sqrt(null_variance) if null_variance else 0.0
 
     thresholds = np.concatenate([[np.inf], np.unique(pooled)[::-1]])
     curve = {
@@ -47,7 +43,16 @@ def roc(in_class: Column, score: Column) -> Roc:
         "sensitivity": 1 - np.searchsorted(cases, thresholds) / len(cases),
         "specificity": np.searchsorted(controls, thresholds) / len(controls),
     }
-    return Roc(Estimate(area, float(np.sqrt(variance))), float(z), pd.DataFrame(curve))
+    return Roc(area, float(z), pd.DataFrame(curve))
+
+
+def area_under_roc(cases: Floats, controls: Floats) -> Estimate:
+    """The area and DeLong's standard error, from the sorted scores of each side. NaN if one side is empty."""
+    if not (len(cases) and len(controls)):
+        return Estimate(np.nan, np.nan)
+    placements = placement(cases, controls), placement(controls, cases)
+    variance = sum(p.var(ddof=1) / len(p) if len(p) > 1 else np.nan for p in placements)
+    return Estimate(float(placements[0].mean()), float(np.sqrt(variance)))
 
 
 def placement(scores: Floats, sorted_others: Floats) -> Floats:

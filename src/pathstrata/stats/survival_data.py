@@ -44,18 +44,14 @@ class SurvivalData:
         times = numbers(by_sample(time, samples, "time").to_frame("time"), "time")[:, 0]
         events = as_flags(by_sample(event, samples, "event"), "event")
         if (times < 0).any():
-            raise InputError(
-                f"Sample {samples[np.argmax(times < 0)]} has a negative time. Correct or drop it."
-            )
+            raise InputError(f"Sample {samples[times < 0][0]} has a negative time. Correct or drop it.")
         stratum = np.zeros(len(samples), np.intp)
         if strata is not None:
             stratum = pd.factorize(by_sample(strata, samples, "strata"))[0]
         return cls.sort(times, events, stratum, usable)
 
     @classmethod
-    def sort(
-        cls, time: Floats, event: Floats, stratum: Ints | None = None, usable: Bools | None = None
-    ) -> Self:
+    def sort(cls, time: Floats, event: Floats, stratum: Ints | None = None, usable: Bools | None = None) -> Self:
         """Arrange arrays that are already checked and lined up."""
         stratum = np.zeros(len(time), np.intp) if stratum is None else stratum
         known = ~np.isnan(time) & ~np.isnan(event) & (stratum >= 0)

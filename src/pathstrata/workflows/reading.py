@@ -31,17 +31,11 @@ def read_cohort(
 ) -> Cohort:
     """Read a folder with `expression.*` and optional `clinical.*` and `features.*` tables, or one expression file."""
     source = Path(path).expanduser()
-    files = cohort_files(
-        source, *(Path(file).expanduser() if file else None for file in (clinical, features))
-    )
+    files = cohort_files(source, *(Path(file).expanduser() if file else None for file in (clinical, features)))
     stem = source.name.partition(".")[0]
     # A file called expression.tsv says less about the cohort than its folder does.
     usual_name = (
-        source.absolute().parent.name
-        if stem == "expression"
-        else source.resolve().name
-        if source.is_dir()
-        else stem
+        source.absolute().parent.name if stem == "expression" else source.resolve().name if source.is_dir() else stem
     )
     return read_cohort_files(files, name or usual_name or "cohort", scale, keep_symbols)
 

@@ -1,0 +1,3 @@
+from pathstrata.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,124 @@
+"""Options that several commands share."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Literal, get_args, get_origin
+
+from pathstrata.parameters import DEFAULT_GENE_SETS, Parameters, Scale
+
+
+def add_data(parser: ArgumentParser, several: bool = True) -> None:
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        nargs="+" if several else 1,
+        type=Path,
+        help="a cohort folder, or an expression table",
+    )
+    group = parser.add_argument_group("reading")
+    group.add_argument("--clinical", metavar="FILE", type=Path, help="the clinical table, if it is not in the folder")
+    group.add_argument("--features", metavar="FILE", type=Path, help="a table that gives each probe its gene")
+    group.add_argument(
+        "--scale",
+        choices=get_args(Scale),
+        action="append",
+        help="instead of detecting it; once for all cohorts, or once for each",
+    )
+    group.add_argument("--keep-symbols", action="store_true", help="do not change gene ids to current human symbols")
+    group.add_argument(
+        "--where",
+        metavar="COLUMN=VALUE[,VALUE]",
+        action="append",
+        default=[],
+        help="use only these samples; may be repeated",
+    )
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="a model.json, a gene and weight table, lung-prognosis-43 or lung-adenocarcinoma-32",
+    )
+
+
+def add_out(parser: ArgumentParser, kind: Literal["DIR", "FILE"]) -> None:
+    parser.add_argument(
+        "--out",
+        metavar=kind,
+        type=Path,
+        required=True,
+        help=f"the {'folder' if kind == 'DIR' else 'table'} to write",
+    )
+
+
+def add_gene_sets(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--gene-sets",
+        metavar="NAME|FILE",
+        default=DEFAULT_GENE_SETS,
+        help="reactome (default), hallmark, wikipathways, or a GMT file",
+    )
+
+
+def add_survival(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--survival",
+        metavar="NAME|TIME:EVENT",
+        action="append",
+        help="os means the columns os_<unit> and os_event; may be repeated",
+    )
+    parser.add_argument("--event-value", metavar="VALUE", help="the value that marks an event, where that is not clear")
+
+
+def add_outcome(parser: ArgumentParser) -> None:
+    add_survival(parser)
+    parser.add_argument("--class", dest="class_", metavar="COLUMN=VALUE", help="the class to tell from the rest")
+    parser.add_argument(
+        "--adjust",
+        metavar="COLUMN[,COLUMN]",
+        action="append",
+        help="covariates for the multivariate Cox model",
+    )
+    parser.add_argument(
+        "--compare",
+        metavar="MODEL",
+        action="append",
+        default=[],
+        help="another signature to compare with; may be repeated",
+    )
+
+
+def outcome_of(options: Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in ("survival", "event_value", "class_", "adjust", "compare")}
+
+
+def add_parameters(parser: ArgumentParser, parameters: type[Parameters]) -> None:
+    """A flag for each field. One that is not given stays None, so that the preset decides."""
+    group = parser.add_argument_group("method")
+    for name, field in parameters.model_fields.items():
+        kind: Any = field.annotation
+        if get_origin(kind) is UnionType:
+            kind = next(option for option in get_args(kind) if option is not NoneType)
+        values = [f"default: {field.default}"] * (field.default is not None)
+        values += [f"paper: {parameters.PAPER[name]}"] if name in parameters.PAPER else []
+        text = f"{field.description} ({'; '.join(values)})" if values else field.description
+        if get_origin(kind) is Literal:
+            shape: dict[str, Any] = {"choices": get_args(kind)}
+        elif get_origin(kind) is tuple:
+            shape = {"type": numbers, "metavar": "X[,X]"}
+        else:
+            shape = {"type": kind, "metavar": "N" if kind is int else "X"}
+        group.add_argument(f"--{name.replace('_', '-')}", help=text, **shape)
+
+
+def numbers(text: str) -> tuple[float, ...]:
+    return tuple(float(part) for part in text.split(",") if part)
+
+
+def parameters_of(options: Namespace, parameters: type[Parameters]) -> dict[str, Any]:
+    """The flags that were given, checked before any data are read."""
+    given = {name: value for name in parameters.model_fields if (value := getattr(options, name)) is not None}
+    parameters.resolve(**given)
+    return given

@@ -1,0 +1,28 @@
+"""Score new samples with a signature, or assign them to subtypes."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import pathstrata as ps
+from pathstrata.cli import files, options, terminal
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_model(parser)
+    options.add_data(parser, several=False)
+    options.add_out(parser, "FILE")
+    parser.add_argument(
+        "--reference",
+        metavar="DATA",
+        type=Path,
+        help="a cohort measured in the same way, to standardise with",
+    )
+
+
+def run(given: Namespace) -> None:
+    files.check_out_file(given, given.model, Path(given.model, "model.json"))
+    model = ps.load_model(given.model)
+    cohort, reference = files.read_with_reference(given)
+    table = model.predict(cohort, reference)
+    files.write_out_file(given, table)
+    terminal.say(given, [*cohort.notes, *table.attrs["notes"], f"Predictions: {given.out}"])

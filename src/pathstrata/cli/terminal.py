@@ -1,0 +1,64 @@
+"""What the user sees while a command runs."""
+
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pathstrata import progress
+
+if TYPE_CHECKING:
+    from pathstrata.workflows.results import Result
+
+_SECONDS_BETWEEN_LINES = 5
+
+
+def say(options: Namespace, lines: Iterable[object]) -> None:
+    if not options.quiet:
+        print(*lines, sep="\n", flush=True)
+
+
+def save(options: Namespace, result: "Result", folder: Path) -> None:
+    report = result.save(folder, force=options.force)
+    say(options, [*result.conclusion, f"Report: {report}"])
+
+
+def showing_progress(show: bool) -> AbstractContextManager[None]:
+    return progress.listening(None if not show else _bar if sys.stderr.isatty() else _lines)
+
+
+@contextmanager
+def _bar(label: str, total: int | None) -> Iterator[progress.Advance]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar, progress.listening(None):
+        task = bar.add_task(label, total=total)
+        yield lambda: bar.advance(task)
+
+
+@contextmanager
+def _lines(label: str, total: int | None) -> Iterator[progress.Advance]:
+    """For logs: a line when a step starts, and one every few seconds while it lasts."""
+    print(f"{label}...", file=sys.stderr, flush=True)
+    done, last = count(1), time.monotonic()
+
+    def advance() -> None:
+        nonlocal last
+        number = next(done)
+        if time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            print(f"{label}: {number} of {total}", file=sys.stderr, flush=True)
+
+    with progress.listening(None):
+        yield advance

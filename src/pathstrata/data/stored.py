@@ -1,0 +1,72 @@
+"""What every stored model has in common."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict
+
+from pathstrata.arrays import Bools, Floats
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.gene_sets import locate_genes
+from pathstrata.errors import InputError
+
+FORMAT_VERSION = 1
+FEWEST_TO_STANDARDISE = 10
+_LEAST_COVERAGE = 0.2
+_GOOD_COVERAGE = 0.8
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class StoredModel(Record):
+    """`training_samples` are fingerprints, by which a validation can tell that it was given training data."""
+
+    format_version: Literal[1] = 1
+    name: str
+    training_samples: tuple[str, ...] = ()
+
+    def was_trained_on(self, cohort: Cohort) -> Bools:
+        if not self.training_samples:
+            return np.zeros(len(cohort.samples), bool)
+        return np.isin(fingerprints(cohort), self.training_samples)
+
+    def save(self, path: str | Path) -> None:
+        """Write the model as JSON, for `load_model`."""
+        Path(path).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def fingerprints(cohort: Cohort) -> list[str]:
+    """A short digest of each sample's values. It holds no id, and does not depend on the order of the rows."""
+    whole = np.rint(np.nan_to_num(cohort.measurements.to_numpy()) * 1000).astype(np.int64)
+    sums = zip(whole.sum(axis=0), np.einsum("gs,gs->s", whole, whole), strict=True)
+    return [hashlib.sha256(f"{total} {squares}".encode()).hexdigest()[:12] for total, squares in sums]
+
+
+def is_covered(measured: ArrayLike, total: int) -> Bools:
+    return np.asarray(measured) >= max(_LEAST_COVERAGE * total, 1)
+
+
+def model_values(table: pd.DataFrame, genes: Sequence[str]) -> Floats:
+    """The rows of a genes x samples table for a model's genes, NaN for those it lacks."""
+    rows = locate_genes(genes, table.index)
+    values = np.full((len(rows), table.shape[1]), np.nan)
+    values[rows >= 0] = table.to_numpy()[rows[rows >= 0]]
+    return values
+
+
+def coverage_note(cohort: str, measured: int, total: int) -> str:
+    """Say how many of a model's genes a cohort has. Too few are refused."""
+    note = f"{cohort} measures {measured:,} of the model's {total:,} genes ({measured / total:.0%})."
+    if not is_covered(measured, total):
+        raise InputError(
+            f"{note} At least {_LEAST_COVERAGE:.0%} are needed. If its rows are probes, give their "
+            "genes with --features."
+        )
+    return note if measured >= _GOOD_COVERAGE * total else f"Low coverage: {note} Expect it to do less well."

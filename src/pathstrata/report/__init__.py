@@ -1,0 +1,1 @@
+"""Reports: finished results in, a page with its figures and tables out."""

@@ -1,0 +1,1 @@
+"""How well a signature does: on held-out samples, against chance, and in other cohorts."""

@@ -1,0 +1,74 @@
+"""Models from a file or a built-in name."""
+
+import json
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+import pandas as pd
+from pydantic import Field, TypeAdapter, ValidationError
+
+from pathstrata.data import EMBEDDED
+from pathstrata.data.stored import FORMAT_VERSION
+from pathstrata.errors import InputError, listing
+from pathstrata.io.files import open_text
+from pathstrata.io.weights import read_weights
+from pathstrata.signatures.model import SignatureGene, SignatureModel
+from pathstrata.subtypes.model import SubtypeModel
+
+Model: TypeAlias = SignatureModel | SubtypeModel
+
+_BUILT_IN = {"lung-prognosis-43": ("os",), "lung-adenocarcinoma-32": ()}
+
+
+def load_model(source: str | Path) -> Model:
+    """Load a `model.json`, a table of genes and weights, `lung-prognosis-43` or `lung-adenocarcinoma-32`."""
+    if isinstance(source, str) and source in _BUILT_IN:
+        return _built_in(source)
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise InputError(
+            f"There is no model {str(source)!r}. Give a model.json, a table of genes and weights, or one of: "
+            f"{listing(_BUILT_IN)}."
+        )
+    path = path / "model.json" if path.is_dir() else path
+    if path.suffix.lower() == ".json":
+        return _stored(path)
+    genes = (SignatureGene(gene=str(gene), weight=weight) for gene, weight in read_weights(path).items())
+    return SignatureModel(name=path.name, genes=tuple(genes))
+
+
+def _stored(path: Path) -> Model:
+    with open_text(path) as stream:
+        text = stream.read()
+    try:
+        fields = json.loads(text)
+        if fields["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path} was written by a newer pathstrata (format {fields['format_version']}). Upgrade "
+                "pathstrata to open it."
+            )
+        adapter: TypeAdapter[Model] = TypeAdapter(Annotated[Model, Field(discriminator="kind")])
+        return adapter.validate_python(fields)
+    except ValidationError as error:
+        problem = f"{'.'.join(map(str, error.errors()[0]['loc']))}: {error.errors()[0]['msg']}"
+    except json.JSONDecodeError as error:
+        problem = f"line {error.lineno}: {error.msg}"
+    except (KeyError, TypeError):
+        problem = "it has no format_version"
+    raise InputError(
+        f"{path} is not a pathstrata model ({problem}). Give the model.json of an output folder, unchanged."
+    )
+
+
+def _built_in(name: str) -> SignatureModel:
+    table = pd.read_csv(EMBEDDED / "lung_signatures.tsv", sep="\t", index_col="name")
+    genes, pathways = (
+        table.loc[(table["model"] == name) & (table["kind"] == kind), "weight"] for kind in ("gene", "pathway")
+    )
+    return SignatureModel(
+        name=name,
+        survival=_BUILT_IN[name],
+        collapse="geometric",
+        genes=tuple(SignatureGene(gene=str(gene), weight=weight) for gene, weight in genes.items()),
+        pathways={str(pathway): weight for pathway, weight in pathways.items()},
+    )
