@@ -1,15 +1,15 @@
 """The entry point."""
 
 import argparse
+import importlib
+import pkgutil
 import sys
 from collections.abc import Sequence
 
 import pathstrata as ps
-from pathstrata.cli import demo, merge, predict, score, signature, subtypes, validate
+from pathstrata.cli import commands
 from pathstrata.cli.terminal import showing_progress
 from pathstrata.errors import InputError
-
-_COMMANDS = (demo, subtypes, signature, validate, predict, score, merge)
 
 
 class _Version(argparse.Action):
@@ -24,10 +24,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 for any result, "none" included, and 2 for a mistake in the input."""
     parser = argparse.ArgumentParser(prog="pathstrata", description=ps.__doc__, epilog="New here? Try: pathstrata demo")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in _COMMANDS:
-        name = module.__name__.rpartition(".")[2]
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+    choices = parser.add_subparsers(metavar="COMMAND", required=True)
+    for _, name, _ in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{name}")
+        command = choices.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         module.add_arguments(command)
         running = command.add_argument_group("running")
         running.add_argument("--force", action="store_true", help="replace an earlier result")

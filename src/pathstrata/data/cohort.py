@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -163,7 +163,10 @@ class Cohort:
         )
 
 
-def as_cohorts(cohorts: Cohort | Iterable[Cohort]) -> list[Cohort]:
+Cohorts: TypeAlias = Cohort | Iterable[Cohort]
+
+
+def as_cohorts(cohorts: Cohorts) -> list[Cohort]:
     """One or several cohorts as a list, numbered where their names would clash."""
     given = [cohorts] if isinstance(cohorts, Cohort) else list(cohorts)
     if not given or not all(isinstance(cohort, Cohort) for cohort in given):

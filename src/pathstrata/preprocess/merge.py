@@ -8,7 +8,7 @@ import pandas as pd
 
 from pathstrata import progress
 from pathstrata.data.cells import as_labels
-from pathstrata.data.cohort import Cohort, as_cohorts
+from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
 from pathstrata.data.question import Names, as_names
 from pathstrata.errors import InputError, listing
 from pathstrata.parameters import Collapse, Scale
@@ -32,11 +32,12 @@ def pooled_ids(cohorts: Sequence[Cohort]) -> pd.Index:
     """The sample ids of all cohorts. One that several cohorts use gets the cohort's name in front."""
     ids = pd.Index([sample for cohort in cohorts for sample in cohort.samples], dtype=object, name="sample")
     named = [f"{cohort.name}:{sample}" for cohort in cohorts for sample in cohort.samples]
-    return pd.Index(np.where(ids.duplicated(keep=False), named, ids).tolist(), dtype=object, name="sample")
+    unique: list[str] = np.where(ids.duplicated(keep=False), named, ids).tolist()
+    return pd.Index(unique, name="sample")
 
 
 def merge_cohorts(
-    cohorts: Cohort | Iterable[Cohort],
+    cohorts: Cohorts,
     *,
     batch: str | None = None,
     covariates: Names = None,

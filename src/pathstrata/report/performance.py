@@ -9,8 +9,9 @@ from pathstrata.data.outcomes import Endpoint
 from pathstrata.plots.classes import plot_components, plot_roc, plot_score_boxes
 from pathstrata.plots.survival import plot_hazard_ratios
 from pathstrata.preprocess.study import Study
+from pathstrata.report.data import add_data
 from pathstrata.report.page import Page
-from pathstrata.report.sections import add_cox_model, add_data, add_survival
+from pathstrata.report.sections import add_cox_model, add_survival
 from pathstrata.stats.survival_groups import survival_by_group
 from pathstrata.validation.comparison import Comparison
 from pathstrata.validation.diagnosis import Diagnosis

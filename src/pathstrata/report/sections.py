@@ -1,11 +1,10 @@
 """Parts that several reports share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from pathstrata.data.cohort import Cohort
 from pathstrata.data.outcomes import Endpoint
 from pathstrata.plots.evidence import plot_ranked_tests
 from pathstrata.plots.style import p_phrase, shorten
@@ -16,7 +15,6 @@ from pathstrata.stats.cox import CoxFit
 from pathstrata.stats.survival_groups import SurvivalByGroup
 
 MOST_ROWS = 15
-_NOTES_LENGTH = 400
 
 
 def add_survival(page: Page, name: str, title: str, groups: SurvivalByGroup, endpoint: Endpoint, caption: str) -> None:
@@ -58,27 +56,6 @@ def add_pathways(page: Page, table: pd.DataFrame, dropped: "pd.Series[int]", cap
             f"{count(len(dropped), 'set')} had too few or too many measured genes to test: see "
             "tables/dropped_pathways.tsv."
         )
-
-
-def add_data(
-    page: Page, cohorts: Sequence[Cohort], exclusions: pd.DataFrame, extra: pd.DataFrame | None = None
-) -> None:
-    page.section("Data")
-    left_out = exclusions["cohort"].value_counts()
-    table = pd.DataFrame(
-        {
-            "cohort": [cohort.name for cohort in cohorts],
-            "scale": [cohort.scale for cohort in cohorts],
-            "genes": [cohort.symbols.nunique() for cohort in cohorts],
-            "samples_analysed": [len(cohort.samples) for cohort in cohorts],
-            "left_out": [int(left_out.get(cohort.name, 0)) for cohort in cohorts],
-        }
-    )
-    page.table("cohorts", table if extra is None else table.join(extra), "The cohorts.")
-    page.file("excluded_samples", exclusions)
-    for cohort in cohorts:
-        page.heading(cohort.name)
-        page.notes([shorten(note, _NOTES_LENGTH) for note in cohort.notes])
 
 
 def add_provenance(page: Page, summary: Mapping[str, Any]) -> None:

@@ -9,15 +9,15 @@ from pathstrata.errors import listing
 from pathstrata.plots.evidence import plot_null
 from pathstrata.plots.style import p_phrase, shorten
 from pathstrata.plots.survival import plot_survival
-from pathstrata.report.conclusions import (
+from pathstrata.report.page import Page
+from pathstrata.report.performance import add_comparison, add_performance, add_study
+from pathstrata.report.sections import MOST_ROWS, add_pathways, add_provenance
+from pathstrata.report.signature_conclusions import (
     metric_name,
     signature_caveats,
     signature_conclusion,
     validation_conclusion,
 )
-from pathstrata.report.page import Page
-from pathstrata.report.performance import add_comparison, add_performance, add_study
-from pathstrata.report.sections import MOST_ROWS, add_pathways, add_provenance
 from pathstrata.report.wording import adjusted_p_is, count, pathway_label, threshold
 from pathstrata.stats.survival_groups import SurvivalByGroup
 from pathstrata.validation.analysis import SignatureAnalysis, ValidationAnalysis

@@ -10,16 +10,16 @@ from pathstrata.errors import listing
 from pathstrata.plots.evidence import plot_null
 from pathstrata.plots.style import shorten
 from pathstrata.plots.subtypes import plot_profiles, plot_tree, tree_rows
-from pathstrata.report.conclusions import subtype_caveats, subtype_conclusion
+from pathstrata.report.data import add_data
 from pathstrata.report.page import Page
 from pathstrata.report.sections import (
     MOST_ROWS,
     add_cox_model,
-    add_data,
     add_pathways,
     add_provenance,
     add_survival,
 )
+from pathstrata.report.subtype_conclusions import subtype_caveats, subtype_conclusion
 from pathstrata.report.wording import adjusted_p_is, count, pathway_label, threshold
 from pathstrata.subtypes.agreement import Agreement
 from pathstrata.subtypes.analysis import SubtypeAnalysis, SubtypeSurvival
@@ -109,8 +109,8 @@ def _add_agreement(page: Page, result: SubtypeAnalysis, agreement: Agreement) ->
         "size. These come from "
         f"{count(len(agreement.pool.rows), 'annotated gene')} that are not in a signature pathway and "
         "have |r| of at most "
-        f"{agreement.pool.threshold:.2f} with every gene that is. As that pool lacks the most informative genes, this "
-        "null is easy to beat."
+        f"{agreement.pool.threshold:.2f} with every gene that is. As that pool lacks the most informative genes, the "
+        "comparison favours the pathways."
     )
     caption = "P counts the random sets that do at least as well. The paper gives the share that do better."
     page.table(

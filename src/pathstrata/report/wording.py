@@ -52,6 +52,15 @@ def adjusted_p_is(adjustment: Adjustment) -> str:
     )
 
 
+def exclusion_caveats(exclusions: pd.DataFrame) -> list[str]:
+    reasons = exclusions["reason"].value_counts()
+    return (
+        [f"Samples left out: {'; '.join(f'{reason} ({n:,})' for reason, n in reasons.items())}."]
+        if len(reasons)
+        else []
+    )
+
+
 def pathway_label(name: str, description: str | None) -> str:
     """The readable one of a pathway's name and description first: GMT files put an id in either place."""
     return f"{description} ({name})" if description and not re.fullmatch(r"[\w:-]*\d+", description) else name

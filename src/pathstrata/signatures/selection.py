@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.parameters import Adjustment, SignatureParameters
+from pathstrata.parameters import Adjustment
+from pathstrata.parameters.signatures import SignatureParameters
 from pathstrata.signatures.evidence import Evidence
 from pathstrata.signatures.training import Training
 from pathstrata.stats.p_values import adjust_p, normal_p

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import GeneSets, Membership
-from pathstrata.parameters import SignatureParameters
+from pathstrata.parameters.signatures import SignatureParameters
 from pathstrata.preprocess.combat import combat
 from pathstrata.preprocess.merge import shared_genes
 from pathstrata.preprocess.study import Study

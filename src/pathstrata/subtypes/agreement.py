@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.parameters import SubtypeParameters
+from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.stats.p_values import resampling_p
 from pathstrata.stats.partitions import adjusted_rand_index, misallocated
 from pathstrata.subtypes.decision_tree import Node, cross_validated_errors, grow_tree

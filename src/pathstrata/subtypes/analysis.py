@@ -16,7 +16,7 @@ from pathstrata.data.question import Question
 from pathstrata.data.stored import fingerprints
 from pathstrata.errors import InputError
 from pathstrata.parallel import parallel_map
-from pathstrata.parameters import SubtypeParameters
+from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.preprocess.quality import flag_samples
 from pathstrata.preprocess.study import Study
 from pathstrata.stats.survival_groups import SurvivalByGroup, survival_by_group

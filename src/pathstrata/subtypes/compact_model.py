@@ -6,7 +6,7 @@ import pandas as pd
 
 from pathstrata.arrays import Ints
 from pathstrata.data.outcomes import Endpoint
-from pathstrata.parameters import SubtypeParameters
+from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.stats.cox_screen import cox_screen
 from pathstrata.stats.stepwise import StepwiseFit, stepwise_cox
 

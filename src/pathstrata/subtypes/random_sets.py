@@ -7,7 +7,7 @@ import numpy as np
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.parallel import map_blocks, parallel_map
-from pathstrata.parameters import SubtypeParameters
+from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.stats.geometry import unit_columns
 from pathstrata.stats.partitions import rand_index_of_codes
 from pathstrata.subtypes.vote import cluster_samples

@@ -13,7 +13,7 @@ from pathstrata.data.outcomes import Classes, Endpoint
 from pathstrata.data.question import Question
 from pathstrata.data.stored import fingerprints
 from pathstrata.errors import InputError, listing
-from pathstrata.parameters import SignatureParameters
+from pathstrata.parameters.signatures import SignatureParameters
 from pathstrata.preprocess.batch_design import confounded
 from pathstrata.preprocess.study import Study
 from pathstrata.signatures.evidence import Evidence

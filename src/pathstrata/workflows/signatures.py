@@ -1,55 +1,97 @@
-"""One call per question."""
+"""Finding and validating signatures: the calls and their results."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from pathstrata.data.cohort import Cohort, as_cohorts
+import pandas as pd
+
+from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
 from pathstrata.data.gene_sets import SetsLike
 from pathstrata.data.question import ClassSpec, Names, Question, as_names
 from pathstrata.errors import InputError
 from pathstrata.parallel import use_jobs
-from pathstrata.parameters import (
-    DEFAULT_GENE_SETS,
-    DiagnosisParameters,
-    Preset,
-    SignatureParameters,
-    SubtypeParameters,
-)
+from pathstrata.parameters import DEFAULT_GENE_SETS, Preset
+from pathstrata.parameters.signatures import DiagnosisParameters, SignatureParameters
 from pathstrata.preprocess.study import Study
+from pathstrata.report.signature_conclusions import signature_conclusion, validation_conclusion
 from pathstrata.signatures.model import SignatureModel
-from pathstrata.subtypes.analysis import analyse_subtypes
-from pathstrata.validation.analysis import analyse_signature, analyse_validation
+from pathstrata.validation.analysis import SignatureAnalysis, ValidationAnalysis, analyse_signature, analyse_validation
 from pathstrata.workflows.models import Model, load_model
+from pathstrata.workflows.provenance import provenance
 from pathstrata.workflows.reading import PathLike, as_gene_sets
-from pathstrata.workflows.results import Signature, Subtypes, Validation
+from pathstrata.workflows.results import Result
 
-Cohorts: TypeAlias = Cohort | Iterable[Cohort]
+if TYPE_CHECKING:
+    from pathstrata.report.page import Page
+
 ModelLike: TypeAlias = Model | PathLike
 
 
-def find_subtypes(
-    cohorts: Cohorts,
-    gene_sets: SetsLike | PathLike = DEFAULT_GENE_SETS,
-    *,
-    labels: str | None = None,
-    survival: Names = None,
-    event_value: object = None,
-    preset: Preset = "default",
-    jobs: int | None = None,
-    **parameters: Any,
-) -> Subtypes:
-    """Cluster the samples on the pathways that are rich in variable genes.
+@dataclass(frozen=True, eq=False, repr=False)
+class Signature(SignatureAnalysis, Result):
+    """The result of `find_signature`."""
 
-    Give `k`, or a clinical column of known `labels`. The subtypes are then compared with those labels and with
-    `survival`. Any field of `SubtypeParameters` may be passed, and overrides the preset.
-    """
-    settings = SubtypeParameters.resolve(preset, **parameters)
-    question = Question.of(survival, None, event_value) if survival else None
-    with use_jobs(jobs):
-        return Subtypes(
-            **vars(analyse_subtypes(as_cohorts(cohorts), as_gene_sets(gene_sets), labels, question, settings))
-        )
+    @property
+    def conclusion(self) -> list[str]:
+        return signature_conclusion(self)
+
+    def _summary(self) -> dict[str, Any]:
+        held = self.held_out
+        asked = {**vars(self.study.question), "adjust": self.adjust}
+        return {
+            "analysis": "signature",
+            "conclusion": self.conclusion,
+            "signal": self.signal,
+            "genes": len(self.model.genes),
+            "pathways": len(self.model.pathways),
+            "held_out": {
+                "auc" if self.study.question.target else "c_index": held.estimate.value,
+                "p_value": held.p_value,
+                "left_out": "cohorts" if held.by_cohort else "folds",
+            },
+            "validation": self.pooled,
+            "cohorts": self.performance.to_dict("records"),
+            "training_cohorts": [cohort.name for cohort in self.study.cohorts[: self.training_cohorts]],
+            **provenance(self.study.cohorts, self.parameters.model_dump() | asked, self.gene_sets),
+        }
+
+    def _page(self, summary: Mapping[str, Any]) -> "Page":
+        from pathstrata.report.signatures import signature_page
+
+        return signature_page(self, summary)
+
+    def _main_table(self) -> pd.DataFrame:
+        return self.genes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation(ValidationAnalysis, Result):
+    """The result of `validate`."""
+
+    @property
+    def conclusion(self) -> list[str]:
+        return validation_conclusion(self)
+
+    def _summary(self) -> dict[str, Any]:
+        asked = {"model": self.model.name, **vars(self.study.question), "adjust": self.adjust}
+        return {
+            "analysis": "validate",
+            "conclusion": self.conclusion,
+            "signal": self.signal,
+            "validation": self.pooled,
+            "cohorts": self.performance.to_dict("records"),
+            **provenance(self.study.cohorts, asked),
+        }
+
+    def _page(self, summary: Mapping[str, Any]) -> "Page":
+        from pathstrata.report.signatures import validation_page
+
+        return validation_page(self, summary)
+
+    def _main_table(self) -> pd.DataFrame:
+        return self.performance
 
 
 def find_signature(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pathstrata as ps
 from pathstrata.cli import files, options, terminal
-from pathstrata.parameters import SignatureParameters
+from pathstrata.parameters.signatures import SignatureParameters
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -7,7 +7,8 @@ from typing import get_args
 import pathstrata as ps
 from pathstrata.cli import files, options, terminal
 from pathstrata.errors import listing
-from pathstrata.parameters import DEFAULT_MIN_SIZE, ScoreMethod, SignatureParameters
+from pathstrata.parameters import DEFAULT_MIN_SIZE, ScoreMethod
+from pathstrata.parameters.signatures import SignatureParameters
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import pathstrata as ps
 from pathstrata.cli import files, options, terminal
-from pathstrata.parameters import SubtypeParameters
+from pathstrata.parameters.subtypes import SubtypeParameters
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -1,0 +1,46 @@
+"""The parameters of subtyping."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from pathstrata.parameters import Adjustment, Parameters
+
+
+class SubtypeParameters(Parameters):
+    PAPER: ClassVar[dict[str, Any]] = {
+        "min_size": 1,
+        "max_size": 0,
+        "max_missing": 0.05,
+        "pathway_p": 0.01,
+        "pathway_adjustment": "bh",
+        "max_pathways": 0,
+    }
+
+    k: int | None = Field(None, ge=2, le=50, description="number of subtypes; by default, that of the known labels")
+    max_missing: float = Field(0.2, ge=0, le=1, description="drop features missing in more than this share of samples")
+    top_percent: float = Field(10, gt=0, lt=100, description="feature genes: this percentage with the largest variance")
+    sensitivity_percents: tuple[float, ...] = Field(
+        (15, 20), description="other percentages to repeat the enrichment with"
+    )
+    enrichment_test: Literal["ease", "fisher"] = Field("ease", description="test of enrichment in feature genes")
+    pathway_p: float = Field(0.05, gt=0, le=1, description="signature pathways have an adjusted P of at most this")
+    pathway_adjustment: Adjustment = Field("none", description="multiple-testing adjustment of the pathways' P")
+    max_pathways: int = Field(10, ge=0, description="keep at most this many signature pathways; 0 for no limit")
+    cluster_on: Literal["measured", "feature"] = Field(
+        "measured", description="cluster on all of a pathway's measured genes, or on its feature genes alone"
+    )
+    null_sets: int = Field(1000, ge=0, le=100_000, description="random gene sets per pathway, in the null for its ARI")
+    null_pairs: int = Field(
+        10_000, ge=100, le=1_000_000, description="random gene pairs that set the co-expression limit"
+    )
+    coexpression_percentile: float = Field(99.5, gt=0, le=100, description="percentile of |r| that is that limit")
+    tree_depth: int = Field(3, ge=1, description="most pathways on a path through the decision tree")
+    horizon: float = Field(
+        10, gt=0, description="time at which survival is quoted: years, if the time column names its unit"
+    )
+    screen_p: float = Field(
+        0.1, gt=0, le=1, description="univariate Cox P below which a gene may enter the compact model"
+    )
+    entry_p: float = Field(0.05, gt=0, le=1, description="P to enter the compact model")
+    removal_p: float = Field(0.05, gt=0, le=1, description="P to leave the compact model")
