@@ -1,0 +1,1 @@
+"""Downloads from public services, and their cache. Nothing else in the package touches the network."""
