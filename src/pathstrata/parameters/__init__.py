@@ -22,9 +22,6 @@ class Parameters(BaseModel):
     PAPER: ClassVar[dict[str, Any]] = {}
 
     preset: Preset = Field("default", description="'paper' follows the published method exactly")
-    seed: int = Field(0, ge=0, description="seed of every random draw")
-    min_size: int = Field(DEFAULT_MIN_SIZE, ge=1, description="fewest measured genes in a pathway that is tested")
-    max_size: int = Field(500, ge=0, description="most measured genes in a pathway that is tested; 0 for no limit")
 
     @classmethod
     def resolve(cls, preset: Preset = "default", **overrides: Any) -> Self:
@@ -38,3 +35,9 @@ class Parameters(BaseModel):
             if problem["type"] == "extra_forbidden":
                 raise InputError(f"Unknown parameter {name!r}. Choose from: {listing(cls.model_fields, 40)}.") from None
             raise InputError(f"--{name.replace('_', '-')} cannot be {problem['input']!r}. {problem['msg']}.") from None
+
+
+class PathwayParameters(Parameters):
+    seed: int = Field(0, ge=0, description="seed of every random draw")
+    min_size: int = Field(DEFAULT_MIN_SIZE, ge=1, description="fewest measured genes in a pathway that is tested")
+    max_size: int = Field(500, ge=0, description="most measured genes in a pathway that is tested; 0 for no limit")

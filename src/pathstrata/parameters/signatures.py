@@ -4,10 +4,10 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from pathstrata.parameters import Adjustment, Collapse, Parameters, ScoreMethod
+from pathstrata.parameters import Adjustment, Collapse, PathwayParameters, ScoreMethod
 
 
-class SignatureParameters(Parameters):
+class SignatureParameters(PathwayParameters):
     PAPER: ClassVar[dict[str, Any]] = {
         "min_size": 1,
         "max_size": 0,

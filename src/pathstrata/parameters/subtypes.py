@@ -4,10 +4,10 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from pathstrata.parameters import Adjustment, Parameters
+from pathstrata.parameters import Adjustment, PathwayParameters
 
 
-class SubtypeParameters(Parameters):
+class SubtypeParameters(PathwayParameters):
     PAPER: ClassVar[dict[str, Any]] = {
         "min_size": 1,
         "max_size": 0,
