@@ -1,0 +1,131 @@
+"""Finding CEL files among paths, folders and archives. An archive is read where it lies, and never unpacked."""
+
+import hashlib
+import re
+import tarfile
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathstrata.affy.cel_format import Header, parse_header, parse_intensities
+from pathstrata.affy.chips import chip_key
+from pathstrata.affy.raw import file_bytes, parsing, unpacked
+from pathstrata.arrays import Floats
+from pathstrata.errors import InputError, listing
+from pathstrata.io.files import reading
+from pathstrata.parallel import parallel_map
+
+_ENDING = re.compile(r"(\.cel)?(\.gz)?$", re.IGNORECASE)
+_HEADER_BYTES = 2**17
+
+
+@dataclass(frozen=True)
+class CelFile:
+    path: Path
+    member: str = ""  # its name, offset and size within an archive
+    offset: int = 0
+    size: int = -1
+
+    @property
+    def name(self) -> str:
+        return _base_name(self.member or self.path.name)
+
+    @property
+    def sample(self) -> str:
+        """The file's name without its ending; for a file from GEO, the accession that GEO's tables go by."""
+        accession = re.match(r"GSM\d+(?![a-z\d])", self.name, re.IGNORECASE)
+        return accession[0].upper() if accession else file_stem(self.name)
+
+    def header(self) -> Header:
+        size = _HEADER_BYTES if self.size < 0 else min(self.size, _HEADER_BYTES)
+        with parsing(self, "a CEL file"):
+            return parse_header(unpacked(file_bytes(self.path, self.offset, size), _HEADER_BYTES))
+
+    def read(self) -> tuple[Floats, str]:
+        """The intensity of each cell, and the file's SHA-256."""
+        data = file_bytes(self.path, self.offset, self.size)
+        with parsing(self, "a CEL file"):
+            return parse_intensities(unpacked(data)), hashlib.sha256(data).hexdigest()
+
+    def __str__(self) -> str:
+        return f"{self.member} in {self.path}" if self.member else str(self.path)
+
+
+def file_stem(name: str) -> str:
+    return _ENDING.sub("", _base_name(name), count=1).strip()
+
+
+def find_cel_files(paths: Iterable[Path], chip: str | None = None) -> tuple[list[CelFile], Header, int]:
+    """The files in order of name, their common header, and how many were of another chip than `chip`."""
+    found = list({(f.path.resolve(), f.offset): f for path in paths for f in _files_at(path)}.values())
+    if not found:
+        raise InputError("Give CEL files, a folder of them, or a GEO _RAW.tar archive.")
+    found.sort(key=lambda file: (file.name, str(file)))
+    by_header = defaultdict(list)
+    for file, header in zip(found, parallel_map(CelFile.header, found, "Reading headers"), strict=True):
+        by_header[header].append(file)
+    kinds = "; ".join(
+        f"{header.chip} ({header.columns} x {header.rows} cells): {listing((file.name for file in files), 3)}"
+        for header, files in by_header.items()
+    )
+    wanted = [header for header in by_header if chip is None or chip_key(header.chip) == chip_key(chip)]
+    if not wanted:
+        raise InputError(f"No file is of the chip type {chip}. They are: {kinds}. Correct --chip, or leave it out.")
+    if len({(chip_key(header.chip), header.columns, header.rows) for header in wanted}) > 1:
+        raise InputError(
+            f"The files are of several chip types. {kinds}. Run each type by itself, with --chip TYPE, "
+            "and join the results with `pathstrata merge`."
+        )
+    files = sorted((file for header in wanted for file in by_header[header]), key=lambda file: file.name)
+    _refuse_repeats(files)
+    return files, wanted[0], len(found) - len(files)
+
+
+def _files_at(path: Path) -> list[CelFile]:
+    with reading(path):
+        if path.is_dir():
+            names = sorted(path.iterdir())
+            files = [CelFile(file) for file in names if _is_cel_name(file.name)]
+            if not files and (archives := [file for file in names if file.suffix.lower() == ".tar"]):
+                files = [file for archive in archives for file in _members(archive)]
+        elif path.suffix.lower() == ".tar":
+            files = _members(path)
+        elif path.name.lower().endswith((".zip", ".tgz", ".tar.gz")):
+            raise InputError(f"{path} is a compressed archive. Unpack it, and give the folder.")
+        else:
+            files = [CelFile(path)]
+    if not files:
+        raise InputError(f"{path} holds no file that ends in .CEL or .CEL.gz. Give the folder that has the files.")
+    return files
+
+
+def _members(path: Path) -> list[CelFile]:
+    try:
+        with tarfile.open(path, "r:") as archive:
+            members, end = archive.getmembers(), archive.offset
+    except tarfile.TarError as error:
+        raise InputError(f"{path} is not a whole tar archive ({error}). Download it again.") from None
+    # tarfile takes a cut or damaged entry for the end, which would lose the later arrays without a word.
+    if file_bytes(path, end, tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise InputError(f"{path} is cut short or damaged after {len(members):,} files. Download it again.")
+    arrays = [member for member in members if _is_cel_name(member.name) and not member.isdir()]
+    if links := [member.name for member in arrays if not member.isfile()]:
+        raise InputError(f"{path} holds links in place of {listing(links)}. Give the files themselves.")
+    return [CelFile(path, member.name, member.offset_data, member.size) for member in arrays]
+
+
+def _is_cel_name(name: str) -> bool:
+    # macOS leaves a ._NAME beside each file that it copies.
+    return name.lower().endswith((".cel", ".cel.gz")) and not _base_name(name).startswith(".")
+
+
+def _base_name(name: str) -> str:
+    return re.split(r"[/\\]", name)[-1]
+
+
+def _refuse_repeats(files: Sequence[CelFile]) -> None:
+    seen: dict[str, CelFile] = {}
+    for file in files:
+        if (first := seen.setdefault(file.sample, file)) is not file:
+            raise InputError(f"{first} and {file} are both the sample {file.sample}. Rename or remove one.")

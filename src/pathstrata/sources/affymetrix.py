@@ -1,0 +1,111 @@
+"""A chip's layout and probe sequences, and GCRMA's coefficients: fetched from Bioconductor, and cached once parsed."""
+
+import shutil
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from pathstrata import progress
+from pathstrata.affy.affinity import read_coefficients
+from pathstrata.affy.cdf_format import read_layout
+from pathstrata.affy.chips import CHIPS, chip_key
+from pathstrata.affy.layout import ChipLayout
+from pathstrata.affy.sequences import Sequences, read_sequences
+from pathstrata.errors import InputError, listing
+from pathstrata.io.files import checksum
+from pathstrata.io.output import output_file
+from pathstrata.sources.download import cache_folder, download
+
+Part: TypeAlias = Literal["cdf", "probes", "affinities"]
+Parsed = TypeVar("Parsed", ChipLayout, Sequences)
+
+# A past release, whose files no longer change.
+_RELEASE = "https://bioconductor.org/packages/3.18"
+_PARSED_FORMAT = 1  # raise it when a reader's result changes
+_NEEDS: dict[Part, tuple[str, str]] = {
+    "cdf": ("the chip's layout", "--cdf FILE"),
+    "probes": ("the probes' sequences for GCRMA", "--probes FILE, or use --method rma"),
+    "affinities": (
+        "GCRMA's published affinity coefficients",
+        "--affinities FILE, or fit them to your arrays with --affinities estimate",
+    ),
+}
+
+
+def is_chip(name: str) -> bool:
+    return chip_key(name) in map(chip_key, CHIPS)
+
+
+def fetch_chip(chip_type: str, folder: Path | None = None) -> dict[str, Path]:
+    """Get all that `read_cel` needs for a chip type into the cache, and return each file by its address.
+
+    With `folder`, the files are also copied there, for a machine that has no network.
+    """
+    if not is_chip(chip_type):
+        raise InputError(f"The chip type {chip_type!r} cannot be fetched. Choose from: {listing(CHIPS, len(CHIPS))}.")
+    readers: dict[Part, Callable[[Path], object]] = {
+        "cdf": load_layout,
+        "probes": load_sequences,
+        "affinities": read_coefficients,
+    }
+    files = {}
+    for part, reader in readers.items():
+
+        def check(path: Path, reader: Callable[[Path], object] = reader) -> None:
+            reader(path)
+
+        url = _address(chip_type, part)
+        files[url] = download(url, check=check)
+        for target in filter(None, (_chip_cache(), folder)):
+            with output_file(target / files[url].name, force=True) as copy:
+                shutil.copyfile(files[url], copy)
+    return files
+
+
+def chip_file(chip_type: str, part: Part, given: Path | None) -> Path:
+    """The given file, or else the one that was fetched. Nothing is downloaded."""
+    path = given or _chip_cache() / _address(chip_type, part).rpartition("/")[2]
+    if given or path.is_file():
+        return path
+    need, options = _NEEDS[part]
+    if is_chip(chip_type) or part == "affinities":
+        remedy = f"Run `pathstrata fetch {chip_type if is_chip(chip_type) else 'Test3'}` once, or give {options}."
+    else:
+        remedy = f"Give {options}. Bioconductor's {path.name.partition('_')[0]} package will do, if there is one."
+    raise InputError(f"The arrays are of the chip type {chip_type}, and need {need}. {remedy}")
+
+
+def load_layout(path: Path) -> ChipLayout:
+    return _cached(path, ChipLayout, read_layout)
+
+
+def load_sequences(path: Path) -> Sequences:
+    return _cached(path, Sequences, read_sequences)
+
+
+def _cached(path: Path, kind: type[Parsed], read: Callable[[Path], Parsed]) -> Parsed:
+    """Entries go by the file's content. A damaged one is made again, and one that cannot be kept is done without."""
+    entry = _chip_cache() / f"{kind.__name__}-{_PARSED_FORMAT}-{checksum(path)}.npz"
+    names = [field.name for field in fields(kind)]
+    with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), np.load(entry) as stored:
+        return kind(*(array if (array := stored[name]).ndim else array.item() for name in names))
+    with progress.step(f"Reading {path.name}"):
+        parsed = read(path)
+    with suppress(InputError, OSError), output_file(entry, force=True) as partial:
+        np.savez(partial, **{name: getattr(parsed, name) for name in names})
+    return parsed
+
+
+def _chip_cache() -> Path:
+    return cache_folder() / "affymetrix"
+
+
+def _address(chip_type: str, part: Part) -> str:
+    if part == "affinities":
+        return f"{_RELEASE}/bioc/src/contrib/gcrma_2.74.0.tar.gz"
+    return f"{_RELEASE}/data/annotation/src/contrib/{chip_key(chip_type)}{part.removesuffix('s')}_2.18.0.tar.gz"

@@ -1,0 +1,267 @@
+"""Raw Affymetrix CEL files as a cohort."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from pathstrata import progress
+from pathstrata.affy.affinity import read_coefficients
+from pathstrata.affy.cel_files import find_cel_files
+from pathstrata.affy.gcrma import FEWEST_PROBES
+from pathstrata.affy.layout import ChipLayout, check_layout
+from pathstrata.affy.pipeline import ABSENT, Measured, measure
+from pathstrata.affy.quality import array_quality, quality_notes
+from pathstrata.affy.sample_tables import rows_by_array, sample_ids, study_of_each
+from pathstrata.affy.survey import Probes
+from pathstrata.affy.writing import write_in_blocks
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.features import feature_labels
+from pathstrata.errors import InputError, listing
+from pathstrata.io.files import checksum
+from pathstrata.io.output import output_folder
+from pathstrata.io.tables import read_table, write_table
+from pathstrata.parameters import Preset
+from pathstrata.parameters.cel import CelParameters
+from pathstrata.sources.affymetrix import chip_file, load_layout, load_sequences
+from pathstrata.workflows.provenance import as_json, provenance
+
+PathLike: TypeAlias = str | Path
+Table: TypeAlias = PathLike | pd.DataFrame
+
+_CALLS = np.array(["P", "M", "A", None])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CelResult:
+    """Processed arrays. The tables of calls and P values have every probe set, whatever the filter kept."""
+
+    chip: str
+    expression: pd.DataFrame  # probe sets x samples, log2
+    detection_p: pd.DataFrame
+    quality: pd.DataFrame  # a row per array
+    clinical: pd.DataFrame
+    features: pd.DataFrame | None  # the gene of each probe set
+    notes: tuple[str, ...]
+    summary: Mapping[str, Any]
+    _calls: np.ndarray[Any, np.dtype[np.int8]]
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        """P (present), M (marginal) or A (absent), for each probe set and sample."""
+        return pd.DataFrame(_CALLS[self._calls], self.detection_p.index, self.detection_p.columns, dtype=object)
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        """The arrays as the analyses take them."""
+        cohort = Cohort(self.expression, self.clinical, self.features, name=self.chip, scale="log")
+        checksums = dict(zip(self.quality["file"], self.quality["sha256"], strict=True))
+        return cohort.annotated(notes=self.notes, checksums=checksums)
+
+    def save(self, folder: PathLike, *, force: bool = False) -> None:
+        """Write a cohort folder. `force` replaces an earlier result."""
+        values, p_values, samples = self.expression.to_numpy(), self.detection_p.to_numpy(), self.expression.columns
+        matrices = {
+            "expression": (self.expression.index, lambda rows: values[rows].round(6)),
+            "tables/detection_p": (self.detection_p.index, lambda rows: p_values[rows].astype(float).round(7)),
+            "tables/detection_calls": (self.detection_p.index, lambda rows: _CALLS[self._calls[rows]]),
+        }
+        with (
+            progress.step("Writing the cohort", len(matrices)) as advance,
+            output_folder(Path(folder).expanduser(), self.summary, force) as staged,
+        ):
+            (staged / "tables").mkdir()
+            for name, (ids, block) in matrices.items():
+                write_in_blocks(staged / f"{name}.tsv.gz", ids, samples, block)
+                advance()
+            write_table(self.clinical, staged / "clinical.tsv")
+            write_table(self.quality.round(6), staged / "tables" / "quality.tsv")
+            if self.features is not None:
+                write_table(self.features, staged / "features.tsv")
+
+    def __repr__(self) -> str:
+        return f"<CelResult: {' '.join(self.notes)}>"
+
+
+def read_cel(
+    files: PathLike | Iterable[PathLike],
+    *,
+    cdf: PathLike | None = None,
+    probes: PathLike | None = None,
+    affinities: PathLike | None = None,
+    features: Table | None = None,
+    clinical: Table | None = None,
+    studies: Table | None = None,
+    chip: str | None = None,
+    work_folder: PathLike | None = None,
+    preset: Preset = "default",
+    **parameters: Any,
+) -> CelResult:
+    """Detection calls, GCRMA or RMA, and quality figures, from CEL files, folders of them, or GEO's _RAW.tar.
+
+    `cdf`, `probes` and `affinities` default to what `fetch` got for the chip type; nothing is downloaded here.
+    `affinities="estimate"` fits GCRMA's coefficients to these arrays. `features` gives each probe set its gene.
+    `studies` gives each file its study, and has ComBat remove the differences between those. `chip` picks one chip
+    type among several. `work_folder` takes the temporary files. Other keywords are the fields of `CelParameters`.
+    """
+    settings = CelParameters.resolve(preset, **parameters)
+    if settings.method == "rma" and affinities:
+        raise InputError("RMA uses no affinities. Leave out --affinities, or use --method gcrma.")
+    paths = [Path(path).expanduser() for path in ([files] if isinstance(files, str | Path) else files)]
+    arrays, header, passed_over = find_cel_files(paths, chip)
+    samples = sample_ids(arrays)
+    table = pd.DataFrame(index=samples)
+    if clinical is not None:
+        table = rows_by_array(_table(clinical), arrays, _title(clinical, "clinical"))
+    study = None if studies is None else study_of_each(_table(studies), arrays, _title(studies, "studies"))
+
+    sources = {"cdf": chip_file(header.chip, "cdf", _path(cdf))}
+    layout = load_layout(sources["cdf"])
+    check_layout(layout, sources["cdf"], header, arrays[0].read()[0], arrays[0])
+    ids = pd.Index(layout.probe_sets, dtype=object, name="feature")
+    genes = None
+    if features is not None:
+        labels = feature_labels(_table(features, as_text=True), ids, _title(features, "feature"))
+        genes = pd.DataFrame({"symbol": labels}, ids)
+    notes = [
+        f"Chip type: {header.chip}. Arrays: {len(arrays):,}. Probe sets: {len(ids):,}. Method: "
+        f"{settings.method.upper()}."
+    ]
+    if passed_over:
+        notes.append(f"{passed_over:,} files of other chip types were left out.")
+    if clinical is not None and table.shape[1] and len(bare := samples[table.isna().all(axis=1)]):
+        notes.append(f"{len(bare):,} samples have no clinical data: {listing(bare)}.")
+    sequenced = None
+    if settings.method == "gcrma":
+        sequenced, further = _probes(header.chip, layout, _path(probes), affinities)
+        sources |= further
+        notes += _probe_notes(sequenced)
+
+    with _scratch(_path(work_folder)) as scratch:
+        measured = measure(arrays, layout, sequenced, scratch)
+    quality = array_quality(measured, arrays, study)
+    notes += quality_notes(quality)
+    expression = pd.DataFrame(measured.expression, ids, samples, copy=False)
+    if settings.drop_absent:
+        expression = _without_absent(expression, measured, settings.drop_absent)
+        notes.append(
+            f"Kept {len(expression):,} probe sets that are absent in under {settings.drop_absent:.1%} of the arrays."
+        )
+    detection_p, calls = pd.DataFrame(measured.detection_p, ids, samples, copy=False), measured.calls
+    coefficients = None if measured.coefficients is None else measured.coefficients.tolist()
+    del measured  # which frees the unfiltered values before ComBat makes its copy
+    if study is not None:
+        expression, further_notes = _without_study_effects(expression, study)
+        notes += further_notes
+    notes.append(_gene_note(genes, expression.index))
+
+    own = quality[["file", *(["study"] if study is not None else []), "outlier"]]
+    own = own.rename(columns={"file": "cel_file", "outlier": "qc_outlier"})
+    summary = {
+        "chip": header.chip,
+        "samples": len(samples),
+        "probe_sets": len(expression),
+        "outliers": list(samples[quality["outlier"]]),
+        "notes": notes,
+        "affinity_coefficients": coefficients,
+        **provenance([], settings.model_dump()),
+        "inputs": [
+            {"role": "arrays", "sha256": dict(zip(quality["file"], quality["sha256"], strict=True))},
+            *_described({**sources, "features": features, "clinical": clinical, "studies": studies}),
+        ],
+    }
+    table = table.rename(columns={name: f"original_{name}" for name in own.columns}).join(own)
+    genes = None if genes is None else genes.loc[expression.index]
+    return CelResult(header.chip, expression, detection_p, quality, table, genes, tuple(notes), as_json(summary), calls)
+
+
+def _probes(
+    chip: str, layout: ChipLayout, probes: Path | None, affinities: PathLike | None
+) -> tuple[Probes, dict[str, Path]]:
+    if (layout.mm < 0).any():
+        raise InputError(
+            f"GCRMA needs a mismatch for every probe, which this layout of {chip} lacks. Use --method rma."
+        )
+    sources = {"probes": chip_file(chip, "probes", probes)}
+    coefficients = None
+    if affinities != "estimate":
+        sources["affinities"] = chip_file(chip, "affinities", _path(affinities))
+        coefficients = read_coefficients(sources["affinities"])
+    known, bases = load_sequences(sources["probes"]).of_pairs(layout, sources["probes"])
+    if len(bases) < FEWEST_PROBES:
+        raise InputError(f"GCRMA needs {FEWEST_PROBES} probes with a sequence, not {len(bases)}. Use --method rma.")
+    return Probes(known, bases, coefficients), sources
+
+
+def _probe_notes(probes: Probes) -> Iterator[str]:
+    if probes.coefficients is None:
+        yield "The affinities were estimated from these arrays, so the values differ from those of R's default."
+    if not probes.known.all():
+        yield f"{np.sum(~probes.known):,} probes have no sequence, and were given the median background."
+
+
+@contextmanager
+def _scratch(parent: Path | None) -> Iterator[Path]:
+    try:
+        if parent:
+            parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".pathstrata-", dir=parent) as scratch:
+            yield Path(scratch)
+    except OSError as error:
+        raise InputError(
+            f"Cannot keep temporary files in {parent or tempfile.gettempdir()}: {error.strerror or error}. They take "
+            "up to 20 MB for each array. Free some space, or give another --work-folder."
+        ) from error
+
+
+def _without_absent(expression: pd.DataFrame, measured: Measured, share: float) -> pd.DataFrame:
+    keep = np.mean(measured.calls == ABSENT, axis=1) < share
+    if not keep.any():
+        raise InputError(
+            f"Every probe set is absent in {share:.1%} of the arrays or more. Raise --drop-absent, or set 0."
+        )
+    return expression[keep]
+
+
+def _without_study_effects(expression: pd.DataFrame, study: "pd.Series[Any]") -> tuple[pd.DataFrame, list[str]]:
+    from pathstrata.preprocess.combat import combat  # loads numba, which nothing else here needs
+
+    with progress.step("Correcting study effects"):
+        adjusted = combat(expression, study)
+    notes = [f"ComBat corrected {study.nunique()} studies."]
+    if passed := adjusted.attrs.pop("passed_through"):
+        notes.append(f"{len(passed):,} probe sets do not vary in some study and are uncorrected: {listing(passed)}.")
+    return adjusted, notes
+
+
+def _gene_note(genes: pd.DataFrame | None, kept: pd.Index) -> str:
+    if genes is None:
+        return (
+            "The rows are probe sets, and pathway analyses need their genes: give --features FILE, or put a "
+            "features.tsv with the columns feature and symbol in the cohort folder."
+        )
+    return f"The feature table names a gene for {np.sum(genes.loc[kept, 'symbol'] != ''):,} probe sets."
+
+
+def _described(inputs: Mapping[str, Table | None]) -> Iterator[dict[str, Any]]:
+    for role, source in inputs.items():
+        if isinstance(source, str | Path):
+            yield {"role": role, "sha256": {Path(source).name: checksum(Path(source).expanduser())}}
+
+
+def _path(path: PathLike | None) -> Path | None:
+    return Path(path).expanduser() if path else None
+
+
+def _table(source: Table, as_text: bool = False) -> pd.DataFrame:
+    return source if isinstance(source, pd.DataFrame) else read_table(Path(source).expanduser(), as_text=as_text)
+
+
+def _title(source: Table, role: str) -> str:
+    return f"the {role} table" if isinstance(source, pd.DataFrame) else str(source)
