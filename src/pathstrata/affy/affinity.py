@@ -38,7 +38,7 @@ def estimate_coefficients(bases: Bases, log_mm: Floats) -> Floats:
     mismatch, basis = _mismatch(bases), spline_basis()
     design = np.hstack([(mismatch == base) @ basis for base in range(3)])
     design -= design.mean(axis=0)
-    return np.linalg.lstsq(design.T @ design, design.T @ log_mm)[0].reshape(3, _TERMS)
+    return np.asarray(np.linalg.lstsq(design.T @ design, design.T @ log_mm)[0]).reshape(3, _TERMS)
 
 
 def affinities(bases: Bases, coefficients: Floats) -> tuple[Floats, Floats]:

@@ -108,10 +108,13 @@ def _console_intensities(data: bytes) -> Floats:
         start, position = cursor.fields("II")
         name = cursor.wide_string()
         _console_parameters(cursor)
-        columns = [(cursor.wide_string(), *cursor.fields("bI")) for _ in range(cursor.count())]
+        columns = []  # the type and size of each
+        for _ in range(cursor.count()):
+            cursor.wide_string()
+            columns.append(cursor.fields("bI"))
         # Every data set is taken, so that a file that was cut short after the intensities is noticed too.
-        values = Cursor(data, ">", start).take(cursor.count() * sum(size for *_, size in columns))
-        if name == "Intensity" and [column[1:] for column in columns] == [(6, 4)]:
+        values = Cursor(data, ">", start).take(cursor.count() * sum(size for _, size in columns))
+        if name == "Intensity" and columns == [(6, 4)]:
             intensities = np.frombuffer(values, ">f4")
     if intensities is None:
         raise ValueError("it has no intensities")

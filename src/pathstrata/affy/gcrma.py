@@ -69,7 +69,8 @@ class Gcrma:
 
 def _evenly_spread(affinity: Floats) -> Ints:
     """Places among sorted affinities: up to 200 from each of 25 bins of equal width."""
-    edges = np.searchsorted(affinity, np.linspace(*np.quantile(affinity, [0.001, 0.999]), _BINS + 1), side="right")
+    low, high = np.quantile(affinity, [0.001, 0.999])
+    edges = np.searchsorted(affinity, np.linspace(low, high, _BINS + 1), side="right")
     chosen = []
     for start, stop in pairwise(edges):
         position = 1 + (stop - start - 1) * np.linspace(0, 1, min(stop - start, _PER_BIN))

@@ -19,7 +19,8 @@ def r_sample(total: int, size: int) -> Ints:
             number = 0
             for _ in range(bits // 16 + 1):
                 number = number << 16 | next(words)
-            if (number := number % 2**bits) < limit:
+            number &= (1 << bits) - 1
+            if number < limit:
                 return number
 
     if total > _LARGEST_LIST:

@@ -221,12 +221,12 @@ def _scratch(parent: Path | None) -> Iterator[Path]:
 
 
 def _without_absent(expression: pd.DataFrame, measured: Measured, share: float) -> pd.DataFrame:
-    keep = np.mean(measured.calls == ABSENT, axis=1) < share
+    keep = np.asarray(np.mean(measured.calls == ABSENT, axis=1) < share)
     if not keep.any():
         raise InputError(
             f"Every probe set is absent in {share:.1%} of the arrays or more. Raise --drop-absent, or set 0."
         )
-    return expression[keep]
+    return pd.DataFrame(measured.expression[keep], expression.index[keep], expression.columns, copy=False)
 
 
 def _without_study_effects(expression: pd.DataFrame, study: "pd.Series[Any]") -> tuple[pd.DataFrame, list[str]]:
