@@ -9,17 +9,33 @@ from pathstrata.parameters import Adjustment, PathwayParameters
 
 class SubtypeParameters(PathwayParameters):
     PAPER: ClassVar[dict[str, Any]] = {
+        "clustering": "vote",
         "min_size": 1,
         "max_size": 0,
         "max_missing": 0.05,
         "pathway_p": 0.01,
         "pathway_adjustment": "bh",
         "max_pathways": 0,
+        "min_features": 1,
+        "null_sets": 1000,
+        "null_pools": "published",
+        "compact_repeats": 0,
     }
 
-    k: int | None = Field(None, ge=2, le=50, description="number of subtypes; by default, that of the known labels")
+    clustering: Literal["kmeans", "vote"] = Field(
+        "kmeans", description="k-means on the feature genes, or a vote among the signature pathways' trees"
+    )
+    k: int | None = Field(
+        None, ge=2, le=50, description="number of subtypes; else k-means tests for it, and the vote counts the labels"
+    )
+    max_k: int = Field(8, ge=2, le=20, description="largest number of subtypes that is tested")
+    null_draws: int = Field(199, ge=99, le=100_000, description="data sets without groups, in each null for k")
+    cloud_p: float = Field(0.05, gt=0, le=1, description="P, over all k, at which groups beat one Gaussian cloud")
+    continuum_p: float = Field(0.2, gt=0, le=1, description="P at which groups beat an even continuum")
+    resamples: int = Field(500, ge=20, le=10_000, description="subsamples that are clustered to measure stability")
     max_missing: float = Field(0.2, ge=0, le=1, description="drop features missing in more than this share of samples")
     top_percent: float = Field(10, gt=0, lt=100, description="feature genes: this percentage with the largest variance")
+    min_features: int = Field(50, ge=1, description="fewest feature genes, where the percentage would give fewer")
     sensitivity_percents: tuple[float, ...] = Field(
         (15, 20), description="other percentages to repeat the enrichment with"
     )
@@ -30,7 +46,10 @@ class SubtypeParameters(PathwayParameters):
     cluster_on: Literal["measured", "feature"] = Field(
         "measured", description="cluster on all of a pathway's measured genes, or on its feature genes alone"
     )
-    null_sets: int = Field(1000, ge=0, le=100_000, description="random gene sets per pathway, in the null for its ARI")
+    null_sets: int = Field(199, ge=0, le=100_000, description="random gene sets per pathway, in each null for its ARI")
+    null_pools: Literal["both", "published"] = Field(
+        "both", description="draw those sets from the published pool alone, or from genes of like variance too"
+    )
     null_pairs: int = Field(
         10_000, ge=100, le=1_000_000, description="random gene pairs that set the co-expression limit"
     )
@@ -44,3 +63,6 @@ class SubtypeParameters(PathwayParameters):
     )
     entry_p: float = Field(0.05, gt=0, le=1, description="P to enter the compact model")
     removal_p: float = Field(0.05, gt=0, le=1, description="P to leave the compact model")
+    compact_repeats: int = Field(
+        4, ge=0, le=100, description="rounds of 5-fold cross-validation that correct the compact model's C-index"
+    )

@@ -12,7 +12,7 @@ from pathstrata.plots.style import colour, shorten
 from pathstrata.subtypes.decision_tree import Node
 
 
-def plot_profiles(ax: Axes, profiles: pd.DataFrame, subtypes: Sequence[int]) -> None:
+def plot_profiles(ax: Axes, profiles: pd.DataFrame, subtypes: Sequence[int], noun: str) -> None:
     """A heat map of centred genes x samples values, in the given order, under a strip of subtypes numbered from 1."""
     limit = float(np.percentile(np.abs(profiles), 98)) or 1
     image = ax.imshow(profiles, aspect="auto", cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="nearest")
@@ -20,6 +20,11 @@ def plot_profiles(ax: Axes, profiles: pd.DataFrame, subtypes: Sequence[int]) -> 
     ax.set(xticks=[], xlabel=f"{profiles.shape[1]:,} samples")
     for edge in np.flatnonzero(np.diff(subtypes)):
         ax.axvline(edge + 0.5, color="black", linewidth=0.6)
+    add_group_strip(ax, subtypes, noun, columns=8)
+    ax.figure.colorbar(image, ax=ax, shrink=0.4, label="log2, centred per gene")
+
+
+def add_group_strip(ax: Axes, subtypes: Sequence[int], noun: str, columns: int) -> None:
     colours = [colour(number) for number in range(max(subtypes))]
     strip = ax.inset_axes((0, 1.01, 1, 0.03))
     strip.imshow(
@@ -31,16 +36,15 @@ def plot_profiles(ax: Axes, profiles: pd.DataFrame, subtypes: Sequence[int]) -> 
         interpolation="nearest",
     )
     strip.set_axis_off()
-    names = [f"Subtype {number + 1}" for number in range(len(colours))]
+    names = [f"{noun.capitalize()} {number + 1}" for number in range(len(colours))]
     ax.legend(
         [Patch(color=tint) for tint in colours],
         names,
         loc="lower left",
         bbox_to_anchor=(0, 1.04),
-        ncols=6,
+        ncols=columns,
         columnspacing=1,
     )
-    ax.figure.colorbar(image, ax=ax, shrink=0.4, label="log2, less the gene's median")
 
 
 def tree_rows(node: Node, pathways: Sequence[str], labels: Sequence[str]) -> pd.DataFrame:

@@ -1,72 +1,181 @@
 """What a subtype analysis found, in plain words, and what to beware of."""
 
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
 from pathstrata.data.samples import is_normal_tissue
 from pathstrata.errors import listing
 from pathstrata.plots.style import p_phrase
 from pathstrata.report.wording import count, exclusion_caveats, pathway_labels, threshold
-from pathstrata.stats.partitions import adjusted_rand_index
 from pathstrata.subtypes.analysis import SubtypeAnalysis
+from pathstrata.subtypes.discovery import Discovery
+from pathstrata.subtypes.space import SMALLEST_SUBTYPE
+from pathstrata.subtypes.survival import GroupSurvival
 
-_TINY_SUBTYPE = 3
-_FOLLOWS_COHORT = 0.3
+_STABLE = 0.75
+_FEW_SAMPLES = 30
+_NAMES_GIVEN = 8
+
+
+def group_noun(result: SubtypeAnalysis) -> str:
+    return "part" if result.is_cut else "subtype"
+
+
+def followed_batches(result: SubtypeAnalysis) -> pd.DataFrame:
+    table = result.associations
+    return table[table["technical"].astype(bool) & table["follow"]]
 
 
 def subtype_conclusion(result: SubtypeAnalysis) -> list[str]:
-    chosen = result.pathways[result.pathways["selected"]]
-    if chosen.empty:
+    if not result.discovery and not result.pathways["selected"].any():
         best, p = result.pathways.iloc[0], result.parameters
         return [
             f"No subtypes: no pathway is enriched in variable genes at {threshold(p.pathway_adjustment, p.pathway_p)}.",
             f"The nearest was {pathway_labels(result.pathways)[0]}, with {p_phrase(best['p_value'])} and adjusted "
             f"{p_phrase(best['adjusted_p'])}.",
         ]
-    sizes = listing(result.assignments["subtype"].value_counts().sort_index(), 50)
-    sentences = [
-        f"{count(len(chosen), 'signature pathway')} split the {len(result.assignments):,} samples into "
-        f"{count(result.k, 'subtype')} (sizes {sizes}).",
-        f"Most enriched: {'; '.join(pathway_labels(chosen)[:3])}.",
-    ]
+    noun = group_noun(result)
+    sentences = _found(result, result.discovery) if result.discovery else _voted(result)
+    sentences[1:1] = _followed(result)
     if agreement := result.agreement:
         sentences.append(
-            f"Against {result.labels}, the adjusted Rand index is {agreement.ari:.2f} (1 is full agreement, 0 chance), "
-            f"with {agreement.misallocated:,} of {agreement.labels.notna().sum():,} labelled samples misallocated."
+            f"Against {result.labels}, the {'cut has an' if result.is_cut else 'subtypes have an'} adjusted Rand index "
+            f"of {agreement.ari:.2f} (1 is full agreement, 0 chance), with {agreement.misallocated:,} of "
+            f"{agreement.labels.notna().sum():,} labelled samples misallocated."
         )
-    for survival in result.survival:
-        p_value = survival.by_subtype.log_rank.p_value
-        verdict = "differ" if p_value <= 0.05 else "do not clearly differ"
-        sentences.append(
-            f"The subtypes {verdict} in {survival.endpoint.name} (log-rank {p_phrase(p_value)}; "
-            f"{count(survival.endpoint.events, 'event')})."
+    return sentences + [survival_sentence(survival, result.adjust, noun) for survival in result.survival]
+
+
+def survival_sentence(survival: GroupSurvival, adjust: Sequence[str], noun: str = "subtype") -> str:
+    p_value, name = survival.by_subtype.log_rank.p_value, survival.endpoint.name
+    if math.isnan(p_value):
+        return f"The {noun}s cannot be compared in {name}: fewer than two have patients at risk."
+    differ = p_value <= 0.05
+    sentence = (
+        f"The {noun}s {'differ' if differ else 'do not clearly differ'} in {name} "
+        f"(log-rank {p_phrase(p_value)}; {count(survival.endpoint.events, 'event')})"
+    )
+    if not adjust:
+        return f"{sentence}."
+    if math.isnan(survival.cox_p):
+        return f"{sentence}; their effect cannot be told from that of {listing(adjust, 20)}."
+    links = {(True, True): "and also", (True, False): "but not", (False, True): "but do", (False, False): "nor"}
+    link = links[differ, survival.cox_p <= 0.05]
+    return f"{sentence}, {link} once adjusted for {listing(adjust, 20)} ({p_phrase(survival.cox_p)})."
+
+
+def _followed(result: SubtypeAnalysis) -> list[str]:
+    """A batch can hide behind any name, such as the treatment of one era, so other columns are named too."""
+    table, noun = result.associations, group_noun(result)
+    batches = followed_batches(result)
+    others = table[table["follow"] & (table["column"] != result.labels)].drop(batches.index, errors="ignore")
+    warnings = (
+        (batches, f"The {noun}s may be a batch effect, not biology."),
+        (others, "If samples were processed by that column, this may be a batch effect."),
+    )
+    return [
+        f"{noun.capitalize()} {row['subtype']} largely follows {row['column']}, which explains {row['explained']:.0%} "
+        f"of who is in it. {warning}"
+        for followed, warning in warnings
+        for row in followed.head(1).to_dict("records")
+    ]
+
+
+def _sizes(result: SubtypeAnalysis) -> str:
+    return f"(sizes {listing(result.groups.value_counts().sort_index(), 50)})"
+
+
+def _voted(result: SubtypeAnalysis) -> list[str]:
+    chosen = result.pathways[result.pathways["selected"]]
+    return [
+        f"{count(len(chosen), 'signature pathway')} split the {len(result.assignments):,} samples into "
+        f"{count(result.k, 'subtype')} {_sizes(result)}.",
+        f"Most enriched: {'; '.join(pathway_labels(chosen)[:3])}.",
+    ]
+
+
+def _found(result: SubtypeAnalysis, discovery: Discovery) -> list[str]:
+    samples, evidence = f"{len(result.assignments):,} samples", discovery.evidence
+    if result.is_cut:
+        return [
+            f"No subtypes: the {samples} form no groups more distinct than cuts through a continuum would be.",
+            *_main_axis(result, discovery),
+            f"The most stable cut has {result.groups.max()} parts {_sizes(result)}. They are not subtypes.",
+        ]
+    if result.k == discovery.found_k:
+        row = evidence.to_dict("index")[result.k]
+        first = (
+            f"The {samples} form {result.k} subtypes {_sizes(result)}: {p_phrase(row['cloud_p'])} against one cloud, "
+            f"and {p_phrase(row['continuum_p'])} against a continuum."
         )
-    return sentences
+    else:
+        own = "finds no subtypes, so these are cuts through a continuum"
+        if discovery.found_k > 1:
+            supported = evidence["supported"].get(result.k, False)
+            own = f"{'supports that too, but prefers' if supported else 'does not support that, and gives'} "
+            own += str(discovery.found_k)
+        first = f"As asked, the {samples} were split into {result.k} subtypes {_sizes(result)}. The test {own}."
+    names = result.model.subtype_names[:_NAMES_GIVEN]
+    return [first, *(f"Subtype {number}: {name}." for number, name in enumerate(names, 1))]
+
+
+def _main_axis(result: SubtypeAnalysis, discovery: Discovery) -> list[str]:
+    if result.axes is None or (ends := result.axes[result.axes["axis"] == 1].drop_duplicates("direction")).empty:
+        return []
+    where = "at one end, and ".join(f"{title} is high " for title in ends["title"])
+    return [
+        f"The main axis holds {discovery.shares[0]:.0%} of the variable genes' variance: {where}at "
+        f"{'the other' if len(ends) > 1 else 'one end'}."
+    ]
 
 
 def subtype_caveats(result: SubtypeAnalysis) -> list[str]:
-    table, caveats = result.assignments, []
-    if result.partitions.shape[1]:
-        if (
-            len(result.cohorts) > 1
-            and (ari := adjusted_rand_index(table["subtype"], table["cohort"])) > _FOLLOWS_COHORT
-        ):
-            caveats.append(
-                f"The subtypes follow the cohorts (adjusted Rand index {ari:.2f}), so they may be batch effects."
-            )
+    noun, caveats = group_noun(result), []
+    if result.discovery:
+        caveats += _evidence_caveats(result, result.discovery)
+    elif result.partitions.shape[1]:
         caveats.append(
             f"k = {result.requested_k} was given, not found. The method splits any data, and does not test that "
             "the groups are real."
         )
-        if result.k < result.requested_k:
+        if result.k != result.requested_k:
             caveats.append(f"Only {result.k} of the {result.requested_k} clusters won any sample in the vote.")
-        if len(tiny := table["subtype"].value_counts().loc[lambda sizes: sizes < _TINY_SUBTYPE]):
-            caveats.append(
-                f"Subtype {listing(sorted(tiny.index))}: fewer than {_TINY_SUBTYPE} samples, so more likely "
-                "outliers than a subtype."
-            )
         if not (result.pathways["adjusted_p"] <= 0.05).any():
             caveats.append(
                 "No pathway stays enriched after adjustment for multiple testing, so they describe these "
                 "subtypes only weakly."
             )
+    if len(tiny := result.groups.value_counts().loc[lambda sizes: sizes < SMALLEST_SUBTYPE]):
+        caveats.append(
+            f"{noun.capitalize()} {listing(sorted(tiny.index))}: fewer than {SMALLEST_SUBTYPE} samples, so more likely "
+            "outliers than a subtype."
+        )
     if normals := sum(is_normal_tissue(cohort.clinical).sum() for cohort in result.cohorts):
         caveats.append(f"The samples include {normals:,} of normal tissue. To cluster tumours alone, use --where.")
     return caveats + exclusion_caveats(result.exclusions)
+
+
+def _evidence_caveats(result: SubtypeAnalysis, discovery: Discovery) -> list[str]:
+    evidence, k, caveats = discovery.evidence, discovery.found_k, []
+    if k == 1 and len(result.assignments) < _FEW_SAMPLES:
+        caveats.append("With so few samples, only very distinct subtypes could have been found.")
+    elif k == 1 and (evidence["cloud_p"] <= result.parameters.cloud_p).any():
+        caveats.append(
+            "The samples are not one Gaussian cloud, but skew or a gradient can do as much. Subtypes that overlap "
+            "widely cannot be ruled out; --k makes them on request."
+        )
+    if k > 1 and evidence["continuum_p"][k] > 0.05 and not evidence["apart"][k]:
+        caveats.append(f"The evidence for {k} subtypes is borderline: an even continuum sometimes looks as clustered.")
+    if k == result.parameters.max_k:
+        caveats.append(f"{k} is the largest number tested, and there may be more. Raise --max-k.")
+    if result.stability and not result.is_cut and len(weak := np.flatnonzero(result.stability.by_group < _STABLE)):
+        caveats.append(f"Subtype {listing(weak + 1, 50)}: stability under {_STABLE}, so membership is uncertain.")
+    if outliers := int(np.sum(~discovery.space.core)):
+        caveats.append(
+            f"{count(outliers, 'outlier')} took no part in the clustering. Each joined the nearest "
+            f"{group_noun(result)} afterwards, and is flagged."
+        )
+    return caveats

@@ -13,6 +13,10 @@ def median_centred(values: Floats) -> Floats:
     return np.asarray(values - middle.mean(axis=1, keepdims=True))
 
 
+def mean_centred(values: Floats) -> Floats:
+    return np.asarray(values - values.mean(axis=1, keepdims=True))
+
+
 def unit_columns(values: Floats) -> Floats:
     """Columns scaled to length 1, so that their products are uncentred correlations. Zeros stay zeros."""
     length = np.linalg.norm(values, axis=0)
@@ -21,8 +25,7 @@ def unit_columns(values: Floats) -> Floats:
 
 def principal_components(values: Floats, count: int = 2) -> tuple[Floats, Floats]:
     """Samples x count coordinates of a complete genes x samples matrix, and each axis's share of the variance."""
-    centred = values - values.mean(axis=1, keepdims=True)
-    loadings, spread, axes = np.linalg.svd(centred, full_matrices=False)
+    loadings, spread, axes = np.linalg.svd(mean_centred(values), full_matrices=False)
     found = min(count, len(spread))
     # An axis has no direction of its own; fix one so that figures do not flip between runs.
     sign = np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(len(spread))])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Column, Ints, by_sample, sample_ids
+from pathstrata.arrays import Column, Floats, Ints, by_sample, sample_ids
 
 
 def adjusted_rand_index(first: Column, second: Column) -> float:
@@ -28,6 +28,14 @@ def rand_index_of_codes(first: Ints, second: Ints) -> float:
     expected = in_first * in_second / total
     most = (in_first + in_second) / 2
     return (together - expected) / (most - expected) if most > expected else 1.0
+
+
+def best_overlaps(groups: Ints, other: Ints) -> Floats:
+    """For each group, its largest Jaccard index with a group of the other partition; NaN if it is empty."""
+    table = _cross_table(groups, other)
+    sizes = table.sum(axis=1)
+    overlaps = table / np.maximum(sizes[:, None] + table.sum(axis=0) - table, 1)
+    return np.where(sizes > 0, overlaps.max(axis=1), np.nan)
 
 
 def align_partition(groups: Ints, target: Ints) -> Ints:

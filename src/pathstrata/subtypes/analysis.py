@@ -7,35 +7,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pathstrata import progress
-from pathstrata.data.cells import as_labels
+from pathstrata.arrays import Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
-from pathstrata.data.outcomes import Endpoint
 from pathstrata.data.question import Question
 from pathstrata.data.stored import fingerprints
 from pathstrata.errors import InputError
-from pathstrata.parallel import parallel_map
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.preprocess.quality import flag_samples
-from pathstrata.preprocess.study import Study
 from pathstrata.stats.survival_groups import SurvivalByGroup, survival_by_group
-from pathstrata.subtypes.agreement import Agreement, compare_with_labels
+from pathstrata.subtypes.agreement import Agreement, compare_with_labels, known_labels
+from pathstrata.subtypes.clinical import clinical_associations
 from pathstrata.subtypes.compact_model import CompactModel, fit_compact_model
-from pathstrata.subtypes.model import SubtypeModel, freeze_subtypes
-from pathstrata.subtypes.pathways import annotated_genes, enrich, feature_genes, sensitivity
+from pathstrata.subtypes.description import Description, describe_contrasts, describe_groups
+from pathstrata.subtypes.discovery import Discovery, Stability, check_size
+from pathstrata.subtypes.freezing import freeze_subtypes
+from pathstrata.subtypes.grouping import Grouping, group_by_k_means, group_by_vote
+from pathstrata.subtypes.model import SubtypeModel
 from pathstrata.subtypes.profiles import prepare_profiles
-from pathstrata.subtypes.vote import cluster_samples, majority_vote
+from pathstrata.subtypes.random_sets import null_pool
+from pathstrata.subtypes.separation import Separation, measure_separation
+from pathstrata.subtypes.survival import GroupSurvival, endpoints_of, group_survival, pooled_covariates, survival_study
 
-_FEWEST_SAMPLES = 6
-_MOST_SAMPLES = 10_000  # each tree needs the distance of every pair
-_MOST_LABELS = 50
+_AXES = 3
 
 
 @dataclass(frozen=True, eq=False)
-class SubtypeSurvival:
-    endpoint: Endpoint
-    by_subtype: SurvivalByGroup
+class SubtypeSurvival(GroupSurvival):
     by_label: SurvivalByGroup | None
     compact_model: CompactModel
 
@@ -44,11 +42,13 @@ class SubtypeSurvival:
 class SubtypeAnalysis:
     """`assignments` has a row per sample; `partitions` and the columns of `profiles` are in the same order.
 
-    `k` is 1 if no pathway is enriched, and can be less than `requested_k` after the vote.
+    `k` is 1 if there are no subtypes. k-means then still has a `cut` in `assignments`, and sets `is_cut`: stability,
+    description, agreement, associations and survival are those of its parts. The vote can give less than `requested_k`.
     """
 
     k: int
-    requested_k: int
+    requested_k: int | None
+    is_cut: bool
     assignments: pd.DataFrame
     pathways: pd.DataFrame
     model: SubtypeModel
@@ -57,6 +57,7 @@ class SubtypeAnalysis:
     gene_sets: GeneSets
     labels: str | None
     question: Question | None
+    adjust: tuple[str, ...]
     exclusions: pd.DataFrame
     features: pd.DataFrame
     gene_count: int
@@ -65,8 +66,19 @@ class SubtypeAnalysis:
     sensitivity: pd.DataFrame
     partitions: pd.DataFrame  # samples x signature pathways, clusters numbered from 1
     profiles: pd.DataFrame  # the genes that were clustered
+    discovery: Discovery | None
+    stability: Stability | None
+    axes: pd.DataFrame | None  # the pathways along the first principal components
+    description: Description | None
+    separation: Separation | None
+    associations: pd.DataFrame
     agreement: Agreement | None
     survival: tuple[SubtypeSurvival, ...]
+
+    @property
+    def groups(self) -> "pd.Series[int]":
+        """Each sample's subtype, or its part of the cut."""
+        return self.assignments["cut" if self.is_cut else "subtype"]
 
 
 def analyse_subtypes(
@@ -74,134 +86,146 @@ def analyse_subtypes(
     gene_sets: GeneSets,
     labels: str | None,
     question: Question | None,
+    adjust: tuple[str, ...],
     parameters: SubtypeParameters,
 ) -> SubtypeAnalysis:
-    """Labels and survival are only compared with the finished subtypes; at most, the number of labels sets k."""
-    study = _study(cohorts, question)
+    """Labels and survival are only compared with the finished groups. The vote alone takes its k from the labels."""
+    study = survival_study(cohorts, question, adjust)
     cohorts = study.cohorts if study else [cohort.subset(cohort.samples.sort_values()) for cohort in cohorts]
-    known = None if labels is None else _known_labels(cohorts, labels)
-    k = _requested_k(parameters, known, sum(len(cohort.samples) for cohort in cohorts))
-    vote_rng, null_rng = np.random.default_rng(parameters.seed).spawn(2)
+    cohort_of = np.repeat(np.arange(len(cohorts)), [len(cohort.samples) for cohort in cohorts])
+    known = None if labels is None else known_labels(cohorts, labels)
+    covariates = pooled_covariates(cohorts, adjust)
+    vote_k = _vote_k(parameters, known) if parameters.clustering == "vote" else None
+    check_size(len(cohort_of), vote_k or parameters.k)
+    group_rng, null_rng, fold_rng = np.random.default_rng(parameters.seed).spawn(3)
 
-    with progress.step("Finding signature pathways"):
-        prepared = prepare_profiles(cohorts, parameters.max_missing)
-        genes, values = prepared.values.index, prepared.values.to_numpy()
-        variance = values.var(axis=1)
-        features = feature_genes(variance, parameters.top_percent)
-        membership = gene_sets.match(genes, parameters.min_size, parameters.max_size)
-        annotated = annotated_genes(gene_sets, genes)
-        pathways = enrich(features, annotated, membership, parameters)
-        pathways.insert(1, "description", [gene_sets.descriptions.get(name, "") for name in pathways["pathway"]])
+    prepared = prepare_profiles(cohorts, parameters.max_missing)
+    if vote_k:
+        grouping = group_by_vote(prepared.values, vote_k, gene_sets, parameters, group_rng)
+    else:
+        grouping = group_by_k_means(prepared.values, cohort_of, gene_sets, parameters, group_rng)
+    groups, core, signature = grouping.groups, grouping.core, grouping.signature
+    values = pd.DataFrame(grouping.values, prepared.values.index, prepared.values.columns, copy=False)
+    partitions = pd.DataFrame(dict(zip(signature.clustered, grouping.partitions, strict=True)), values.columns) + 1
 
-    members = {name: membership.rows_of(name) for name in pathways.loc[pathways["selected"], "pathway"]}
-    clustered = {
-        name: rows[features[rows]] if parameters.cluster_on == "feature" else rows for name, rows in members.items()
-    }
-    clusters = parallel_map(lambda rows: cluster_samples(values[rows], k), list(clustered.values()), "Clustering")
-    subtypes, vote_share = majority_vote(clusters or [np.zeros(values.shape[1], np.intp)], vote_rng)
-    partitions = pd.DataFrame(dict(zip(clustered, clusters, strict=True)), prepared.values.columns) + 1
-    in_signature, in_profiles = (
-        np.isin(np.arange(len(genes)), [row for rows in group.values() for row in rows])
-        for group in (members, clustered)
-    )
-
-    assignments = pd.DataFrame(
-        {
-            "sample": [sample for cohort in cohorts for sample in cohort.samples],
-            "subtype": subtypes + 1,
-            "vote_share": vote_share if clusters else np.nan,
-            "cohort": [cohort.name for cohort in cohorts for _ in cohort.samples],
-            **({} if known is None else {"label": known}),
-            "flag": np.concatenate([flag_samples(cohort.expression) for cohort in cohorts]),
-        }
-    )
-    agreement = None
-    if known is not None and clusters:
-        agreement = compare_with_labels(
-            known, subtypes, partitions, values, clustered, annotated, in_signature, parameters, null_rng
+    description = axes = None
+    if groups.any():
+        description = describe_groups(
+            grouping.values[:, core], groups[core], signature.membership, gene_sets.descriptions
         )
-    survival = _survival(study, assignments, prepared.values[in_signature], parameters) if study else ()
-    largest = max(cohorts, key=lambda cohort: len(cohort.samples))
-    marks = tuple(sorted(mark for cohort in cohorts for mark in fingerprints(cohort)))
-    model = freeze_subtypes(prepared.values[in_profiles], subtypes, tuple(members), largest, marks)
+    if grouping.discovery:
+        components = grouping.discovery.components[core, :_AXES]
+        axes = describe_contrasts(grouping.values[:, core], components, signature.membership, gene_sets.descriptions)
+        axes = axes.rename(columns={"contrast": "axis"})
+    separation, agreement = _compare(grouping, partitions, known, parameters, null_rng)
+    signature_genes = values[signature.genes_of(signature.members)]
+    survival = tuple(
+        SubtypeSurvival(
+            **vars(group_survival(endpoint, groups, cohort_of, covariates, "part" if grouping.is_cut else "subtype")),
+            by_label=None if known is None else survival_by_group(endpoint.time, endpoint.event, known, cohort_of),
+            compact_model=fit_compact_model(signature_genes, endpoint, cohort_of, parameters, fold_rng),
+        )
+        for endpoint in endpoints_of(study)
+    )
+    model = _freeze(grouping, values, cohorts, cohort_of, description)
     return SubtypeAnalysis(
         k=model.k,
-        requested_k=k,
-        assignments=assignments,
-        pathways=pathways,
+        requested_k=vote_k or parameters.k,
+        is_cut=grouping.is_cut,
+        assignments=_assignments(grouping, cohorts, known),
+        pathways=signature.table,
         model=model,
         parameters=parameters,
         cohorts=tuple(cohorts),
         gene_sets=gene_sets,
         labels=labels,
         question=question,
+        adjust=adjust,
         exclusions=study.exclusions if study else pd.DataFrame(columns=["cohort", "sample", "reason"]),
         features=prepared.features,
-        gene_count=len(genes),
-        feature_genes=genes[features],
-        dropped_sets=membership.dropped,
-        sensitivity=sensitivity(variance, annotated, membership, parameters),
+        gene_count=len(values),
+        feature_genes=values.index[signature.features],
+        dropped_sets=signature.membership.dropped,
+        sensitivity=signature.sensitivity,
         partitions=partitions,
-        profiles=prepared.values[in_profiles],
+        profiles=values[grouping.genes],
+        discovery=grouping.discovery,
+        stability=grouping.stability,
+        axes=axes,
+        description=description,
+        separation=separation,
+        associations=clinical_associations(cohorts, groups, parameters.seed),
         agreement=agreement,
         survival=survival,
     )
 
 
-def _study(cohorts: Sequence[Cohort], question: Question | None) -> Study | None:
-    if question is None:
-        return None
-    study = Study.of(cohorts, question, for_signature=False)
-    study.require_one_time_unit()
-    for outcome in study.outcomes:
-        if not outcome.events:
-            raise InputError(
-                f"No sample has an event of {outcome.name}. Leave out that --survival. {cohorts[0].column_hint()}"
-            )
-    return study
-
-
-def _known_labels(cohorts: Sequence[Cohort], column: str) -> "pd.Categorical[Any]":
-    labels = pd.Categorical(
-        as_labels(pd.concat([cohort.column(column).astype(object) for cohort in cohorts], ignore_index=True))
-    )
-    if not 2 <= len(labels.categories) <= _MOST_LABELS:
-        raise InputError(
-            f"Column {column!r} has {len(labels.categories)} different values. Give --labels a column with 2 to "
-            f"{_MOST_LABELS} classes."
-        )
-    return labels
-
-
-def _requested_k(parameters: SubtypeParameters, known: "pd.Categorical[Any] | None", samples: int) -> int:
-    if parameters.k is None and known is None:
+def _vote_k(parameters: SubtypeParameters, known: "pd.Categorical[Any] | None") -> int:
+    if parameters.k:
+        return parameters.k
+    if known is None:
         raise InputError(
             "The method has no rule for the number of subtypes. Give --k N, or known classes with --labels COLUMN."
         )
-    k = parameters.k or (0 if known is None else len(known.categories))
-    if not _FEWEST_SAMPLES <= samples <= _MOST_SAMPLES:
-        raise InputError(
-            f"Subtyping takes {_FEWEST_SAMPLES} to {_MOST_SAMPLES:,} samples, not {samples:,}. Add samples, or narrow "
-            "them with --where."
-        )
-    if k >= samples:
-        raise InputError(f"{samples} samples are too few for {k} subtypes. Give a smaller --k.")
-    return k
+    return len(known.categories)
 
 
-def _survival(
-    study: Study, assignments: pd.DataFrame, signature_genes: pd.DataFrame, parameters: SubtypeParameters
-) -> tuple[SubtypeSurvival, ...]:
-    def by(column: str, endpoint: Endpoint) -> SurvivalByGroup:
-        return survival_by_group(endpoint.time, endpoint.event, pd.Categorical(assignments[column]), study.cohort_of)
+def _assignments(grouping: Grouping, cohorts: Sequence[Cohort], known: "pd.Categorical[Any] | None") -> pd.DataFrame:
+    flags = np.concatenate([flag_samples(cohort.expression) for cohort in cohorts])
+    return pd.DataFrame(
+        {
+            "sample": [sample for cohort in cohorts for sample in cohort.samples],
+            "subtype": grouping.subtypes + 1,
+            **({"cut": grouping.groups + 1} if grouping.is_cut else {}),
+            "confidence" if grouping.stability else "vote_share": grouping.support,
+            "cohort": [cohort.name for cohort in cohorts for _ in cohort.samples],
+            **({} if known is None else {"label": known}),
+            "flag": np.where(~grouping.core & (flags == ""), "outlier", flags),
+        }
+    )
 
-    return tuple(
-        SubtypeSurvival(
-            endpoint,
-            by("subtype", endpoint),
-            by("label", endpoint) if "label" in assignments else None,
-            fit_compact_model(signature_genes, endpoint, study.cohort_of, parameters),
-        )
-        for endpoint in study.outcomes
-        if isinstance(endpoint, Endpoint)
+
+def _compare(
+    grouping: Grouping,
+    partitions: pd.DataFrame,
+    known: "pd.Categorical[Any] | None",
+    parameters: SubtypeParameters,
+    rng: np.random.Generator,
+) -> tuple[Separation | None, Agreement | None]:
+    """Each pathway against the groups that k-means found, and both against the labels."""
+    signature, targets = grouping.signature, {}
+    if grouping.discovery and signature.members:
+        targets["groups"] = np.where(grouping.core, grouping.groups, -1)
+    if known is not None and (grouping.discovery or signature.members):
+        targets["labels"] = known.codes.astype(np.intp)
+    if not targets:
+        return None, None
+    pool = null_pool(grouping.values, signature.annotated, signature.genes_of(signature.members), parameters, rng)
+    found = measure_separation(
+        targets, partitions, signature.clustered, grouping.cluster, pool, signature.variance, parameters, rng
+    )
+    if known is None:
+        return found["groups"], None
+    agreement = compare_with_labels(known, grouping.groups, partitions, found["labels"], parameters.tree_depth, rng)
+    return found.get("groups"), agreement
+
+
+def _freeze(
+    grouping: Grouping,
+    values: pd.DataFrame,
+    cohorts: Sequence[Cohort],
+    cohort_of: Ints,
+    description: Description | None,
+) -> SubtypeModel:
+    """New samples are expected at the level of the largest cohort."""
+    largest = int(np.bincount(cohort_of).argmax())
+    centred = values[grouping.genes]
+    offsets = cohorts[largest].expression.loc[centred.index] - centred.to_numpy()[:, cohort_of == largest]
+    return freeze_subtypes(
+        centred.add(offsets.mean(axis=1), axis=0).loc[:, grouping.core],
+        grouping.weights[grouping.genes],
+        grouping.subtypes[grouping.core],
+        subtype_names=description.names if description and not grouping.is_cut else (),
+        pathways=tuple(grouping.signature.members),
+        training_samples=tuple(sorted(mark for cohort in cohorts for mark in fingerprints(cohort))),
     )

@@ -2,27 +2,60 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Ints
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.outcomes import Endpoint
+from pathstrata.parallel import parallel_map
 from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.stats.concordance import concordance
 from pathstrata.stats.cox_screen import cox_screen
 from pathstrata.stats.stepwise import StepwiseFit, stepwise_cox
+
+FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class CompactModel:
-    """`screen` has each gene's own Cox model and whether it is a `candidate`; `stepwise` chose among those."""
+    """`screen` has each gene's own Cox model and whether it is a `candidate`; `stepwise` chose among those.
+
+    `apparent_c` is the C-index on the patients it was fitted to, and `corrected_c` that on held-out patients.
+    """
 
     screen: pd.DataFrame
     stepwise: StepwiseFit
+    apparent_c: float
+    corrected_c: float
 
 
 def fit_compact_model(
-    values: pd.DataFrame, endpoint: Endpoint, strata: Ints, parameters: SubtypeParameters
+    values: pd.DataFrame, endpoint: Endpoint, strata: Ints, parameters: SubtypeParameters, rng: np.random.Generator
 ) -> CompactModel:
-    """`values` is genes x samples, complete, in the order of the endpoint."""
+    """`values` is genes x samples, complete, in the order of the endpoint.
+
+    The optimism is taken out by cross-validation, with the screen and the search repeated in every fold. A bootstrap
+    would judge each model partly on its own patients, which leaves much of it in when genes are many.
+    """
+    screen, stepwise = _select(values, endpoint, strata, parameters)
+    apparent = concordance(endpoint.time, endpoint.event, _risk(values, stepwise), strata=strata).value
+
+    def held_out_c(held: Bools) -> float:
+        _, model = _select(values.loc[:, ~held], endpoint.take(~held), strata[~held], parameters)
+        risk = _risk(values.loc[:, held], model)
+        return concordance(endpoint.time[held], endpoint.event[held], risk, strata=strata[held]).value
+
+    folds = []
+    for _ in range(parameters.compact_repeats if endpoint.events >= FOLDS and len(values) else 0):
+        dealt = np.argsort(np.lexsort((rng.random(len(strata)), strata, endpoint.event))) % FOLDS
+        folds += [dealt == fold for fold in range(FOLDS)]
+    held_out = pd.Series(parallel_map(held_out_c, folds, "Cross-validating the compact model"), dtype=float)
+    return CompactModel(screen, stepwise, apparent, float(held_out.mean()))
+
+
+def _select(
+    values: pd.DataFrame, endpoint: Endpoint, strata: Ints, parameters: SubtypeParameters
+) -> tuple[pd.DataFrame, StepwiseFit]:
     screen = cox_screen(values, endpoint.time, endpoint.event, strata=strata).sort_values("p_wald", kind="stable")
     screen["candidate"] = screen["p_wald"] < parameters.screen_p
     stepwise = stepwise_cox(
@@ -33,4 +66,9 @@ def fit_compact_model(
         removal=parameters.removal_p,
         strata=strata,
     )
-    return CompactModel(screen, stepwise)
+    return screen, stepwise
+
+
+def _risk(values: pd.DataFrame, model: StepwiseFit) -> Floats:
+    coefficients = model.fit.table["coef"].dropna()
+    return np.asarray(coefficients.to_numpy() @ values.loc[coefficients.index].to_numpy())

@@ -1,12 +1,13 @@
 """Subtypes that can be stored, and that new samples are assigned to."""
 
+from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Bools, Floats, Ints, empty_rows
 from pathstrata.data.cohort import Cohort, as_cohort
 from pathstrata.data.stored import (
     FEWEST_TO_STANDARDISE,
@@ -19,108 +20,141 @@ from pathstrata.data.stored import (
 from pathstrata.errors import InputError
 from pathstrata.preprocess.quality import flag_samples
 
+UNCLASSIFIED = "unclassified"
+LEAST_CONFIDENCE = 0.8
+
 
 class SubtypeGene(Record):
-    """`median` is the gene's level in the training cohort, and `centroids` each subtype's mean distance from it."""
+    """`level` and `sd` are the gene's in training, and `centroids` each subtype's mean distance from that level."""
 
     gene: str
-    median: float
+    level: float
+    sd: float
+    weight: float
     centroids: tuple[float, ...]
 
 
-class SubtypeModel(StoredModel):
-    """Assigns a sample to the subtype whose centroid it has the highest uncentred correlation with.
+@dataclass(frozen=True, eq=False)
+class Assignment:
+    """`probabilities` is samples x subtypes. `nearest` counts from 0. `reason` is empty for a classified sample."""
 
-    `reach` is the largest root mean square distance of a training sample from the medians.
+    probabilities: Floats
+    nearest: Ints
+    correlation: Floats
+    reason: "pd.Series[str]"
+
+    @property
+    def subtypes(self) -> Ints:
+        return np.where(self.reason == "", self.nearest, -1)
+
+
+class SubtypeModel(StoredModel):
+    """Assigns a sample to the nearest centroid, with each gene times its weight.
+
+    A subtype's probability is proportional to exp(-distance² / (2 `variance`)), with the variance of the training
+    samples along the lines between centroids. `least_correlation` is, per subtype, how far a sample must resemble its
+    centroid. `reach` is the largest root mean square distance of a training sample from its own.
     """
 
     kind: Literal["subtypes"] = "subtypes"
     k: int
+    subtype_names: tuple[str, ...] = ()
     pathways: tuple[str, ...] = ()
+    variance: float = Field(1, gt=0)
     reach: float = 0
+    least_correlation: tuple[float, ...] = ()
     genes: tuple[SubtypeGene, ...] = ()
 
     @model_validator(mode="after")
     def _has_k_centroids(self) -> Self:
-        if any(len(gene.centroids) != self.k for gene in self.genes):
-            raise ValueError("each gene needs k centroids")
+        counts = {len(self.least_correlation), *(len(gene.centroids) for gene in self.genes)}
+        if self.k > 1 and (counts != {self.k} or not self.genes):
+            raise ValueError("each gene needs k centroids, and least_correlation k values")
         return self
 
     def predict(self, cohort: Cohort | pd.DataFrame, reference: Cohort | pd.DataFrame | None = None) -> pd.DataFrame:
-        """A row per sample: `sample`, `subtype`, `correlation` with its centroid, `margin` to the next, and checks.
+        """A row per sample: `sample`, `subtype` or "unclassified" with its `reason`, `confidence`, and checks.
 
-        Genes are centred on the `reference` cohort if given; else on the training medians if the samples are at
+        Genes are centred and scaled on the `reference` cohort if given; else as in training if the samples are at
         that level; else on the samples themselves. `attrs["notes"]` says which.
         """
         cohort = as_cohort(cohort)
-        if self.k < 2:
-            raise InputError("This model holds no subtypes, as the analysis found none. There is nothing to assign.")
-        names = [gene.gene for gene in self.genes]
-        values = model_values(cohort.expression, names)
-        coverage_note(cohort.name, int(np.sum(~np.isnan(values).all(axis=1))), len(names))
-        centre, how = self._centre(cohort, values, None if reference is None else as_cohort(reference))
-        centred = values - centre[:, None]
-        seen = ~np.isnan(centred)
-        notes = coverage_note(cohort.name, int(seen.any(axis=1).sum()), len(names)), how
-
-        centroids, centred = np.array([gene.centroids for gene in self.genes]), np.nan_to_num(centred)
-        lengths = np.sqrt((centroids**2).T @ seen * np.sum(centred**2, axis=0))
-        correlation = centroids.T @ centred / np.where(lengths > 0, lengths, 1)
-        second, best = np.where(is_covered(seen.sum(axis=0), len(names)), np.sort(correlation, axis=0)[-2:], np.nan)
+        values, notes = self.profiles(cohort, None if reference is None else as_cohort(reference))
+        found = self.assign(values)
+        used = np.sum(~np.isnan(values), axis=0)
+        covered = is_covered(used, len(self.genes))
         table = pd.DataFrame(
             {
                 "sample": cohort.samples,
-                "subtype": pd.Series(correlation.argmax(axis=0) + 1, dtype="Int64").mask(np.isnan(best)),
-                "correlation": best,
-                "margin": best - second,
-                "genes_used": seen.sum(axis=0),
+                "subtype": pd.Series(found.nearest + 1, dtype=object).where(found.reason == "", UNCLASSIFIED),
+                "confidence": np.where(covered, found.probabilities.max(axis=1), np.nan),
+                "nearest": pd.Series(found.nearest + 1, dtype="Int64").where(covered),
+                "reason": found.reason,
+                "correlation": np.where(covered, found.correlation, np.nan),
+                "genes_used": used,
                 "flag": flag_samples(cohort.expression).to_numpy(),
             }
         )
         table.attrs["notes"] = notes
         return table
 
-    def _centre(self, cohort: Cohort, values: Floats, reference: Cohort | None) -> tuple[Floats, str]:
-        medians = np.array([gene.median for gene in self.genes])
-        if reference is None and _distances(values, medians).median() <= 1.1 * self.reach:
-            return medians, "Genes are centred on the training cohort's medians."
-        basis = reference or cohort
-        if len(basis.samples) < FEWEST_TO_STANDARDISE:
-            raise InputError(
-                f"{basis.name} is not at the level of the training data, and its {len(basis.samples)} "
-                "samples are too few "
-                f"to centre on. Give --reference with {FEWEST_TO_STANDARDISE} or more samples measured in the same way."
-            )
-        own = pd.DataFrame(model_values(basis.expression, [gene.gene for gene in self.genes])).median(axis=1)
-        return (
-            own.to_numpy(),
-            f"Genes are centred on {basis.name}, which presumes a mix of subtypes like the training cohort's.",
-        )
+    def profiles(self, cohort: Cohort, reference: Cohort | None = None) -> tuple[Floats, tuple[str, ...]]:
+        """The model's genes x samples, centred and weighted for `assign`, and notes on how."""
+        if self.k < 2:
+            raise InputError("This model holds no subtypes, as the analysis found none. There is nothing to assign.")
+        values = self._values(cohort)
+        centred, how = self.as_in_training(values), "Genes are centred as in the training cohort."
+        if reference is not None or not self._is_at_training_level(centred):
+            basis = reference or cohort
+            if len(basis.samples) < FEWEST_TO_STANDARDISE:
+                problem = "" if reference else "is not at the level of the training data, and "
+                raise InputError(
+                    f"{basis.name} {problem}has too few samples ({len(basis.samples)}) to centre on. Give --reference "
+                    f"with {FEWEST_TO_STANDARDISE} or more samples measured in the same way."
+                )
+            own = pd.DataFrame(self._values(basis))
+            spread = (own.std(axis=1, ddof=0) / pd.Series(self._column("sd")).where(lambda sd: sd > 0)).median()
+            centred = (values - own.mean(axis=1).to_numpy()[:, None]) * self._column("weight")[:, None] / (spread or 1)
+            how = f"Genes are centred and scaled on {basis.name}, which presumes a mix of subtypes as in training."
+        return centred, (coverage_note(cohort.name, int(np.sum(~empty_rows(centred))), len(self.genes)), how)
+
+    def as_in_training(self, values: Floats) -> Floats:
+        return np.asarray((values - self._column("level")[:, None]) * self._column("weight")[:, None])
+
+    def assign(self, profiles: Floats) -> Assignment:
+        """Each sample is judged by itself, on the genes that it has."""
+        distance, correlation = compare_with_centroids(profiles, self._centroids())
+        nearest = distance.argmin(axis=1)
+        odds = np.exp((distance.min(axis=1, keepdims=True) - distance) / (2 * self.variance))
+        probabilities = odds / odds.sum(axis=1, keepdims=True)
+        own = correlation[np.arange(len(nearest)), nearest]
+        reasons: dict[str, Bools] = {
+            "too few genes": ~is_covered(np.sum(~np.isnan(profiles), axis=0), len(self.genes)),
+            "between subtypes": probabilities.max(axis=1) < LEAST_CONFIDENCE,
+            "unlike every subtype": own < np.array(self.least_correlation)[nearest],
+        }
+        return Assignment(probabilities, nearest, own, pd.Series(np.select([*reasons.values()], [*reasons], "")))
+
+    def _values(self, cohort: Cohort) -> Floats:
+        values = model_values(cohort.expression, [gene.gene for gene in self.genes])
+        coverage_note(cohort.name, int(np.sum(~empty_rows(values))), len(self.genes))
+        return values
+
+    def _column(self, field: str) -> Floats:
+        return np.array([getattr(gene, field) for gene in self.genes])
+
+    def _centroids(self) -> Floats:
+        return self._column("centroids") * self._column("weight")[:, None]
+
+    def _is_at_training_level(self, profiles: Floats) -> bool:
+        centres = np.column_stack([self._centroids(), np.zeros(len(profiles))])
+        squared = compare_with_centroids(profiles, centres)[0].min(axis=1)
+        return bool(np.median(squared / np.maximum(np.sum(~np.isnan(profiles), axis=0), 1)) <= (1.1 * self.reach) ** 2)
 
 
-def freeze_subtypes(
-    centred: pd.DataFrame,
-    subtypes: Ints,
-    pathways: tuple[str, ...],
-    largest: Cohort,
-    training_samples: tuple[str, ...],
-) -> SubtypeModel:
-    """The centroids of genes x samples profiles, with the gene levels of the largest training cohort."""
-    k = int(subtypes.max()) + 1
-    levels = largest.expression.loc[centred.index]
-    medians = levels.median(axis=1)
-    centroids = centred.T.groupby(subtypes).mean()
-    return SubtypeModel(
-        name=f"{k} subtypes",
-        k=k,
-        pathways=pathways,
-        reach=_distances(levels.to_numpy(), medians.to_numpy()).max() if len(centred) else 0,
-        genes=tuple(
-            SubtypeGene(gene=gene, median=medians[gene], centroids=tuple(centroids[gene])) for gene in centred.index
-        ),
-        training_samples=training_samples,
-    )
-
-
-def _distances(values: Floats, medians: Floats) -> "pd.Series[float]":
-    return pd.DataFrame((values - medians[:, None]) ** 2).mean() ** 0.5
+def compare_with_centroids(profiles: Floats, centroids: Floats) -> tuple[Floats, Floats]:
+    """Samples x centroids squared distances and uncentred correlations, each over the sample's measured genes."""
+    filled = np.nan_to_num(profiles).T
+    products, own = filled @ centroids, np.sum(filled**2, axis=1, keepdims=True)
+    theirs = ~np.isnan(profiles).T @ centroids**2
+    return own + theirs - 2 * products, products / np.sqrt(np.where(own * theirs > 0, own * theirs, 1))

@@ -1,21 +1,56 @@
 """Feature genes, and the signature pathways that are rich in them."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, Floats
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import GeneSets, Membership
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.stats.enrichment import ease_p, fisher_p
 from pathstrata.stats.p_values import adjust_p, reported_p
 
 
-def feature_genes(variance: Floats, percent: float) -> Bools:
-    """The given percentage of genes with the largest variance."""
+@dataclass(frozen=True, eq=False)
+class SignaturePathways:
+    """`table` has every pathway tested. `members` and `clustered` give the gene rows of each selected one."""
+
+    table: pd.DataFrame
+    sensitivity: pd.DataFrame
+    membership: Membership
+    variance: Floats
+    features: Bools
+    annotated: Bools
+    members: dict[str, Ints]
+    clustered: dict[str, Ints]
+
+    def genes_of(self, pathways: Mapping[str, Ints]) -> Bools:
+        return np.isin(np.arange(len(self.features)), [row for rows in pathways.values() for row in rows])
+
+
+def signature_pathways(
+    genes: pd.Index, variance: Floats, gene_sets: GeneSets, parameters: SubtypeParameters
+) -> SignaturePathways:
+    features = feature_genes(variance, parameters.top_percent, parameters.min_features)
+    membership = gene_sets.match(genes, parameters.min_size, parameters.max_size)
+    annotated = annotated_genes(gene_sets, genes)
+    table = enrich(features, annotated, membership, parameters)
+    table.insert(1, "description", [gene_sets.descriptions.get(name, "") for name in table["pathway"]])
+    members = {name: membership.rows_of(name) for name in table.loc[table["selected"], "pathway"]}
+    clustered = {
+        name: rows[features[rows]] if parameters.cluster_on == "feature" else rows for name, rows in members.items()
+    }
+    others = sensitivity(variance, annotated, membership, parameters)
+    return SignaturePathways(table, others, membership, variance, features, annotated, members, clustered)
+
+
+def feature_genes(variance: Floats, percent: float, fewest: int) -> Bools:
+    """The given percentage of genes with the largest variance, or the fewest allowed."""
     chosen = np.zeros(len(variance), bool)
-    chosen[np.argsort(-variance, kind="stable")[: max(1, round(len(variance) * percent / 100))]] = True
+    chosen[np.argsort(-variance, kind="stable")[: max(fewest, round(len(variance) * percent / 100))]] = True
     return chosen
 
 
@@ -55,7 +90,7 @@ def sensitivity(
     """The pathways found with each percentage of feature genes, against those found with the first."""
     found = {}
     for percent in (parameters.top_percent, *parameters.sensitivity_percents):
-        table = enrich(feature_genes(variance, percent), annotated, membership, parameters)
+        table = enrich(feature_genes(variance, percent, parameters.min_features), annotated, membership, parameters)
         found[percent] = table.loc[table["selected"], "pathway"].tolist()
     main = found[parameters.top_percent]
     rows = [

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from pathstrata.arrays import Floats, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.features import collapse_features
 from pathstrata.errors import InputError
 from pathstrata.preprocess.merge import shared_genes
-from pathstrata.stats.geometry import median_centred
+from pathstrata.stats.geometry import mean_centred, median_centred
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,17 @@ def prepare_profiles(cohorts: Sequence[Cohort], max_missing: float) -> Profiles:
         tables.append(_centred(collapse_features(filled, cohort.symbols[kept], "mean")))
         counts.append({"cohort": cohort.name, "read": len(kept), "kept": int(kept.sum())})
     return Profiles(shared_genes(tables, cohorts), pd.DataFrame(counts))
+
+
+def on_common_scale(values: Floats, cohort_of: Ints) -> Floats:
+    """Each cohort's genes centred on their means, and its overall spread made that of the largest cohort.
+
+    The median of a gene with two modes jumps between them with the mix of subtypes, which would split cohorts.
+    """
+    parts = [mean_centred(values[:, cohort_of == cohort]) for cohort in range(cohort_of.max() + 1)]
+    spreads = [float(np.median(part.std(axis=0))) for part in parts]
+    target = spreads[int(np.bincount(cohort_of).argmax())]
+    return np.hstack([part * (target / spread if spread else 1) for part, spread in zip(parts, spreads, strict=True)])
 
 
 def _centred(table: pd.DataFrame) -> pd.DataFrame:

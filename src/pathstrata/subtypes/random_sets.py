@@ -1,18 +1,23 @@
-"""The published null for a pathway's agreement with known labels: random sets of unrelated genes."""
+"""Nulls for how well a pathway tells groups apart: random sets of unrelated genes, or of like variance."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.parallel import map_blocks, parallel_map
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.stats.geometry import unit_columns
+from pathstrata.stats.geometry import mean_centred, unit_columns
 from pathstrata.stats.partitions import rand_index_of_codes
-from pathstrata.subtypes.vote import cluster_samples
+
+Draw: TypeAlias = Callable[[int, np.random.Generator], list[Ints]]  # so many random sets of gene rows
+Clusterer: TypeAlias = Callable[[Ints, np.random.Generator], Ints]  # the samples' clusters on some gene rows
 
 _DRAWS_PER_TASK = 50
+_BAND = 20
+_MOST_BANDS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,38 +36,41 @@ def null_pool(
     rng: np.random.Generator,
 ) -> NullPool:
     """The annotated genes, less the signature pathways' genes and any gene co-expressed with one of those."""
-    unit = unit_columns((values - values.mean(axis=1, keepdims=True)).T).T
+    unit = unit_columns(mean_centred(values).T).T
     first = rng.integers(len(unit), size=parameters.null_pairs)
     second = (first + rng.integers(1, len(unit), size=parameters.null_pairs)) % len(unit)
     pairs = map_blocks(lambda part: np.sum(unit[first[part]] * unit[second[part]], axis=1), len(first), unit.shape[1])
     threshold = float(np.percentile(np.abs(np.concatenate(pairs)), parameters.coexpression_percentile))
     others, inside = np.flatnonzero(annotated & ~signature_genes), unit[signature_genes].T
-    closest = map_blocks(lambda part: np.abs(unit[others[part]] @ inside).max(axis=1), len(others), inside.shape[1])
+    closest = map_blocks(
+        lambda part: np.abs(unit[others[part]] @ inside).max(axis=1, initial=0), len(others), inside.shape[1]
+    )
     return NullPool(others[np.concatenate(closest) <= threshold], threshold)
 
 
+def from_pool(pool: NullPool, size: int) -> Draw:
+    return lambda count, rng: [rng.choice(pool.rows, size, replace=False) for _ in range(count)]
+
+
+def of_like_variance(variance: Floats, rows: Ints) -> Draw:
+    """Sets with as many genes from each band of variance as the given one. No gene is barred."""
+    bands = np.array_split(np.argsort(-variance, kind="stable"), min(max(len(variance) // _BAND, 1), _MOST_BANDS))
+    wanted = [(band, count) for band in bands if (count := int(np.isin(band, rows).sum()))]
+    return lambda count, rng: list(
+        np.hstack([rng.permuted(np.tile(band, (count, 1)), axis=1)[:, :size] for band, size in wanted])
+    )
+
+
 def null_agreement(
-    values: Floats,
-    pool: NullPool,
-    sizes: Sequence[int],
-    labels: Ints,
-    k: int,
-    draws: int,
-    rng: np.random.Generator,
-) -> dict[int, Floats]:
-    """The ARI of each of `draws` random sets, for each size that the pool exceeds."""
-    possible = sorted({size for size in sizes if size < len(pool.rows)})
-    tasks = [
-        (size, min(_DRAWS_PER_TASK, draws - done)) for size in possible for done in range(0, draws, _DRAWS_PER_TASK)
-    ]
+    draws: Sequence[Draw], cluster: Clusterer, targets: Sequence[Ints], count: int, rng: np.random.Generator
+) -> Floats:
+    """Ways to draw x `count` x targets: the ARI of each random set's clusters with each target grouping."""
+    tasks = [(draw, min(_DRAWS_PER_TASK, count - done)) for draw in draws for done in range(0, count, _DRAWS_PER_TASK)]
 
-    def draw(task: tuple[tuple[int, int], np.random.Generator]) -> list[float]:
-        (size, count), stream = task
-        sets = (stream.choice(pool.rows, size, replace=False) for _ in range(count))
-        return [rand_index_of_codes(cluster_samples(values[rows], k), labels) for rows in sets]
+    def run(task: tuple[tuple[Draw, int], np.random.Generator]) -> list[list[float]]:
+        (draw, size), stream = task
+        partitions = (cluster(rows, stream) for rows in draw(size, stream))
+        return [[rand_index_of_codes(clusters, target) for target in targets] for clusters in partitions]
 
-    results = parallel_map(draw, list(zip(tasks, rng.spawn(len(tasks)), strict=True)), "Clustering random gene sets")
-    null: dict[int, list[float]] = {}
-    for (size, _), found in zip(tasks, results, strict=True):
-        null.setdefault(size, []).extend(found)
-    return {size: np.array(found) for size, found in null.items()}
+    results = parallel_map(run, list(zip(tasks, rng.spawn(len(tasks)), strict=True)), "Clustering random gene sets")
+    return np.reshape([row for part in results for row in part], (len(draws), count, len(targets)))

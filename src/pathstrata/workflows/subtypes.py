@@ -8,12 +8,13 @@ import pandas as pd
 
 from pathstrata.data.cohort import Cohorts, as_cohorts
 from pathstrata.data.gene_sets import SetsLike
-from pathstrata.data.question import Names, Question
+from pathstrata.data.question import Names, Question, as_names
 from pathstrata.parallel import use_jobs
 from pathstrata.parameters import DEFAULT_GENE_SETS, Preset
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.report.subtype_conclusions import subtype_conclusion
+from pathstrata.report.subtype_conclusions import followed_batches, subtype_conclusion
 from pathstrata.subtypes.analysis import SubtypeAnalysis, analyse_subtypes
+from pathstrata.subtypes.survival import GroupSurvival
 from pathstrata.workflows.provenance import provenance
 from pathstrata.workflows.reading import PathLike, as_gene_sets
 from pathstrata.workflows.results import Result
@@ -33,24 +34,34 @@ class Subtypes(SubtypeAnalysis, Result):
     def _summary(self) -> dict[str, Any]:
         survival = {
             item.endpoint.name: {
-                "events": item.endpoint.events,
-                "log_rank_p": item.by_subtype.log_rank.p_value,
+                **survival_summary(item, "cut_" if self.is_cut else ""),
                 "labels_log_rank_p": item.by_label.log_rank.p_value if item.by_label else None,
                 "compact_model": item.compact_model.stepwise.fit.table.index.tolist(),
+                "compact_apparent_c": item.compact_model.apparent_c,
+                "compact_corrected_c": item.compact_model.corrected_c,
             }
             for item in self.survival
         }
-        asked = {"labels": self.labels, **(vars(self.question) if self.question else {})}
+        groups = {
+            "sizes": self.groups.value_counts().sort_index().tolist(),
+            "names": self.description.names if self.description else (),
+            "stability": self.stability.by_group.tolist() if self.stability else None,
+            "ari": self.agreement.ari if self.agreement else None,
+            "misallocated": self.agreement.misallocated if self.agreement else None,
+        }
+        if self.is_cut:  # kept apart, so that no program takes the parts for subtypes
+            groups = dict.fromkeys(groups) | {"sizes": [len(self.assignments)], "names": (), "cut": groups}
+        asked = {"labels": self.labels, "adjust": self.adjust, **(vars(self.question) if self.question else {})}
         return {
             "analysis": "subtypes",
             "conclusion": self.conclusion,
             "k": self.k,
-            "sizes": self.assignments["subtype"].value_counts().sort_index().tolist(),
+            "found_k": self.discovery.found_k if self.discovery else None,
+            **groups,
             "samples": len(self.assignments),
             "features_kept": self.features["kept"].sum(),
             "pathways": self.pathways.loc[self.pathways["selected"], "pathway"].tolist(),
-            "ari": self.agreement.ari if self.agreement else None,
-            "misallocated": self.agreement.misallocated if self.agreement else None,
+            "follows_batch": followed_batches(self)["column"].tolist(),
             "survival": survival,
             **provenance(self.cohorts, self.parameters.model_dump() | asked, self.gene_sets),
         }
@@ -64,6 +75,15 @@ class Subtypes(SubtypeAnalysis, Result):
         return self.pathways
 
 
+def survival_summary(survival: GroupSurvival, prefix: str = "") -> dict[str, Any]:
+    return {
+        "events": survival.endpoint.events,
+        "log_rank_p": None,
+        f"{prefix}log_rank_p": survival.by_subtype.log_rank.p_value,
+        f"{prefix}cox_p": survival.cox_p,
+    }
+
+
 def find_subtypes(
     cohorts: Cohorts,
     gene_sets: SetsLike | PathLike = DEFAULT_GENE_SETS,
@@ -71,18 +91,20 @@ def find_subtypes(
     labels: str | None = None,
     survival: Names = None,
     event_value: object = None,
+    adjust: Names = None,
     preset: Preset = "default",
     jobs: int | None = None,
     **parameters: Any,
 ) -> Subtypes:
-    """Cluster the samples on the pathways that are rich in variable genes.
+    """Find subtypes, or that there are none, and describe them by their pathways.
 
-    Give `k`, or a clinical column of known `labels`. The subtypes are then compared with those labels and with
-    `survival`. Any field of `SubtypeParameters` may be passed, and overrides the preset.
+    `k` overrides the tested number. The subtypes are compared with a clinical column of known `labels` and with
+    `survival`, also beside the `adjust` covariates. Any field of `SubtypeParameters` overrides the preset.
     """
     settings = SubtypeParameters.resolve(preset, **parameters)
     question = Question.of(survival, None, event_value) if survival else None
     with use_jobs(jobs):
-        return Subtypes(
-            **vars(analyse_subtypes(as_cohorts(cohorts), as_gene_sets(gene_sets), labels, question, settings))
+        found = analyse_subtypes(
+            as_cohorts(cohorts), as_gene_sets(gene_sets), labels, question, as_names(adjust), settings
         )
+    return Subtypes(**vars(found))

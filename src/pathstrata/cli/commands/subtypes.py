@@ -1,4 +1,4 @@
-"""Find pathway-defined subtypes, and compare them with known labels and survival."""
+"""Find subtypes or that there are none, describe them by pathways, and compare them with labels and survival."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -12,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_out(parser, "DIR")
     parser.add_argument("--labels", metavar="COLUMN", help="known classes to compare with")
     options.add_survival(parser)
+    parser.add_argument("--adjust", metavar="COLUMN[,COLUMN]", action="append", help="covariates beside the subtypes")
     options.add_gene_sets(parser)
     options.add_parameters(parser, SubtypeParameters)
 
@@ -26,6 +27,7 @@ def run(given: Namespace) -> None:
         labels=given.labels,
         survival=given.survival,
         event_value=given.event_value,
+        adjust=given.adjust,
         **parameters,
     )
     terminal.save(given, result, given.out)

@@ -1,0 +1,83 @@
+"""The default subtyping as a scikit-learn clusterer."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pathstrata.arrays import Floats, Ints, Matrix
+from pathstrata.parallel import use_jobs
+from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.subtypes.discovery import FEWEST_SAMPLES, check_size, discover, partition_samples
+from pathstrata.subtypes.freezing import freeze_subtypes
+from pathstrata.subtypes.model import Assignment
+from pathstrata.subtypes.space import clustering_space
+
+
+class SubtypeClusterer(ClusterMixin, BaseEstimator):
+    """Finds subtypes in complete samples x genes log expression, and assigns new samples measured in the same way.
+
+    With `n_clusters=None` the number is tested for, and may be 1. Subtypes count from 0, largest first. With
+    `abstain`, `predict` gives -1 to an unclassified sample. Fitting sets `labels_`, `n_clusters_`, `outliers_`,
+    `evidence_` (None if the number was given) and `model_`, a `SubtypeModel` that can be saved.
+    """
+
+    evidence_: pd.DataFrame | None
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        max_k: int = 8,
+        top_percent: float = 10,
+        abstain: bool = True,
+        random_state: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_k = max_k
+        self.top_percent = top_percent
+        self.abstain = abstain
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Matrix, y: Any = None) -> Self:  # noqa: N803
+        """`y` is ignored."""
+        values = validate_data(self, X, dtype=np.float64, ensure_min_samples=FEWEST_SAMPLES).T
+        check_size(values.shape[1], self.n_clusters)
+        genes = pd.Index(getattr(self, "feature_names_in_", [f"x{column}" for column in range(len(values))]))
+        order = genes.argsort()  # so that the order of the columns breaks no tie
+        parameters = SubtypeParameters.resolve(max_k=self.max_k, top_percent=self.top_percent, seed=self.random_state)
+        with use_jobs(None if self.n_jobs == -1 else self.n_jobs):
+            space = clustering_space(values[order], parameters)
+            if (k := self.n_clusters) is None:
+                found = discover(space, parameters)
+                k, partitions, self.evidence_ = found.found_k, found.partitions, found.evidence
+            else:
+                partitions, self.evidence_ = partition_samples(space, [k], parameters.seed), None
+        self.labels_ = partitions[k] if k > 1 else np.zeros(values.shape[1], np.intp)
+        self.outliers_ = ~space.core
+        self._columns = order[space.features]
+        training = pd.DataFrame(values[self._columns][:, space.core], genes[self._columns])
+        self.model_ = freeze_subtypes(training, space.weights[space.features], self.labels_[space.core])
+        self.n_clusters_ = self.model_.k
+        return self
+
+    def predict(self, X: Matrix) -> Ints:  # noqa: N803
+        found = self._assign(X)
+        return found.subtypes if self.abstain else found.nearest
+
+    def predict_proba(self, X: Matrix) -> Floats:  # noqa: N803
+        return self._assign(X).probabilities
+
+    def _assign(self, samples: Matrix) -> Assignment:
+        check_is_fitted(self)
+        values = validate_data(self, samples, dtype=np.float64, reset=False).T[self._columns]
+        if self.n_clusters_ > 1:
+            return self.model_.assign(self.model_.as_in_training(values))
+        count = values.shape[1]
+        return Assignment(
+            np.ones((count, 1)), np.zeros(count, np.intp), np.full(count, np.nan), pd.Series([""] * count)
+        )

@@ -1,0 +1,71 @@
+"""The report's sections on whether there are subtypes, the main axes of variation, and stability."""
+
+import pandas as pd
+
+from pathstrata.plots.classes import plot_components
+from pathstrata.plots.subtype_evidence import plot_consensus, plot_gaps
+from pathstrata.report.page import Page
+from pathstrata.report.subtype_conclusions import group_noun
+from pathstrata.report.wording import count
+from pathstrata.subtypes.analysis import SubtypeAnalysis
+from pathstrata.subtypes.discovery import Discovery, Stability
+
+_THEMES_SHOWN = 2
+
+
+def add_evidence(page: Page, result: SubtypeAnalysis, discovery: Discovery) -> None:
+    p, evidence = result.parameters, discovery.evidence
+    page.section("Are there subtypes?")
+    page.text(
+        "Clustering splits any data. So for each k, the tightness of k groups on the first k - 1 principal components "
+        f"is set against {p.null_draws:,} data sets each of two kinds without groups: one Gaussian cloud with these "
+        "genes' variances and correlations, and an even continuum of mixtures, such as tumour purity makes. A k is "
+        f"supported if it beats the cloud (P ≤ {p.cloud_p:g} over all k) and the continuum (P ≤ {p.continuum_p:g}), or "
+        "if every pair of its groups lies clearly apart, and no group has fewer than 3 samples. The supported k with "
+        "the largest gap is chosen, or a larger one whose groups all lie apart."
+    )
+    page.figure(
+        "gaps",
+        evidence[["gap", "cloud_limit", "continuum_limit", "supported"]],
+        "The gap is the log of how many times tighter the groups are than those cut from a Gaussian cloud.",
+        lambda ax: plot_gaps(ax, evidence, discovery.found_k),
+        (6.6, 2.9),
+    )
+    table = evidence.drop(columns=["cloud_limit", "continuum_limit"])
+    if result.stability:
+        table["least_stability"] = result.stability.by_k
+    page.table("number_of_subtypes", table, "The evidence for each k. Stability takes no part in the choice.")
+
+
+def add_axes(page: Page, result: SubtypeAnalysis, discovery: Discovery) -> None:
+    page.section("Main axes of variation")
+    names = pd.Categorical(result.groups).rename_categories(lambda n: f"{group_noun(result).capitalize()} {n}")
+    columns = {f"pc{axis + 1}": discovery.components[:, axis] for axis in range(3)}
+    samples = pd.DataFrame({"sample": result.assignments["sample"], **columns, "label": names})[discovery.space.core]
+    outliers = len(names) - len(samples)
+    page.figure(
+        "principal_components",
+        samples,
+        "The samples on the feature genes' first two axes"
+        + (f", without {count(outliers, 'outlier')}." if outliers else "."),
+        lambda ax: plot_components(ax, samples, discovery.shares.tolist()),
+        (5.8, 3.8),
+    )
+    if result.axes is not None and len(result.axes):
+        axes = result.axes.copy()
+        axes.insert(1, "share_of_variance", discovery.shares[axes["axis"] - 1])
+        shown = axes.groupby(["axis", "direction"]).head(_THEMES_SHOWN).drop(columns=["pathway", "similar"])
+        caption = "The pathways that go up and down along each axis. z ranks them, and is no test."
+        page.table("axes", axes, caption, shown.rename(columns={"title": "pathway"}))
+
+
+def add_consensus(page: Page, result: SubtypeAnalysis, stability: Stability) -> None:
+    samples, groups = result.profiles.columns[stability.shown], result.groups.iloc[stability.shown].tolist()
+    consensus = pd.DataFrame(stability.consensus.round(3), samples, samples.rename(None))
+    page.figure(
+        "consensus",
+        consensus,
+        "How often each pair of samples clusters together. Outliers are left out, and at most 500 samples are shown.",
+        lambda ax: plot_consensus(ax, consensus, groups, group_noun(result)),
+        (5.6, 4.6 + 0.2 * ((stability.k - 1) // 4)),
+    )

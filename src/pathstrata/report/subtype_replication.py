@@ -1,0 +1,65 @@
+"""The report on stored subtypes in other cohorts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from pathstrata.errors import listing
+from pathstrata.plots.classes import plot_components
+from pathstrata.report.data import add_data
+from pathstrata.report.page import Page
+from pathstrata.report.sections import add_provenance, add_survival
+from pathstrata.report.subtype_comparisons import cross_table
+from pathstrata.report.subtype_survival import add_group_cox
+from pathstrata.report.subtype_verdicts import replication_conclusion
+from pathstrata.report.wording import exclusion_caveats
+from pathstrata.subtypes.model import UNCLASSIFIED
+from pathstrata.subtypes.replication import LEAST_OVERLAP, CohortReplication, ReplicationAnalysis
+
+
+def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) -> Page:
+    title = f"{result.model.name} in {listing(cohort.name for cohort in result.cohorts)}"
+    page = Page(title, replication_conclusion(result), exclusion_caveats(result.exclusions))
+    page.file("assignments", result.assignments)
+    page.section("Replication")
+    page.text(
+        "A classifier gives any sample a nearest subtype, so that shows nothing. Each cohort was therefore clustered "
+        "afresh on the model's genes, without its centroids. A subtype is recovered if its samples overlap a fresh "
+        f"cluster by a Jaccard index of {LEAST_OVERLAP}, at least half of them are classified, and the two groupings "
+        "agree beyond chance. The subtypes replicate if all are recovered and the cohort's own test finds groups."
+    )
+    page.table("replication", result.table, "ARI and P compare the nearest subtype with the fresh clusters.")
+    for item in result.replications:
+        _add_cohort(page, result, item)
+    add_data(page, result.cohorts, result.exclusions)
+    add_provenance(page, summary)
+    return page
+
+
+def _add_cohort(page: Page, result: ReplicationAnalysis, item: CohortReplication) -> None:
+    name, table = item.cohort.name, item.assignments
+    page.section(name)
+    page.notes(table.attrs["notes"])
+    page.table(f"{name}_subtypes", item.subtypes, "The samples nearest to each subtype, and those classified as it.")
+    label = pd.Categorical(table["subtype"].astype(str), [*map(str, item.subtypes.index), UNCLASSIFIED])
+    columns = {"sample": table["sample"], "pc1": item.fresh.components[:, 0], "pc2": item.fresh.components[:, 1]}
+    samples = pd.DataFrame({**columns, "label": label})[item.fresh.space.core]
+    page.figure(
+        f"{name}_principal_components",
+        samples,
+        "The cohort on its own first two axes of the model's genes, by assigned subtype.",
+        lambda ax: plot_components(ax, samples, item.fresh.shares.tolist()),
+        (5.8, 3.8),
+    )
+    page.file(f"{name}_number_of_subtypes", item.fresh.evidence)
+    if result.labels:
+        caption = f"Samples by {result.labels} and nearest subtype."
+        page.table(f"{name}_by_label", cross_table(table["label"], table["nearest"].rename("subtype")), caption)
+    for survival in item.survival:
+        endpoint = survival.endpoint
+        stem = f"{name}_survival_{endpoint.name}"
+        if len(survival.by_subtype.curves):
+            caption = "Kaplan-Meier curves of the classified samples."
+            add_survival(page, stem, f"{endpoint.name} by subtype", survival.by_subtype, endpoint, caption)
+        add_group_cox(page, f"{stem}_cox", survival, result.adjust, "subtype")

@@ -1,0 +1,57 @@
+"""The stability of clusters when subsamples are clustered afresh (Monti et al. 2003; Hennig 2007)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pathstrata.arrays import Floats, Ints
+from pathstrata.parallel import parallel_map
+from pathstrata.stats.kmeans import k_means
+from pathstrata.stats.partitions import align_partition, best_overlaps
+
+_SHARE = 0.8
+_LARGEST_SUBSAMPLE = 1000
+
+
+def resample_clusters(
+    gram: Floats, ks: Sequence[int], resamples: int, rng: np.random.Generator, starts: int | None = None
+) -> dict[int, Ints]:
+    """Per k, resamples x samples: the k-means clusters of 80% of the samples, and -1 for the others.
+
+    By default each run has 2k starts, so that a poor optimum is seldom mistaken for instability.
+    """
+    count = len(gram)
+    size = min(max(round(_SHARE * count), *ks), _LARGEST_SUBSAMPLE)
+
+    def cluster(stream: np.random.Generator) -> Ints:
+        drawn = np.sort(stream.choice(count, size, replace=False))
+        part = gram.take(drawn, axis=0).take(drawn, axis=1)
+        clusters = np.full((len(ks), count), -1)
+        clusters[:, drawn] = [k_means(part, k, starts or 2 * k, stream)[0] for k in ks]
+        return clusters
+
+    found = parallel_map(cluster, rng.spawn(resamples), "Clustering subsamples")
+    return dict(zip(ks, np.stack(found, axis=1), strict=True))
+
+
+def consensus_matrix(resampled: Ints) -> Floats:
+    """For each pair of samples, the share of the subsamples with both in which they cluster together."""
+
+    def pairs(member: Floats) -> Floats:
+        return member.T @ member
+
+    together = sum(pairs((resampled == cluster).astype(np.float32)) for cluster in range(resampled.max() + 1))
+    drawn = pairs((resampled >= 0).astype(np.float32))
+    return np.asarray(together / np.where(drawn > 0, drawn, np.nan), dtype=np.float64)
+
+
+def cluster_stability(clusters: Ints, resampled: Ints) -> Floats:
+    """Per cluster, its mean Jaccard index with the most similar cluster of each subsample."""
+    return np.asarray(np.nanmean([best_overlaps(clusters, found) for found in resampled], axis=0))
+
+
+def sample_confidence(clusters: Ints, resampled: Ints) -> Floats:
+    """Per sample, the share of its subsamples in which it lands in the counterpart of its cluster."""
+    drawn = resampled >= 0
+    kept = drawn & (np.array([align_partition(found, clusters) for found in resampled]) == clusters)
+    return np.asarray(kept.sum(axis=0) / np.where(drawn.any(axis=0), drawn.sum(axis=0), np.nan))

@@ -1,0 +1,61 @@
+"""How the subtypes go with each clinical column, and with the cohort."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.arrays import Ints
+from pathstrata.data.cells import as_labels, parse_numbers
+from pathstrata.data.cohort import Cohort
+from pathstrata.stats.association import category_association, rank_association
+from pathstrata.stats.p_values import adjust_p
+
+_MOST_CODES = 10  # numbers with more distinct values are a measurement
+_FOLLOWS = 0.4
+_TECHNICAL = re.compile(
+    r"(?<![a-z])(batch|plate|cohort|study|dataset|series|platform|chip|run|lane|flowcell|scan|cent(er|re)|lab"
+    r"|institution|hospital|tss|source.?site)(id|no)?(?![a-z])|batch"
+)
+_COLUMNS = ["column", "samples", "test", "p_value", "explained", "subtype", "technical"]
+
+
+def clinical_associations(cohorts: Sequence[Cohort], groups: Ints, seed: int) -> pd.DataFrame:
+    """A row per column. `explained` is the largest adjusted R² for membership of one group, that in `subtype`.
+
+    A `technical` column is named like a batch. The groups `follow` a column that explains much of one of them.
+    Identifiers are left out, and so are survival columns, which need a test that knows of censoring.
+    """
+    table = pd.concat([cohort.clinical.astype(object) for cohort in cohorts], ignore_index=True)
+    if len(cohorts) > 1:
+        names = [cohort.name for cohort in cohorts for _ in cohort.samples]
+        table["cohort (as given)" if "cohort" in table else "cohort"] = names
+    endpoints = [str(name).removesuffix("event") for name in table if str(name).endswith("_event")]
+    rows = []
+    for name, column in table.items():
+        technical = _TECHNICAL.search(str(name).lower()) is not None
+        if not str(name).startswith(tuple(endpoints)) and (row := _test(column, groups, technical, seed)):
+            rows.append((str(name), *row, technical))
+    found = pd.DataFrame(rows, columns=_COLUMNS).sort_values(["explained", "column"], ascending=[False, True])
+    found.insert(4, "adjusted_p", adjust_p(found["p_value"], "bh"))
+    return found.assign(follow=(found["explained"] >= _FOLLOWS) & (found["p_value"] <= 0.01)).reset_index(drop=True)
+
+
+def _test(column: "pd.Series[Any]", groups: Ints, technical: bool, seed: int) -> tuple[Any, ...] | None:
+    numbers, text = parse_numbers(column)
+    labels = as_labels(column)
+    could_be_levels = labels.nunique() <= labels.count() / 2
+    measured = text.empty and numbers.nunique() > _MOST_CODES and not (technical and could_be_levels)
+    known = (numbers if measured else labels).notna().to_numpy()
+    present, codes = np.unique(groups[known], return_inverse=True)
+    if len(present) < 2 or labels.nunique() < 2 or not (measured or could_be_levels):
+        return None
+    if measured:
+        p_value, explained = rank_association(codes, numbers.to_numpy()[known])
+    else:
+        categories = pd.factorize(labels[known])[0]
+        p_value, explained = category_association(codes, categories, np.random.default_rng(seed))
+    test = "Kruskal-Wallis" if measured else "chi-square"
+    return int(known.sum()), test, p_value, explained.max(), int(present[explained.round(9).argmax()]) + 1

@@ -1,0 +1,75 @@
+"""The number of subtypes, which may be one."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.arrays import Floats, Ints
+from pathstrata.parallel import parallel_map
+from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.stats.cluster_index import Shape, apart_p, family_wise_p, log_index, null_indices
+from pathstrata.stats.p_values import resampling_p
+from pathstrata.subtypes.space import SMALLEST_SUBTYPE, at_most
+
+_MOST_TESTED = 500
+_APART_P = 0.01
+_STARTS = 100
+
+
+def weigh_evidence(
+    components: Floats, partitions: Mapping[int, Ints], parameters: SubtypeParameters, rng: np.random.Generator
+) -> pd.DataFrame:
+    """A row per k, from the samples x axes principal components and the k-means partition for each k.
+
+    `gap` is the cloud's mean log cluster index less the observed one; `cloud_limit` and `continuum_limit` are the
+    gaps that the nulls seldom pass. A k is `supported` if it beats both nulls, or if all its pairs lie `apart`.
+    """
+    ks = list(partitions)
+    tested = components[at_most(_MOST_TESTED, np.arange(len(components)), rng)]
+
+    def null(task: tuple[Shape, int]) -> tuple[float, ...]:
+        return null_indices(task[0], len(tested), task[1], parameters.null_draws, parameters.seed)
+
+    shapes: tuple[Shape, ...] = ("cloud", "continuum")
+    tasks = [(shape, k) for shape in shapes for k in ks]
+    cloud, continuum = np.reshape(parallel_map(null, tasks, "Testing the number of subtypes"), (2, len(ks), -1))
+    # P compares searches of equal effort; the gap, which ranks the k, comes from a thorough one.
+    observed = np.array([log_index(tested[:, : k - 1], rng)[0] for k in ks])
+    best, clusters = zip(*(log_index(tested[:, : k - 1], rng, _STARTS) for k in ks), strict=True)
+    expected = cloud.mean(axis=1)
+    table = pd.DataFrame(
+        {
+            "gap": expected - np.minimum(best, observed),
+            "cloud_limit": expected - np.quantile(cloud, parameters.cloud_p, axis=1),
+            "continuum_limit": expected - np.quantile(continuum, parameters.continuum_p, axis=1),
+            "cloud_p": family_wise_p(observed, cloud),
+            "continuum_p": [resampling_p(-value, -draws) for value, draws in zip(observed, continuum, strict=True)],
+            "smallest_group": [np.bincount(partitions[k]).min() for k in ks],
+            "apart": [_all_apart(components, partitions[k], rng) for k in ks],
+        },
+        pd.Index(ks, name="k"),
+    )
+    beats_nulls = (
+        (table["cloud_p"] <= parameters.cloud_p)
+        & (table["continuum_p"] <= parameters.continuum_p)
+        & np.array([np.bincount(found).min() >= SMALLEST_SUBTYPE for found in clusters])
+    )
+    return table.assign(supported=(beats_nulls | table["apart"]) & (table["smallest_group"] >= SMALLEST_SUBTYPE))
+
+
+def choose_k(evidence: pd.DataFrame) -> int:
+    """The supported k with the largest gap, or a larger one whose groups all lie apart; 1 if none is supported."""
+    supported = evidence[evidence["supported"]]
+    eligible = supported["apart"] | (supported["gap"] == supported["gap"].max())
+    return int(max(supported.index[eligible], default=1))
+
+
+def _all_apart(components: Floats, clusters: Ints, rng: np.random.Generator) -> bool:
+    """This finds groups within groups, or along one line, where the largest gap stops at the main split."""
+    for first, second in combinations(range(clusters.max(), -1, -1), 2):
+        both = (clusters == first) | (clusters == second)
+        if apart_p(components[both], clusters[both] == first, rng) > _APART_P:
+            return False
+    return True

@@ -1,0 +1,164 @@
+"""Whether stored subtypes are found again in other cohorts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.arrays import Floats, Ints
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.question import Question
+from pathstrata.data.stored import model_values
+from pathstrata.errors import InputError
+from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.stats.p_values import resampling_p
+from pathstrata.stats.partitions import best_overlaps, rand_index_of_codes
+from pathstrata.subtypes.agreement import known_labels
+from pathstrata.subtypes.discovery import Discovery, check_size, discover
+from pathstrata.subtypes.model import SubtypeModel
+from pathstrata.subtypes.space import SMALLEST_SUBTYPE, clustering_space
+from pathstrata.subtypes.survival import GroupSurvival, endpoints_of, group_survival, pooled_covariates, survival_study
+
+LEAST_OVERLAP = 0.6
+_SHUFFLES = 999
+
+Verdict = Literal["replicated", "partly", "continuum", "not replicated"]
+
+
+@dataclass(frozen=True, eq=False)
+class CohortReplication:
+    """The classifier's assignments, against a fresh clustering of the cohort on the model's genes.
+
+    `ari` and its `p_value` compare the two. `subtypes` has each subtype's size and whether it is `recovered`.
+    """
+
+    cohort: Cohort
+    assignments: pd.DataFrame
+    subtypes: pd.DataFrame
+    fresh: Discovery
+    ari: float
+    p_value: float
+    label_ari: float | None
+    survival: tuple[GroupSurvival, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        """Any cut through a continuum recurs in the next cohort, so agreement counts only where there are groups."""
+        recovered = self.subtypes["recovered"]
+        if not recovered.any():
+            return "not replicated"
+        return "continuum" if self.fresh.found_k == 1 else "replicated" if recovered.all() else "partly"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ReplicationAnalysis:
+    model: SubtypeModel
+    replications: tuple[CohortReplication, ...]
+    labels: str | None
+    question: Question | None
+    adjust: tuple[str, ...]
+    exclusions: pd.DataFrame
+
+    @property
+    def cohorts(self) -> list[Cohort]:
+        return [item.cohort for item in self.replications]
+
+    @property
+    def replicated(self) -> bool:
+        return all(item.verdict == "replicated" for item in self.replications)
+
+    @property
+    def assignments(self) -> pd.DataFrame:
+        return pd.concat([item.assignments.assign(cohort=item.cohort.name) for item in self.replications])
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row per cohort. `own_k` is the number of subtypes that it gives by itself, on the model's genes."""
+        return pd.DataFrame(
+            {
+                "cohort": item.cohort.name,
+                "verdict": item.verdict,
+                "samples": len(item.assignments),
+                "classified": item.subtypes["classified"].sum(),
+                "subtypes_recovered": item.subtypes["recovered"].sum(),
+                "ari": item.ari,
+                "p_value": item.p_value,
+                "own_k": item.fresh.found_k,
+            }
+            for item in self.replications
+        )
+
+
+def analyse_replication(
+    model: SubtypeModel,
+    cohorts: Sequence[Cohort],
+    labels: str | None,
+    question: Question | None,
+    adjust: tuple[str, ...],
+) -> ReplicationAnalysis:
+    """Each cohort by itself, without the samples that the model was trained on."""
+    replications, excluded = [], []
+    for given in cohorts:
+        seen = model.was_trained_on(given)
+        if seen.all():
+            raise InputError(f"The model was trained on {given.name}, which cannot replicate it. Give another cohort.")
+        excluded += [(given.name, sample, "the model was trained on it") for sample in sorted(given.samples[seen])]
+        cohort = given.subset(given.samples[~seen].sort_values())
+        if study := survival_study([cohort], question, adjust):
+            cohort = study.cohorts[0]
+            excluded += study.exclusions.itertuples(index=False)
+        assignments, subtypes, fresh, ari, p_value = _recover(model, cohort)
+        nearest = _codes(assignments["nearest"])
+        classified = np.where(assignments["reason"] == "", nearest, -1)
+        label_ari = None
+        if labels is not None:
+            assignments["label"] = known = known_labels([cohort], labels)
+            label_ari = rand_index_of_codes(nearest, known.codes.astype(np.intp))
+        covariates = pooled_covariates([cohort], adjust)
+        survival = tuple(group_survival(e, classified, np.zeros_like(nearest), covariates) for e in endpoints_of(study))
+        replications.append(CohortReplication(cohort, assignments, subtypes, fresh, ari, p_value, label_ari, survival))
+    exclusions = pd.DataFrame(excluded, columns=["cohort", "sample", "reason"])
+    return ReplicationAnalysis(model, tuple(replications), labels, question, adjust, exclusions)
+
+
+def _recover(model: SubtypeModel, cohort: Cohort) -> tuple[pd.DataFrame, pd.DataFrame, Discovery, float, float]:
+    check_size(len(cohort.samples), None)
+    assignments = model.predict(cohort)
+    nearest = _codes(assignments["nearest"])
+    sizes = np.bincount(nearest[nearest >= 0], minlength=model.k)
+    # A subtype that the cohort lacks must not force a split of another.
+    k = max(int(np.sum(sizes >= SMALLEST_SUBTYPE)), 2)
+    values = _complete(model, cohort)
+    parameters = SubtypeParameters.resolve(k=k, min_features=len(values))
+    fresh = discover(clustering_space(values, parameters), parameters)
+    clusters, rng = fresh.partitions[k], np.random.default_rng(parameters.seed)
+
+    ari = rand_index_of_codes(nearest, clusters)
+    shuffled = [rand_index_of_codes(nearest, rng.permutation(clusters)) for _ in range(_SHUFFLES)]
+    p_value = resampling_p(ari, np.array(shuffled))
+    overlap = pd.Series(best_overlaps(nearest, clusters)).reindex(range(model.k)).to_numpy()
+    classified = np.bincount(nearest[assignments["reason"] == ""], minlength=model.k)
+    subtypes = pd.DataFrame(
+        {
+            **({"name": model.subtype_names} if model.subtype_names else {}),
+            "nearest": sizes,
+            "classified": classified,
+            "overlap": overlap,
+            "recovered": (overlap >= LEAST_OVERLAP)
+            & (classified >= np.maximum(sizes / 2, SMALLEST_SUBTYPE))
+            & (p_value <= 0.05),
+        },
+        pd.RangeIndex(1, model.k + 1, name="subtype"),
+    )
+    return assignments.assign(fresh_cluster=clusters + 1), subtypes, fresh, ari, p_value
+
+
+def _codes(numbers: "pd.Series[int]") -> Ints:
+    return np.asarray(numbers.fillna(0) - 1, np.intp)
+
+
+def _complete(model: SubtypeModel, cohort: Cohort) -> Floats:
+    table = pd.DataFrame(model_values(cohort.expression, [gene.gene for gene in model.genes])).dropna(how="all")
+    return table.sub(table.mean(axis=1), axis=0).fillna(0).to_numpy()

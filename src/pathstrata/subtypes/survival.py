@@ -1,0 +1,82 @@
+"""Survival between subtypes, alone and beside covariates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.arrays import Ints
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.covariates import design_matrix
+from pathstrata.data.outcomes import Endpoint
+from pathstrata.data.question import Question
+from pathstrata.errors import InputError
+from pathstrata.preprocess.study import Study
+from pathstrata.stats.cox import CoxFit, fit_cox
+from pathstrata.stats.p_values import chi_square_p
+from pathstrata.stats.survival_groups import SurvivalByGroup, survival_by_group
+
+
+@dataclass(frozen=True, eq=False)
+class GroupSurvival:
+    """`cox` has the groups against the first, and any covariates. `cox_p` is the groups' likelihood-ratio test."""
+
+    endpoint: Endpoint
+    by_subtype: SurvivalByGroup
+    cox: CoxFit | None
+    cox_p: float
+
+
+def survival_study(cohorts: Sequence[Cohort], question: Question | None, adjust: Sequence[str]) -> Study | None:
+    if question is None:
+        if adjust:
+            raise InputError("--adjust names covariates of a survival model. Give --survival too, such as os.")
+        return None
+    study = Study.of(cohorts, question, for_signature=False)
+    study.require_one_time_unit()
+    for outcome in study.outcomes:
+        if not outcome.events:
+            raise InputError(
+                f"No sample has an event of {outcome.name}. Leave out that --survival. {cohorts[0].column_hint()}"
+            )
+    return study
+
+
+def endpoints_of(study: Study | None) -> list[Endpoint]:
+    return [outcome for outcome in study.outcomes if isinstance(outcome, Endpoint)] if study else []
+
+
+def pooled_column(cohorts: Sequence[Cohort], name: str) -> "pd.Series[Any]":
+    return pd.Series(np.concatenate([cohort.column(name).to_numpy(object) for cohort in cohorts]), dtype=object)
+
+
+def pooled_covariates(cohorts: Sequence[Cohort], adjust: Sequence[str]) -> pd.DataFrame:
+    """Samples x terms, by position. Every cohort must have every column."""
+    samples = pd.Index([sample for cohort in cohorts for sample in cohort.samples])
+    columns = pd.DataFrame({name: pooled_column(cohorts, name).to_numpy() for name in adjust}, samples)
+    if len(empty := columns.columns[columns.isna().all()]):
+        raise InputError(f"Column {empty[0]!r} has no value for these samples. Leave it out of --adjust.")
+    return design_matrix(columns, ", ".join(cohort.name for cohort in cohorts)).reset_index(drop=True)
+
+
+def group_survival(
+    endpoint: Endpoint, groups: Ints, strata: Ints, covariates: pd.DataFrame, noun: str = "subtype"
+) -> GroupSurvival:
+    """`groups` counts from 0, with -1 for a sample in none."""
+    numbers = pd.Index(np.arange(max(groups.max(), 0) + 1) + 1)
+    curves = survival_by_group(endpoint.time, endpoint.event, pd.Categorical.from_codes(groups, numbers), strata)
+    used = (groups >= 0) & ~np.isnan(endpoint.time) & covariates.notna().all(axis=1).to_numpy()
+    present, known = np.unique(groups[used]), endpoint.take(used)
+    if len(present) < 2 or not known.events:
+        return GroupSurvival(endpoint, curves, None, np.nan)
+    terms = pd.DataFrame({f"{noun} {g + 1} vs {present[0] + 1}": (groups == g).astype(float) for g in present[1:]})
+    full, reduced = (
+        fit_cox(design[used], known.time, known.event, strata=strata[used])
+        for design in (pd.concat([terms, covariates], axis=1), covariates)
+    )
+    degrees = int(np.sum(full.table["note"] != "redundant") - np.sum(reduced.table["note"] != "redundant"))
+    return GroupSurvival(
+        endpoint, curves, full, chi_square_p(2 * (full.log_likelihood - reduced.log_likelihood), degrees)
+    )
