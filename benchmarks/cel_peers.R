@@ -9,8 +9,9 @@ invisible(Sys.setlocale("LC_COLLATE", "C"))
 if (step == "prepare") {
   # Installed annotation packages are R's fastest way to a layout.
   library(makecdfenv)
-  make.cdf.package("HG_U95A.derived.CDF.gz", "hgu95acdf", chip, work, compress = TRUE, species = "Homo_sapiens")
-  install.packages(file.path(work, "hgu95acdf"), work, repos = NULL, type = "source")
+  writeLines(readLines(file.path(chip, "HG_U95A.derived.CDF.gz")), file.path(work, "HG_U95A.CDF"))
+  make.cdf.package("HG_U95A.CDF", "hgu95acdf", work, tempdir(), species = "Homo_sapiens")
+  install.packages(file.path(tempdir(), "hgu95acdf"), work, repos = NULL, type = "source")
   if (requireNamespace("gcrma", quietly = TRUE)) {
     source <- file.path(work, "source", "hgu95aprobe")
     dir.create(file.path(source, "data"), recursive = TRUE)

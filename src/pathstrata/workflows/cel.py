@@ -124,6 +124,8 @@ def read_cel(
     sources = {"cdf": chip_file(header.chip, "cdf", _path(cdf))}
     layout = load_layout(sources["cdf"])
     check_layout(layout, sources["cdf"], header, arrays[0].read()[0], arrays[0])
+    if settings.drop_absent and (layout.mm < 0).all():
+        raise InputError(f"This layout of {header.chip} has no mismatch probes, so no calls. Set --drop-absent 0.")
     ids = pd.Index(layout.probe_sets, dtype=object, name="feature")
     genes = None
     if features is not None:
