@@ -47,7 +47,7 @@ def run(*command, cache=""):
 def cel(work, files, *options, method="gcrma", cdf=CDF, probes=PROBES, cache="cache"):
     chip = ["--cdf", cdf]
     if method == "gcrma":
-        chip += ["--probes", probes, "--affinities", DATA / "affinity_coefficients.tsv"]
+        chip += ["--probes", probes]
     command = [sys.executable, "-m", "pathstrata", "cel", files, "--method", method, *chip, *options]
     return run(*command, "--out", work / "out", "--force", cache=work / cache)
 

@@ -13,16 +13,12 @@ stopifnot(system2("python", c("tests/affy/synthetic.py", work)) == 0)
 
 toycdf <- make.cdf.env("Toy.CDF", work, verbose = FALSE)
 arrays <- ReadAffy(celfile.path = work, cdfname = "toycdf")
-toydim <- list2env(list(NROW = nrow(arrays), NCOL = ncol(arrays)), parent = emptyenv())
+toydim <- list2env(list(NROW = nrow(arrays), NCOL = ncol(arrays)), parent = emptyenv(), hash = TRUE)
 save(toycdf, toydim, file = file.path(out, "toycdf.rda"))
 table <- read.delim(file.path(work, "probes.tsv"))
 toyprobe <- data.frame(sequence = I(table[[5]]), x = table[[2]], y = table[[3]], Probe.Set.Name = I(table[[1]]))
 class(toyprobe) <- c("probetable", "data.frame")
 save(toyprobe, file = file.path(out, "toyprobe.rda"), compress = "xz")
-# Made up, not gcrma's: close to the effects that the made-up arrays have.
-basis <- splines::ns(1:25, df = 5)
-affinity.spline.coefs <- as.vector(outer(qr.solve(basis, rep(1, 25)), c(-0.25, 0.25, 0)))
-save(affinity.spline.coefs, file = file.path(out, "affinity.spline.coefs.rda"))
 
 set.seed(2)
 x <- sort(round(rnorm(400), 2))
@@ -38,7 +34,7 @@ values <- list(
   rma = exprs(rma(arrays, verbose = FALSE)),
   calls = exprs(calls),
   p = assayData(calls)$se.exprs,
-  basis = unclass(basis)[, 1:5],
+  basis = unclass(splines::ns(1:25, df = 5))[, 1:5],
   loess = list(x = x, y = y, fitted = fitted(loess(y ~ x, span = 0.2, degree = 1, family = "symmetric"))),
   draws = list("60" = draw(60), "65540" = draw(65540), "20000000" = draw(2e7))
 )

@@ -1,11 +1,10 @@
 import pytest
-
 from affy import synthetic
 
 
 @pytest.fixture(scope="session")
 def chip(tmp_path_factory):
-    """The `cdf`, `probes` and `affinities` of the made-up chip."""
+    """The `cdf` and `probes` of the made-up chip."""
     return synthetic.write_chip(tmp_path_factory.mktemp("chip"))
 
 

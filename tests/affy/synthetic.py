@@ -157,7 +157,9 @@ def tar(members, mode="w"):
 
 def r_package(name):
     """A source archive around one of the stored .rda files."""
-    return tar({"package/DESCRIPTION": b"", f"package/data/{name}.rda": (REFERENCE / f"{name}.rda").read_bytes()}, "w:gz")
+    return tar(
+        {"package/DESCRIPTION": b"", f"package/data/{name}.rda": (REFERENCE / f"{name}.rda").read_bytes()}, "w:gz"
+    )
 
 
 def write(path, data):
@@ -181,7 +183,6 @@ def write_chip(folder):
     return {
         "cdf": write(folder / "Toy.CDF", text_cdf()),
         "probes": folder / "probes.tsv",
-        "affinities": REFERENCE / "affinity.spline.coefs.rda",
     }
 
 

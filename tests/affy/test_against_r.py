@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from affy import synthetic
 from numpy.testing import assert_allclose
 from support import real_data
 
-from affy import synthetic
 from pathstrata.affy.affinity import spline_basis
 from pathstrata.affy.cdf_format import read_layout
 from pathstrata.affy.cel_files import CelFile
@@ -29,9 +29,7 @@ def stored(name):
 
 def real(name, **options):
     cdf, probes = (file and real_data("affy", "chip", file) for file in CHIPS[name])
-    if options.get("method") != "rma":
-        options = {"probes": probes, "affinities": real_data("affy", "affinity_coefficients.tsv")} | options
-    return read_cel(real_data("affy", "cel", name), **{"cdf": cdf} | options)
+    return read_cel(real_data("affy", "cel", name), **{"cdf": cdf, "probes": probes} | options)
 
 
 def assert_same(ours, theirs, tolerance):

@@ -3,12 +3,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from affy import synthetic
+from affy.synthetic import RAISED, SETS, SILENT, scan, write, write_arrays
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import pathstrata as ps
-from affy import synthetic
-from affy.synthetic import RAISED, SETS, SILENT, scan, write, write_arrays
 from pathstrata.affy import pipeline
 from pathstrata.cli.main import main
 from pathstrata.workflows.cel import read_cel
@@ -20,9 +20,8 @@ def command(chip, *arguments):
     return main(["cel", *(f"--{name}={path}" for name, path in chip.items()), *map(str, arguments)])
 
 
-@pytest.mark.parametrize("affinities", [None, "estimate"])
-def test_gcrma_finds_planted_changes_and_removes_sequence_background(arrays, chip, affinities):
-    result = read_cel(arrays, **chip | {"affinities": affinities or chip["affinities"]})
+def test_gcrma_finds_planted_changes_and_removes_sequence_background(arrays, chip):
+    result = read_cel(arrays, **chip)
     change = result.expression.filter(like="b").mean(axis=1) - result.expression.filter(like="a").mean(axis=1)
     assert change[RAISED].min() > max(change[STEADY].max(), 0)
     assert change[RAISED].mean() - change[STEADY].mean() > 1.5
@@ -30,15 +29,6 @@ def test_gcrma_finds_planted_changes_and_removes_sequence_background(arrays, chi
     assert result.expression.loc[SILENT].max(axis=None) < rma.loc[SILENT].min(axis=None)
     assert (result.calls.loc[STEADY] == "P").all(axis=None)
     assert (result.calls.loc[SILENT] == "P").mean(axis=None) < 0.06
-
-
-def test_estimated_affinities_are_the_planted_ones(arrays, chip):
-    result = read_cel(arrays, **chip | {"affinities": "estimate"})
-    a, c, g = np.mean(result.summary["affinity_coefficients"], axis=1)
-    assert a < -0.1
-    assert c > 0.1
-    assert abs(g) < 0.1
-    assert "differ from those of R's default" in " ".join(result.notes)
 
 
 def test_same_values_for_any_order_workers_and_block_size(tmp_path, chip, monkeypatch):
@@ -70,7 +60,7 @@ def test_bad_and_copied_arrays_are_named_and_kept(tmp_path, chip, method):
     scans = {f"s{seed:02}": scan(seed) for seed in range(20)}
     write_arrays(tmp_path, scans | {"faint": scan(20, signal=0.005), "noisy": scan(21, noise=0.8)})
     write(tmp_path / "twin.CEL", synthetic.text_cel(scans["s03"]))
-    result = read_cel(tmp_path, **(chip if method == "gcrma" else {"cdf": chip["cdf"]}), method=method)
+    result = read_cel(tmp_path, **chip, method=method)
     quality = result.quality
     assert list(quality.index[quality["outlier"]]) == result.summary["outliers"] == ["faint", "noisy"]
     assert "few present calls" in quality.loc["faint", "reason"]
@@ -104,6 +94,15 @@ def test_unusable_studies_are_refused_first(arrays, studies, message):
     table = pd.DataFrame(zip(synthetic.two_groups(), studies, strict=False), columns=["sample", "study"])
     with pytest.raises(ps.InputError, match=message):
         read_cel(arrays, studies=table)
+
+
+def test_clinical_rows_go_by_file_even_beside_columns_that_look_like_ids(tmp_path, chip):
+    write_arrays(tmp_path, {str(number): scan(number) for number in (1, 2, 3)})
+    table = pd.DataFrame({"sample": [1, 2, 3], "array": ["3.CEL", "1.CEL", "2.CEL"], "age": [30, 10, 20]})
+    read_cel(tmp_path, **chip, clinical=table).save(tmp_path / "out")
+    clinical = ps.read_cohort(tmp_path / "out").clinical
+    assert clinical["age"].to_dict() == {"1": 10, "2": 20, "3": 30}
+    assert list(clinical["original_sample"]) == [2, 3, 1]
 
 
 def test_chip_without_mismatches_has_rma_and_no_calls(tmp_path, arrays, chip):

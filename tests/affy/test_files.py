@@ -3,10 +3,10 @@ import tarfile
 
 import numpy as np
 import pytest
-from pandas.testing import assert_frame_equal
-
 from affy import synthetic
 from affy.synthetic import binary_cel, console_cel, scan, text_cel, write
+from pandas.testing import assert_frame_equal
+
 from pathstrata import progress
 from pathstrata.cli.main import main
 from pathstrata.errors import InputError
@@ -52,7 +52,6 @@ def test_every_form_of_cel_file_gives_the_same_values(tmp_path, chip, expected):
         ("cdf", "toycdf_1.0.tar.gz", lambda: synthetic.r_package("toycdf")),
         ("probes", "toyprobe_1.0.tar.gz", lambda: synthetic.r_package("toyprobe")),
         ("probes", "shuffled.csv.gz", lambda: synthetic.probe_table().iloc[::-1, ::-1].to_csv().encode()),
-        ("affinities", "gcrma_1.0.tar.gz", lambda: synthetic.r_package("affinity.spline.coefs")),
     ],
 )
 def test_every_form_of_chip_file_gives_the_same_values(tmp_path, arrays, chip, expected, role, name, content):
@@ -68,6 +67,8 @@ def test_geo_archive_is_read_in_place_and_named_by_accession(tmp_path, chip, exp
     assert list(result.expression.columns) == [f"GSM{n}" for n in range(6)]
     assert np.array_equal(result.expression, expected)
     assert [path for path in tmp_path.rglob("*") if path != archive.parent] == [archive]
+    write(archive.with_name("GSM0_tumour 0.CEL"), binary_cel(scan(0)))
+    assert_frame_equal(read_cel(archive.parent, **chip).expression, result.expression)
 
 
 def test_archive_cut_anywhere_is_refused(tmp_path, chip):
@@ -171,7 +172,6 @@ def test_wrong_probe_table_is_refused(tmp_path, arrays, chip, change, message):
 
 
 def serve_chip(mirror):
-    mirror.files[f"{RELEASE}/bioc/src/contrib/gcrma_2.74.0.tar.gz"] = synthetic.r_package("affinity.spline.coefs")
     for kind in ("cdf", "probe"):
         url = f"{RELEASE}/data/annotation/src/contrib/hgu133plus2{kind}_2.18.0.tar.gz"
         mirror.files[url] = synthetic.r_package(f"toy{kind}")
@@ -180,14 +180,14 @@ def serve_chip(mirror):
 def test_only_fetch_downloads_and_cel_then_needs_no_chip_files(tmp_path, mirror, chip, expected, capsys):
     serve_chip(mirror)
     arrays = synthetic.write_arrays(tmp_path / "arrays", synthetic.two_groups(), chip="HG-U133_Plus_2")
-    for given in ([], ["cdf"], ["cdf", "probes"]):
+    for given in ([], ["cdf"]):
         options = [f"--{name}={chip[name]}" for name in given]
         assert main(["cel", str(arrays), *options, "--out", str(tmp_path / "out")]) == 2
         assert "`pathstrata fetch HG-U133_Plus_2`" in capsys.readouterr().err
     assert not mirror.requests
 
     fetch_chip("hgu133plus2", tmp_path / "copies")
-    assert len(list((tmp_path / "copies").iterdir())) == 3
+    assert len(list((tmp_path / "copies").iterdir())) == 2
     mirror.requests.clear()
     assert_frame_equal(read_cel(arrays).expression, expected)
     for entry in (entries := list(cache_folder().rglob("*.npz"))):

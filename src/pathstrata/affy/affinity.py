@@ -4,51 +4,39 @@ The affinity is a sum over positions of the effect of the base there. T has none
 natural cubic spline in the position, with five coefficients.
 """
 
-from pathlib import Path
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from pathstrata.affy.r_data import is_r_data, read_r_objects
-from pathstrata.affy.raw import parsing
 from pathstrata.affy.sequences import LENGTH, Bases
-from pathstrata.arrays import Floats
-from pathstrata.io.tables import read_table
+from pathstrata.arrays import Bools, Floats
 
+# For A, C and G. Fitted by Wu and Irizarry, and published with their gcrma package: see CREDITS.md.
+_COEFFICIENTS = (
+    (-0.5500417072706343, -0.5857909094341356, -0.0887055654245565, -0.4777424217289246, 0.23205569777635582),
+    (0.58002746137576, 0.6127442474728362, 0.10294308616606744, 0.573888076256041, -0.28334367371800506),
+    (0.013509143751769778, -0.020308052456785873, -0.14747468997536192, 0.05436462905364485, -0.10124882144428746),
+)
 _TERMS = 5
 _MIDDLE = LENGTH // 2
 
 
-def read_coefficients(path: Path) -> Floats:
-    """Bases (A, C, G) x terms, from R's gcrma package, or from a table with `base`, `basis` and `coefficient`."""
-    with parsing(path, "the gcrma package or a table of its affinity coefficients"):
-        if is_r_data(path):
-            values = np.asarray(read_r_objects(path)["affinity.spline.coefs"], float)
-        else:
-            table = read_table(path).rename(columns=str.lower).sort_values(["base", "basis"])
-            if list(table["base"].str.upper()) != sorted("ACG" * _TERMS) or table.duplicated(["base", "basis"]).any():
-                raise ValueError(f"it must have {_TERMS} rows for each of A, C and G")
-            values = table["coefficient"].to_numpy(float)
-        if values.size != 3 * _TERMS or not np.isfinite(values).all():
-            raise ValueError(f"it must hold {3 * _TERMS} numbers")
-        return values.reshape(3, _TERMS)
+@dataclass(frozen=True, eq=False)
+class Affinities:
+    known: Bools  # the pairs that have a sequence
+    pm: Floats  # for each of those
+    mm: Floats
 
-
-def estimate_coefficients(bases: Bases, log_mm: Floats) -> Floats:
-    """The least-squares fit to the log2 intensities of the mismatch probes, which bind little but background."""
-    mismatch, basis = _mismatch(bases), spline_basis()
-    design = np.hstack([(mismatch == base) @ basis for base in range(3)])
-    design -= design.mean(axis=0)
-    return np.asarray(np.linalg.lstsq(design.T @ design, design.T @ log_mm)[0]).reshape(3, _TERMS)
-
-
-def affinities(bases: Bases, coefficients: Floats) -> tuple[Floats, Floats]:
-    """Those of the perfect-match and of the mismatch probes."""
-    effects = np.vstack([coefficients @ spline_basis().T, np.zeros(LENGTH)])
-    pm = np.zeros(len(bases))
-    for position in range(LENGTH):
-        pm += effects[:, position][bases[:, position]]
-    middle = bases[:, _MIDDLE]
-    return pm, pm - effects[middle, _MIDDLE] + effects[3 - middle, _MIDDLE]
+    @classmethod
+    def of(cls, known: Bools, bases: Bases) -> Self:
+        """A mismatch probe is its perfect match with the middle base complemented."""
+        effects = np.vstack([np.array(_COEFFICIENTS) @ spline_basis().T, np.zeros(LENGTH)])
+        pm = np.zeros(len(bases))
+        for position in range(LENGTH):
+            pm += effects[:, position][bases[:, position]]
+        middle = bases[:, _MIDDLE]
+        return cls(known, pm, pm - effects[middle, _MIDDLE] + effects[3 - middle, _MIDDLE])
 
 
 def spline_basis() -> Floats:
@@ -69,9 +57,3 @@ def spline_basis() -> Floats:
     # Adding 0 turns -0 into 0, whose sign would otherwise flip a reflection.
     straight = np.linalg.qr(curvature[[0, -1], 1:].T + 0.0, mode="complete").Q[:, 2:]
     return np.asarray(values[:, 1:] @ straight)
-
-
-def _mismatch(bases: Bases) -> Bases:
-    changed = bases.copy()
-    changed[:, _MIDDLE] = 3 - bases[:, _MIDDLE]
-    return changed

@@ -85,10 +85,12 @@ def find_cel_files(paths: Iterable[Path], chip: str | None = None) -> tuple[list
 def _files_at(path: Path) -> list[CelFile]:
     with reading(path):
         if path.is_dir():
-            names = sorted(path.iterdir())
+            names = sorted(path.glob("[!.]*"))
             files = [CelFile(file) for file in names if _is_cel_name(file.name)]
-            if not files and (archives := [file for file in names if file.suffix.lower() == ".tar"]):
-                files = [file for archive in archives for file in _members(archive)]
+            # An archive often lies beside the files that were unpacked from it.
+            loose = {file_stem(file.name) for file in files}
+            packed = (member for file in names if file.suffix.lower() == ".tar" for member in _members(file))
+            files += [member for member in packed if file_stem(member.name) not in loose]
         elif path.suffix.lower() == ".tar":
             files = _members(path)
         elif path.name.lower().endswith((".zip", ".tgz", ".tar.gz")):

@@ -4,8 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from pathstrata.affy.affinity import Affinities
 from pathstrata.affy.loess import Loess
-from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.arrays import Floats, Ints
 
 FEWEST_PROBES = 500
 _FLOOR = 6.0
@@ -22,10 +23,11 @@ def without_optical_noise(pm: Floats, mm: Floats) -> tuple[Floats, Floats]:
 
 
 class Gcrma:
-    """The correction for one chip type. `known` marks the pairs that have a sequence, and so affinities."""
+    """The correction for one chip type."""
 
-    def __init__(self, known: Bools, pm_affinity: Floats, mm_affinity: Floats, slope: float) -> None:
+    def __init__(self, affinities: Affinities, slope: float) -> None:
         """`slope` is that of log2 PM on its affinity, over all arrays."""
+        known, pm_affinity, mm_affinity = affinities.known, affinities.pm, affinities.mm
         self._known = known
         order = np.argsort(mm_affinity, kind="stable")
         self._order = np.flatnonzero(known)[order]

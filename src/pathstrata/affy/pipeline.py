@@ -15,12 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathstrata import progress
+from pathstrata.affy.affinity import Affinities
 from pathstrata.affy.cel_files import CelFile
 from pathstrata.affy.detection import ABSENT_FROM, PRESENT_BELOW, detection_p
+from pathstrata.affy.gcrma import Gcrma
 from pathstrata.affy.layout import ChipLayout
 from pathstrata.affy.rma import rma_background
 from pathstrata.affy.summarise import log_values_by_rank, median_polish, sorted_and_ranks
-from pathstrata.affy.survey import Probes, Survey
+from pathstrata.affy.survey import SlopeSurvey
 from pathstrata.arrays import Floats
 from pathstrata.errors import InputError
 from pathstrata.parallel import parallel_map
@@ -41,22 +43,20 @@ class Measured:
     calls: NDArray[np.int8]
     checksums: list[str]  # of each file
     fingerprints: list[str]  # of each array's intensities, whatever the form of its file
-    coefficients: Floats | None  # of affinity, as used
 
 
-def measure(files: Sequence[CelFile], layout: ChipLayout, probes: Probes | None, scratch: Path) -> Measured:
-    """GCRMA with `probes`, and RMA without."""
+def measure(files: Sequence[CelFile], layout: ChipLayout, affinities: Affinities | None, scratch: Path) -> Measured:
+    """GCRMA with `affinities`, and RMA without."""
     stores = [scratch / f"{number}.npy" for number in range(len(files))]
-    survey = None if probes is None else Survey(probes, len(files))
+    survey = SlopeSurvey(affinities, len(files)) if affinities else None
     checksums, fingerprints = _read_all(files, layout, stores, survey)
-    gcrma, coefficients = survey.result() if survey else (None, None)
-    correct: Correction = gcrma.adjust if gcrma else lambda pm, _: rma_background(pm)
+    correct = Gcrma(affinities, survey.slope()).adjust if affinities and survey else lambda pm, _: rma_background(pm)
     p_values, calls, target = _correct_all(files, layout, stores, correct)
-    return Measured(_polish_all(layout, stores, target), p_values, calls, checksums, fingerprints, coefficients)
+    return Measured(_polish_all(layout, stores, target), p_values, calls, checksums, fingerprints)
 
 
 def _read_all(
-    files: Sequence[CelFile], layout: ChipLayout, stores: Sequence[Path], survey: Survey | None
+    files: Sequence[CelFile], layout: ChipLayout, stores: Sequence[Path], survey: SlopeSurvey | None
 ) -> tuple[list[str], list[str]]:
     cells = np.array([layout.pm, layout.mm])
 

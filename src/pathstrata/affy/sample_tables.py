@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pathstrata.affy.cel_files import CelFile, file_stem
@@ -31,7 +32,8 @@ def rows_by_array(table: pd.DataFrame, files: Sequence[CelFile], what: str) -> p
     counts = [0 if table.dtypes.iloc[n].kind in "iuf" else found.nunique() for n, found in enumerate(matches)]
     if any(counts):
         best = counts.index(max(counts))
-        table.isetitem(best, matches[best].where(matches[best].notna(), table.iloc[:, best]).to_numpy())
+        ids = matches[best].where(matches[best].notna(), table.iloc[:, best])
+        table = table.iloc[:, np.arange(table.shape[1]) != best].set_axis(pd.Index(ids, name="sample"))
     return rows_by_id(table, sample_ids(files), what)[0]
 
 

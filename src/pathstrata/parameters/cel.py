@@ -10,11 +10,6 @@ from pathstrata.parameters import Parameters
 class CelParameters(Parameters):
     PAPER: ClassVar[dict[str, Any]] = {"drop_absent": 1 / 3}
 
-    # Nothing here is random, and no pathway is tested.
-    seed: ClassVar[int]  # type: ignore[misc]
-    min_size: ClassVar[int]  # type: ignore[misc]
-    max_size: ClassVar[int]  # type: ignore[misc]
-
     method: Literal["gcrma", "rma"] = Field("gcrma", description="rma needs no probe sequences")
     drop_absent: float = Field(
         0, ge=0, le=1, description="drop probe sets called absent in at least this share of arrays; 0 keeps all"

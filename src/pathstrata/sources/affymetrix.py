@@ -1,4 +1,4 @@
-"""A chip's layout and probe sequences, and GCRMA's coefficients: fetched from Bioconductor, and cached once parsed."""
+"""A chip's layout and probe sequences: fetched from Bioconductor, and cached once parsed."""
 
 import shutil
 import zipfile
@@ -11,7 +11,6 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 
 from pathstrata import progress
-from pathstrata.affy.affinity import read_coefficients
 from pathstrata.affy.cdf_format import read_layout
 from pathstrata.affy.chips import CHIPS, chip_key
 from pathstrata.affy.layout import ChipLayout
@@ -21,19 +20,15 @@ from pathstrata.io.files import checksum
 from pathstrata.io.output import output_file
 from pathstrata.sources.download import cache_folder, download
 
-Part: TypeAlias = Literal["cdf", "probes", "affinities"]
+Part: TypeAlias = Literal["cdf", "probes"]
 Parsed = TypeVar("Parsed", ChipLayout, Sequences)
 
 # A past release, whose files no longer change.
-_RELEASE = "https://bioconductor.org/packages/3.18"
+_PACKAGES = "https://bioconductor.org/packages/3.18/data/annotation/src/contrib"
 _PARSED_FORMAT = 1  # raise it when a reader's result changes
 _NEEDS: dict[Part, tuple[str, str]] = {
     "cdf": ("the chip's layout", "--cdf FILE"),
     "probes": ("the probes' sequences for GCRMA", "--probes FILE, or use --method rma"),
-    "affinities": (
-        "GCRMA's published affinity coefficients",
-        "--affinities FILE, or fit them to your arrays with --affinities estimate",
-    ),
 }
 
 
@@ -48,16 +43,11 @@ def fetch_chip(chip_type: str, folder: Path | None = None) -> dict[str, Path]:
     """
     if not is_chip(chip_type):
         raise InputError(f"The chip type {chip_type!r} cannot be fetched. Choose from: {listing(CHIPS, len(CHIPS))}.")
-    readers: dict[Part, Callable[[Path], object]] = {
-        "cdf": load_layout,
-        "probes": load_sequences,
-        "affinities": read_coefficients,
-    }
     files = {}
-    for part, reader in readers.items():
+    for part in _NEEDS:
 
-        def check(path: Path, reader: Callable[[Path], object] = reader) -> None:
-            reader(path)
+        def check(path: Path, part: Part = part) -> None:
+            (load_layout if part == "cdf" else load_sequences)(path)
 
         url = _address(chip_type, part)
         files[url] = download(url, check=check)
@@ -73,8 +63,8 @@ def chip_file(chip_type: str, part: Part, given: Path | None) -> Path:
     if given or path.is_file():
         return path
     need, options = _NEEDS[part]
-    if is_chip(chip_type) or part == "affinities":
-        remedy = f"Run `pathstrata fetch {chip_type if is_chip(chip_type) else 'Test3'}` once, or give {options}."
+    if is_chip(chip_type):
+        remedy = f"Run `pathstrata fetch {chip_type}` once, or give {options}."
     else:
         remedy = f"Give {options}. Bioconductor's {path.name.partition('_')[0]} package will do, if there is one."
     raise InputError(f"The arrays are of the chip type {chip_type}, and need {need}. {remedy}")
@@ -106,6 +96,4 @@ def _chip_cache() -> Path:
 
 
 def _address(chip_type: str, part: Part) -> str:
-    if part == "affinities":
-        return f"{_RELEASE}/bioc/src/contrib/gcrma_2.74.0.tar.gz"
-    return f"{_RELEASE}/data/annotation/src/contrib/{chip_key(chip_type)}{part.removesuffix('s')}_2.18.0.tar.gz"
+    return f"{_PACKAGES}/{chip_key(chip_type)}{part.removesuffix('s')}_2.18.0.tar.gz"

@@ -12,14 +12,13 @@ import numpy as np
 import pandas as pd
 
 from pathstrata import progress
-from pathstrata.affy.affinity import read_coefficients
+from pathstrata.affy.affinity import Affinities
 from pathstrata.affy.cel_files import find_cel_files
 from pathstrata.affy.gcrma import FEWEST_PROBES
 from pathstrata.affy.layout import ChipLayout, check_layout
 from pathstrata.affy.pipeline import ABSENT, Measured, measure
 from pathstrata.affy.quality import array_quality, quality_notes
 from pathstrata.affy.sample_tables import rows_by_array, sample_ids, study_of_each
-from pathstrata.affy.survey import Probes
 from pathstrata.affy.writing import write_in_blocks
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.features import feature_labels
@@ -94,7 +93,6 @@ def read_cel(
     *,
     cdf: PathLike | None = None,
     probes: PathLike | None = None,
-    affinities: PathLike | None = None,
     features: Table | None = None,
     clinical: Table | None = None,
     studies: Table | None = None,
@@ -105,14 +103,12 @@ def read_cel(
 ) -> CelResult:
     """Detection calls, GCRMA or RMA, and quality figures, from CEL files, folders of them, or GEO's _RAW.tar.
 
-    `cdf`, `probes` and `affinities` default to what `fetch` got for the chip type; nothing is downloaded here.
-    `affinities="estimate"` fits GCRMA's coefficients to these arrays. `features` gives each probe set its gene.
+    `cdf` (the layout) and `probes` (the sequences) default to what `fetch_chip` got; nothing is downloaded here.
+    `features` gives each probe set its gene, and `clinical` is joined by sample id or file name.
     `studies` gives each file its study, and has ComBat remove the differences between those. `chip` picks one chip
     type among several. `work_folder` takes the temporary files. Other keywords are the fields of `CelParameters`.
     """
     settings = CelParameters.resolve(preset, **parameters)
-    if settings.method == "rma" and affinities:
-        raise InputError("RMA uses no affinities. Leave out --affinities, or use --method gcrma.")
     paths = [Path(path).expanduser() for path in ([files] if isinstance(files, str | Path) else files)]
     arrays, header, passed_over = find_cel_files(paths, chip)
     samples = sample_ids(arrays)
@@ -139,14 +135,15 @@ def read_cel(
         notes.append(f"{passed_over:,} files of other chip types were left out.")
     if clinical is not None and table.shape[1] and len(bare := samples[table.isna().all(axis=1)]):
         notes.append(f"{len(bare):,} samples have no clinical data: {listing(bare)}.")
-    sequenced = None
+    affinities = None
     if settings.method == "gcrma":
-        sequenced, further = _probes(header.chip, layout, _path(probes), affinities)
-        sources |= further
-        notes += _probe_notes(sequenced)
+        sources["probes"] = chip_file(header.chip, "probes", _path(probes))
+        affinities = _affinities(layout, sources["probes"])
+        if unknown := np.sum(~affinities.known):
+            notes.append(f"{unknown:,} probes have no sequence, and were given the median background.")
 
     with _scratch(_path(work_folder)) as scratch:
-        measured = measure(arrays, layout, sequenced, scratch)
+        measured = measure(arrays, layout, affinities, scratch)
     quality = array_quality(measured, arrays, study)
     notes += quality_notes(quality)
     expression = pd.DataFrame(measured.expression, ids, samples, copy=False)
@@ -156,7 +153,6 @@ def read_cel(
             f"Kept {len(expression):,} probe sets that are absent in under {settings.drop_absent:.1%} of the arrays."
         )
     detection_p, calls = pd.DataFrame(measured.detection_p, ids, samples, copy=False), measured.calls
-    coefficients = None if measured.coefficients is None else measured.coefficients.tolist()
     del measured  # which frees the unfiltered values before ComBat makes its copy
     if study is not None:
         expression, further_notes = _without_study_effects(expression, study)
@@ -171,41 +167,24 @@ def read_cel(
         "probe_sets": len(expression),
         "outliers": list(samples[quality["outlier"]]),
         "notes": notes,
-        "affinity_coefficients": coefficients,
         **provenance([], settings.model_dump()),
         "inputs": [
             {"role": "arrays", "sha256": dict(zip(quality["file"], quality["sha256"], strict=True))},
             *_described({**sources, "features": features, "clinical": clinical, "studies": studies}),
         ],
     }
-    table = table.rename(columns={name: f"original_{name}" for name in own.columns}).join(own)
+    table = table.rename(columns={name: f"original_{name}" for name in ("sample", *own.columns)}).join(own)
     genes = None if genes is None else genes.loc[expression.index]
     return CelResult(header.chip, expression, detection_p, quality, table, genes, tuple(notes), as_json(summary), calls)
 
 
-def _probes(
-    chip: str, layout: ChipLayout, probes: Path | None, affinities: PathLike | None
-) -> tuple[Probes, dict[str, Path]]:
+def _affinities(layout: ChipLayout, probes: Path) -> Affinities:
     if (layout.mm < 0).any():
-        raise InputError(
-            f"GCRMA needs a mismatch for every probe, which this layout of {chip} lacks. Use --method rma."
-        )
-    sources = {"probes": chip_file(chip, "probes", probes)}
-    coefficients = None
-    if affinities != "estimate":
-        sources["affinities"] = chip_file(chip, "affinities", _path(affinities))
-        coefficients = read_coefficients(sources["affinities"])
-    known, bases = load_sequences(sources["probes"]).of_pairs(layout, sources["probes"])
+        raise InputError("GCRMA needs a mismatch for every probe, which this chip's layout lacks. Use --method rma.")
+    known, bases = load_sequences(probes).of_pairs(layout, probes)
     if len(bases) < FEWEST_PROBES:
         raise InputError(f"GCRMA needs {FEWEST_PROBES} probes with a sequence, not {len(bases)}. Use --method rma.")
-    return Probes(known, bases, coefficients), sources
-
-
-def _probe_notes(probes: Probes) -> Iterator[str]:
-    if probes.coefficients is None:
-        yield "The affinities were estimated from these arrays, so the values differ from those of R's default."
-    if not probes.known.all():
-        yield f"{np.sum(~probes.known):,} probes have no sequence, and were given the median background."
+    return Affinities.of(known, bases)
 
 
 @contextmanager

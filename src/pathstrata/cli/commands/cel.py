@@ -12,7 +12,6 @@ _FILES = {
     "studies": "a table that gives each file its study; ComBat then removes their differences",
     "cdf": "the chip's layout: a CDF file or Bioconductor cdf package (default: the fetched one)",
     "probes": "the probes' sequences: a probe table or Bioconductor probe package (default: the fetched one)",
-    "affinities": "GCRMA's coefficients, or 'estimate' to fit them to the arrays (default: the fetched ones)",
 }
 
 
