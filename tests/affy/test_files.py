@@ -47,7 +47,7 @@ def test_every_form_of_cel_file_gives_the_same_values(tmp_path, chip, expected):
 @pytest.mark.parametrize(
     ("role", "name", "content"),
     [
-        ("cdf", "Toy.cdf.gz", lambda: synthetic.text_cdf().replace(b"\n", b"\r\n")),
+        ("cdf", "Toy.cdf.gz", lambda: synthetic.text_cdf().replace(b"\n", b"\r\n") + b"  \r\n"),
         ("cdf", "unnamed.cdf", synthetic.binary_cdf),
         ("cdf", "toycdf_1.0.tar.gz", lambda: synthetic.r_package("toycdf")),
         ("probes", "toyprobe_1.0.tar.gz", lambda: synthetic.r_package("toyprobe")),
@@ -160,6 +160,7 @@ def test_wrong_layout_is_refused(tmp_path, name, content, message):
     ("change", "message"),
     [
         (lambda table: table.assign(**{"Probe X": table["Probe X"][::-1].to_numpy()}), "for another chip"),
+        (lambda table: table.assign(**{"Probe X": np.inf}), "98_at, inf"),
         (lambda table: table[:600], "cut short"),
         (lambda table: table.drop(columns="Probe Y"), "no column for the y"),
         (lambda table: table.assign(**{"Probe Sequence": table["Probe Sequence"] + "A"}), "98_at.*25 bases"),

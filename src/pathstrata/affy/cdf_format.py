@@ -46,7 +46,7 @@ def _from_text(data: bytes) -> ChipLayout:
             header, _, cells = rest.partition(b"\n")
             names.append(setting(settings, "Name"))
             counts.append(int(setting(settings, "NumCells")))
-            lines.append(cells)
+            lines.append(cells.rstrip(b" \r\n"))
     if units != int(setting(chip, "NumberOfUnits")):
         raise ValueError(f"it has {units:,} of its {setting(chip, 'NumberOfUnits')} units")
     if not names:

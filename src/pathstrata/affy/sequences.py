@@ -14,7 +14,7 @@ from pathstrata.affy.raw import parsing
 from pathstrata.arrays import Bools, Ints
 from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError, listing
-from pathstrata.io.files import open_text, reading
+from pathstrata.io.files import open_text
 from pathstrata.io.layout import find_layout
 
 Bases: TypeAlias = NDArray[np.uint8]  # probes x 25, with 0 to 3 for A, C, G and T
@@ -74,7 +74,11 @@ def read_sequences(path: Path) -> Sequences:
         letters = np.strings.strip(sequence.to_numpy(f"S{LENGTH + 8}"))
         bases = _CODES[letters.astype(f"S{LENGTH}").view(np.uint8).reshape(-1, LENGTH)]
         places = np.array([pd.to_numeric(column, errors="coerce").astype(float) for column in (x, y)])
-        wrong = (bases > 3).any(axis=1) | (np.strings.str_len(letters) != LENGTH) | ~(places >= 0).all(axis=0)
+        wrong = (
+            (bases > 3).any(axis=1)
+            | (np.strings.str_len(letters) != LENGTH)
+            | ~((places >= 0) & (places < 2**16)).all(axis=0)
+        )
         if wrong.any():
             raise InputError(
                 f"{path}: the probe '{listing(table[wrong].iloc[0])}' lacks an x, a y or {LENGTH} bases of A, C, G "
@@ -87,19 +91,13 @@ def read_sequences(path: Path) -> Sequences:
 
 def _text_table(path: Path) -> pd.DataFrame:
     layout = find_layout(path)
-    with reading(path), open_text(path) as stream:
-        columns = range(len(layout.header))
+    columns = list(range(len(layout.header)))
+    with open_text(path) as stream:
         table = pd.read_csv(
-            stream,
-            sep=layout.delimiter,
-            skiprows=layout.skipped,
-            names=list(columns),
-            usecols=columns,
-            skipinitialspace=True,
-            comment="#",
-            low_memory=False,
+            stream, sep=layout.delimiter, skiprows=layout.skipped, names=columns, usecols=columns, low_memory=False
         )
-    return table.set_axis(layout.header, axis=1)
+    remarks = table[0].astype(str).str.startswith("#")
+    return table[~remarks].set_axis(layout.header, axis=1)
 
 
 def _package_table(path: Path) -> pd.DataFrame:
