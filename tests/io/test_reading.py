@@ -59,9 +59,9 @@ def test_annotation_columns_are_not_samples(tmp_path):
     ("expression", "message"),
     [
         (EXPRESSION.replace("4.75", "4.7.5"), "line 4, column 010: '4.7.5' is not a number"),
-        (EXPRESSION.replace("4.75", "4,75"), "line 2, column 007"),
+        (EXPRESSION.replace("4.75", "4,75"), "line 4, column 010"),
         (EXPRESSION[:-6], "line 4: 3 cells under a header of 4"),
-        (EXPRESSION.replace("s3", "010"), "several columns are called 010"),
+        (EXPRESSION.replace("s3", "010"), "several samples are called 010"),
         (EXPRESSION.split("\n", 1)[1], "Add a header row"),
         ("gene\t007\t010\nTP53\t1,234\t980\nMYC\t12,500\t7\n", "could mark decimals or thousands"),
         (EXPRESSION.replace("7.5", "-Inf"), "infinite value in row TP53"),
@@ -102,10 +102,8 @@ def test_two_sets_with_one_name_are_refused(tmp_path):
         ps.read_gene_sets(tmp_path / "sets.gmt")
 
 
-def test_built_in_sets_and_the_absence_of_kegg():
+def test_built_in_sets():
     assert [len(ps.read_gene_sets(name)) for name in ("reactome", "hallmark", "wikipathways")] == [2583, 50, 664]
-    with pytest.raises(ps.InputError, match="licence"):
-        ps.read_gene_sets("kegg")
 
 
 @pytest.mark.parametrize(

@@ -15,26 +15,47 @@ if TYPE_CHECKING:
 
 
 def read_data(options: Namespace, further: Sequence[Path] = (), *, filter_further: bool = True) -> list["Cohort"]:
-    """The DATA cohorts, then the further ones. --clinical and --features serve every cohort that is a bare file."""
+    """The DATA cohorts, then the further ones."""
     paths = [*options.data, *further]
     scales = options.scale or [None]
     if len(scales) not in (1, len(paths)):
         raise InputError(
             f"--scale was given {len(scales)} times for {len(paths)} cohorts. Give it once, or once for each."
         )
-    cohorts = []
-    for number, path in enumerate(paths):
-        own_files = not path.is_dir() or (number == 0 and len(options.data) == 1)
-        files = {"clinical": options.clinical, "features": options.features} if own_files else {}
-        if number >= len(options.data) and not filter_further:
-            files.pop("clinical", None)
-        cohorts.append(
-            ps.read_cohort(path, scale=scales[number % len(scales)], keep_symbols=options.keep_symbols, **files)
-        )
-    if len(options.data) > 1 and (options.clinical or options.features) and all(path.is_dir() for path in paths):
-        raise InputError("With several cohort folders, put each one's clinical and features table in its own folder.")
     count = len(paths) if filter_further else len(options.data)
+    clinical = _dealt(options.clinical, paths[:count], len(options.data)) + [[]] * (len(paths) - count)
+    features = _dealt(options.features, paths, len(options.data))
+    if any(len(own) > 1 for own in features):
+        raise InputError("Give --features once, or once for each expression file.")
+    cohorts = [
+        ps.read_cohort(
+            path,
+            clinical=clinical[number],
+            features=next(iter(features[number]), None),
+            scale=scales[number % len(scales)],
+            keep_symbols=options.keep_symbols,
+            samples_in=options.samples_in,
+            decimal=options.decimal,
+        )
+        for number, path in enumerate(paths)
+    ]
     return [*_filtered(cohorts[:count], options.where), *cohorts[count:]]
+
+
+def _dealt(tables: list[Path] | None, paths: Sequence[Path], data_count: int) -> list[list[Path]]:
+    """Tables go to the cohorts that are bare files, or to a lone DATA: one each if as many, and else all to each."""
+    from pathstrata.workflows.reading import is_accession
+
+    takers = [
+        number
+        for number, path in enumerate(paths)
+        if not (path.is_dir() or is_accession(path)) or (number == 0 and data_count == 1)
+    ]
+    if tables and not takers:
+        raise InputError("With several cohort folders, put each one's clinical and features table in its own folder.")
+    tables = tables or []
+    paired = len(tables) == len(takers)
+    return [([tables[takers.index(n)]] if paired else tables) if n in takers else [] for n in range(len(paths))]
 
 
 def _filtered(cohorts: list["Cohort"], conditions: Sequence[str]) -> list["Cohort"]:
@@ -58,17 +79,17 @@ def _filtered(cohorts: list["Cohort"], conditions: Sequence[str]) -> list["Cohor
 
 def check_out_file(options: Namespace, *inputs: Path | str | None) -> None:
     """Refuse an --out that exists, and never let it be one of the inputs."""
-    from pathstrata.io.cohort_files import cohort_files
+    from pathstrata.io.files import file_of
+    from pathstrata.io.folders import cohort_files
     from pathstrata.io.output import check_file
 
     check_file(options.out, options.force)
+    if not options.out.exists():
+        return
     cohorts = [*options.data, *([options.reference] if options.reference else [])]
-    read = [file for path in cohorts for file in cohort_files(path).values()] + [
-        options.clinical,
-        options.features,
-        *inputs,
-    ]
-    if options.out.exists() and any(path and Path(path).exists() and options.out.samefile(path) for path in read):
+    read = [file for path in cohorts if file_of(path).exists() for file in cohort_files(path).all]
+    read += [*(options.clinical or []), *(options.features or []), *(Path(path) for path in inputs if path)]
+    if any(file.exists() and options.out.samefile(file) for file in map(file_of, read)):
         raise InputError(f"{options.out} is one of the inputs. Give --out another name.")
 
 

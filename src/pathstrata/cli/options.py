@@ -14,11 +14,25 @@ def add_data(parser: ArgumentParser, several: bool = True) -> None:
         metavar="DATA",
         nargs="+" if several else 1,
         type=Path,
-        help="a cohort folder, or an expression table",
+        help="a cohort folder, an expression file, or an accession such as GSE31210 or TCGA-LUAD",
     )
     group = parser.add_argument_group("reading")
-    group.add_argument("--clinical", metavar="FILE", type=Path, help="the clinical table, if it is not in the folder")
-    group.add_argument("--features", metavar="FILE", type=Path, help="a table that gives each probe its gene")
+    group.add_argument(
+        "--clinical",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        help="a clinical table, if it is not in the folder; may be repeated",
+    )
+    group.add_argument(
+        "--features",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        help="a table that gives each probe its gene, or a platform such as GPL570; once, or once for each file",
+    )
+    group.add_argument("--samples-in", choices=["columns", "rows"], help="where a table leaves that unclear")
+    group.add_argument("--decimal", choices=["point", "comma"], help="the decimal mark, where 1,234 could be either")
     group.add_argument(
         "--scale",
         choices=get_args(Scale),
@@ -58,7 +72,7 @@ def add_gene_sets(parser: ArgumentParser) -> None:
         "--gene-sets",
         metavar="NAME|FILE",
         default=DEFAULT_GENE_SETS,
-        help="reactome (default), hallmark, wikipathways, or a GMT file",
+        help="reactome (default), hallmark, wikipathways, kegg (downloaded), a GMT file, or a table of sets and genes",
     )
 
 

@@ -10,10 +10,12 @@ import pandas as pd
 _MISSING = {
     *("", ".", "--", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "#n/a", "#na", "missing", "unknown"),
     *("not available", "not reported", "[not available]", "[not applicable]", "[not evaluated]", "[unknown]"),
-    "[discrepancy]",
+    *("[discrepancy]", "[pending]", "[not reported]", "[completed]", "'--", "---", "not applicable"),
+    *("#value!", "#div/0!", "#num!", "#ref!", "#name?", "#null!"),
 }
-NO_NUMBER = _MISSING | {"-", "?", "none", "nd", "n.d.", "#value!", "#div/0!", "#num!"}
+NO_NUMBER = _MISSING | {"-", "?", "none", "nd", "n.d.", "\N{EN DASH}", "\N{EM DASH}"}
 
+_PADDING = " \t\r\n\0\x1a\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{IDEOGRAPHIC SPACE}\N{BYTE ORDER MARK}"
 _FORMULA = re.compile(r"[=@\t\r]|[+-].*[^\W\d]|[+-].*[(+*/^&-]")
 
 
@@ -26,10 +28,15 @@ def as_text(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
 
 
+def as_texts(column: "pd.Series[Any]") -> list[str]:
+    """`as_text` of each cell, empty where it is missing."""
+    return ["" if absent else as_text(cell) for cell, absent in zip(column.tolist(), column.isna(), strict=True)]
+
+
 def as_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
     """Text labels, NaN where missing. Spellings that differ only in case become the commonest of them."""
-    text = column.astype(object).map(as_text, na_action="ignore").astype(object)
-    text = text.where(~text.map(lambda cell: pd.isna(cell) or is_missing(cell)).astype(bool))
+    cells = [np.nan if is_missing(cell) else " ".join(cell.split()) for cell in as_texts(column)]
+    text = pd.Series(cells, column.index, dtype=object, name=column.name)
     counts = text.value_counts()
     spelling = {label.casefold(): label for _, label in sorted(zip(counts, map(str, counts.index), strict=True))}
     return text.map(lambda label: spelling[label.casefold()], na_action="ignore").astype(object)
@@ -37,7 +44,7 @@ def as_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
 
 def has_value(column: "pd.Series[Any]", value: object) -> "pd.Series[bool]":
     """Where a column holds the value, whatever the letter case, and with 1 equal to 1.0."""
-    labels, wanted = as_labels(column), as_text(value)
+    labels, wanted = as_labels(column), " ".join(as_text(value).split())
     same_text = labels.map(lambda label: isinstance(label, str) and label.casefold() == wanted.casefold())
     same_number = pd.to_numeric(labels, errors="coerce") == pd.to_numeric(wanted, errors="coerce")
     return same_text.astype(bool) | same_number
@@ -47,7 +54,7 @@ def parse_numbers(column: "pd.Series[Any]") -> "tuple[pd.Series[float], pd.Serie
     """The column as floats, and the cells that are neither a number nor a way to write missing."""
     if pd.api.types.is_numeric_dtype(column):
         return pd.Series(column.to_numpy(np.float64, na_value=np.nan), column.index), column.iloc[:0]
-    text = column.astype(object).fillna("").astype(str).str.strip().str.replace("\N{MINUS SIGN}", "-")
+    text = pd.Series([cell.replace("\N{MINUS SIGN}", "-") for cell in as_texts(column)], column.index, dtype=object)
     values = pd.to_numeric(text, errors="coerce").astype(np.float64)
     return values, column[values.isna() & ~text.str.lower().isin(NO_NUMBER)]
 
@@ -57,7 +64,9 @@ def guard_formula(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _is_number(cell) else cell
 
 
-def unguard_formula(text: str) -> str:
+def tidy(cell: str) -> str:
+    """A cell without padding, no-break spaces, or the apostrophe that `guard_formula` put before it."""
+    text = cell.strip(_PADDING).replace("\N{NO-BREAK SPACE}", " ")
     return text[1:] if text.startswith("'") and guard_formula(text[1:]) == text else text
 
 

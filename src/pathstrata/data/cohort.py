@@ -10,13 +10,30 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, empty_rows, numbers
+from pathstrata.data.anndata import AnnData, anndata_tables
 from pathstrata.data.cells import as_labels, as_text, has_value
 from pathstrata.data.features import collapse_features, feature_labels
 from pathstrata.data.genes import map_genes
+from pathstrata.data.limits import check_size
 from pathstrata.data.samples import plain_name, rows_by_id
 from pathstrata.data.scale import DESCRIPTIONS, detect_scale, to_log2
 from pathstrata.errors import InputError, listing
 from pathstrata.parameters import Collapse, Scale
+
+# What TCGA, cBioPortal and GEO call the usual covariates, best first.
+_OTHER_NAMES = {
+    "age": ("ageyears", "ageatdiagnosis", "ageatinitialpathologicdiagnosis", "diagnosisage"),
+    "sex": ("gender",),
+    "gender": ("sex",),
+    "stage": (
+        "ajccpathologictumorstage",
+        "ajccpathologicstage",
+        "pathologicstage",
+        "pathologicalstage",
+        "tumorstage",
+        "pstage",
+    ),
+}
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -25,7 +42,7 @@ class Cohort:
 
     `expression` has features in rows and samples in columns. `clinical` and `features` are joined to it by id,
     in their index or in a column. The scale is detected unless stated. Gene ids become current human symbols
-    unless `keep_symbols` is set. `notes` says what was done.
+    unless `keep_symbols` is set. `notes` says what was done. An AnnData object may stand for all three tables.
     """
 
     name: str
@@ -38,7 +55,7 @@ class Cohort:
 
     def __init__(
         self,
-        expression: pd.DataFrame,
+        expression: pd.DataFrame | AnnData,
         clinical: pd.DataFrame | None = None,
         features: pd.DataFrame | None = None,
         *,
@@ -46,7 +63,12 @@ class Cohort:
         scale: Scale | None = None,
         keep_symbols: bool = False,
     ) -> None:
+        if not isinstance(expression, pd.DataFrame) and isinstance(expression, AnnData):
+            expression, own_clinical, own_features = anndata_tables(expression, name)
+            clinical = own_clinical if clinical is None else clinical
+            features = own_features if features is None else features
         samples, ids = _checked_ids(expression, name)
+        check_size(len(ids), len(samples), name)
         values = numbers(expression, f"The expression table of {name}")
         found = scale or detect_scale(values)
         measurements = pd.DataFrame(to_log2(values, found), ids, samples, copy=False)
@@ -56,7 +78,8 @@ class Cohort:
 
         labels = ids if features is None else feature_labels(features, ids, f"the feature table of {name}")
         mapping = map_genes(labels, update=not keep_symbols)
-        symbols = pd.Index(mapping.genes, dtype=object)
+        # GENCODE lists some genes of X again under Y, where they get no reads.
+        symbols = pd.Index(mapping.genes, dtype=object).where(~ids.str.endswith("_PAR_Y"))
         notes += mapping.notes
         if symbols.hasnans:
             notes.append(f"{np.sum(symbols.isna()):,} of {len(ids):,} features have no single gene.")
@@ -98,9 +121,11 @@ class Cohort:
         return self.scale in ("log-ratio", "ratio")
 
     def find_column(self, name: str) -> "pd.Series[Any] | None":
-        """A clinical column by its name, or else by its name without case and punctuation."""
+        """A clinical column by its name, by its name without case and punctuation, or by a usual other name."""
         names = list(self.clinical.columns)
-        matches = [c for c in names if c == name] or [c for c in names if plain_name(c) == plain_name(name)]
+        matches = [c for c in names if c == name]
+        for wanted in (plain_name(name), *_OTHER_NAMES.get(plain_name(name), ())):
+            matches = matches or [c for c in names if plain_name(c) == wanted]
         if len(matches) > 1:
             raise InputError(
                 f"{self.name} has several clinical columns like {name!r}: {listing(matches)}. Rename them."
@@ -168,7 +193,8 @@ Cohorts: TypeAlias = Cohort | Iterable[Cohort]
 
 def as_cohorts(cohorts: Cohorts) -> list[Cohort]:
     """One or several cohorts as a list, numbered where their names would clash."""
-    given = [cohorts] if isinstance(cohorts, Cohort) else list(cohorts)
+    given = [cohorts] if isinstance(cohorts, Cohort | AnnData) else list(cohorts)
+    given = [Cohort(item) if isinstance(item, AnnData) else item for item in given]
     if not given or not all(isinstance(cohort, Cohort) for cohort in given):
         raise InputError("Give a Cohort or a list of them: see read_cohort, or Cohort(expression, clinical).")
     names = [cohort.name for cohort in given]
@@ -178,7 +204,7 @@ def as_cohorts(cohorts: Cohorts) -> list[Cohort]:
     ]
 
 
-def as_cohort(data: Cohort | pd.DataFrame) -> Cohort:
+def as_cohort(data: Cohort | pd.DataFrame | AnnData) -> Cohort:
     return data if isinstance(data, Cohort) else Cohort(data)
 
 

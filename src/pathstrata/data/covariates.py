@@ -3,14 +3,20 @@
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pathstrata.data.cells import as_labels, parse_numbers
+from pathstrata.data.samples import plain_name, sexes
 from pathstrata.errors import InputError
 
 _MOST_LEVELS = 20
-_STAGE = re.compile(r"(?:stage|grade|g)? ?(0|iv|i{1,3}|[1-4])(?: ?[abc][1-3]?)?", re.IGNORECASE)
-_ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4"}
+_ORDERED_NAME = re.compile(r".*(stage|grade|differentiation).*|(path(ologic)?|clin(ical)?|p|c)?[tnm]")
+_STEP = re.compile(r"(?:who)?(?:stage|grade|g|[ypc]{0,2}[tnm]?)(0|iv|i{1,3}|[1-4]|x)(?:[abc][1-3]?|mi)?")
+_STEPS = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "x": np.nan} | {str(step): step for step in range(5)}
+_GRADES = {"well": 1, "moderate": 2, "moderately": 2, "poor": 3, "poorly": 3}
+_WITH_UNIT = re.compile(r"([-+]?\d+(?:\.\d+)?) ?(y|yrs?|years?(?: old)?|%|[cm]m|kg)", re.IGNORECASE)
+_YES_NO = {"y": "yes", "yes": "yes", "true": "yes", "n": "no", "no": "no", "false": "no"}
 
 
 def design_matrix(covariates: pd.DataFrame, cohort: str) -> pd.DataFrame:
@@ -20,16 +26,15 @@ def design_matrix(covariates: pd.DataFrame, cohort: str) -> pd.DataFrame:
 
 
 def _terms(name: str, column: "pd.Series[Any]", cohort: str) -> pd.DataFrame:
-    values, text = parse_numbers(column)
-    labels = as_labels(column)
+    labels = _one_spelling(name, _without_unit(as_labels(column)))
+    values, text = parse_numbers(column if pd.api.types.is_numeric_dtype(column) else labels)
     counts = labels.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     if text.empty and (values.notna().any() or len(counts) < 2):
         return values.to_frame(name)
-    stages = {label: _STAGE.fullmatch(str(label)) for label in counts.index}
-    if re.search("stage|grade", name, re.IGNORECASE) and all(stages.values()):
-        steps = {label: float(_ROMAN.get(stage[1].lower(), stage[1])) for label, stage in stages.items() if stage}
+    steps = {label: _step(str(label)) for label in counts.index}
+    if _ORDERED_NAME.fullmatch(plain_name(name)) and None not in steps.values():
         return labels.map(steps).astype(float).to_frame(f"{name} (per step)")
-    if values.nunique() > 5 and values.count() > len(text):
+    if (values.nunique() > 5 or values.max() > _MOST_LEVELS) and values.count() > len(text):
         raise InputError(
             f"Column {name!r} of {cohort} holds numbers, but sample {text.index[0]} has '{text.iloc[0]}'. "
             "Put a number there, or leave the cell empty."
@@ -46,3 +51,25 @@ def _terms(name: str, column: "pd.Series[Any]", cohort: str) -> pd.DataFrame:
             for level in levels
         }
     )
+
+
+def _step(label: str) -> float | None:
+    """0 to 4, NaN for "cannot be assessed" (TX), or None if the label is no stage or grade."""
+    if re.search(r"\w[-/.]\d|[iv][-/]i", label, re.IGNORECASE):  # a range, such as I-II
+        return None
+    word = plain_name(label).removesuffix("differentiated")
+    return _STEPS[step[1]] if (step := _STEP.fullmatch(word)) else _GRADES.get(word)
+
+
+def _without_unit(labels: "pd.Series[Any]") -> "pd.Series[Any]":
+    """`65 years` is 65, unless other cells have another unit."""
+    found = {label: parts for label in labels.dropna() if (parts := _WITH_UNIT.fullmatch(label))}
+    if len({parts[2][0].lower() for parts in found.values()}) != 1:
+        return labels
+    return labels.map(lambda label: found[label][1] if label in found else label)
+
+
+def _one_spelling(name: str, labels: "pd.Series[Any]") -> "pd.Series[Any]":
+    """M and male are one level, and so are Y and yes."""
+    same = sexes(labels) if plain_name(name) in ("sex", "gender") else labels.map(lambda x: _YES_NO.get(plain_name(x)))
+    return same if same.count() == labels.count() and same.nunique() < labels.nunique() else labels

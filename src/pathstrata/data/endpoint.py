@@ -1,95 +1,158 @@
 """Survival endpoints, read from a clinical table."""
 
 import re
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.data.cells import as_labels, has_value, parse_numbers
+from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
+from pathstrata.data.dates import days_between
+from pathstrata.data.events import read_events
 from pathstrata.data.outcomes import Endpoint
+from pathstrata.data.samples import is_tcga, plain_name
 from pathstrata.errors import InputError, listing
 
+_Column: TypeAlias = "pd.Series[Any]"
+_Times: TypeAlias = "tuple[pd.Series[float], str | None]"  # with their unit
+
 _PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
-_EVENT_WORDS = {
-    "1",
-    "true",
-    "t",
-    "yes",
-    "y",
-    "dead",
-    "deceased",
-    "died",
-    "death",
-    "event",
-    "relapse",
-    "relapsed",
+_UNIT_WORDS = {word: unit for unit in _PER_YEAR for word in (unit, unit[:-1])} | {"yrs": "years", "mos": "months"}
+_SPELLED_OUT = {
+    "os": ("overallsurvival",),
+    "rfs": ("relapsefreesurvival", "recurrencefreesurvival"),
+    "dfs": ("diseasefreesurvival",),
+    "pfs": ("progressionfreesurvival",),
+    "dss": ("diseasespecificsurvival",),
 }
-_CENSORED_WORDS = {"0", "false", "f", "no", "n", "alive", "living", "censored"}
+_TIME_ENDINGS = [middle + word for word in _UNIT_WORDS for middle in ("", "time", "in", "timein")]
+_EVENT_ENDINGS = ("event", "status", "ind", "bin", "censor")
+_TOO_LONG_FOR_MONTHS = 600
 
 
 def find_endpoint(cohort: Cohort, name: str, event_value: object = None) -> Endpoint | None:
-    """Read `os` from the columns `os_<unit>` and `os_event`, or `TIME:EVENT` from those two. None if absent."""
-    if ":" in name:
-        time, event = map(cohort.find_column, name.split(":", 1))
-    else:
-        columns = (cohort.find_column(f"{name}_{unit}") for unit in [*_PER_YEAR, "time"])
-        time = next((column for column in columns if column is not None), None)
-        event = cohort.find_column(f"{name}_event")
-    if time is None or event is None:
+    """Read `os` from columns such as `os_days` and `os_event`, `TIME:EVENT` or `START:END:EVENT`. None if absent."""
+    parts = re.split(r":(?!ch\d)", name)  # GEOquery ends its column names with :ch1
+    time_columns, event_columns = _columns_named(cohort, parts) if len(parts) > 1 else _columns_of(cohort, name)
+    if not time_columns or not event_columns:
         return None
-    times, events = _times(time, cohort.name), _events(event, event_value, cohort.name)
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(time.name)).lower())
-    units = [unit for unit in _PER_YEAR if unit in words or unit[:-1] in words]
-    if len(units) == 1:
-        times = (times / _PER_YEAR[units[0]]).round(12)  # equal times in two units stay tied
+    times, unit = _pooled_times(time_columns, cohort)
+    events = read_events(event_columns[0], event_value, cohort.name)
+    for column in event_columns[1:]:  # merged cohorts each bring their own columns
+        if (gaps := events.isna() & times.notna()).any():
+            events = events.fillna(read_events(column.where(gaps), event_value, cohort.name))
     known = times.notna() & events.notna()
-    return Endpoint(name, times.where(known).to_numpy(), events.where(known).to_numpy(), len(units) == 1)
+    return Endpoint(name, times.where(known).to_numpy(), events.where(known).to_numpy(), unit is not None)
 
 
 def read_endpoint(cohort: Cohort, name: str, event_value: object = None) -> Endpoint:
     """`find_endpoint`, for an endpoint that must be there."""
     endpoint = find_endpoint(cohort, name, event_value)
     if endpoint is None:
-        needed = (
-            " and ".join(name.split(":", 1)) if ":" in name else f"{name}_days (or _months, _years) and {name}_event"
-        )
+        needed = " and ".join(name.split(":")) if ":" in name else f"{name}_days (or _months, _years) and {name}_event"
+        others = f" It has {listing(found)}." if (found := endpoint_names(cohort)) else ""
         raise InputError(
-            f"{cohort.name} lacks the endpoint {name!r}, which needs the clinical columns {needed}. "
+            f"{cohort.name} lacks the endpoint {name!r}, which needs the clinical columns {needed}.{others} "
             f"--survival TIME:EVENT names any two columns. {cohort.column_hint()}"
         )
     return endpoint
 
 
-def _times(column: "pd.Series[Any]", cohort: str) -> "pd.Series[float]":
+def endpoint_names(cohort: Cohort) -> list[str]:
+    """What `--survival` could name in this cohort. Failing names such as `os`, the one likely TIME:EVENT pair."""
+    short = {long: name for name, spellings in _SPELLED_OUT.items() for long in spellings}
+    plain = {column: plain_name(column) for column in cohort.clinical.columns}
+    stems = [
+        name.removesuffix(end) for name in plain.values() for end in (*_EVENT_ENDINGS, "time") if name.endswith(end)
+    ]
+    stems = list(dict.fromkeys(short.get(stem, stem) for stem in ["os", *stems] if stem))
+    if names := [stem for stem in stems if all(_columns_of(cohort, stem))]:
+        return names
+    times = [c for c, name in plain.items() if re.fullmatch(r"(surv(ival)?|followup|fu|time)(time)?(in)?(\w+s)?", name)]
+    events = [
+        c for c, name in plain.items() if re.fullmatch(r"(surv(ival)?|vital|fu)?(stat(us)?|event)|dea(d|th)", name)
+    ]
+    times = [column for column in times if column not in events]
+    return [f"{times[0]}:{events[0]}"] if len(times) == len(events) == 1 else []
+
+
+def _columns_named(cohort: Cohort, names: list[str]) -> tuple[list[_Column], list[_Column]]:
+    if len(names) > 3:
+        raise InputError(f"--survival takes NAME, TIME:EVENT or START:END:EVENT, not {':'.join(names)!r}.")
+    columns = [column for name in names if (column := cohort.find_column(name)) is not None]
+    if len(columns) < len(names):
+        return [], []
+    return [_days(columns[0], columns[1], cohort) if len(columns) == 3 else columns[0]], columns[-1:]
+
+
+def _columns_of(cohort: Cohort, name: str) -> tuple[list[_Column], list[_Column]]:
+    """The columns that may hold the times of a named endpoint, and those for its events, best first."""
+    stems = [plain_name(name), *_SPELLED_OUT.get(plain_name(name), ())]
+    by_name: dict[str, list[_Column]] = {}
+    for label, column in cohort.clinical.items():
+        by_name.setdefault(plain_name(label), []).append(column)
+
+    def ending(endings: Iterable[str], stems: Iterable[str] = stems) -> list[_Column]:
+        return [column for stem in stems for end in endings for column in by_name.get(stem + end, [])]
+
+    times, events, bare = ending([*_TIME_ENDINGS, "time"]), ending(_EVENT_ENDINGS), ending([""])
+    # Xena's OS is the event beside OS.time, but its older _OS is the time beside _OS_IND.
+    if times and (ending(["time"]) or not events):
+        flags = [column for column in bare if not str(column.name).startswith("_")]
+        events = events + flags if ending(["event", "status"]) else flags + events
+    if not times and (starts := ending(["start", "startdate"])) and (ends := ending(["end", "enddate"])):
+        times = [_days(starts[0], ends[0], cohort)]
+    times = times or bare
+    if stems[0] == "os":
+        events = events or ending(["vitalstatus"], [""])
+        death, last = ending(["death"], ["daysto"]), ending(["lastfollowup"], ["daysto"])
+        if not times and death and last:
+            times = [death[0].where(as_labels(death[0]).notna(), last[0])]
+    return times, events
+
+
+def _days(start: _Column, end: _Column, cohort: Cohort) -> _Column:
+    return days_between(start, end, cohort.name).rename(f"days from {start.name} to {end.name}")
+
+
+def _pooled_times(columns: list[_Column], cohort: Cohort) -> _Times:
+    """The first column, in years if its unit is known. Samples that it lacks get their time from the others."""
+    times, unit = _times(columns[0], cohort)
+    for column in columns[1:]:
+        if (times.isna() & as_labels(column).notna()).any():
+            more, other_unit = _times(column, cohort)
+            if unit is None or other_unit is None:
+                raise InputError(
+                    f"{cohort.name} has some times in {columns[0].name!r} and others in {column.name!r}, whose units "
+                    "are not both known. Name the columns with their unit, or choose one with --survival TIME:EVENT."
+                )
+            times = times.fillna(more)
+    return times, unit
+
+
+def _times(column: _Column, cohort: Cohort) -> _Times:
     times, text = parse_numbers(column)
     wrong = text if len(text) else column[(times < 0) | np.isinf(times)]
     if len(wrong):
         raise InputError(
-            f"Column {column.name!r} of {cohort} must hold times of 0 or more, but sample {wrong.index[0]} has "
-            f"'{wrong.iloc[0]}'. Correct that cell, or leave it empty."
+            f"Column {column.name!r} of {cohort.name} must hold times of 0 or more, but sample {wrong.index[0]} has "
+            f"'{wrong.iloc[0]}'. Correct that cell, or leave it empty. Two columns of dates go as START:END:EVENT."
         )
-    return times
+    unit = _unit(str(column.name), times, cohort)
+    # Rounded so that equal times in two units stay tied.
+    return (times / _PER_YEAR[unit]).round(12) if unit else times, unit
 
 
-def _events(column: "pd.Series[Any]", event_value: object, cohort: str) -> "pd.Series[float]":
-    labels = as_labels(column)
-    labels = labels.mask(labels.isin(["?"] if "+" in set(labels) else ["?", "-"]))
-    values = sorted(labels.dropna().unique())
-    if event_value is not None:
-        is_event = has_value(labels, event_value)
-        if values and not is_event.any():
-            raise InputError(
-                f"Column {column.name!r} of {cohort} never holds the event value {event_value!r}. "
-                f"Give --event-value one of: {listing(values)}."
-            )
-        return is_event.astype(float).where(labels.notna())
-    # cBioPortal writes 1:DECEASED, and spreadsheets 1.0.
-    words = {value: re.sub(r"(?<=^[01])(:.*|\.0+)", "", value.lower()) for value in values}
-    if not set(words.values()) <= _EVENT_WORDS | _CENSORED_WORDS:
-        raise InputError(
-            f"Column {column.name!r} of {cohort} holds {listing(values)}, so it is not clear which value is the "
-            "event. Say which with --event-value; all others then count as censored."
-        )
-    return labels.map({value: float(word in _EVENT_WORDS) for value, word in words.items()}).astype(float)
+def _unit(name: str, times: "pd.Series[float]", cohort: Cohort) -> str | None:
+    stated = cohort.find_column(f"{name}_unit")
+    text = name if stated is None else " ".join(as_labels(stated).dropna().unique())
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+    if units := {_UNIT_WORDS[word] for word in words if word in _UNIT_WORDS}:
+        return "days" if name.startswith("days from ") else units.pop() if len(units) == 1 else None
+    # Xena's columns are in days, but other tables borrow their names.
+    if re.fullmatch(r"[a-z]+\.time|_[a-z_]+", name.lower()):
+        as_served = all(map(is_tcga, cohort.samples)) and (times.dropna() % 1 == 0).all()
+        return "days" if as_served or times.max() > _TOO_LONG_FOR_MONTHS else None
+    return None

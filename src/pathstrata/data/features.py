@@ -1,30 +1,70 @@
 """From features (probes, clones, transcripts) to genes."""
 
+import re
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from pathstrata.data.cells import as_text
+from pathstrata.data.cells import as_text, as_texts, is_missing
+from pathstrata.data.genes import current_symbol, is_date, share_of_genes
 from pathstrata.data.samples import plain_name, rows_by_id
 from pathstrata.errors import InputError, listing
 from pathstrata.parameters import Collapse
 
 # Column names without case or punctuation, best first.
-SYMBOL_COLUMNS = ("symbol", "genesymbol", "hugosymbol", "hgncsymbol", "gene", "genename", "externalgenename")
-GENE_ID_COLUMNS = ("entrez", "entrezid", "entrezgeneid", "geneid", "ensembl", "ensemblid", "ensemblgeneid")
+SYMBOL_COLUMNS = (
+    *("symbol", "genesymbol", "hugosymbol", "hgncsymbol", "genesymbols", "prgenesymbol", "gene", "genename"),
+    *("externalgenename", "featurename", "geneassignment"),
+)
+GENE_ID_COLUMNS = (
+    *("entrez", "entrezid", "entrezgene", "entrezgeneid", "geneid", "ensembl", "ensemblid", "ensemblgeneid"),
+)
+
+
+def gene_column(table: pd.DataFrame) -> int | None:
+    """The position of the column that names the genes: by its name, or else by holding human genes."""
+    names = [plain_name(name) for name in table.columns]
+    for position in (names.index(name) for name in SYMBOL_COLUMNS + GENE_ID_COLUMNS if name in names):
+        cells = [cell for cell in as_texts(table.iloc[:, position]) if not is_missing(cell)]
+        # A gene's "name" may be its description.
+        if cells and sum(" " in cell and "//" not in cell for cell in cells) <= len(cells) / 2:
+            return position
+    shares = [share_of_genes(table.iloc[:, position]) for position in range(len(names))]
+    return int(np.argmax(shares)) if max(shares, default=0) > max(0.3, share_of_genes(table.index)) else None
 
 
 def feature_labels(features: pd.DataFrame, ids: pd.Index, what: str) -> pd.Index:
     """The gene that a feature table gives for each id, as written; empty where it gives none."""
     if features.shape[1] == 2 and isinstance(features.index, pd.RangeIndex):
         features = _one_row_per_feature(features)
-    rows, _ = rows_by_id(features, ids, what)
-    names = [plain_name(name) for name in rows.columns]
-    known = [names.index(name) for name in SYMBOL_COLUMNS + GENE_ID_COLUMNS if name in names]
-    if not known and len(names) != 1:
+    rows = features if features.index.equals(ids) else rows_by_id(features, ids, what)[0]
+    position = 0 if rows.shape[1] == 1 else gene_column(rows)
+    if position is None:
         raise InputError(
-            f"Cannot tell which column of {what} names the genes: {listing(rows.columns)}. Call it 'symbol'."
+            f"Cannot tell which column of {what} names the genes: {listing(rows.columns, 20)}. Call it 'symbol'."
         )
-    return pd.Index(rows.iloc[:, known[0] if known else 0].astype(object).fillna("").map(as_text))
+    labels = [_genes_in(cell) for cell in as_texts(rows.iloc[:, position])]
+    for name, column in rows.items():
+        if plain_name(name) in GENE_ID_COLUMNS:
+            labels = _repaired(labels, column)
+    return pd.Index(labels, dtype=object)
+
+
+def _genes_in(cell: str) -> str:
+    """One gene, or several joined by ///."""
+    if " // " in cell:  # Affymetrix: transcript // symbol // description /// transcript // ...
+        symbols = (fields[1] for part in cell.split(" /// ") if len(fields := part.split(" // ")) > 1)
+        return " /// ".join(dict.fromkeys(symbol for symbol in symbols if not is_missing(symbol)))
+    return re.sub(r" ?[,;] ?", " /// ", cell) if re.fullmatch(r"[\w.-]+( ?[,;] ?[\w.-]+)+", cell) else cell
+
+
+def _repaired(labels: list[str], gene_ids: "pd.Series[Any]") -> list[str]:
+    """Where the symbol is absent or has become a date, the gene's id still tells it."""
+    return [
+        current_symbol(gene) or label if gene and (is_missing(label) or is_date(label)) else label
+        for label, gene in zip(labels, as_texts(gene_ids), strict=True)
+    ]
 
 
 def collapse_features(values: pd.DataFrame, symbols: pd.Index, collapse: Collapse) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date, timedelta
 from functools import cache
 
 from pathstrata.data import EMBEDDED
@@ -13,7 +14,12 @@ from pathstrata.errors import listing
 
 # Symbols that a spreadsheet turns into dates: 2-Sep, 02-Sep-23, Sep-02.
 _DATE = re.compile(r"(?:(\d\d?)[-. ](SEP|MAR|DEC|OCT)[T.]?(?:[-. ]\d{2,4})?|(SEP|MAR|DEC|OCT)[-. ](\d\d?))")
+_WHOLE_DATE = re.compile(r"(?:19|20)\d\d-\d\d-\d\d(?: 00:00:00)?|\d\d?[./]\d\d?[./](?:\d\d){1,2}")
+_MONTHS = {3: "MAR", 9: "SEP", 10: "OCT", 12: "DEC"}
 _ENSEMBL = re.compile(r"(ENSG\d{11})(?:\.\d+)?")
+# The systematic names of yeast, cyanobacteria, Arabidopsis, the fly, the worm, and Ensembl's other species.
+_NOT_HUMAN = re.compile(r"Y[A-P][LR]\d{3}[WC]|s[lms][lr]\d{4}|AT\dG\d{5}|FBgn\d|WBGene\d|ENS[A-Z]{3}G\d")
+_RODENT = re.compile(r"\w+Rik|Gm\d{3,}|Zfp\d{3}|Trp53\w*|H2-[A-Z]\w*|RT1-\w+|Olfr\d+")
 
 
 @dataclass(frozen=True)
@@ -37,29 +43,53 @@ def current_symbol(identifier: str) -> str | None:
     if "///" in key:
         genes = {current_symbol(part) for part in key.split("///")}
         return genes.pop() if len(genes) == 1 else None
-    if "|" in key:
+    if "|" in key and not key.replace("|", "").isdecimal():
         return next(filter(None, map(current_symbol, reversed(key.split("|")))), None)
-    if date := _DATE.fullmatch(key):
-        return _symbol_of_date(date[2] or date[3], int(date[1] or date[4]))
+    if parts := _DATE.fullmatch(key):
+        return _symbol_of_date(parts[2] or parts[3], int(parts[1] or parts[4]))
+    if _WHOLE_DATE.fullmatch(key):
+        return _symbol_of_whole_date(key)
     if "." in key:  # R's make.names turns HLA-DRA into HLA.DRA
         dashed = key.replace(".", "-")
         return symbols.get(dashed) or others.get(dashed)
     return None
 
 
+def is_current_symbol(name: str) -> bool:
+    return name.upper() in _tables()[0]
+
+
+def is_date(name: str) -> bool:
+    return bool(_DATE.fullmatch(name.upper()) or _WHOLE_DATE.fullmatch(name))
+
+
+def share_of_genes(ids: Iterable[object]) -> float:
+    """About what share of the ids are human genes. Numbers do not count, as most small ones are Entrez ids."""
+    names = [str(name) for name in ids]
+    some = names[:: max(1, len(names) // 500)]
+    return sum(not name.isdecimal() and current_symbol(name) is not None for name in some) / max(len(some), 1)
+
+
 def map_genes(identifiers: Iterable[str], *, update: bool = True) -> GeneMapping:
     """Name the gene of each row of a table. An id that is not recognised is kept as it is written."""
     ids = [identifier.strip() for identifier in identifiers]
-    named = [name for name in dict.fromkeys(ids) if not is_missing(name) and name not in ("---", "?")]
-    found = _updated_names(named) if update else {}
-    dates = [name for name in named if _DATE.fullmatch(name.upper())]
+    named = [name for name in dict.fromkeys(ids) if not is_missing(name) and name != "?"]
+    foreign = update and _are_of_another_species(named)
+    found = _updated_names(named) if update and not foreign else {}
+    serials = _serial_dates(named) if found else {}
+    found |= {name: symbol for name, symbol in serials.items() if symbol}
+    dates = [name for name in named if is_date(name) or name in serials]
     shared = [name for name in named if "///" in name]
     genes = {name: found.get(name, name) for name in named}
     for name in dates + shared:
         if name not in found:
             del genes[name]
 
-    notes = []
+    notes = (
+        ["The ids are not those of human genes, and were kept as written."]
+        if foreign and any(map(current_symbol, named))
+        else []
+    )
     if renamed := [f"{old} to {new}" for old, new in found.items() if old != new and old not in dates]:
         notes.append(f"{len(renamed):,} gene ids were changed to current symbols ({listing(renamed, 3)}).")
     if restored := [f"{name} to {found[name]}" for name in dates if name in found]:
@@ -85,6 +115,27 @@ def _updated_names(names: list[str]) -> dict[str, str]:
     }
 
 
+def _are_of_another_species(names: list[str]) -> bool:
+    """Yeast's CDC2 is not human CDC2, and a mouse's genes should keep their names."""
+    symbols = [name for name in names if _is_symbol(name)]
+    if sum(_NOT_HUMAN.match(name) is not None for name in symbols) > len(names) / 2:
+        return True
+    rodent = any(_RODENT.fullmatch(name) is not None for name in symbols)
+    known = [name for name in symbols if current_symbol(name)]
+    if rodent and sum(not name.isupper() for name in known) > len(known) / 2:
+        return True
+    # Accessions and probes stand beside symbols in many human tables, but then those symbols are mostly current.
+    return len(known) >= 100 and len(known) < len(symbols) / 2 and sum(map(is_current_symbol, known)) < 0.7 * len(known)
+
+
+def _serial_dates(names: list[str]) -> dict[str, str | None]:
+    """A few numbers such as 44806 among symbols are dates that lost their format."""
+    numeric = [name for name in names if name.isdecimal()]
+    if len(numeric) > len(names) / 4 or not all(len(name) == 5 and "36000" < name < "50000" for name in numeric):
+        return {}
+    return {name: current_symbol(str(date(1899, 12, 30) + timedelta(int(name)))) for name in numeric}
+
+
 def _is_symbol(name: str) -> bool:
     return not (name.isdecimal() or name.startswith("ENSG") or "|" in name or "///" in name)
 
@@ -95,6 +146,16 @@ def _are_entrez_ids(numeric: list[str]) -> bool:
     if len(values) > 5 and max(values) - min(values) < len(values):
         return False
     return sum(name in _tables()[1] for name in numeric) >= 0.85 * len(numeric)
+
+
+def _symbol_of_whole_date(text: str) -> str | None:
+    if text[4] != "-":  # the day or the month may come first
+        return None
+    year, month, day = map(int, text[:10].split("-"))
+    # Some spreadsheets read SEPT2 as September 2002.
+    if month not in _MONTHS or (day == 1 and 2001 < year <= 2015 and month != 12):
+        return None
+    return _symbol_of_date(_MONTHS[month], day)
 
 
 def _symbol_of_date(month: str, day: int) -> str | None:

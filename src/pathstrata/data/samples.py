@@ -3,38 +3,58 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Ints
-from pathstrata.data.cells import as_labels, as_text
+from pathstrata.data.cells import as_labels, as_texts
 from pathstrata.errors import InputError, listing
 
-_TCGA = re.compile(r"(TCGA)[-._](\w\w)[-._](\w{4})(?:[-._](\d\d).*)?", re.IGNORECASE)
-_ID_COLUMNS = {"sample", "sampleid", "samplename", "id", "feature", "featureid", "probe", "probeid"}
-_PATIENT_COLUMNS = {"patient", "patientid", "subject", "subjectid", "caseid", "bcrpatientbarcode"}
-_TISSUE_COLUMNS = {"tissue", "tissuetype", "sampletype", "histology"}
-_NORMAL = re.compile(r"(solid tissue |adjacent )?(normal|healthy|non-?tumou?r)( \w+)?( tissue)?", re.IGNORECASE)
+_TCGA = re.compile(r"(TCGA)[-._](\w\w)[-._](\w{4})(?:[-._](\d\d)([A-Z])?.*)?", re.IGNORECASE)
+_GSM = re.compile(r"GSM\d+(?![a-z\d])", re.IGNORECASE)
+_ID_COLUMNS = {"sample", "sampleid", "samplename", "id", "idref", "feature", "featureid", "probe", "probeid"}
+PATIENT_COLUMNS = {"patient", "patientid", "subject", "subjectid", "caseid", "bcrpatientbarcode", "donor", "individual"}
+_TISSUE_COLUMNS = {"tissue", "tissuetype", "sampletype", "histology", "sourcename", "diseasestate"}
+# "Normal-like" and "normal karyotype" are tumours.
+_NORMAL = re.compile(
+    r"(solid tissue |blood derived |(tumou?r )?adjacent |matched |paired )?(normal|healthy|non ?(tumou?r(al|ous)?"
+    r"|cancerous|malignant))(?! like| karyo| cyto)( \w+)?( tissue)?"
+)
+_SEXES = {"m": "male", "male": "male", "man": "male", "f": "female", "female": "female", "woman": "female"}
 
 
 def plain_name(name: object) -> str:
-    """A column name without case or punctuation."""
-    return re.sub(r"[\W_]", "", str(name).casefold())
+    """A column name without case or punctuation, or the :ch1 that GEOquery adds."""
+    return re.sub(r":ch1$|[\W_]", "", str(name).casefold())
+
+
+def is_tcga(name: str) -> bool:
+    return _TCGA.fullmatch(name) is not None
+
+
+def is_public_sample_id(name: str) -> bool:
+    return is_tcga(name) or _GSM.match(name) is not None
 
 
 def match_ids(wanted: Sequence[str], offered: Sequence[str]) -> Ints:
     """For each wanted id, its position among the offered ones, or -1.
 
-    Exact matches come first. Then come ids that R or a spreadsheet changed, and TCGA barcodes cut to the sample
-    or the patient, wherever only one offered id fits.
+    Exact matches come first. Then come ids that R or a spreadsheet changed, file names that start with a GSM
+    id, and TCGA barcodes cut to the sample or the patient, wherever only one offered id fits.
     """
     positions = np.full(len(wanted), -1, np.intp)
     _match(wanted, offered, positions, str, str, share=True)
     _match(wanted, offered, positions, _unmangled, _unmangled, share=False)
-    _match(wanted, offered, positions, lambda name: _barcode(name, 4), lambda name: _barcode(name, 4), share=True)
-    _match(wanted, offered, positions, lambda name: _barcode(name, 3), _bare_patient_barcode, share=True)
+    if any(map(is_public_sample_id, wanted[:: max(1, len(wanted) // 1000)])):
+        _match(wanted, offered, positions, _gsm, _gsm, share=False)
+        for fields in (5, 4):
+            barcode = partial(_barcode, fields=fields)
+            _match(wanted, offered, positions, barcode, barcode, share=True)
+        _match(wanted, offered, positions, partial(_barcode, fields=3), _bare_patient_barcode, share=True)
+        _match(wanted, offered, positions, _bare_patient_barcode, _patient_of_primary_tumour, share=True)
     return positions
 
 
@@ -45,11 +65,13 @@ def rows_by_id(table: pd.DataFrame, ids: pd.Index, what: str) -> tuple[pd.DataFr
     """
     table = table.copy() if isinstance(table.index, pd.RangeIndex) else table.reset_index(allow_duplicates=True)
     wanted = list(dict.fromkeys(ids))
-    keys = [table.iloc[:, column].astype(object).fillna("").map(as_text) for column in range(table.shape[1])]
+    keys = [as_texts(table.iloc[:, column]) for column in range(table.shape[1])]
     named = [plain_name(name) in _ID_COLUMNS for name in table.columns]
     exact = [len(set(wanted).intersection(key)) for key in keys]
-    if max(exact, default=0) < 0.5 * min(len(wanted), len(table)):
-        exact = [len(set(match_ids(wanted, key.unique().tolist())) - {-1}) for key in keys]
+    best_exact = max(exact, default=0)
+    for column, key in enumerate(keys):
+        if best_exact < (1 if named[column] else 0.5) * min(len(wanted), len(table)):
+            exact[column] = len(set(match_ids(wanted, list(dict.fromkeys(key)))) - {-1})
     if not any(exact):
         raise InputError(
             f"No column of {what} holds the ids of the expression table ({listing(wanted, 3)}); its first column has "
@@ -58,8 +80,9 @@ def rows_by_id(table: pd.DataFrame, ids: pd.Index, what: str) -> tuple[pd.DataFr
         )
     # Row numbers can match numeric ids by chance, so a column that is named as the id wins if it matches at all.
     best = max(range(len(keys)), key=lambda c: (named[c] and exact[c] >= max(exact) / 2, exact[c], -c))
-    table = table.iloc[:, [column for column in range(len(keys)) if column != best]].set_axis(keys[best].to_list())
-    table = table[~table.reset_index(allow_duplicates=True).astype(str).duplicated().to_numpy()]
+    table = table.iloc[:, [column for column in range(len(keys)) if column != best]].set_axis(keys[best])
+    if table.index.has_duplicates:
+        table = table[~table.reset_index(allow_duplicates=True).astype(str).duplicated().to_numpy()]
     offered = table.index.unique()
     positions = match_ids(list(ids), offered.tolist())
     used = offered[positions[positions >= 0]]
@@ -73,9 +96,16 @@ def patient_ids(clinical: pd.DataFrame) -> "pd.Series[Any]":
     """Each sample's patient: from its TCGA barcode, else from a patient column, else the sample itself."""
     patients = pd.Series([_barcode(sample, 3) for sample in clinical.index], clinical.index, dtype=object)
     for name in clinical.columns:
-        if plain_name(name) in _PATIENT_COLUMNS:
-            patients = patients.where(patients.notna(), as_labels(clinical[name]))
+        if plain_name(name) in PATIENT_COLUMNS:
+            labels = as_labels(clinical[name])
+            if not labels.nunique() <= min(3, labels.count() / 4):  # "donor: healthy" is a kind, not a person
+                patients = patients.where(patients.notna(), labels)
     return patients.where(patients.notna(), clinical.index.to_series())
+
+
+def sexes(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """`male`, `female` or NaN. Codes such as 1 and 2 differ between studies, and are not read."""
+    return as_labels(column).map(lambda label: _SEXES.get(plain_name(label), np.nan)).astype(object)
 
 
 def is_normal_tissue(clinical: pd.DataFrame) -> Bools:
@@ -84,7 +114,7 @@ def is_normal_tissue(clinical: pd.DataFrame) -> Bools:
     normal = np.array(["10" <= code <= "29" for code in codes], dtype=bool)
     for name in clinical.columns:
         if plain_name(name) in _TISSUE_COLUMNS:
-            normal |= [_NORMAL.fullmatch(as_text(cell)) is not None for cell in clinical[name]]
+            normal |= [bool(_NORMAL.fullmatch(re.sub(r"[-_]", " ", cell.lower()))) for cell in as_texts(clinical[name])]
     return normal
 
 
@@ -109,8 +139,16 @@ def _match(
 
 
 def _unmangled(name: str) -> str:
-    key = re.sub(r"^x(?=\d)", "", re.sub(r"[\W_]", ".", name.casefold()))
-    return key.lstrip("0") if key.isdecimal() else key
+    key = re.sub(r"^x(?=\d)|\.(cel|bam)(\.gz)?$", "", re.sub(r"[\W_]", ".", name.casefold()))
+    return key.lstrip("0") or "0" if key.isdecimal() else key
+
+
+def _gsm(name: str) -> str | None:
+    return found[0].upper() if (found := _GSM.match(name)) else None
+
+
+def _patient_of_primary_tumour(name: str) -> str | None:
+    return _barcode(name, 3) if (_barcode(name, 4) or "")[-2:] in ("01", "03") else None
 
 
 def _bare_patient_barcode(name: str) -> str | None:

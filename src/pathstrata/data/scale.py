@@ -19,7 +19,7 @@ _LARGEST_LOG = 40  # 2 ** 40 is far beyond any intensity or count
 
 def detect_scale(values: Floats) -> Scale:
     """Tell the scale of a features x samples matrix from the size, sign and wholeness of its values."""
-    rows = values[np.argsort(np.nansum(values, axis=1))[:: max(1, values.size // 1_000_000)]]
+    rows = values[np.argsort(_sums(values, axis=1))[:: max(1, values.size // 1_000_000)]]
     seen = rows[~np.isnan(rows)]
     if not seen.size:
         return "log"
@@ -52,12 +52,18 @@ def to_log2(values: Floats, scale: Scale) -> Floats:
         return np.log2(np.where(values > 0, values, np.nan))
     logs = np.maximum(values, 0, order="C")
     if scale == "counts":
-        depth = np.nansum(values, axis=0)
+        depth = _sums(logs, axis=0)
         logs *= 1e6 / np.where(depth > 0, depth, np.nan)
     logs += 1
     return np.log2(logs, out=logs)
 
 
 def _depths_differ(values: Floats) -> bool:
-    depth = np.nansum(values, axis=0)
+    depth = _sums(values, axis=0)
     return bool(depth.max() > 1.5 * depth.min())
+
+
+def _sums(values: Floats, axis: int) -> Floats:
+    """`np.nansum`, which would copy the matrix."""
+    sums: Floats = values.sum(axis=axis)
+    return np.asarray(values.sum(axis=axis, where=~np.isnan(values))) if np.isnan(sums).any() else sums

@@ -1,84 +1,129 @@
-"""Cohort folders, and the separate files that stand for one."""
+"""The tables of a cohort, from its files and back."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import get_args
 
 import pandas as pd
 
-from pathstrata import progress
+from pathstrata.arrays import empty_rows, numbers
+from pathstrata.data.clinical import join_clinical
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.features import SYMBOL_COLUMNS
-from pathstrata.data.genes import current_symbol
+from pathstrata.data.features import GENE_ID_COLUMNS, gene_column
+from pathstrata.data.genes import share_of_genes
 from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError, listing
-from pathstrata.io.files import checksum
-from pathstrata.io.matrix import read_matrix
-from pathstrata.io.tables import read_table, write_table
+from pathstrata.io.blocks import write_in_blocks
+from pathstrata.io.files import kind_of
+from pathstrata.io.folders import CohortFiles
+from pathstrata.io.formats import read_clinical, read_expression, read_features
+from pathstrata.io.genepattern import read_cls
+from pathstrata.io.notation import Decimal
+from pathstrata.io.orientation import SamplesIn, has_samples_in_rows, transposed
+from pathstrata.io.tables import write_table
 from pathstrata.parameters import Scale
 
-_TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".tab")
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """A cohort as its files give it: features x samples on their own scale, and under their own ids."""
+
+    values: pd.DataFrame
+    clinical: pd.DataFrame | None
+    features: pd.DataFrame | None
+    notes: tuple[str, ...] = ()
+    scale: Scale | None = None
 
 
-def cohort_files(path: Path, clinical: Path | None = None, features: Path | None = None) -> dict[str, Path]:
-    """The file for each role. A file that is named replaces the folder's own."""
-    if not path.exists():
-        raise InputError(f"There is no file or folder {path}. Check the path.")
-    files = {
-        "expression": _find(path, "expression") if path.is_dir() else path,
-        "clinical": clinical or _find(path, "clinical"),
-        "features": features or _find(path, "features"),
-    }
-    if files["expression"] is None:
-        raise InputError(f"{path} holds no expression.tsv, .csv or .txt. Rename the table, or give the file itself.")
-    return {role: file for role, file in files.items() if file}
+def read_tables(files: CohortFiles, samples_in: SamplesIn | None = None, decimal: Decimal | None = None) -> Tables:
+    for flag, value, kind in (("samples-in", samples_in, SamplesIn), ("decimal", decimal, Decimal)):
+        if value not in (None, *get_args(kind)):
+            raise InputError(f"--{flag} cannot be {value!r}. Choose from: {listing(get_args(kind))}.")
+    path = files.expression
+    clinical = _read_clinical(files.clinical, decimal)
+    features = read_features(files.features) if files.features else None
+    matrix = read_expression(path, decimal)
+    if samples_in is None and not matrix.oriented and has_samples_in_rows(matrix, [*clinical.values()], features, path):
+        samples_in = "rows"
+    if samples_in == "rows" and not matrix.oriented:
+        matrix = transposed(matrix, path)
+    values, notes, scale = matrix.values, list(matrix.notes), matrix.scale
+    if values.columns.has_duplicates:
+        repeated = listing(values.columns[values.columns.duplicated()].unique())
+        raise InputError(f"{path}: several samples are called {repeated}. Rename or remove the repeats.")
+    if matrix.annotations.shape[1] and not matrix.oriented:
+        notes.append(f"Columns taken as annotation, not samples: {listing(matrix.annotations.columns)}.")
+    features = _own_features(matrix.annotations) if features is None else features
+    if "zscore" in path.name.lower().replace("-", "").replace("_", ""):
+        scale = "log-ratio"
+        notes.append("By its name the file holds z-scores, which lack the differences in abundance between genes.")
+
+    tables = _joined(Tables(values, matrix.clinical, features, tuple(notes), scale), files.clinical, clinical)
+    # Only a sample whose first value is missing can be empty, which spares a pass over the matrix.
+    suspects = values.loc[:, values.iloc[:1].isna().all().to_numpy()]
+    empty = suspects.columns[empty_rows(numbers(suspects, str(path)).T)]
+    if 0 < len(empty) < values.shape[1]:
+        note = f"{len(empty):,} samples have no values, and were left out: {listing(empty)}."
+        return replace(tables, values=values.drop(columns=empty), notes=(*tables.notes, note))
+    return tables
 
 
-def read_cohort_files(files: dict[str, Path], name: str, scale: Scale | None, keep_symbols: bool) -> Cohort:
-    with progress.step(f"Reading {name}"):
-        clinical = read_table(files["clinical"]) if "clinical" in files else None
-        features = read_table(files["features"], as_text=True) if "features" in files else None
-        values, annotations = read_matrix(files["expression"])
-        notes = []
-        if _has_samples_in_rows(values, clinical):
-            values = values.T
-            notes.append("The expression table has samples in rows, and was transposed.")
-        elif annotations.shape[1]:
-            notes.append(f"Columns taken as annotation, not samples: {listing(annotations.columns)}.")
-            symbols = [column for column in annotations.columns if plain_name(column) in SYMBOL_COLUMNS]
-            if features is None and symbols:
-                features = annotations[symbols[:1]]
-        cohort = Cohort(values, clinical, features, name=name, scale=scale, keep_symbols=keep_symbols)
-        return cohort.annotated(notes=notes, checksums={file.name: checksum(file) for file in files.values()})
+def with_clinical_files(tables: Tables, files: Sequence[Path], decimal: Decimal | None) -> Tables:
+    return _joined(tables, files, _read_clinical(files, decimal))
 
 
 def write_cohort_files(cohort: Cohort, folder: Path) -> None:
-    write_table(cohort.expression.round(6), folder / "expression.tsv.gz")
+    """Genes, on the log scale."""
+    genes = cohort.expression
+    write_in_blocks(
+        folder / "expression.tsv.gz", genes.index, genes.columns, lambda rows: genes.to_numpy()[rows].round(6), "gene"
+    )
     write_table(cohort.clinical, folder / "clinical.tsv")
 
 
-def _find(folder: Path, role: str) -> Path | None:
-    if not folder.is_dir():
+def write_tables(tables: Tables, folder: Path) -> None:
+    """The values and ids as they were given."""
+    values = tables.values
+    write_in_blocks(folder / "expression.tsv.gz", values.index, values.columns, values.to_numpy().__getitem__)
+    if tables.clinical is not None:
+        write_table(tables.clinical, folder / "clinical.tsv")
+    if tables.features is not None:
+        write_table(tables.features, folder / "features.tsv")
+
+
+def _own_features(annotations: pd.DataFrame) -> pd.DataFrame | None:
+    """The annotation columns, if they name genes. Ids that are genes themselves fill their gaps, or come first."""
+    if (position := gene_column(annotations)) is None:
         return None
-    names = {role + suffix + packed for suffix in _TABLE_SUFFIXES for packed in ("", ".gz")}
-    found = sorted(file for file in folder.iterdir() if file.name.lower() in names)
-    if len(found) > 1:
-        raise InputError(f"{folder} holds several {role} tables: {listing(file.name for file in found)}. Keep one.")
-    others = [file for file in folder.iterdir() if file.name.lower().startswith(f"{role}.")]
-    if others and not found:
-        raise InputError(f"{others[0]} is not a delimited table. Save it as {role}.tsv or {role}.csv.")
-    return found[0] if found else None
+    if share_of_genes(annotations.index) < 0.3:
+        return annotations
+    ids, column = annotations.index.to_numpy(), annotations.iloc[:, position].to_numpy()
+    symbols, gene_ids = (ids, column) if plain_name(annotations.columns[position]) in GENE_ID_COLUMNS else (column, ids)
+    return pd.DataFrame({"symbol": symbols, "gene_id": gene_ids}, annotations.index)
 
 
-def _has_samples_in_rows(values: pd.DataFrame, clinical: pd.DataFrame | None) -> bool:
-    if clinical is not None:
-        cells = set(clinical.to_numpy(dtype=object).ravel())
-        in_rows, in_columns = values.index.isin(cells).mean(), values.columns.isin(cells).mean()
-        if max(in_rows, in_columns) > 0.5:
-            return bool(in_rows > in_columns)
-    return (
-        _share_of_genes(values.columns) > 0.5 and _share_of_genes(values.index) < 0.1 and values.shape[1] > len(values)
-    )
+def _read_clinical(files: Sequence[Path], decimal: Decimal | None) -> dict[Path, pd.DataFrame]:
+    """All but CLS files, which need the samples first."""
+    return {file: read_clinical(file, decimal) for file in files if kind_of(file) != ".cls"}
 
 
-def _share_of_genes(ids: pd.Index) -> float:
-    some = ids[:: max(1, len(ids) // 200)]
-    return sum(not name.isdecimal() and current_symbol(name) is not None for name in some) / max(len(some), 1)
+def _joined(tables: Tables, files: Sequence[Path], read: dict[Path, pd.DataFrame]) -> Tables:
+    """With the clinical files joined to what the expression file says of its samples. The files take precedence."""
+    samples = tables.values.columns.rename("sample")
+    parts = {file: _samples_in_rows(read[file], samples) if file in read else read_cls(file, samples) for file in files}
+    if tables.clinical is not None and tables.clinical.shape[1]:
+        own = tables.clinical
+        given = {plain_name(name) for table in parts.values() for name in table.columns} - {"sample", "sampleid"}
+        parts[Path("the expression file")] = own.loc[:, [plain_name(name) not in given for name in own.columns]]
+    if len(parts) < 2:
+        return replace(tables, clinical=next(iter(parts.values()), None))
+    table, notes = join_clinical(parts, samples)
+    return replace(tables, clinical=table, notes=(*tables.notes, *notes))
+
+
+def _samples_in_rows(table: pd.DataFrame, samples: pd.Index) -> pd.DataFrame:
+    """A clinical table may be laid out like the expression table, with a column per sample."""
+    if table.shape[1] > 2 and table.columns[1:].isin(samples).mean() > 0.5:
+        return table.set_index(table.columns[0]).T.rename_axis("sample").rename_axis(None, axis=1)
+    return table

@@ -2,13 +2,18 @@
 
 import gzip
 import hashlib
+import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import IO, Any, TextIO, cast
 
+import numpy as np
+
+from pathstrata.data import limits
 from pathstrata.errors import InputError
+from pathstrata.io.excel import is_workbook, sheet_as_text
 
 
 @contextmanager
@@ -20,20 +25,104 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"There is no file {path}. Check the path.") from None
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', or as tab-separated UTF-8.") from None
+    except MemoryError:
+        raise InputError(f"{path} does not fit in memory. Use a larger machine, or give fewer samples.") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read ({error}). Check that it is a whole file that you may read.") from None
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    with reading(path), (gzip.open if is_gzipped(path) else open)(path, "rt", encoding="utf-8-sig") as stream:
-        yield stream
+def open_bytes(path: Path, most: int | None = None) -> Iterator[IO[bytes]]:
+    """The bytes of a text file, unpacked and within the limits. A sheet of a workbook comes as tab-separated text."""
+    with reading(path):
+        if is_workbook(file_of(path)):
+            yield io.BytesIO(sheet_as_text(unpacked(file_of(path)), file_of(path), path))
+            return
+        with _open(path, most or limits.MOST_TABLE_BYTES, is_text=True) as stream:
+            yield stream
+
+
+@contextmanager
+def open_text(path: Path, most: int | None = None, errors: str = "strict") -> Iterator[TextIO]:
+    with open_bytes(path, most) as stream:
+        yield io.TextIOWrapper(stream, encoding="utf-8-sig", errors=errors)
+
+
+def unpacked(path: Path) -> Path | io.BytesIO:
+    """A binary file in a form that allows seeking."""
+    if not is_gzipped(path):
+        return path
+    with reading(path), _open(path, limits.MOST_TABLE_BYTES, is_text=False) as stream:
+        return io.BytesIO(stream.read())
+
+
+def first_line(path: Path) -> str:
+    """The start of the first line that has text, which is how most formats are told apart."""
+    if is_workbook(file_of(path)):
+        return ""
+    with open_text(path, limits.MOST_MATRIX_BYTES, errors="replace") as stream:
+        return stream.read(4096).lstrip('" \t\n').partition("\n")[0]
+
+
+def file_of(path: Path) -> Path:
+    """`book.xlsx/Sheet2` names a sheet of the file `book.xlsx`."""
+    return path.parent if is_workbook(path.parent) and path.parent.is_file() else path
 
 
 def is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
+def kind_of(path: Path) -> str:
+    """The suffix in lower case, before any .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) or data.count(b"\r")
+
+
 def checksum(path: Path) -> str:
-    with reading(path), path.open("rb") as stream:
+    with reading(path), file_of(path).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@contextmanager
+def _open(path: Path, most: int, is_text: bool) -> Iterator[IO[bytes]]:
+    with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream:
+        limited = _Limited(cast(IO[bytes], stream), path, most, is_text)
+        limited.check(path.stat().st_size)
+        yield io.BufferedReader(limited, 2**16)
+
+
+class _Limited(io.RawIOBase):
+    """Stops as soon as a file passes a limit, since a small .gz can unpack to any size."""
+
+    def __init__(self, stream: IO[bytes], path: Path, most: int, is_text: bool) -> None:
+        self._stream, self._path, self._most, self._is_text = stream, path, most, is_text
+        self._size = self._lines = self._line_length = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(min(len(buffer), 2**20))
+        buffer[: len(data)] = data
+        self._size += len(data)
+        if self._is_text:
+            lines = count_lines(data)
+            self._lines += lines
+            self._line_length = 0 if lines else self._line_length + len(data)
+        self.check(self._size)
+        return len(data)
+
+    def check(self, size: int) -> None:
+        for found, most, what in (
+            (size, self._most, f"{self._most / 2**30:g} GB when unpacked"),
+            (self._lines, limits.MOST_LINES, f"{limits.MOST_LINES:,} lines"),
+            (self._line_length, limits.MOST_LINE_BYTES, f"{limits.MOST_LINE_BYTES / 2**20:g} MB in one line"),
+        ):
+            if found > most:
+                raise InputError(
+                    f"{self._path} has more than {what}, which is the limit. Check that it is the right file."
+                )

@@ -1,30 +1,114 @@
-"""Gene sets in GMT format: a name, a description, then the genes."""
+"""Gene sets: GMT, with a name, a description and the genes on each line; or a table with a set and a gene per row."""
 
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
+from typing import TypeAlias
 
+from pathstrata.data.cells import is_missing
+from pathstrata.data.features import GENE_ID_COLUMNS, SYMBOL_COLUMNS
 from pathstrata.data.gene_sets import GeneSets
+from pathstrata.data.genes import current_symbol, share_of_genes
+from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError
-from pathstrata.io.files import checksum, open_text
-from pathstrata.io.layout import find_delimiter, split_rows
+from pathstrata.io.files import checksum, file_of, kind_of, open_text
+from pathstrata.io.layout import find_delimiter, is_remark, split_rows
+from pathstrata.io.tables import check_table_size
+
+_Rows: TypeAlias = list[tuple[int, list[str]]]
+
+_SET_COLUMNS = ("gsname", "geneset", "set", "setname", "pathway", "pathwayname", "term", "signature", "source", "name")
+_GENE_COLUMNS = (*SYMBOL_COLUMNS, *GENE_ID_COLUMNS, "genes", "target", "member")
 
 
 def read_gmt(path: Path, name: str | None = None) -> GeneSets:
+    check_table_size(path)
     with open_text(path) as stream:
         lines = list(stream)
+    delimiter = find_delimiter(lines[:100]).replace(" ", "\t")
+    rows = [
+        row for row in split_rows(lines, delimiter, path) if not row[1][0].startswith("#") and not is_remark(row[1])
+    ]
+    descriptions: dict[str, str] = {}
+    sets: dict[str, list[str]] = defaultdict(list)
+    if (pairs := _pairs(_with_members(rows))) is not None:
+        for title, gene in pairs:
+            sets[title] += [gene] if "," not in gene and ";" not in gene else re.split(r"\s*[,;]\s*", gene)
+    else:
+        sets = _lines_of_sets(_with_members(_by_set(rows, path)), descriptions, path)
+    sets = {
+        title: named for title, genes in sets.items() if (named := [gene for gene in genes if not is_missing(gene)])
+    }
+    if not sets:
+        raise InputError(
+            f"{path} holds no gene set. Each line needs a name, a description and genes, separated by tabs; "
+            "or give a table with the columns 'set' and 'gene'."
+        )
+    return GeneSets(sets, descriptions, name=name or file_of(path).name, checksum=checksum(path))
+
+
+def write_gmt(sets: GeneSets, path: Path) -> None:
+    lines = ("\t".join([name, sets.descriptions.get(name, "na"), *genes]) + "\n" for name, genes in sets.items())
+    path.write_text("".join(lines), encoding="utf-8", newline="\n")
+
+
+def _with_members(rows: _Rows) -> _Rows:
+    return [(line, cells) for line, cells in rows if any(cells[1:])]
+
+
+def _pairs(rows: _Rows) -> list[tuple[str, str]] | None:
+    """The set and gene of each row, if that is what the rows are."""
+    for start, (_, cells) in enumerate(rows[:5]):
+        names = list(map(plain_name, cells))
+        known = [[names.index(name) for name in wanted if name in names] for wanted in (_SET_COLUMNS, _GENE_COLUMNS)]
+        if all(known) and all(not any(row[len(cells) :]) for _, row in rows[start:]):
+            first, second = known[0][0], known[1][0]
+            return [
+                (row[first], row[second])
+                for _, row in rows[start + 1 :]
+                if len(row) > max(first, second) and row[first] and row != cells
+            ]
+    if not rows or any(any(cells[2:]) for _, cells in rows):
+        return None
+    left, right = ([cells[n] for _, cells in rows] for n in (0, 1))
+    if len(set(left)) > len(set(right)) and _share_known(left) >= _share_known(right):
+        left, right = right, left
+    # A header in other words: a set of one member, which is not a gene although the others are.
+    start = int(left.count(left[0]) == 1 and not current_symbol(right[0]) and _share_known(right[1:]) > 0.5)
+    return [(title, gene) for title, gene in zip(left[start:], right[start:], strict=True) if title]
+
+
+def _share_known(names: Sequence[str]) -> float:
+    return sum(current_symbol(name) is not None for name in names[:500]) / max(len(names[:500]), 1)
+
+
+def _by_set(rows: _Rows, path: Path) -> _Rows:
+    """GMX, and many a spreadsheet, has a set in each column."""
+    if kind_of(path) == ".gmt" or len(rows) < 3:
+        return rows
+    first_column = [cells[0] for _, cells in rows[1:] if cells[0]]
+    if kind_of(path) == ".gmx" or (share_of_genes(first_column) > 0.5 > share_of_genes(rows[0][1])):
+        return [(rows[0][0], list(cells)) for cells in zip_longest(*(cells for _, cells in rows), fillvalue="")]
+    return rows
+
+
+def _lines_of_sets(rows: _Rows, descriptions: dict[str, str], path: Path) -> dict[str, list[str]]:
+    seconds = ["" if is_missing(cells[1]) or cells[1] == cells[0] else cells[1] for _, cells in rows[:50]]
+    # Lists typed by hand often have no description, and must not lose their first gene.
+    start = 1 if all(re.fullmatch(r"[A-Z][A-Z\d-]+", cell) for cell in seconds) and share_of_genes(seconds) > 0.7 else 2
     sets: dict[str, list[str]] = {}
-    descriptions = {}
-    for line, (title, *rest) in split_rows(lines, find_delimiter(lines[:100]), path):
-        genes = [gene for gene in rest[1:] if gene]
-        if not genes or title.startswith("#"):
+    for line, cells in rows:
+        title = cells[0]
+        genes = [gene.removesuffix(",1.0") for gene in cells[start:] if gene]  # Enrichr gives each gene a weight
+        if not genes:
             continue
         if not title or set(sets.setdefault(title, genes)) != set(genes):
             raise InputError(
-                f"{path}, line {line}: the name {title!r} is empty or already taken. Give each set its own."
+                f"{path}, line {line}: the name {title!r} is empty or already taken. Give each set its own; in a table "
+                "with a gene per row, call the columns 'set' and 'gene'."
             )
-        if rest[0].lower() not in ("", "na", title.lower()) and "://" not in rest[0]:
-            descriptions[title] = rest[0]
-    if not sets:
-        raise InputError(
-            f"{path} holds no gene set. Each line needs a name, a description and genes, separated by tabs."
-        )
-    return GeneSets(sets, descriptions, name=name or path.name, checksum=checksum(path))
+        if start == 2 and cells[1].lower() not in ("", "na", title.lower()) and "://" not in cells[1]:
+            descriptions[title] = cells[1]
+    return sets

@@ -1,21 +1,26 @@
-"""Where the header of a delimited table is, and how its cells and numbers are written."""
+"""Where the header of a delimited table is, and how its cells are separated."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from pathstrata.data.cells import unguard_formula
-from pathstrata.errors import InputError, listing
+from pathstrata.data import limits
+from pathstrata.data.cells import tidy
+from pathstrata.data.samples import plain_name
+from pathstrata.errors import InputError
 from pathstrata.io.files import open_text
+from pathstrata.io.notation import looks_numeric
 
-_LINES_EXAMINED = 100
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|inf)", re.IGNORECASE)
-_EITHER_COMMA = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
+_ROWS_EXAMINED = (10, 100)
+_CHARACTERS_EXAMINED = 2**18
+_ID_NAME = re.compile(
+    r"(gene|probe(set)?|feature|sample|patient|subject|case|entrez(gene)?|ensembl(gene)?|clone|spot|hugo|hgnc)?"
+    r"(symbol|name|id|idref)?s?"
+)
 
 
 @dataclass(frozen=True)
@@ -24,73 +29,114 @@ class Layout:
     header: list[str]
     skipped: int  # lines before the first row of data
     rows: list[list[str]]  # the first rows of data
+    lines: list[int] = field(default_factory=list)  # the line of each
+
+    def after(self, count: int) -> "Layout":
+        """The layout without its first rows."""
+        if not count:
+            return self
+        return Layout(self.delimiter, self.header, self.lines[count - 1], self.rows[count:], self.lines[count:])
 
 
-def looks_numeric(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+def names_ids(name: str) -> bool:
+    """Whether a column's name says that it holds the ids of genes or samples."""
+    return len(plain_name(name)) > 1 and _ID_NAME.fullmatch(plain_name(name)) is not None
 
 
-def split_rows(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The line number and trimmed cells of each row that is not empty."""
+def is_remark(cells: list[str]) -> bool:
+    """A comment, a footnote or a rule, among the rows of a table."""
+    filled = [cell for cell in cells if cell]
+    if len(filled) == 1 and (cells[0].startswith(("#", "```")) or " " in cells[0]):
+        return True
+    return all(re.fullmatch(r"[-=_]{3,}", cell) for cell in filled)
+
+
+def split_rows(lines: Iterable[str], delimiter: str, path: Path, before: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """The line number and trimmed cells of each row that is not empty. `before` lines of the file precede these."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line, width = before, 2
     try:
         for row in reader:
-            cells = [unguard_formula(cell.strip()) for cell in row]
+            start, line = line + 1, before + reader.line_num
+            if line > start and any("\n" in cell and cell.count(delimiter) >= max(width - 1, 1) for cell in row):
+                raise InputError(f"{path}, line {start}: a quote is not closed in its row. Close or remove it.")
+            cells = list(map(tidy, row))
             if any(cells):
-                yield reader.line_num, cells
+                width = len(cells)
+                yield line, cells
     except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Look for an unclosed quote above it.") from None
+        raise InputError(f"{path}, line {line + 1}: {error}. Look for an unclosed quote there.") from None
+
+
+def first_rows(path: Path, skip: int = 0) -> tuple[str, list[tuple[int, list[str]]]]:
+    """The delimiter, and the first rows after `skip` lines."""
+    lines, rows, size = [], 0, 0
+    with open_text(path, limits.MOST_MATRIX_BYTES, errors="replace" if skip else "strict") as stream:
+        for line in islice(stream, skip, skip + 5000):
+            lines.append(line)
+            rows += bool(line.strip()) and not line.startswith("#")
+            size += len(line)
+            if rows >= _ROWS_EXAMINED[size < _CHARACTERS_EXAMINED]:
+                break
+    delimiter = find_delimiter(lines)
+    if max((line.count(delimiter) for line in lines), default=0) > limits.MOST_FEATURES + 1000:
+        raise InputError(
+            f"{path} has more than {limits.MOST_FEATURES:,} columns. The limits are {limits.MOST_FEATURES:,} features "
+            f"and {limits.MOST_SAMPLES:,} samples."
+        )
+    return delimiter, list(split_rows(lines, delimiter, path, skip))
 
 
 def find_layout(path: Path) -> Layout:
     """Examine the first lines. Titles, comments and empty rows above the header are passed over."""
-    with open_text(path) as stream:
-        lines = list(islice(stream, _LINES_EXAMINED))
-    delimiter = find_delimiter(lines)
-    rows = list(split_rows(lines, delimiter, path))
-    width = Counter(len(cells) for _, cells in rows[::-1]).most_common(1)[0][0] if rows else 0
-    start = next((n for n, (_, cells) in enumerate(rows) if _is_header(cells, width)), None)
-    if start is not None:
-        # cBioPortal puts four commented rows of full width above the header; Xena comments the header itself.
-        comments = next((n for n, (_, cells) in enumerate(rows[start:]) if not cells[0].startswith("#")), 0)
-        start += comments if comments > 1 else 0
-    if start is None or width < 2 or start + 1 >= len(rows):
+    delimiter, rows = first_rows(path)
+    widths = [len(cells) for _, cells in rows[::-1] if len(cells) > 1 and not cells[0].startswith("#")]
+    width = Counter(widths).most_common(1)[0][0] if widths else 0
+    start = next((n for n, (_, cells) in enumerate(rows) if _is_header(cells, width)), len(rows))
+    # cBioPortal puts four commented rows of full width above the header; Xena comments the header itself.
+    comments = next((n for n, (_, cells) in enumerate(rows[start:]) if not cells[0].startswith("#")), 0)
+    start += comments if comments > 1 else 0
+    start += next((n for n in range(1, 6) if _is_truer_header(rows[start : start + n + 1], n, width)), 0)
+    if width < 2 or start + 1 >= len(rows):
         raise InputError(
             f"{path} is not a table with a header and rows of data. Separate its columns with tabs, "
             "commas or semicolons."
         )
     line, header = rows[start]
     if len(header) == width - 1:  # R writes no name above the row names; some programs end each row with a delimiter
-        trailing = not any(cells[-1] for _, cells in rows[start + 1 :])
+        trailing = not any(cells[-1] for _, cells in rows[start + 1 :] if len(cells) == width)
         header = [*header, ""] if trailing else ["", *header]
-    if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
-        raise InputError(
-            f"{path}, line {line}: several columns are called {listing(repeated)}. Rename or remove the repeats."
-        )
-    return Layout(delimiter, header, line, [cells for _, cells in rows[start + 1 :]])
+    header = header[: max(width, *(n for n, name in enumerate(header, 1) if name))]
+    return Layout(delimiter, header, line, [cells for _, cells in rows[start + 1 :]], [n for n, _ in rows[start + 1 :]])
 
 
 def find_delimiter(lines: list[str]) -> str:
-    """Tab or semicolon if most lines have one, since commas also stand in numbers and text."""
+    """Tab or semicolon if most lines have one, since commas also stand in numbers and text. R's default is a space."""
     filled = [re.sub(r'"[^"]*"', "", line) for line in lines if line.strip() and not line.startswith("#")]
     counts = {mark: sum(mark in line for line in filled) for mark in "\t;,"}
+    if 2 * max(counts.values()) <= len(filled) and all(" " in line for line in filled[1:]) and len(filled) > 1:
+        return " "
     return next(mark for mark, count in counts.items() if count >= 0.7 * max(counts.values()))
-
-
-def uses_decimal_comma(cells: Iterable[str], path: Path, delimiter: str) -> bool:
-    """Whether the commas in these numbers are decimal marks. 1,234 alone could be either, and is refused."""
-    with_comma = [cell for cell in cells if _DECIMAL_COMMA.fullmatch(cell)]
-    if with_comma and delimiter != ";" and all(_EITHER_COMMA.fullmatch(cell) for cell in with_comma):
-        raise InputError(
-            f"{path}: the comma in '{with_comma[0]}' could mark decimals or thousands. "
-            "Save the file with decimal points and no thousands separators."
-        )
-    return bool(with_comma)
 
 
 def _is_header(cells: list[str], width: int) -> bool:
     # A title is one cell, which a spreadsheet pads to the table's width.
     filled = sum(map(bool, cells))
     if width == 2:
-        return len(cells) <= 2 and (filled == 2 or not cells[0])
+        return not any(cells[2:]) and (filled == 2 or not cells[0])
     return len(cells) >= width - 1 and filled >= 2
+
+
+def _is_truer_header(rows: list[tuple[int, list[str]]], position: int, width: int) -> bool:
+    """Whether a row is the header, and those above it are a title with a comma in it, or labels for groups."""
+    if position >= len(rows):
+        return False
+    *above, row = (cells for _, cells in rows)
+    if len(row) < width - 1 or any(looks_numeric(cell) and not cell.isdecimal() for cell in row):
+        return False
+    sparse = all(sum(map(bool, cells)) <= max(width / 2, 2) and sum(map(bool, cells)) < width - 1 for cells in above)
+    if any(names_ids(cell) for cells in above for cell in cells):
+        return False
+    return (names_ids(row[0]) and (sparse or position == 1)) or (
+        sparse and not any(map(looks_numeric, row)) and all(row[1:-1])
+    )

@@ -1,127 +1,121 @@
-"""Large delimited tables of numbers, with ids in the first column."""
+"""Expression tables as people save them: which columns and rows hold measurements, and which describe them."""
 
+import re
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow import csv
 
-from pathstrata.arrays import Floats, empty_rows
-from pathstrata.data.cells import NO_NUMBER, parse_numbers, unguard_formula
+from pathstrata.arrays import empty_rows
+from pathstrata.data.cells import NO_NUMBER
 from pathstrata.data.features import GENE_ID_COLUMNS, SYMBOL_COLUMNS
+from pathstrata.data.genes import current_symbol
 from pathstrata.data.samples import plain_name
-from pathstrata.errors import InputError
-from pathstrata.io.files import is_gzipped, reading
-from pathstrata.io.layout import Layout, find_layout, looks_numeric, uses_decimal_comma
-from pathstrata.io.tables import read_text_table
+from pathstrata.errors import InputError, listing
+from pathstrata.io.layout import Layout, is_remark, names_ids
+from pathstrata.io.notation import Decimal, assumed_decimal, looks_numeric, shown_decimal
+from pathstrata.io.numbers import Body
+from pathstrata.parameters import Scale
 
+# A spreadsheet's totals, and the reads that HTSeq and STAR could not assign.
+SUMMARY_ROW = re.compile(
+    r"(?i:(grand |sub)?totals?|sum|mean|average|median):?|__\w+|N_(unmapped|multimapping|noFeature|ambiguous)"
+)
 # Columns that describe the rows even though they may hold numbers.
-_ANNOTATIONS = {
-    *SYMBOL_COLUMNS,
-    *GENE_ID_COLUMNS,
-    "description",
-    "length",
-    "start",
-    "end",
-    "chr",
-    "chromosome",
-}
-_NULLS = sorted({form for word in NO_NUMBER for form in (word, word.upper(), word.title())})
+_ANNOTATION = re.compile(
+    "|".join([*SYMBOL_COLUMNS, *GENE_ID_COLUMNS])
+    + r"|description|(gene)?length|(chrom|gene)?(start|end)|chr|chrom|chromosome|strand|total|sum|mean|average|basemean"
+    + r"|log2?f(c|oldchange)|p(value|adj)|adjpval|fdr|.*detectionp(val|value)?\d*"
+)
+_ROW_NAMES = re.compile(r"x|v1|1|unnamed0|no|index|row(name|number)?s?|\D*(id|gene|probe|locus|clone)\D*|")
 
 
-def read_matrix(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The columns of numbers, and any columns of annotation, both indexed by the ids."""
-    layout = find_layout(path)
-    text, samples = _classify_columns(layout)
-    if not samples:
-        raise InputError(
-            f"{path} has no column of numbers. Give a table with ids in the first column and a column per sample."
-        )
-    if all(looks_numeric(name) and not name.isdecimal() for name in samples):
-        raise InputError(f"{path}, line {layout.skipped}: these are values, not sample ids. Add a header row.")
-    if "" in samples:
-        raise InputError(f"{path}, line {layout.skipped}: a column of numbers has no sample id. Name or remove it.")
-    positions = [layout.header.index(name) for name in samples]
-    cells = (row[n] for row in layout.rows for n in positions if n < len(row) and "," in row[n])
-    comma = uses_decimal_comma(cells, path, layout.delimiter)
-    try:
-        labels, values = _read_clean(path, layout, text, positions, comma)
-    except pa.ArrowInvalid:
-        labels, values = _read_cell_by_cell(path, layout, text, positions, comma)
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """What an expression file holds. Unless the format fixes it (`oriented`), the rows may be samples."""
 
-    ids = labels.pop(labels.columns[0])
-    # HTSeq ends its counts with totals such as __no_feature, which are not genes.
-    keep = ((ids != "") | ~empty_rows(values)) & ~ids.str.startswith("__")
-    if not keep.all():
-        ids, labels, values = ids[keep], labels[keep], values[keep.to_numpy()]
-    index = pd.Index(ids.to_numpy(), dtype=object)
-    return pd.DataFrame(values, index, samples, copy=False), labels.set_axis(index)
+    values: pd.DataFrame
+    annotations: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each row of `values`, if any
+    clinical: pd.DataFrame | None = None
+    notes: tuple[str, ...] = ()
+    scale: Scale | None = None  # where the format says
+    oriented: bool = True
 
 
-def _classify_columns(layout: Layout) -> tuple[list[int], list[str]]:
-    """The positions of the id and annotation columns, and the names of the columns of numbers."""
-    text: list[int] = []
-    samples = []
-    for position, name in enumerate(layout.header):
-        cells = [row[position] for row in layout.rows[:20] if position < len(row)]
-        filled = [cell for cell in cells if cell.lower() not in NO_NUMBER]
-        if not name and not filled:
-            continue
-        is_text = bool(filled) and not any(map(looks_numeric, filled))
-        if not text or is_text or plain_name(name) in _ANNOTATIONS:
-            text.append(position)
-        else:
-            samples.append(name)
-    # pandas and R put row numbers before the real ids.
-    if len(text) > 1 and not layout.header[text[0]] and _counts_rows(layout, text[0]):
-        text = text[1:]
-    return text, samples
+def read_matrix(path: Path, layout: Layout, decimal: Decimal | None) -> Matrix:
+    rows = [cells for cells in layout.rows if not is_remark(cells)]
+    if _is_values(layout.header):
+        if len(layout.header) > 2:
+            raise InputError(f"{path}, line {layout.skipped}: these are values, not sample ids. Add a header row.")
+        rows = [layout.header, *rows]
+        layout = replace(layout, header=["gene", path.name.partition(".")[0]], skipped=layout.skipped - 1)
+    text, numbers = _classify_columns(layout.header, rows, path)
+    values, annotations = Body(path, layout, text, numbers, decimal or decimal_of(path, layout, numbers)).read()
+    if (unnamed := values.columns == "").any():
+        if values.loc[:, unnamed].notna().any(axis=None):
+            raise InputError(f"{path}, line {layout.skipped}: a column of numbers has no sample id. Name or remove it.")
+        values = values.loc[:, ~unnamed]
+    return without_summary_rows(Matrix(values, annotations, oriented=False))
 
 
-def _counts_rows(layout: Layout, position: int) -> bool:
-    return all(row[position].isdecimal() for row in layout.rows)
+def describes_rows(name: str) -> bool:
+    """Whether a column's name says that it is not a sample."""
+    return names_ids(name) or _ANNOTATION.fullmatch(plain_name(name)) is not None
 
 
-def _read_clean(
-    path: Path, layout: Layout, text: list[int], positions: list[int], comma: bool
-) -> tuple[pd.DataFrame, Floats]:
-    names = [str(position) for position in range(len(layout.header))]
-    types = {names[n]: pa.string() for n in text} | {names[n]: pa.float64() for n in positions}
-    with reading(path), pa.input_stream(path, compression="gzip" if is_gzipped(path) else None) as stream:
-        table = csv.read_csv(
-            stream,
-            csv.ReadOptions(skip_rows=layout.skipped, column_names=names, block_size=2**24),
-            csv.ParseOptions(delimiter=layout.delimiter),
-            csv.ConvertOptions(
-                column_types=types,
-                include_columns=list(types),
-                null_values=_NULLS,
-                decimal_point="," if comma else ".",
-            ),
-        )
-    values = np.empty((table.num_rows, len(positions)), order="F")
-    for column, position in enumerate(positions):
-        values[:, column] = table[names[position]].to_numpy()
-    labels = {layout.header[n]: [unguard_formula(cell.strip()) for cell in table[names[n]].to_pylist()] for n in text}
-    return pd.DataFrame(labels, dtype=object), values
+def decimal_of(path: Path, layout: Layout, numbers: list[int]) -> Decimal | None:
+    """The decimal mark, if the first rows show it."""
+    cells = {row[n]: None for row in layout.rows for n in numbers if n < len(row)}
+    decimal = shown_decimal(cells)
+    if decimal is None and layout.delimiter == ";" and assumed_decimal(cells, ";", path) == "comma":
+        return "comma"
+    return decimal
 
 
-def _read_cell_by_cell(
-    path: Path, layout: Layout, text: list[int], positions: list[int], comma: bool
-) -> tuple[pd.DataFrame, Floats]:
-    """For files that the fast reader rejects: accept what is only untidy, and point at what is wrong."""
-    table = read_text_table(path, layout, whole_rows=True)
-    values = np.empty((len(table), len(positions)), order="F")
-    for column, position in enumerate(positions):
-        cells = table.iloc[:, position]
-        if comma:  # a point among decimal commas may group thousands, so it is not a number
-            cells = cells.str.replace(r"(?<=\d)\.", "_", regex=True).str.replace(",", ".")
-        values[:, column], wrong = parse_numbers(cells)
-        if len(wrong):
-            line = wrong.index[0]
-            raise InputError(
-                f"{path}, line {line}, column {layout.header[position]}: '{table.iloc[:, position][line]}' is not a "
-                f"number with a decimal {'comma' if comma else 'point'}. Correct it, or leave the cell empty."
+def without_summary_rows(matrix: Matrix) -> Matrix:
+    ids = matrix.values.index
+    summary = np.array([SUMMARY_ROW.fullmatch(name) is not None for name in ids], dtype=bool)
+    blank = np.array([not name or is_remark([name]) for name in ids], dtype=bool)
+    blank[blank] = empty_rows(matrix.values.to_numpy()[blank])
+    keep = ~summary & ~blank
+    if keep.all():
+        return matrix
+    notes = (f"Rows taken as totals, not genes: {listing(ids[summary])}.",) if summary.any() else ()
+    return replace(matrix, values=matrix.values[keep], annotations=matrix.annotations[keep], notes=matrix.notes + notes)
+
+
+def _is_values(header: list[str]) -> bool:
+    """Whether the first row is data. Sample ids may be whole numbers, but not beside the id of a gene."""
+    cells = [cell for cell in header[1:] if cell.lower() not in NO_NUMBER]
+    if not cells or not all(map(looks_numeric, cells)) or _ROW_NAMES.fullmatch(plain_name(header[0])):
+        return False
+    return not names_ids(header[0]) and (not all(map(str.isdecimal, cells)) or current_symbol(header[0]) is not None)
+
+
+def _classify_columns(header: list[str], rows: list[list[str]], path: Path) -> tuple[list[int], list[int]]:
+    """The positions of the id column and of any annotation, and those of the numbers."""
+    text, numbers = [], []
+    filled = [
+        [row[n] for row in rows[:30] if n < len(row) and row[n].lower() not in NO_NUMBER] for n in range(len(header))
+    ]
+    for position, (name, cells) in enumerate(zip(header, filled, strict=True)):
+        is_text = 2 * sum(map(looks_numeric, cells)) < len(cells)
+        (text if is_text or describes_rows(name) else numbers).append(position)
+    first = next((n for n in range(len(header)) if header[n] or filled[n]), 0)
+    if first in numbers:
+        are_whole = all(map(str.isdecimal, filled[first]))
+        is_named = _ROW_NAMES.fullmatch(plain_name(header[first])) is not None
+        if is_named or (are_whole and not text):
+            numbers.remove(first)
+            # pandas and R put row numbers before the real ids.
+            counts_rows = filled[first][:1] in (["0"], ["1"]) and plain_name(header[first]) in (
+                "",
+                "x",
+                "unnamed0",
+                "1",
             )
-    return table.iloc[:, text], values
+            text = text if counts_rows and text else [first, *text]
+    if not text or not filled[text[0]]:
+        raise InputError(f"{path} has no column of ids. Put the gene or probe of each row in the first column.")
+    return text, numbers

@@ -1,54 +1,74 @@
-"""Small delimited tables of mixed types: clinical data, features, gene weights."""
+"""Tables of mixed types: clinical data, features, gene weights."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.data.cells import guard_formula, is_missing, parse_numbers
+from pathstrata.data import limits
+from pathstrata.data.cells import NO_NUMBER, guard_formula, is_missing
 from pathstrata.errors import InputError
-from pathstrata.io.files import open_text
-from pathstrata.io.layout import Layout, find_layout, looks_numeric, split_rows, uses_decimal_comma
+from pathstrata.io.files import open_bytes, open_text
+from pathstrata.io.layout import Layout, find_layout, is_remark, names_ids, split_rows
+from pathstrata.io.notation import Decimal, assumed_decimal, looks_numeric, read_number, shown_decimal
+
+_BYTES_PER_CELL = 100
 
 
-def read_text_table(path: Path, layout: Layout, *, whole_rows: bool = False) -> pd.DataFrame:
+def check_table_size(path: Path) -> None:
+    """A quick pass over the file, before the slow one that makes an object of each cell."""
+    cells = 0
+    with open_bytes(path) as stream:
+        while data := stream.read(2**22):
+            cells += max(map(data.count, (b"\t", b",", b";")))
+            limits.check_memory(_BYTES_PER_CELL * cells, path)
+
+
+def wrong_width(path: Path, line: int, cells: int, width: int) -> InputError:
+    return InputError(
+        f"{path}, line {line}: {cells} cells under a header of {width}. "
+        "Look for a stray or lost delimiter, or for a file that was cut short."
+    )
+
+
+def read_text_table(path: Path, layout: Layout) -> pd.DataFrame:
     """Every cell as text, indexed by line number. Empty rows, remarks and repeated headers are dropped."""
-    width = len(layout.header)
-    needed = max(n for n, name in enumerate(layout.header, 1) if name) if whole_rows else 0
-    rows = {}
+    check_table_size(path)
+    width, rows = len(layout.header), {}
     with open_text(path) as stream:
         for line, cells in split_rows(stream, layout.delimiter, path):
-            is_remark = sum(map(bool, cells)) == 1 and (cells[0].startswith("#") or " " in cells[0])
-            if line <= layout.skipped or cells == layout.header or is_remark:
+            if line <= layout.skipped or cells == layout.header or is_remark(cells):
                 continue
-            if any(cells[width:]) or len(cells) < needed:
-                raise InputError(
-                    f"{path}, line {line}: {len(cells)} cells under a header of {width}. "
-                    "Look for a stray or lost delimiter, or for a file that was cut short."
-                )
+            if any(cells[width:]):
+                raise wrong_width(path, line, len(cells), width)
             rows[line] = (cells + [""] * width)[:width]
-    names = [name or f"column {n}" for n, name in enumerate(layout.header, 1)]
-    return pd.DataFrame(list(rows.values()), list(rows), names, dtype=object)
+    table = pd.DataFrame(list(rows.values()), list(rows), range(width), dtype=object)
+    return _named(table, layout.header)
 
 
-def read_table(path: Path, *, as_text: bool = False) -> pd.DataFrame:
+def read_table(path: Path, *, as_text: bool = False, decimal: Decimal | None = None) -> pd.DataFrame:
     """A table with missing cells as NaN and, unless `as_text`, columns of numbers as numbers."""
     layout = find_layout(path)
     table = read_text_table(path, layout).reset_index(drop=True)
-    table = table.loc[:, (table != "").any() | np.array(layout.header, dtype=object).astype(bool)].copy()
-    if not as_text:
-        numeric = [name for name, column in table.items() if _holds_numbers(column)]
-        cells = pd.unique(table[numeric].to_numpy().ravel())
-        comma = uses_decimal_comma(cells, path, layout.delimiter)
-        for name in numeric:
-            values, text = parse_numbers(table[name].str.replace(",", ".") if comma else table[name])
-            if text.empty:
-                table[name] = values
-    text_columns = table.columns[table.dtypes == object]  # noqa: E721
-    table[text_columns] = table[text_columns].mask(table[text_columns].map(is_missing))
-    return table
+    return _without_missing(table) if as_text else typed(table, path, layout.delimiter, decimal)
+
+
+def typed(table: pd.DataFrame, path: Path, delimiter: str = "\t", decimal: Decimal | None = None) -> pd.DataFrame:
+    """A table of text, with its numbers as numbers. A column has its own decimal mark, or else that of the others."""
+    cells = {name: list(column.unique()) for name, column in table.items()}
+    numeric = {name: own for name, own in cells.items() if not names_ids(str(name)) and _are_numbers(own)}
+    usual = decimal or shown_decimal(cell for own in numeric.values() for cell in own)
+    columns = dict(_without_missing(table).items())
+    for name, own in numeric.items():
+        mark = decimal or shown_decimal(own) or usual or assumed_decimal(own, delimiter, f"{path}, column {name}")
+        values = {cell: read_number(cell, mark) for cell in own}
+        # Any other text stays, to be reported if the column is used.
+        column = table[name].map({cell: cell if value is None else value for cell, value in values.items()})
+        columns[name] = column if None in values.values() else column.astype(float)
+    return pd.DataFrame(columns, table.index)
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
@@ -70,11 +90,27 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     )
 
 
-def _holds_numbers(column: "pd.Series[Any]") -> bool:
-    cells = [cell for cell in column.unique() if looks_numeric(cell)]
+def _named(table: pd.DataFrame, header: list[str]) -> pd.DataFrame:
+    """Different columns of one name all get their number, so that none is taken by accident."""
+    counts = Counter(header)
+    kept = [
+        n
+        for n, name in enumerate(header)
+        if (name or (table[n] != "").any())
+        and not (name and counts[name] > 1 and header.index(name) < n and table[n].equals(table[header.index(name)]))
+    ]
+    counts = Counter(header[n] for n in kept)
+    names = [header[n] if header[n] and counts[header[n]] == 1 else f"{header[n]} column {n + 1}".strip() for n in kept]
+    return table[kept].set_axis(names, axis=1)
+
+
+def _without_missing(table: pd.DataFrame) -> pd.DataFrame:
+    cells = [[np.nan if is_missing(cell) else cell for cell in row] for row in table.to_numpy().tolist()]
+    return pd.DataFrame(cells, table.index, table.columns, dtype=object)
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    numbers = [cell for cell in cells if looks_numeric(cell)]
+    text = sum(cell.lower() not in NO_NUMBER for cell in cells) - len(numbers)
     # Leading zeros and very long digit strings mark ids, which must stay as they are.
-    return (
-        bool(cells)
-        and not any(re.fullmatch(r"0\d+|\d{16,}", cell) for cell in cells)
-        and parse_numbers(column[~column.isin(cells)])[1].empty
-    )
+    return len(numbers) > text and not any(re.fullmatch(r"0\d+|\d{16,}", cell) for cell in numbers)

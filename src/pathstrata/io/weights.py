@@ -6,12 +6,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pathstrata.data.cells import parse_numbers
 from pathstrata.data.genes import current_symbol
 from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError, listing
-from pathstrata.io.layout import find_layout, looks_numeric, uses_decimal_comma
+from pathstrata.io.layout import find_layout
+from pathstrata.io.matrix import SUMMARY_ROW
+from pathstrata.io.notation import looks_numeric, read_number
 from pathstrata.io.tables import read_text_table
+
+_GENE_NAMES = ("gene", "symbol", "genesymbol")
+_WEIGHT_NAMES = ("weight", "coef", "coefficient", "beta")
 
 
 def read_weights(path: Path) -> "pd.Series[float]":
@@ -19,18 +23,23 @@ def read_weights(path: Path) -> "pd.Series[float]":
     layout = find_layout(path)
     if len(layout.header) == 2 and looks_numeric(layout.header[1]):
         layout = replace(layout, header=["gene", "weight"], skipped=layout.skipped - 1)
-    table = read_text_table(path, layout).rename(columns=plain_name)
+    table = read_text_table(path, layout)
     table = table.loc[:, (table != "").any()]
-    if {"gene", "weight"} <= set(table.columns):
-        table = table[["gene", "weight"]]
+    names = list(map(plain_name, table.columns))
+    known = [[names.index(name) for name in wanted if name in names] for wanted in (_GENE_NAMES, _WEIGHT_NAMES)]
+    if all(known):
+        table = table.iloc[:, [known[0][0], known[1][0]]]
     if table.shape[1] != 2:
         raise InputError(
-            f"{path} has the columns {listing(layout.header)}. Keep two, or name two of them 'gene' and 'weight'."
+            f"{path} needs a column of genes and one of weights, but has values under {listing(table.columns)}. "
+            "Keep two columns, or name two of them 'gene' and 'weight'."
         )
+    table = table.loc[
+        [not SUMMARY_ROW.fullmatch(gene) and bool(gene or looks_numeric(cell)) for gene, cell in table.to_numpy()]
+    ]
     genes, cells = table.iloc[:, 0], table.iloc[:, 1]
-    weights, _ = parse_numbers(
-        cells.str.replace(",", ".") if uses_decimal_comma(cells, path, layout.delimiter) else cells
-    )
+    # No weight runs to thousands, so a comma is a decimal mark.
+    weights = pd.Series([read_number(cell, "comma" if "," in cell else "point") for cell in cells], table.index, float)
     if len(wrong := table.index[~np.isfinite(weights) | (genes == "")]):
         raise InputError(
             f"{path}, line {wrong[0]}: expected a gene and then its weight, not "

@@ -7,7 +7,10 @@ import re
 import tempfile
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,6 +31,7 @@ _PASSING = {408, 429, 500, 502, 503, 504}
 _PASSING_AT = {"ftp.ncbi.nlm.nih.gov": {403, 404}}
 _PIECE = 2**20
 _last_call: dict[str, float] = {}
+_refreshed: ContextVar[set[str] | None] = ContextVar("refreshed", default=None)
 
 
 class NotFoundError(InputError):
@@ -55,19 +59,18 @@ def address(url: str) -> str:
     return f"{mirror.rstrip('/')}/{url.partition('://')[2]}" if mirror else url
 
 
-def download(url: str, *, check: Callable[[Path], None] | None = None) -> Path:
+def download(url: str, *, check: Callable[[Path], object] | None = None) -> Path:
     """The file at `url`, from the cache if it is there.
 
     `check` raises an InputError if the file is not what was wanted. A web page is refused unless `url` ends in a slash.
     """
-    name = re.sub(r"[^\w.-]", "_", re.split(r"[/=]", url.rstrip("/"))[-1])[-100:]
-    path = cache_folder() / hashlib.sha256(address(url).encode()).hexdigest()[:16] / name
-    if path.is_file():
+    path = cached_path(url)
+    if _is_cached(url):
         return path
     try:
         path.parent.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent.parent) as scratch:
-            partial = Path(scratch, name)
+            partial = Path(scratch, path.name)
             _retried(url, partial)
             if check:
                 _run_check(check, url, partial)
@@ -75,19 +78,63 @@ def download(url: str, *, check: Callable[[Path], None] | None = None) -> Path:
             partial.replace(path)
     except OSError as error:
         raise InputError(
-            f"Cannot keep {name} in {cache_folder()}: {error.strerror or error}. "
+            f"Cannot keep {path.name} in {cache_folder()}: {error.strerror or error}. "
             "Free some space, or set PATHSTRATA_CACHE to another folder."
         ) from None
+    if (done := _refreshed.get()) is not None:
+        done.add(url)
     return path
+
+
+def cached_path(url: str) -> Path:
+    """Where the file at `url` is kept, once it has been downloaded."""
+    name = re.sub(r"[^\w.-]", "_", re.split(r"[/=]", url.rstrip("/"))[-1])[-100:]
+    return cache_folder() / hashlib.sha256(address(url).encode()).hexdigest()[:16] / name
+
+
+@contextmanager
+def refreshing(refresh: bool = True) -> Iterator[None]:
+    """Inside the block, each file is downloaded once more. The cached one stays unless that succeeds."""
+    token = _refreshed.set(set() if refresh else None)
+    try:
+        yield
+    finally:
+        _refreshed.reset(token)
+
+
+@dataclass(frozen=True, eq=False)
+class Downloads:
+    """Downloads files, and lists the origin of each."""
+
+    origins: list[dict[str, str]] = field(default_factory=list)
+
+    def get(self, url: str, check: Callable[[Path], object]) -> Path:
+        path = download(url, check=check)
+        if (source := origin(url, path)) not in self.origins:
+            self.origins.append(source)
+        return path
+
+    def get_any(self, urls: Sequence[str], check: Callable[[Path], object]) -> Path:
+        """The first that exists. One that is cached comes first, so that a second run needs no network."""
+        *first, last = sorted(urls, key=lambda url: not _is_cached(url))
+        for url in first:
+            with suppress(NotFoundError):
+                return self.get(url, check)
+        return self.get(last, check)
 
 
 def origin(url: str, path: Path) -> dict[str, str]:
     """The address, date and checksum of a downloaded file."""
     date = datetime.fromtimestamp(path.stat().st_mtime, UTC).date()
-    return {"address": address(url), "date": date.isoformat(), "sha256": checksum(path)}
+    return {"file": path.name, "address": address(url), "date": date.isoformat(), "sha256": checksum(path)}
 
 
-def _run_check(check: Callable[[Path], None], url: str, path: Path) -> None:
+def _is_cached(url: str) -> bool:
+    done = _refreshed.get()
+    return cached_path(url).is_file() and (done is None or url in done)
+
+
+def _run_check(check: Callable[[Path], object], url: str, path: Path) -> None:
     try:
         check(path)
     except InputError as error:
@@ -159,7 +206,7 @@ def _check_content(url: str, path: Path) -> None:
         start = stream.read(512).lstrip().lower()
     if not start:
         raise _PassingError("the answer was empty")
-    if start.startswith((b"<!doctype html", b"<html")) and not url.endswith("/"):
+    if start.startswith((b"<!doctype html", b"<html", b"<?xml", b"<head", b"<body")) and not url.endswith("/"):
         raise InputError(
             f"{address(url)} sent a web page instead of the file, perhaps a CAPTCHA or a sign-in page. Nothing was "
             "kept. Open that address in a browser, save the file, and give that."

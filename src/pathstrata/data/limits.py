@@ -1,0 +1,42 @@
+"""How large an input may be."""
+
+import psutil
+
+from pathstrata.errors import InputError
+
+MOST_FEATURES = 200_000
+MOST_SAMPLES = 50_000
+MOST_MATRIX_BYTES = 16 * 2**30  # of an expression file, unpacked
+MOST_TABLE_BYTES = 2**30  # of any other file
+MOST_LINE_BYTES = 2**24
+MOST_LINES = 5_000_000
+
+_COPIES = 3  # the values as read, as logs, and by gene
+
+
+def check_size(features: int, samples: int, what: object) -> None:
+    """Refuse a matrix that is past the limits, or that the memory cannot hold."""
+    if features > MOST_FEATURES:
+        raise InputError(
+            f"{what} has more than {MOST_FEATURES:,} features, which is the limit. Summarise them to genes first."
+        )
+    if samples > MOST_SAMPLES:
+        raise InputError(
+            f"{what} has more than {MOST_SAMPLES:,} samples, which is the limit. Give some of them, or pool single "
+            "cells by patient."
+        )
+    check_memory(_COPIES * 8 * features * samples, what)
+
+
+def check_unoriented_size(rows: int, columns: int, what: object) -> None:
+    """`check_size`, before it is known which way round the table is."""
+    check_size(max(rows, columns), min(rows, columns), what)
+
+
+def check_memory(needed: float, what: object) -> None:
+    free = psutil.virtual_memory().available
+    if needed > free:
+        raise InputError(
+            f"{what} needs about {needed / 2**30:,.1f} GB of memory, and {free / 2**30:,.1f} GB is free. Close other "
+            "programs, use a larger machine, or give fewer samples."
+        )

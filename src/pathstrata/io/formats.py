@@ -1,0 +1,67 @@
+"""Which reader a file needs."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from pathstrata.errors import InputError
+from pathstrata.io import binary, eisen, gdc, genepattern, geo
+from pathstrata.io.files import first_line, kind_of
+from pathstrata.io.layout import find_layout
+from pathstrata.io.matrix import Matrix, read_matrix
+from pathstrata.io.notation import Decimal
+from pathstrata.io.tables import read_table
+
+_NOT_READ = {
+    **dict.fromkeys([".zip", ".tar", ".tgz", ".bz2", ".xz", ".7z"], "Unpack it, and give the table or folder inside."),
+    **dict.fromkeys([".rds", ".rda", ".rdata"], "Save the table from R with write.csv."),
+    ".cel": "Turn raw arrays into a cohort with `pathstrata cel`.",
+    ".gctx": "Convert it to GCT.",
+}
+
+
+def read_expression(path: Path, decimal: Decimal | None = None) -> Matrix:
+    kind = _checked_kind(path)
+    if kind in binary.PARQUET:
+        return binary.read_parquet_matrix(path)
+    if kind == ".h5ad":
+        return binary.read_h5ad(path)
+    start = first_line(path)
+    if geo.is_series_matrix(start):
+        return geo.read_series_matrix(path, decimal)
+    if geo.is_soft(start):
+        return geo.read_soft(path, decimal)
+    if geo.is_platform(start):
+        raise InputError(f"{path} describes a platform, and has no samples. Give it as --features.")
+    if genepattern.is_gct(start):
+        return genepattern.read_gct(path, decimal)
+    if kind == ".res":
+        return genepattern.read_res(path, decimal)
+    layout = find_layout(path)
+    if gdc.is_sample_sheet(layout):
+        return gdc.read_sample_sheet(path)
+    if gdc.is_star_counts(layout):
+        return gdc.read_star_counts(path, layout)
+    if eisen.is_eisen(path, layout):
+        return eisen.read_eisen(path, layout, decimal)
+    return read_matrix(path, layout, decimal)
+
+
+def read_clinical(path: Path, decimal: Decimal | None = None) -> pd.DataFrame:
+    if _checked_kind(path) in binary.PARQUET:
+        return binary.read_parquet(path)
+    if geo.is_series_matrix(first_line(path)):
+        return geo.read_series(path).clinical
+    return read_table(path, decimal=decimal)
+
+
+def read_features(path: Path) -> pd.DataFrame:
+    if _checked_kind(path) in binary.PARQUET:
+        return binary.read_parquet(path)
+    return geo.read_platform(path) if geo.is_platform(first_line(path)) else read_table(path, as_text=True)
+
+
+def _checked_kind(path: Path) -> str:
+    if (kind := kind_of(path)) in _NOT_READ:
+        raise InputError(f"{path} is a {kind} file, which cannot be read as a table. {_NOT_READ[kind]}")
+    return kind

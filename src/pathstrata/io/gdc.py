@@ -1,0 +1,107 @@
+"""The Genomic Data Commons' files, one per sample, and the sample sheet that names them."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.data import limits
+from pathstrata.data.samples import plain_name
+from pathstrata.errors import InputError, listing
+from pathstrata.io.layout import Layout, find_layout
+from pathstrata.io.matrix import Matrix, read_matrix, without_summary_rows
+from pathstrata.io.numbers import Body
+from pathstrata.io.tables import read_table
+from pathstrata.parallel import parallel_map
+from pathstrata.parameters import Scale
+
+# A sheet may list several for each sample. Best first.
+_KINDS = ("star_gene_counts", "htseq.counts", "fpkm.txt", "fpkm-uq.txt")
+
+
+def is_sample_sheet(layout: Layout) -> bool:
+    return {"fileid", "filename", "sampleid"} <= set(map(plain_name, layout.header))
+
+
+def is_star_counts(layout: Layout) -> bool:
+    return {"unstranded", "stranded_first"} <= set(layout.header)
+
+
+def read_star_counts(path: Path, layout: Layout) -> Matrix:
+    """One sample's unstranded counts, from which the GDC makes its other columns."""
+    text = [n for n, name in enumerate(layout.header) if n == 0 or name == "gene_name"]
+    # The first rows are totals, and may lack the last columns.
+    totals = sum(cells[0].startswith("N_") for cells in layout.rows[:4])
+    layout = layout.after(totals)
+    values, annotations = Body(path, layout, text, [layout.header.index("unstranded")], "point").read()
+    return without_summary_rows(
+        Matrix(values.set_axis([path.name.partition(".")[0]], axis=1), annotations, scale="counts")
+    )
+
+
+def read_sample_sheet(path: Path) -> Matrix:
+    """The files that the sheet lists, found anywhere up to three folders below it, with the sheet as clinical table."""
+    sheet = read_table(path, as_text=True)
+    column = {plain_name(name): name for name in sheet.columns}
+    if not {"filename", "sampleid"} <= set(column):
+        raise InputError(f"{path} needs one column 'File Name' and one 'Sample ID'. Download the sheet again.")
+    sheet = sheet.dropna(subset=[column["filename"], column["sampleid"]])
+    kinds = sheet[column["filename"]].map(lambda name: next((kind for kind in _KINDS if kind in name.lower()), ""))
+    kind = next((kind for kind in _KINDS if kind in set(kinds)), "")
+    notes = [f"Of the {len(sheet):,} files in the sheet, the {sum(kinds == kind):,} of type {kind} were read."] * (
+        kinds.nunique() > 1
+    )
+    sheet = sheet[kinds == kind].sort_values([column["sampleid"], column["filename"]])
+    files = _locate(list(sheet[column["filename"]]), path)
+    first = _read_sample(files[0])
+    limits.check_size(len(first.values), len(files), path)
+    ids = first.values.index
+
+    def values_of(file: Path) -> "pd.Series[float]":
+        values = _read_sample(file).values.iloc[:, 0]
+        if values.index.equals(ids):
+            return values
+        if len(values) != len(ids) or not ids.is_unique or not ids.isin(values.index).all():
+            raise InputError(
+                f"{file} does not list the same genes as {files[0].name}. It was cut short, or is of another release: "
+                "download both again."
+            )
+        return values.reindex(ids)
+
+    samples = _numbered([name.partition(",")[0] for name in sheet[column["sampleid"]]])
+    values = np.column_stack([column.to_numpy() for column in parallel_map(values_of, files, "Reading the samples")])
+    clinical = sheet.assign(**{column["sampleid"]: samples}).reset_index(drop=True)
+    scale: Scale | None = "counts" if "counts" in kind else "linear" if kind else None
+    return Matrix(pd.DataFrame(values, ids, samples, copy=False), first.annotations, clinical, tuple(notes), scale)
+
+
+def _locate(names: list[str], sheet: Path) -> list[Path]:
+    found: dict[str, Path] = {}
+    for depth in range(1, 5):
+        found = {file.name.removesuffix(".gz"): file for file in sheet.parent.glob("/".join("*" * depth))} | found
+        absent = [name for name in names if name.removesuffix(".gz") not in found]
+        if names and not absent:
+            return [found[name.removesuffix(".gz")] for name in names]
+    raise InputError(
+        f"{len(absent):,} of the {len(names):,} files that {sheet} lists are not in its folder or below: "
+        f"{listing(absent, 3)}. Put the sheet beside the unpacked download, or remove those rows."
+    )
+
+
+def _read_sample(path: Path) -> Matrix:
+    layout = find_layout(path)
+    matrix = read_star_counts(path, layout) if is_star_counts(layout) else read_matrix(path, layout, "point")
+    if matrix.values.shape[1] != 1:
+        raise InputError(f"{path} is not one sample's gene expression. Remove its row from the sample sheet.")
+    return matrix
+
+
+def _numbered(names: list[str]) -> list[str]:
+    """A sample that was sequenced twice keeps both files, as NAME and NAME.2."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name}.{seen[name]}")
+    return numbered

@@ -1,0 +1,224 @@
+"""GEO's formats: series matrix, and SOFT for data sets (GDS), samples (GSM) and platforms (GPL)."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from pathstrata.data import limits
+from pathstrata.data.cells import is_missing, tidy
+from pathstrata.data.features import GENE_ID_COLUMNS, SYMBOL_COLUMNS
+from pathstrata.data.samples import plain_name
+from pathstrata.errors import InputError, listing
+from pathstrata.io.files import open_text
+from pathstrata.io.layout import Layout, find_delimiter, first_rows, split_rows
+from pathstrata.io.matrix import Matrix, decimal_of
+from pathstrata.io.notation import Decimal
+from pathstrata.io.numbers import Body
+from pathstrata.io.tables import check_table_size, typed
+
+_TABLE_BEGINS = re.compile(r'"?(!\w+_table)_begin', re.IGNORECASE)
+_MOST_HEADER_LINES = 200_000
+_OTHER_GENE_COLUMNS = {"ilmngene", "orf", "name", "identifier", "spotid"}
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """What a series matrix says besides its values."""
+
+    accession: str
+    platform: str
+    clinical: pd.DataFrame
+    supplements: list[str]
+    has_values: bool
+
+
+def is_series_matrix(first_line: str) -> bool:
+    return first_line.lower().startswith(("!series_", "!sample_"))
+
+
+def is_soft(first_line: str) -> bool:
+    return first_line.upper().startswith(("^DATABASE", "^DATASET", "^SAMPLE", "^SERIES"))
+
+
+def is_platform(first_line: str) -> bool:
+    return first_line.upper().startswith(("^PLATFORM", "^ANNOTATION", "#ID ="))
+
+
+def read_series(path: Path) -> Series:
+    lines, _ = _header(path)
+    delimiter = find_delimiter([line for line in lines if line.lower().lstrip('"').startswith("!sample_")])
+    fields: dict[str, list[list[str]]] = defaultdict(list)
+    for line in lines:  # one at a time, since GEO does not escape the quotes in a value
+        cells = (
+            [tidy(cell).strip('"') for cell in line.split("\t")] if delimiter == "\t" else _cells(line, delimiter, path)
+        )
+        fields[cells[0].lower().lstrip("!")].append(cells[1:])
+    samples = [cell for row in fields["sample_geo_accession"][:1] for cell in row if cell]
+    if not samples:
+        raise InputError(f"{path} has no line !Sample_geo_accession. Download the series matrix again.")
+
+    def rows(key: str) -> list[list[str]]:
+        return [(row + [""] * len(samples))[: len(samples)] for row in fields[f"sample_{key}"]]
+
+    def first(key: str) -> str:
+        return next((cell for row in fields[key] for cell in row), "")
+
+    named = {"title": "title", "source_name": "source_name_ch1", "description": "description"}
+    columns = {name: rows(key)[0] for name, key in named.items() if rows(key)}
+    traits = _both_channels(*(_characteristics(rows(f"characteristics_ch{n}"), len(samples)) for n in (1, 2)))
+    table = pd.DataFrame({"geo_accession": samples} | columns | traits, dtype=object)
+    table = table.rename(columns={"sample": "sample_label"}).rename(columns={"geo_accession": "sample"})
+    supplements = [cell for row in fields["series_supplementary_file"] for cell in row if cell]
+    body = first_rows(path, len(lines))[1]
+    has_values = len(body) > 1 and not body[1][1][0].startswith("!")
+    return Series(
+        first("series_geo_accession"),
+        first("sample_platform_id"),
+        typed(table, path, decimal="point"),
+        supplements,
+        has_values,
+    )
+
+
+def read_series_matrix(path: Path, decimal: Decimal | None) -> Matrix:
+    series = read_series(path)
+    if not series.has_values:
+        raise InputError(
+            f"{path} describes {len(series.clinical):,} samples ({listing(series.clinical.columns[1:], 12)}), but its "
+            f"table is empty, as is usual for RNA-seq. {where_the_values_are(series)} Or try `pathstrata fetch "
+            f"{series.accession}`, for NCBI's own counts."
+        )
+    values, _ = _read_table(path, decimal, ".+")
+    return Matrix(
+        values, clinical=series.clinical, notes=(f"GEO series {series.accession}, on platform {series.platform}.",)
+    )
+
+
+def where_the_values_are(series: Series) -> str:
+    files = ", ".join(series.supplements[:5]) or f"see {series.accession} at GEO"
+    return (
+        f"The submitter's counts or values are in the supplementary files ({files}). Give such a file as the data, and "
+        "the series matrix as --clinical."
+    )
+
+
+def check_table_ends(path: Path) -> bool:
+    """Refuse a file whose table was cut short. Returns whether it has a table at all."""
+    with open_text(path, limits.MOST_MATRIX_BYTES, errors="replace") as stream:
+        marks = [line for line in stream if line.startswith("!") and re.match(r"!\w+_table_(begin|end)", line)]
+    if marks and "_table_end" not in marks[-1]:
+        raise InputError(f"{path} ends in the middle of its table, so it was cut short. Download it again.")
+    return bool(marks)
+
+
+def read_soft(path: Path, decimal: Decimal | None) -> Matrix:
+    """A data set, with its subsets as the clinical table, or a single sample."""
+    lines, _ = _header(path)
+    pairs = [tuple(tidy(part) for part in line.partition("=")[::2]) for line in lines]
+    entities = {key.upper(): value for key, value in pairs if key.startswith("^")}
+    if "^DATASET" in entities:
+        values, annotations = _read_table(path, decimal, r"GSM\d+")
+        if "Gene symbol" not in annotations:
+            annotations = annotations.rename(columns={"IDENTIFIER": "symbol"})
+        return Matrix(values, annotations, _subsets(pairs, values.columns, path))
+    if list(entities) != ["^SAMPLE"]:
+        raise InputError(f"{path} is a SOFT file, but not of one data set or sample. Give the series matrix instead.")
+    values, _ = _read_table(path, decimal, "VALUE")
+    traits = _characteristics([[value] for key, value in pairs if key.lower() == "!sample_characteristics_ch1"], 1)
+    clinical = typed(pd.DataFrame(traits, [entities["^SAMPLE"]], dtype=object), path, decimal="point")
+    return Matrix(values.set_axis([entities["^SAMPLE"]] * values.shape[1], axis=1), clinical=clinical)
+
+
+def read_platform(path: Path) -> pd.DataFrame:
+    """The ids of a platform, and the columns that may name their genes."""
+    check_table_size(path)
+    check_table_ends(path)
+    wanted = {*SYMBOL_COLUMNS, *GENE_ID_COLUMNS, *_OTHER_GENE_COLUMNS}
+    columns: dict[str, int] = {}
+    rows = []
+    with open_text(path, errors="replace") as stream:
+        for line in stream:
+            if line.startswith("!platform_table_end"):
+                break
+            if line.strip() and not line.startswith(("^", "!", "#")):
+                cells = line.split("\t")
+                if not columns:
+                    columns = {tidy(name): n for n, name in enumerate(cells) if n == 0 or plain_name(name) in wanted}
+                else:
+                    rows.append([tidy(cells[n]).strip('"') if n < len(cells) else "" for n in columns.values()])
+    if not rows:
+        raise InputError(f"{path} holds no platform table. Download the platform's full table.")
+    return pd.DataFrame(rows, columns=list(columns), dtype=object)
+
+
+def _header(path: Path) -> tuple[list[str], str]:
+    """The lines up to the one that opens the table, and the line that will close it."""
+    lines = []
+    with open_text(path, limits.MOST_MATRIX_BYTES, errors="replace") as stream:
+        for line in islice(stream, _MOST_HEADER_LINES):
+            lines.append(line)
+            if begin := _TABLE_BEGINS.match(line):
+                return lines, f"{begin[1]}_end"
+    raise InputError(
+        f"{path} has no line that ends in _table_begin, so it was cut short or holds no table. Download it again."
+    )
+
+
+def _cells(line: str, delimiter: str, path: Path) -> list[str]:
+    return next((cells for _, cells in split_rows([line], delimiter, path)), [""])
+
+
+def _read_table(path: Path, decimal: Decimal | None, sample_name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    lines, end = _header(path)
+    delimiter, rows = first_rows(path, len(lines))
+    if len(rows) < 2:
+        raise InputError(f"{path} ends where its table should begin. Download it again.")
+    layout = Layout(delimiter, rows[0][1], rows[0][0], [cells for _, cells in rows[1:]])
+    numbers = [n for n, name in enumerate(layout.header) if n and re.fullmatch(sample_name, name)]
+    text = [n for n, name in enumerate(layout.header) if n == 0 or name in ("IDENTIFIER", "Gene symbol", "Gene ID")]
+    text = [n for n in text if n not in numbers]
+    return Body(path, layout, text, numbers, decimal or decimal_of(path, layout, numbers), end.encode()).read()
+
+
+def _characteristics(rows: list[list[str]], count: int) -> dict[str, list[str]]:
+    """Each cell is its own `key: value`, since a sample that lacks one has the following ones moved up."""
+    columns: dict[str, list[str]] = defaultdict(lambda: [""] * count)
+    spelling: dict[str, str] = {}
+    for row in rows:
+        for sample, cell in enumerate(row):
+            parts = re.split(r"; ?", cell.rstrip("; "))
+            # Early series put everything in one cell.
+            for part in parts if len(rows) == 1 and all(": " in part for part in parts) else [cell]:
+                key, colon, value = map(str.strip, part.partition(": " if ": " in part else ":"))
+                if not colon or not key:
+                    key, value = "characteristics", "" if is_missing(part) else part
+                if value or key != "characteristics":
+                    column = columns[spelling.setdefault(key.casefold(), key)]
+                    column[sample] = "; ".join(filter(None, dict.fromkeys([column[sample], value])))
+    return dict(columns)
+
+
+def _both_channels(first: dict[str, list[str]], second: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Where both channels have a key, the plain name goes to the one that is not a common reference."""
+    if sum(len(set(cells)) > 1 for cells in second.values()) > sum(len(set(cells)) > 1 for cells in first.values()):
+        return second | {f"{key}_reference" if key in second else key: cells for key, cells in first.items()}
+    return first | {f"{key}_ch2" if key in first else key: cells for key, cells in second.items()}
+
+
+def _subsets(pairs: list[tuple[str, ...]], samples: pd.Index, path: Path) -> pd.DataFrame:
+    subsets: list[dict[str, str]] = [{}]
+    for key, value in pairs:
+        subsets += [{}] * (key.upper() == "^SUBSET")
+        subsets[-1][key.lower()] = value
+    titles = {key[1:]: value.partition(": ")[2].partition("; src:")[0] for key, value in pairs if key.startswith("#")}
+    columns = {"sample": {name: name for name in samples}, "title": titles}
+    for subset in subsets[1:]:
+        members = map(str.strip, subset.get("!subset_sample_id", "").split(","))
+        column = columns.setdefault(subset.get("!subset_type", "subset"), {})
+        column.update(dict.fromkeys(members, subset.get("!subset_description", "")))
+    cells = {name: [column.get(sample, "") for sample in samples] for name, column in columns.items()}
+    return typed(pd.DataFrame(cells, dtype=object), path, decimal="point")
