@@ -95,7 +95,8 @@ def _is_values(header: list[str]) -> bool:
 
 def _classify_columns(header: list[str], rows: list[list[str]], path: Path) -> tuple[list[int], list[int]]:
     """The positions of the id column and of any annotation, and those of the numbers."""
-    text, numbers = [], []
+    text: list[int] = []
+    numbers: list[int] = []
     filled = [
         [row[n] for row in rows[:30] if n < len(row) and row[n].lower() not in NO_NUMBER] for n in range(len(header))
     ]
