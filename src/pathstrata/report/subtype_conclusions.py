@@ -107,10 +107,13 @@ def _found(result: SubtypeAnalysis, discovery: Discovery) -> list[str]:
         ]
     if result.k == discovery.found_k:
         row = evidence.to_dict("index")[result.k]
-        first = (
-            f"The {samples} form {result.k} subtypes {_sizes(result)}: {p_phrase(row['cloud_p'])} against one cloud, "
-            f"and {p_phrase(row['continuum_p'])} against a continuum."
+        ground = (
+            "which all lie clearly apart"
+            if row["apart"]
+            else f"more distinct than cuts through one cloud ({p_phrase(row['cloud_p'])}) or a continuum "
+            f"({p_phrase(row['continuum_p'])})"
         )
+        first = f"The {samples} form {result.k} subtypes {_sizes(result)}, {ground}."
     else:
         own = "finds no subtypes, so these are cuts through a continuum"
         if discovery.found_k > 1:
@@ -162,13 +165,11 @@ def _evidence_caveats(result: SubtypeAnalysis, discovery: Discovery) -> list[str
     evidence, k, caveats = discovery.evidence, discovery.found_k, []
     if k == 1 and len(result.assignments) < _FEW_SAMPLES:
         caveats.append("With so few samples, only very distinct subtypes could have been found.")
-    elif k == 1 and (evidence["cloud_p"] <= result.parameters.cloud_p).any():
+    elif k == 1 and (evidence["cloud_p"] <= result.parameters.groups_p).any():
         caveats.append(
             "The samples are not one Gaussian cloud, but skew or a gradient can do as much. Subtypes that overlap "
             "widely cannot be ruled out; --k makes them on request."
         )
-    if k > 1 and evidence["continuum_p"][k] > 0.05 and not evidence["apart"][k]:
-        caveats.append(f"The evidence for {k} subtypes is borderline: an even continuum sometimes looks as clustered.")
     if k == result.parameters.max_k:
         caveats.append(f"{k} is the largest number tested, and there may be more. Raise --max-k.")
     if result.stability and not result.is_cut and len(weak := np.flatnonzero(result.stability.by_group < _STABLE)):

@@ -18,8 +18,9 @@ from pathstrata.stats.p_values import resampling_p
 
 Shape: TypeAlias = Literal["cloud", "continuum"]
 
-_GRADIENT_DRAWS = 999
-_LARGEST_GRADIENT = 1000
+_SPREAD_DRAWS = 499
+_MOST_SPREAD = 200
+_DIRECTIONS = 16
 
 
 def log_index(axes: Floats, rng: np.random.Generator, starts: int | None = None) -> tuple[float, Ints]:
@@ -48,12 +49,24 @@ def family_wise_p(observed: Floats, null: Floats) -> list[float]:
     return [resampling_p(value, tightness[:, 1:].max(axis=0)) for value in tightness[:, 0]]
 
 
-def apart_p(coordinates: Floats, first: Bools, rng: np.random.Generator) -> float:
-    """The P that an even gradient has a cut as clean as that of two groups along their joint main axis."""
-    axis = np.linalg.svd(coordinates - coordinates.mean(axis=0), full_matrices=False)[0][:, 0]
-    explained = axis[first].sum() ** 2 * (1 / first.sum() + 1 / np.sum(~first))
-    count = min(len(axis), _LARGEST_GRADIENT)
-    gradients = mean_centred(np.sort(rng.random((_GRADIENT_DRAWS, count)), axis=1))
-    below = np.arange(1, count)
-    between = gradients.cumsum(axis=1)[:, :-1] ** 2 * count / (below * (count - below))
-    return resampling_p(explained, between.max(axis=1) / np.sum(gradients**2, axis=1))
+def apart_p(coordinates: Floats, first: Bools) -> float:
+    """The P that evenly spread samples have a cut as clean as that between two groups.
+
+    The cut is judged along the groups' joint main axis, and in their main plane, where it may run aslant.
+    """
+    axes = np.linalg.svd(coordinates - coordinates.mean(axis=0), full_matrices=False)[0][:, :2]
+    explained = np.cumsum(axes[first].sum(axis=0) ** 2) * (1 / first.sum() + 1 / np.sum(~first))
+    null = _cleanest_cuts(min(len(axes), _MOST_SPREAD))
+    return min(1.0, len(explained) * min(map(resampling_p, explained, null)))
+
+
+@lru_cache(maxsize=256)
+def _cleanest_cuts(count: int) -> tuple[Floats, Floats]:
+    """The share of variance that the best cut of an even square explains: along one side, and in any direction."""
+    square = np.random.default_rng(count).random((2, _SPREAD_DRAWS, count))
+    below, best = np.arange(1, count), []
+    for angle in np.linspace(0, np.pi, _DIRECTIONS, endpoint=False):
+        line = mean_centred(np.sort(np.cos(angle) * square[0] + np.sin(angle) * square[1], axis=1))
+        between = line.cumsum(axis=1)[:, :-1] ** 2 * count / (below * (count - below))
+        best.append(between.max(axis=1) / np.sum(line**2, axis=1))
+    return best[0], np.max(best, axis=0)

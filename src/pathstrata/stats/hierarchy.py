@@ -1,13 +1,15 @@
 """Average-linkage clustering on uncentred correlation, as in Eisen's Cluster."""
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
+from scipy.cluster.hierarchy import fcluster
 
 from pathstrata.arrays import Floats, Ints, Matrix, numbers
 from pathstrata.errors import InputError
+from pathstrata.parallel import compiled
 from pathstrata.stats.geometry import unit_columns
 from pathstrata.stats.partitions import number_by_size
+
+_GONE = np.inf
 
 
 def sample_tree(expression: Matrix) -> Floats:
@@ -19,7 +21,12 @@ def sample_tree(expression: Matrix) -> Floats:
     if np.isnan(values).any() or values.shape[1] < 2:
         raise InputError("Clustering needs two or more samples and no missing value. Fill or drop those first.")
     unit = unit_columns(values)
-    return np.asarray(linkage(np.maximum(1 - squareform(unit.T @ unit, checks=False), 0), "average"))
+    count = values.shape[1]
+    merges = np.empty((count - 1, 4))
+    _merge(unit.T @ unit, np.ones(count), np.empty(count, np.intp), merges)
+    tree = merges[np.argsort(merges[:, 2], kind="stable")]
+    _number_nodes(tree, np.arange(2 * count - 1))
+    return tree
 
 
 def cut_tree(tree: Floats, k: int) -> Ints:
@@ -30,3 +37,59 @@ def cut_tree(tree: Floats, k: int) -> Ints:
     ordered = tree.copy()
     ordered[:, 2] = np.arange(1, len(tree) + 1)
     return number_by_size(fcluster(ordered, len(tree) + 1 - k, "distance").astype(np.intp))
+
+
+@compiled
+def _merge(distance: Floats, size: Floats, chain: Ints, merges: Floats) -> None:
+    """The nearest-neighbour chain (Müllner 2011), on correlations that it overwrites. Unlike SciPy's, it frees the GIL.
+
+    A row of `merges` has a sample from each of two clusters, their distance, and their joint size.
+    """
+    count, length = len(size), 0
+    for i in range(count):
+        for j in range(count):
+            distance[i, j] = max(1 - distance[i, j], 0.0)
+        distance[i, i] = _GONE
+    for step in range(count - 1):
+        if length == 0:
+            chain[0], length = 0, 1
+            while size[chain[0]] == 0:
+                chain[0] += 1
+        while True:
+            last = chain[length - 1]
+            row = distance[last]
+            nearest = before = chain[length - 2] if length > 1 else last
+            least = row[nearest]
+            for j in range(count):
+                if row[j] < least:
+                    nearest, least = j, row[j]
+            if nearest == before:
+                break
+            chain[length] = nearest
+            length += 1
+        length -= 2
+        gone, kept = min(last, nearest), max(last, nearest)
+        first, second, total = size[gone], size[kept], size[gone] + size[kept]
+        merges[step, 0], merges[step, 1], merges[step, 2], merges[step, 3] = gone, kept, least, total
+        size[gone], size[kept] = 0, total
+        for j in range(count):
+            if size[j] and j != kept:
+                mean = (first * distance[gone, j] + second * distance[kept, j]) / total
+                # Rounding must not put a merge below those that it rests on.
+                distance[kept, j] = distance[j, kept] = max(mean, least)
+                distance[j, gone] = _GONE
+        distance[kept, gone] = _GONE
+
+
+@compiled
+def _number_nodes(tree: Floats, parent: Ints) -> None:
+    """Replace each sample in the sorted merges by the number of its cluster at that height."""
+    for step in range(len(tree)):
+        for side in range(2):
+            node = int(tree[step, side])
+            while parent[node] != node:
+                parent[node] = parent[parent[node]]
+                node = parent[node]
+            parent[node], tree[step, side] = len(tree) + 1 + step, node
+        if tree[step, 0] > tree[step, 1]:
+            tree[step, 0], tree[step, 1] = tree[step, 1], tree[step, 0]

@@ -24,6 +24,7 @@ _COMPONENTS = 50
 _STARTS = 300
 _MOST_IN_CONSENSUS = 500
 _MOST_FITTED = 300
+_AS_STABLE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,13 +116,15 @@ def discover(space: Space, parameters: SubtypeParameters) -> Discovery:
 
 
 def measure_stability(discovery: Discovery, parameters: SubtypeParameters, rng: np.random.Generator) -> Stability:
-    """Of the given or found partition. Where there are no subtypes, of the most stable cut."""
+    """Of the given or found partition. Where there are no subtypes, of the simplest among the most stable cuts."""
     core = discovery.space.core
     partitions = {k: clusters[core] for k, clusters in discovery.partitions.items()}
     resampled = resample_clusters(_gram(discovery.space), list(partitions), parameters.resamples, rng)
     by_group = {k: cluster_stability(clusters, resampled[k]) for k, clusters in partitions.items()}
     by_k = pd.Series({k: values.min() for k, values in by_group.items()})
-    k = parameters.k or (discovery.found_k if discovery.found_k > 1 else int(by_k.index[by_k.argmax()]))
+    k = parameters.k or (
+        discovery.found_k if discovery.found_k > 1 else int(by_k.index[by_k >= by_k.max() - _AS_STABLE][0])
+    )
 
     confidence = np.full(len(core), np.nan)
     confidence[core] = sample_confidence(partitions[k], resampled[k])

@@ -14,7 +14,7 @@ from pathstrata.stats.p_values import resampling_p
 from pathstrata.subtypes.space import SMALLEST_SUBTYPE, at_most
 
 _MOST_TESTED = 500
-_APART_P = 0.01
+_APART_P = 0.02
 _STARTS = 100
 
 
@@ -42,18 +42,18 @@ def weigh_evidence(
     table = pd.DataFrame(
         {
             "gap": expected - np.minimum(best, observed),
-            "cloud_limit": expected - np.quantile(cloud, parameters.cloud_p, axis=1),
-            "continuum_limit": expected - np.quantile(continuum, parameters.continuum_p, axis=1),
+            "cloud_limit": expected - np.quantile(cloud, parameters.groups_p, axis=1),
+            "continuum_limit": expected - np.quantile(continuum, parameters.groups_p, axis=1),
             "cloud_p": family_wise_p(observed, cloud),
             "continuum_p": [resampling_p(-value, -draws) for value, draws in zip(observed, continuum, strict=True)],
             "smallest_group": [np.bincount(partitions[k]).min() for k in ks],
-            "apart": [_all_apart(components, partitions[k], rng) for k in ks],
+            "apart": [_all_apart(components, partitions[k]) for k in ks],
         },
         pd.Index(ks, name="k"),
     )
     beats_nulls = (
-        (table["cloud_p"] <= parameters.cloud_p)
-        & (table["continuum_p"] <= parameters.continuum_p)
+        (table["cloud_p"] <= parameters.groups_p)
+        & (table["continuum_p"] <= parameters.groups_p)
         & np.array([np.bincount(found).min() >= SMALLEST_SUBTYPE for found in clusters])
     )
     return table.assign(supported=(beats_nulls | table["apart"]) & (table["smallest_group"] >= SMALLEST_SUBTYPE))
@@ -66,10 +66,10 @@ def choose_k(evidence: pd.DataFrame) -> int:
     return int(max(supported.index[eligible], default=1))
 
 
-def _all_apart(components: Floats, clusters: Ints, rng: np.random.Generator) -> bool:
+def _all_apart(components: Floats, clusters: Ints) -> bool:
     """This finds groups within groups, or along one line, where the largest gap stops at the main split."""
     for first, second in combinations(range(clusters.max(), -1, -1), 2):
         both = (clusters == first) | (clusters == second)
-        if apart_p(components[both], clusters[both] == first, rng) > _APART_P:
+        if apart_p(components[both], clusters[both] == first) > _APART_P:
             return False
     return True

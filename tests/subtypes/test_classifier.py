@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+from support import SETS, noise, subtype_tables
+
+import pathstrata as ps
+from pathstrata.estimators.subtypes import SubtypeClusterer
+from pathstrata.workflows.replication import validate_subtypes
+
+TRAINING = ps.Cohort(*subtype_tables(0), name="training")
+EXPRESSION, CLINICAL = subtype_tables(1, name="new")
+
+
+@pytest.fixture(scope="module")
+def result():
+    return ps.find_subtypes(TRAINING, SETS, labels="group", null_sets=0, resamples=20)
+
+
+@pytest.fixture(scope="module")
+def expected(result):
+    return CLINICAL["group"].map(result.assignments.groupby("label", observed=True)["subtype"].first())
+
+
+def mean_of(group):
+    return EXPRESSION.loc[:, CLINICAL["group"] == group].mean(axis=1)
+
+
+def test_a_saved_model_assigns_a_sample_alone_as_among_others(result, expected, tmp_path):
+    result.model.save(tmp_path / "model.json")
+    model = ps.load_model(tmp_path / "model.json")
+    together, alone = model.predict(EXPRESSION), model.predict(EXPRESSION.iloc[::-1, :1])
+    assert together["subtype"].tolist() == expected.tolist()
+    pd.testing.assert_frame_equal(together.head(1), alone)
+
+
+def test_another_platform_needs_company_or_a_reference(result, expected):
+    other = (EXPRESSION * 0.4 + noise(0, 1).to_numpy()[::-1]).iloc[::2]
+    assert result.model.predict(other)["subtype"].tolist() == expected.tolist()
+    assert result.model.predict(other.iloc[:, :1], other)["subtype"].tolist() == expected.tolist()[:1]
+    with pytest.raises(ps.InputError, match="--reference"):
+        result.model.predict(other.iloc[:, :1])
+
+
+def test_samples_that_fit_no_subtype_are_unclassified(result):
+    gappy = EXPRESSION.iloc[:, 0].where(np.arange(600) >= 55)
+    samples = pd.DataFrame({"flat": noise(9, 1).iloc[:, 0], "gappy": gappy, "typical": mean_of("a")})
+    table = result.model.predict(samples)
+    assert (table["subtype"] == "unclassified").tolist() == [True, True, False]
+    assert table["reason"].tolist()[1:] == ["too few genes", ""]
+
+    model = result.model
+    halfway = pd.DataFrame({"x": {gene.gene: gene.level + np.mean(gene.centroids[:2]) for gene in model.genes}})
+    row = model.predict(ps.Cohort(halfway, scale="log")).iloc[0]
+    assert (row["subtype"], row["reason"]) == ("unclassified", "between subtypes")
+    assert row["confidence"] == pytest.approx(0.5)
+
+
+def test_subtypes_replicate_in_a_like_cohort_without_the_training_samples(result, tmp_path):
+    expression, clinical = subtype_tables(0)
+    mixed = ps.Cohort(EXPRESSION.join(expression.iloc[:, :4]), pd.concat([CLINICAL, clinical]))
+    found = validate_subtypes(result.model, mixed, survival="os", labels="group")
+    (cohort,) = found.summary["cohorts"]
+    assert found.summary["replicated"] is True
+    assert (cohort["samples"], cohort["ari"], cohort["labels_ari"]) == (60, 1, 1)
+    assert cohort["survival"]["os"]["log_rank_p"] < 1e-4
+    assert "The subtypes replicate" in found.save(tmp_path / "out").read_text()
+    with pytest.raises(ps.InputError, match="was trained on training"):
+        validate_subtypes(result.model, TRAINING)
+
+
+def test_noise_a_continuum_and_a_missing_subtype_do_not_pass_for_replication(result, tmp_path):
+    means = np.column_stack([mean_of(group) for group in "abc"])
+    weights = np.random.default_rng(0).normal(0, 0.8, (3, 60))
+    smooth = noise(3, 60) + (means - means.mean(axis=1, keepdims=True)) @ weights
+    two = EXPRESSION.loc[:, CLINICAL["group"] != "c"]
+    found = validate_subtypes(result.model, [ps.Cohort(table) for table in (noise(2, 60), smooth, two)])
+    noisy, graded, lacking = found.table["verdict"]
+    assert (noisy, lacking) == ("not replicated", "partly")
+    assert graded in ("continuum", "not replicated")
+    assert found.save(tmp_path / "out").exists()
+
+
+def test_the_estimator_agrees_with_the_analysis(result, expected):
+    estimator = SubtypeClusterer().fit(TRAINING.expression.T)
+    assert (estimator.labels_ + 1).tolist() == result.assignments["subtype"].tolist()
+    assert (estimator.predict(EXPRESSION.T) + 1).tolist() == expected.tolist()
+    assert estimator.predict(noise(9, 1).T).tolist() == [-1]
+    assert SubtypeClusterer().fit(noise(1, 60).T).predict_proba(EXPRESSION.T).shape == (60, 1)
+
+
+def test_the_estimator_keeps_the_conventions_of_scikit_learn():
+    checks = check_estimator(SubtypeClusterer(2), on_skip=None, on_fail=None)
+    assert [(check["check_name"], check["exception"]) for check in checks if check["status"] == "failed"] == []
