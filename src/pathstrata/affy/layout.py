@@ -15,6 +15,8 @@ from pathstrata.affy.chips import chip_named_in
 from pathstrata.arrays import Floats, Ints
 from pathstrata.errors import InputError
 
+_LEAST_AGREEMENT = 0.15  # real arrays have about 0.6 with their own layout, and about 0 with a displaced one
+
 
 @dataclass(frozen=True, eq=False)
 class ChipLayout:
@@ -69,7 +71,7 @@ def check_layout(layout: ChipLayout, file: Path, header: Header, intensities: Fl
         cause = f"it has {layout.columns} x {layout.rows} cells, and the array {header.columns} x {header.rows}"
     elif named not in (None, header.chip):
         cause = f"it is for {named}"
-    elif named is None and _agreement_within_sets(layout, intensities) < 0.05:
+    elif named is None and _agreement_within_sets(layout, intensities) < _LEAST_AGREEMENT:
         cause = "the probes that it groups are no more alike on the array than any others"
     else:
         return
