@@ -105,6 +105,17 @@ def test_clinical_rows_go_by_file_even_beside_columns_that_look_like_ids(tmp_pat
     assert list(clinical["original_sample"]) == [2, 3, 1]
 
 
+def test_geo_series_matrix_serves_as_the_clinical_table(tmp_path, chip):
+    write_arrays(tmp_path, {"GSM1_x": scan(1), "gsm2": scan(2)})
+    rows = [
+        "!Series_title\tA study",
+        "!Sample_geo_accession\tGSM2\tGSM1",
+        "!Sample_characteristics_ch1\tage: 70\tage: 50",
+    ]
+    matrix = write(tmp_path / "GSE1_series_matrix.txt", "\n".join(rows).encode())
+    assert read_cel(tmp_path, **chip, clinical=matrix).clinical["age"].to_dict() == {"GSM1": 50, "GSM2": 70}
+
+
 def test_chip_without_mismatches_has_rma_and_no_calls(tmp_path, arrays, chip):
     cdf = write(tmp_path / "Toy.cdf", synthetic.text_cdf(with_mm=False))
     result = read_cel(arrays, cdf=cdf, method="rma")

@@ -187,8 +187,9 @@ def test_only_fetch_downloads_and_cel_then_needs_no_chip_files(tmp_path, mirror,
         assert "`pathstrata fetch HG-U133_Plus_2`" in capsys.readouterr().err
     assert not mirror.requests
 
-    fetch_chip("hgu133plus2", tmp_path / "copies")
-    assert len(list((tmp_path / "copies").iterdir())) == 2
+    assert main(["fetch", "hgu133plus2", "--out", str(tmp_path / "copies")]) == 0
+    cdf, probes = sorted((tmp_path / "copies").glob("*.tar.gz"))
+    assert_frame_equal(read_cel(arrays, cdf=cdf, probes=probes).expression, expected)
     mirror.requests.clear()
     assert_frame_equal(read_cel(arrays).expression, expected)
     for entry in (entries := list(cache_folder().rglob("*.npz"))):

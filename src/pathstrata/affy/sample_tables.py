@@ -20,7 +20,7 @@ def sample_ids(files: Sequence[CelFile]) -> pd.Index:
 
 def rows_by_array(table: pd.DataFrame, files: Sequence[CelFile], what: str) -> pd.DataFrame:
     """The table's row for each array, empty where it has none."""
-    samples = {file_stem(file.name).casefold(): file.sample for file in files}
+    samples = {name.casefold(): file.sample for file in files for name in (file.sample, file_stem(file.name))}
 
     def as_sample(cell: object) -> str | None:
         return samples.get(file_stem(as_text(cell)).casefold())

@@ -18,7 +18,7 @@ from pathstrata.affy.sequences import Sequences, read_sequences
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import checksum
 from pathstrata.io.output import output_file
-from pathstrata.sources.download import cache_folder, download
+from pathstrata.sources.download import cache_folder, cached_path, download
 
 Part: TypeAlias = Literal["cdf", "probes"]
 Parsed = TypeVar("Parsed", ChipLayout, Sequences)
@@ -39,7 +39,7 @@ def is_chip(name: str) -> bool:
 def fetch_chip(chip_type: str, folder: Path | None = None) -> dict[str, Path]:
     """Get all that `read_cel` needs for a chip type into the cache, and return each file by its address.
 
-    With `folder`, the files are also copied there, for a machine that has no network.
+    The files are also copied to `folder`, which must exist, for a machine that has no network.
     """
     if not is_chip(chip_type):
         raise InputError(f"The chip type {chip_type!r} cannot be fetched. Choose from: {listing(CHIPS, len(CHIPS))}.")
@@ -51,15 +51,14 @@ def fetch_chip(chip_type: str, folder: Path | None = None) -> dict[str, Path]:
 
         url = _address(chip_type, part)
         files[url] = download(url, check=check)
-        for target in filter(None, (_chip_cache(), folder)):
-            with output_file(target / files[url].name, force=True) as copy:
-                shutil.copyfile(files[url], copy)
+        if folder:
+            shutil.copyfile(files[url], folder / files[url].name)
     return files
 
 
 def chip_file(chip_type: str, part: Part, given: Path | None) -> Path:
     """The given file, or else the one that was fetched. Nothing is downloaded."""
-    path = given or _chip_cache() / _address(chip_type, part).rpartition("/")[2]
+    path = given or cached_path(_address(chip_type, part))
     if given or path.is_file():
         return path
     need, options = _NEEDS[part]
@@ -80,7 +79,7 @@ def load_sequences(path: Path) -> Sequences:
 
 def _cached(path: Path, kind: type[Parsed], read: Callable[[Path], Parsed]) -> Parsed:
     """Entries go by the file's content. A damaged one is made again, and one that cannot be kept is done without."""
-    entry = _chip_cache() / f"{kind.__name__}-{_PARSED_FORMAT}-{checksum(path)}.npz"
+    entry = cache_folder() / "chips" / f"{kind.__name__}-{_PARSED_FORMAT}-{checksum(path)}.npz"
     names = [field.name for field in fields(kind)]
     with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), np.load(entry) as stored:
         return kind(*(array if (array := stored[name]).ndim else array.item() for name in names))
@@ -89,10 +88,6 @@ def _cached(path: Path, kind: type[Parsed], read: Callable[[Path], Parsed]) -> P
     with suppress(InputError, OSError), output_file(entry, force=True) as partial:
         np.savez(partial, **{name: getattr(parsed, name) for name in names})
     return parsed
-
-
-def _chip_cache() -> Path:
-    return cache_folder() / "affymetrix"
 
 
 def _address(chip_type: str, part: Part) -> str:

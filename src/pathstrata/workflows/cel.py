@@ -1,7 +1,7 @@
 """Raw Affymetrix CEL files as a cohort."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,13 +19,14 @@ from pathstrata.affy.layout import ChipLayout, check_layout
 from pathstrata.affy.pipeline import ABSENT, Measured, measure
 from pathstrata.affy.quality import array_quality, quality_notes
 from pathstrata.affy.sample_tables import rows_by_array, sample_ids, study_of_each
-from pathstrata.affy.writing import write_in_blocks
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.features import feature_labels
 from pathstrata.errors import InputError, listing
+from pathstrata.io.blocks import write_in_blocks
 from pathstrata.io.files import checksum
+from pathstrata.io.formats import read_clinical, read_features
 from pathstrata.io.output import output_folder
-from pathstrata.io.tables import read_table, write_table
+from pathstrata.io.tables import write_table
 from pathstrata.parameters import Preset
 from pathstrata.parameters.cel import CelParameters
 from pathstrata.sources.affymetrix import chip_file, load_layout, load_sequences
@@ -125,7 +126,7 @@ def read_cel(
     ids = pd.Index(layout.probe_sets, dtype=object, name="feature")
     genes = None
     if features is not None:
-        labels = feature_labels(_table(features, as_text=True), ids, _title(features, "feature"))
+        labels = feature_labels(_table(features, read_features), ids, _title(features, "feature"))
         genes = pd.DataFrame({"symbol": labels}, ids)
     notes = [
         f"Chip type: {header.chip}. Arrays: {len(arrays):,}. Probe sets: {len(ids):,}. Method: "
@@ -224,8 +225,8 @@ def _without_study_effects(expression: pd.DataFrame, study: "pd.Series[Any]") ->
 def _gene_note(genes: pd.DataFrame | None, kept: pd.Index) -> str:
     if genes is None:
         return (
-            "The rows are probe sets, and pathway analyses need their genes: give --features FILE, or put a "
-            "features.tsv with the columns feature and symbol in the cohort folder."
+            "The rows are probe sets, and pathway analyses need their genes: give --features FILE, or put that table "
+            "in the cohort folder as features.tsv. `pathstrata fetch GPL...` gets it, by the chip's GEO platform."
         )
     return f"The feature table names a gene for {np.sum(genes.loc[kept, 'symbol'] != ''):,} probe sets."
 
@@ -240,8 +241,8 @@ def _path(path: PathLike | None) -> Path | None:
     return Path(path).expanduser() if path else None
 
 
-def _table(source: Table, as_text: bool = False) -> pd.DataFrame:
-    return source if isinstance(source, pd.DataFrame) else read_table(Path(source).expanduser(), as_text=as_text)
+def _table(source: Table, read: Callable[[Path], pd.DataFrame] = read_clinical) -> pd.DataFrame:
+    return source if isinstance(source, pd.DataFrame) else read(Path(source).expanduser())
 
 
 def _title(source: Table, role: str) -> str:
