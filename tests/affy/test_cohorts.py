@@ -111,6 +111,7 @@ def test_geo_series_matrix_serves_as_the_clinical_table(tmp_path, chip):
         "!Series_title\tA study",
         "!Sample_geo_accession\tGSM2\tGSM1",
         "!Sample_characteristics_ch1\tage: 70\tage: 50",
+        "!series_matrix_table_begin\nID_REF\tGSM2\tGSM1\n!series_matrix_table_end",
     ]
     matrix = write(tmp_path / "GSE1_series_matrix.txt", "\n".join(rows).encode())
     assert read_cel(tmp_path, **chip, clinical=matrix).clinical["age"].to_dict() == {"GSM1": 50, "GSM2": 70}
