@@ -1,7 +1,8 @@
 # Rebuild tests/reference: simulated inputs, and what R makes of them. The tests then need no R.
-# Needs Debian's r-cran-survival, r-cran-proc, r-cran-mclust, r-cran-jsonlite, r-bioc-sva and r-bioc-gsva.
+# Needs Debian's r-cran-survival, r-cran-proc, r-cran-mclust, r-cran-riskregression, r-cran-metafor,
+# r-cran-jsonlite, r-bioc-sva and r-bioc-gsva.
 # Run from the root of the checkout: Rscript scripts/make_reference_values.R
-suppressMessages({ library(survival); library(pROC); library(sva); library(GSVA); library(jsonlite) })
+suppressMessages({ library(survival); library(prodlim); library(pROC); library(sva); library(GSVA); library(jsonlite) })
 set.seed(1)
 
 save_values <- function(name, packages, values) {
@@ -77,6 +78,20 @@ save_values("survival", "survival", list(
   kaplan_meier = with(curve, data.frame(time, at_risk = n.risk, events = n.event, survival = surv, lower, upper)),
   log_rank = list(plain = survdiff(y ~ group)$chisq, strata = survdiff(y ~ group + strata(stratum))$chisq),
   concordance = list(continuous = harrell(x[1, ]), coarse = harrell(group))
+))
+
+# Accuracy at a horizon, with events and censoring tied to each other and to the horizon.
+risk <- round(plogis(x[1, ]), 1)
+scored <- riskRegression::Score(list(cbind(risk, risk)), Hist(time, event) ~ 1, data.frame(time, event), times = c(3, 7.5),
+                                null.model = FALSE, cens.model = "km", conservative = TRUE)
+uno <- sapply(c(3, 7.5), function(horizon) concordance(y ~ risk, reverse = TRUE, timewt = "n/G2", ymax = horizon)$concordance)
+mixed <- x[1, ] * c(1, 0.2, -1)[stratum]  # a score that works in some strata only
+per_sd <- sapply(1:3, function(s) summary(coxph(y[stratum == s] ~ scale(mixed[stratum == s])))$coefficients[1, c(1, 3)])
+meta <- metafor::rma(per_sd[1, ], sei = per_sd[2, ], method = "FE")
+save_values("horizon", c("survival", "riskRegression", "metafor"), list(
+  risk = risk, mixed = mixed, horizons = c(3, 7.5), auc = scored$AUC$score$AUC, auc_se = scored$AUC$score$se,
+  brier = scored$Brier$score$Brier, brier_se = scored$Brier$score$se, uno = uno,
+  pooled = list(hazard_ratio = exp(meta$b[1]), hazard_ratio_lower = exp(meta$ci.lb), i_squared = meta$I2 / 100, heterogeneity_p = meta$QEp)
 ))
 
 # Two classes. The last rows differ so much that P is far below machine precision.

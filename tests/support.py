@@ -81,6 +81,10 @@ def subtype_tables(seed, samples=60, name="s"):
     return expression, clinical
 
 
+def quick_signature(cohorts, sets=SETS, **options):
+    return ps.find_signature(cohorts, sets, **{"permutations": 19, "repeats": 1, "random_signatures": 0, **options})
+
+
 def write_cohort(folder, expression, clinical):
     folder.mkdir()
     expression.to_csv(folder / "expression.tsv", sep="\t", index_label="gene")

@@ -3,14 +3,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from support import SETS, outcome_cohort, outcome_tables
+from support import quick_signature as find
 
 import pathstrata as ps
 
 PLANTED = dict.fromkeys(SETS["set00"], 1.0) | dict.fromkeys(SETS["set01"], -1.0)
-
-
-def find(cohorts, **options):
-    return ps.find_signature(cohorts, SETS, **{"permutations": 19, **options})
 
 
 def other_platform(seed, name, samples=120):
@@ -25,7 +22,8 @@ def other_platform(seed, name, samples=120):
 def test_planted_pathways_and_genes_come_back_with_their_signs(outcome):
     result = find([outcome_cohort(1), other_platform(2, "b")], max_genes=40, **outcome)
     assert result.pathways.head(2).set_index("pathway")["weight"].to_dict() == {"set00": 1, "set01": -1}
-    assert result.model.weights.to_dict() == PLANTED
+    assert np.sign(result.model.weights).to_dict() == PLANTED
+    assert (result.genes["selection_frequency"] > 0).all()
     assert all(gene in SETS[name] for gene, names in result.genes[["gene", "pathways"]].to_numpy() for name in names)
     assert result.signal
 
@@ -80,6 +78,59 @@ def test_a_gene_is_used_wherever_it_was_measured():
     assert set(PLANTED) <= set(find([outcome_cohort(1), partial], survival="os").genes["gene"])
 
 
+def test_genes_that_say_the_same_share_their_weight_and_the_panel_has_its_size():
+    expression, clinical = outcome_tables(1, 300)
+    copies = [f"copy{n}" for n in range(30)]
+    noise = np.random.default_rng(0).normal(0, 0.01, (30, 300))
+    expression = pd.concat(
+        [expression, pd.DataFrame(expression.loc["gene000"].to_numpy() + noise, copies, expression.columns)]
+    )
+    cohort, sets = ps.Cohort(expression, clinical), SETS | {"set00": SETS["set00"] + copies}
+    weights = find(cohort, sets, survival="os").model.weights
+    alone = find(ps.Cohort(expression.drop(copies), clinical), survival="os").model.weights
+    assert (
+        weights["gene000"] / weights[SETS["set00"][1:]].mean()
+        < 0.85 * alone["gene000"] / alone[SETS["set00"][1:]].mean()
+    )
+    assert len(find(cohort, sets, survival="os", max_genes=7).genes) == 7
+
+
+def test_adjusted_discovery_ignores_genes_that_only_stand_for_a_covariate():
+    expression, clinical = outcome_tables(1, 300)
+    rng = np.random.default_rng(0)
+    size = rng.normal(size=300)
+    expression.loc[SETS["set05"]] += size
+    cohort = ps.Cohort(
+        expression, clinical.assign(size=size, os_months=clinical["os_months"] * np.exp(-1.5 * size), os_event=1)
+    )
+    plain, adjusted = (find(cohort, survival="os", adjust=adjust) for adjust in (None, "size"))
+    assert set(SETS["set05"]) <= set(plain.genes["gene"])
+    assert not set(SETS["set05"]) & set(adjusted.genes["gene"])
+    assert adjusted.signal
+    assert adjusted.figures_of("held-out")["gain_lower"] > 0
+
+
+def test_stratified_discovery_ignores_a_batch_that_goes_with_the_treatment():
+    expression, clinical = outcome_tables(1, 200, effect=0)
+    treated = np.arange(200) % 2
+    expression.loc[SETS["set05"]] += treated
+    cohort = ps.Cohort(
+        expression, clinical.assign(arm=treated, os_months=clinical["os_months"] * (1 + 9 * treated), os_event=1)
+    )
+    assert find(cohort, survival="os").signal
+    result = find(cohort, survival="os", stratify="arm")
+    assert not result.signal
+    assert result.pathways.set_index("pathway")["p_value"]["set05"] > 0.01
+    assert not result.held_out.folds.by_cohort
+
+
+def test_cohorts_that_disagree_show_as_heterogeneity():
+    result = find([outcome_cohort(1, 200), outcome_cohort(2, 80, effect=-1, name="b")], survival="os")
+    table = result.pathways.set_index("pathway")
+    assert table.loc["set00", "i_squared"] > 0.9
+    assert table["i_squared"].median() < 0.3
+
+
 def test_nothing_selected_is_a_result_that_shows_the_nearest():
     result = find(outcome_cohort(1, 40, effect=0.5), survival="os", preset="paper")
     assert (result.signal, len(result.genes)) == (False, 0)
@@ -98,7 +149,8 @@ def test_order_of_rows_and_samples_and_number_of_workers_change_nothing(options)
         for data, jobs in ((tables, 1), (shuffled, 3))
     )
     assert first.model == second.model
-    assert_allclose(first.held_out.null, second.held_out.null)
+    assert_allclose(first.held_out.shuffled.null, second.held_out.shuffled.null)
+    pd.testing.assert_frame_equal(first.performance, second.performance)
 
 
 def test_a_class_that_the_cohort_determines_is_refused_with_the_cross_table():

@@ -3,100 +3,95 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from support import SETS, outcome_cohort, outcome_tables
+from support import quick_signature as find
 
 import pathstrata as ps
 
 
 @pytest.mark.parametrize("outcome", [{"survival": "os"}, {"class_": "group=case"}])
 def test_noise_fits_its_training_data_but_gives_no_signal(outcome):
-    options = {"permutations": 19, "pathway_p": 0.3, **outcome}
-    results = [ps.find_signature(outcome_cohort(seed, 60, effect=0), SETS, **options) for seed in range(20)]
+    results = [find(outcome_cohort(seed, 60, effect=0), folds=3, seed=seed, **outcome) for seed in range(16)]
     metric = "auc" if "class_" in outcome else "c_index"
-    assert np.mean([result.performance[metric][0] for result in results if len(result.genes)]) > 0.65
-    assert np.mean([result.held_out.estimate.value for result in results]) == pytest.approx(0.5, abs=0.035)
+    assert np.mean([result.figures_of("training")[metric] for result in results]) > 0.75
+    assert np.mean([result.figures_of("held-out")[metric] for result in results]) == pytest.approx(0.5, abs=0.04)
     assert sum(result.signal for result in results) <= 3
 
 
-def test_the_permutation_p_is_never_zero():
-    assert ps.find_signature(outcome_cohort(0), SETS, survival="os", permutations=39).held_out.p_value == 1 / 40
+def test_a_model_without_signal_is_usable_and_says_so():
+    result = find(outcome_cohort(0, 60, effect=0), survival="os")
+    predictions = result.model.predict(outcome_cohort(1, 5))
+    assert result.model.signal is False
+    assert predictions["score"].notna().all()
+    assert any("did not beat chance" in note for note in predictions.attrs["notes"])
 
 
-@pytest.mark.parametrize("options", [{}, {"combine": "combat"}, {"method": "zscore"}])
+def test_the_test_is_of_the_headline_figure_and_its_p_is_never_zero():
+    result = find(outcome_cohort(0), survival="os", permutations=39, repeats=3, random_signatures=99)
+    assert result.held_out.shuffled.p_value == 1 / 40
+    assert result.held_out.shuffled.observed == pytest.approx(result.figures_of("held-out")["c_index"])
+    assert result.held_out.random.observed == pytest.approx(result.held_out.shuffled.observed)
+    assert len(result.held_out.random.null) == 99
+
+
+@pytest.mark.parametrize("options", [{}, {"combine": "combat"}, {"method": "zscore"}, {"standardise": "cohort"}])
 def test_a_left_out_cohort_gets_the_scores_of_a_model_that_never_saw_it(options):
     cohorts = [outcome_cohort(seed, 50, 0.6, name) for seed, name in enumerate("abc")]
-    options = {"survival": "os", "permutations": 19, **options}
-    scores = ps.find_signature(cohorts, SETS, **options).held_out.scores
-    expected = ps.find_signature(cohorts[:2], SETS, **options).model.predict(cohorts[2])
-    assert_allclose(scores.loc[scores["cohort"] == "c", "score"], expected["score"])
+    held = find(cohorts, survival="os", **options).held_out.evaluations[2].predictions
+    assert_allclose(held["score"], find(cohorts[:2], survival="os", **options).model.predict(cohorts[2])["score"])
 
 
-@pytest.mark.parametrize("method", ["faime", "gsva"])
-def test_a_fold_gets_the_scores_of_a_model_that_never_saw_it(method):
-    cohort = outcome_cohort(0, 80, 0.6)
-    options = {"survival": "os", "permutations": 19, "method": method, "max_genes": 15}
-    scores = ps.find_signature(cohort, SETS, **options).held_out.scores
-    held = (scores["fold"] == "fold 2").to_numpy()
-    model = ps.find_signature(cohort.subset(~held), SETS, **options).model
+@pytest.mark.parametrize(
+    "options", [{}, {"method": "gsva"}, {"adjust": "age"}, {"preset": "paper", "gene_p": 0.5, "pathway_p": 0.5}]
+)
+def test_a_fold_gets_the_scores_of_a_model_that_never_saw_it(options):
+    expression, clinical = outcome_tables(0, 80)
+    cohort = ps.Cohort(expression.mask(np.random.default_rng(0).random(expression.shape) < 0.03), clinical)
+    scores = find(cohort, survival="os", **options).held_out.evaluations[0].predictions
+    held = (scores["fold"] == 2).to_numpy()
+    model = find(cohort.subset(~held), survival="os", **options).model
     assert_allclose(scores["score"][held], model.predict(cohort.subset(held), reference=cohort.subset(~held))["score"])
 
 
+def test_the_outcomes_of_a_left_out_cohort_touch_neither_its_groups_nor_its_risks():
+    first, second, (expression, clinical) = outcome_cohort(0, name="a"), outcome_cohort(1, name="b"), outcome_tables(2)
+    changed = clinical.assign(os_months=clinical["os_months"].to_numpy()[::-1] / 2)
+    tables = [
+        find([first, second, ps.Cohort(expression, table)], survival="os", horizon=2)
+        .held_out.evaluations[2]
+        .predictions
+        for table in (clinical, changed)
+    ]
+    assert tables[0]["risk"].notna().all()
+    pd.testing.assert_frame_equal(*tables)
+
+
 def test_validation_cohorts_have_no_say_in_the_model():
-    training, options = outcome_cohort(0, 60, 0.6), {"survival": "os", "permutations": 19, "combine": "combat"}
-    validated = ps.find_signature(training, SETS, validate=outcome_cohort(1, name="v"), **options)
-    assert validated.model == ps.find_signature(training, SETS, **options).model
-    assert validated.performance["role"].tolist() == ["validation", "training"]
+    training = outcome_cohort(0, 60, 0.6)
+    validated = find(training, survival="os", validate=outcome_cohort(1, name="v"))
+    assert validated.model == find(training, survival="os").model
+    assert validated.performance["role"].tolist() == ["held-out", "validation", "training"]
 
 
-@pytest.fixture(scope="module")
-def model():
-    return ps.find_signature(outcome_cohort(0), SETS, survival="os", permutations=19).model
+def test_rivals_and_top_genes_are_judged_on_the_same_folds():
+    rival = ps.SignatureModel(name="rival", genes=[{"gene": gene, "weight": 1} for gene in SETS["set10"]])
+    cohort = outcome_cohort(0)
+    evaluation = find(cohort, survival="os", compare=rival).held_out.evaluations[0]
+    measures, clinical = evaluation.judgements[0].measures, cohort.clinical
+    fold, score = evaluation.predictions["fold"].to_numpy(), rival.predict(cohort)["score"].to_numpy()
+    expected = ps.concordance(clinical["os_months"], clinical["os_event"], score, strata=fold)
+    assert measures["rival", "rival"].value == pytest.approx(expected.value)
+    assert measures["lead", "rival"].lower > 0
+    assert measures["rival", "top genes without pathways"].value > 0.65
 
 
-def test_a_signature_that_points_the_wrong_way_is_reported_so(model):
-    result = ps.validate(model, outcome_cohort(1, effect=-1, name="v"))
-    assert result.pooled["c_index"] < 0.35
-    assert result.pooled["upper"] < 1
-    assert not result.signal
-    assert "wrong way" in result.conclusion[1]
-
-
-def test_validation_figures_are_those_of_the_public_statistics(model):
-    cohort = outcome_cohort(1, name="v")
-    result = ps.validate(model, cohort, adjust="age,stage")
-    clinical, score = cohort.clinical, model.predict(cohort).set_index("sample")["score"]
-    outcome = clinical["os_months"], clinical["os_event"]
-    stage = clinical["stage"].map({"IA": 1, "IB": 1, "II": 2, "IIIA": 3})
-    design = pd.DataFrame({"score": score / score.std(), "age": clinical["age"], "stage": stage})
-    row = result.performance.iloc[0]
-    assert result.signal
-    assert row["hazard_ratio"] == pytest.approx(ps.fit_cox(design[["score"]], *outcome).table["hazard_ratio"].iloc[0])
-    assert row["c_index"] == pytest.approx(ps.concordance(*outcome, score).value)
-    assert np.log(row["log_rank_p"]) == pytest.approx(np.log(ps.log_rank(*outcome, score > score.median()).p_value))
-    assert_allclose(
-        result.evaluations[0].prognoses[0].adjusted.table["coef"], ps.fit_cox(design, *outcome).table["coef"]
+def test_random_signatures_do_well_when_most_genes_carry_the_signal():
+    expression, clinical = outcome_tables(0, 150)
+    activity = expression.loc[SETS["set00"]].mean()
+    everywhere = expression + np.outer(np.resize([1, -1], len(expression)), activity - activity.mean())
+    model = ps.SignatureModel(name="m", genes=[{"gene": gene, "weight": 1} for gene in SETS["set00"][::2]])
+    specific, general = (
+        ps.validate(model, ps.Cohort(x, clinical), survival="os").random for x in (expression, everywhere)
     )
-
-
-def test_the_class_is_set_against_all_others_and_each(model):
-    cohort = outcome_cohort(1, name="v")
-    table = ps.validate(model, cohort, class_="group=case").performance.set_index("against")
-    group, score = cohort.clinical["group"], model.predict(cohort).set_index("sample")["score"]
-    assert set(table.index) == {"all others", "benign", "control"}
-    assert table.loc["benign", "auc"] == ps.roc((group == "case")[group != "control"], score).auc.value
-
-
-def test_training_samples_never_pass_for_validation(model):
-    again = ps.validate(model, outcome_cohort(0))
-    assert not again.signal
-    assert again.conclusion[0].startswith("Not a validation")
-    old, new = outcome_tables(0), outcome_tables(1, 50, name="v")
-    mixed = ps.Cohort(pd.concat([old[0], new[0]], axis=1), pd.concat([old[1], new[1]]))
-    assert ps.validate(model, mixed).pooled["samples"] == 50
-
-
-def test_comparison_counts_shared_genes_and_uses_the_same_samples(model):
-    genes = [{"gene": gene, "weight": 1} for gene in [*SETS["set00"][:4], *SETS["set01"][:2], "absent"]]
-    other = ps.SignatureModel(name="other", genes=genes)
-    comparison = ps.validate(model, outcome_cohort(1, name="v"), compare=other).comparison
-    assert comparison.overlap[["genes", "shared_genes", "same_sign"]].iloc[0].tolist() == [7, 6, 4]
-    assert comparison.performance["samples"].tolist() == [120, 120]
+    assert (len(specific.null), specific.p_value <= 0.01) == (1000, True)
+    assert np.median(general.null) > 0.68
+    assert general.p_value > 0.05

@@ -1,5 +1,6 @@
 """What a signature predicts: a survival endpoint, or membership of a class. Both offer the same operations."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
@@ -8,16 +9,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.stats.concordance import sorted_concordance
+from pathstrata.stats.concordance import concordances, sorted_concordance
+from pathstrata.stats.cox import plain_fit
 from pathstrata.stats.cox_screen import cox_scores
 from pathstrata.stats.estimate import Estimate
-from pathstrata.stats.roc import area_under_roc
+from pathstrata.stats.horizon import Status
+from pathstrata.stats.logistic import fit_logistic
 from pathstrata.stats.survival_data import SurvivalData
 from pathstrata.stats.welch import welch_scores
 
 
+class _Ranked(ABC):
+    """An outcome that puts pairs of samples in order."""
+
+    @abstractmethod
+    def ordering(self, strata: Ints | None = None, usable: Bools | None = None) -> SurvivalData: ...
+
+    def discrimination(self, score: Floats, strata: Ints | None = None) -> Estimate:
+        """Harrell's C, or for a class the AUC, over the pairs within each stratum."""
+        return sorted_concordance(self.ordering(strata, ~np.isnan(score)), score)
+
+    def discriminations(self, scores: Floats, strata: Ints | None = None) -> Floats:
+        """The same for each row of a complete scores x samples matrix."""
+        return concordances(self.ordering(strata), scores)
+
+
 @dataclass(frozen=True, eq=False)
-class Endpoint:
+class Endpoint(_Ranked):
     """Time and event per sample, both NaN unless both are known. Time is in years if its unit is known."""
 
     name: str
@@ -41,22 +59,37 @@ class Endpoint:
 
     @property
     def events(self) -> int:
-        return int(np.nansum(self.event))
+        return int(np.sum(self.event == 1))
 
     def take(self, rows: Ints | Bools) -> Self:
         return replace(self, time=self.time[rows], event=self.event[rows])
 
-    def association(self, values: Floats, used: Bools) -> tuple[Floats, Floats]:
-        """Per row, a score that is positive if high values are worse, and its variance, on the used samples."""
-        return cox_scores(values, SurvivalData.sort(self.time, self.event, usable=used))
+    def ordering(self, strata: Ints | None = None, usable: Bools | None = None) -> SurvivalData:
+        return SurvivalData.sort(self.time, self.event, strata, usable)
 
-    def discrimination(self, score: Floats) -> Estimate:
-        """Harrell's C."""
-        return sorted_concordance(SurvivalData.sort(self.time, self.event, usable=~np.isnan(score)), score)
+    def association(self, values: Floats, used: Bools) -> tuple[Floats, Floats]:
+        """Per row, the Cox score statistic on the used samples, positive if high values are worse, and its variance."""
+        return cox_scores(values, self.ordering(usable=used))
+
+    def residuals(self, covariates: Floats) -> Floats:
+        """Events less those that a Cox model of the samples x covariates matrix expects; 0 where unknown."""
+        data, residuals = self.ordering(), np.zeros(len(self.time))
+        if data.event.any():
+            residuals[data.order] = plain_fit(covariates[data.order], data)[1].martingale_residuals()
+        return residuals
+
+    def coefficients(self, x: Floats, strata: Ints | None = None) -> Floats:
+        """Those of a Cox model of a complete samples x covariates matrix."""
+        data = self.ordering(strata)
+        return plain_fit(x[data.order], data)[0] if data.event.any() else np.zeros(x.shape[1])
+
+    def status(self, horizon: float) -> Status | None:
+        """For samples that all have the endpoint."""
+        return Status.at(self.time, self.event, horizon)
 
 
 @dataclass(frozen=True, eq=False)
-class Classes:
+class Classes(_Ranked):
     """Per sample, its label, and 1 if that is the class of interest, 0 if not, NaN if it has none."""
 
     name: str
@@ -65,10 +98,7 @@ class Classes:
 
     @classmethod
     def pooled(cls, parts: Sequence[Self]) -> Self:
-        labels, positive = (
-            np.concatenate([p.labels for p in parts]),
-            np.concatenate([p.positive for p in parts]),
-        )
+        labels, positive = np.concatenate([p.labels for p in parts]), np.concatenate([p.positive for p in parts])
         return cls(parts[0].name, labels, positive)
 
     @property
@@ -79,13 +109,29 @@ class Classes:
     def take(self, rows: Ints | Bools) -> Self:
         return replace(self, labels=self.labels[rows], positive=self.positive[rows])
 
+    def ordering(self, strata: Ints | None = None, usable: Bools | None = None) -> SurvivalData:
+        # As events at one early time, each member is compared with each non-member and with nobody else.
+        return SurvivalData.sort(1 - self.positive, self.positive, strata, usable)
+
     def association(self, values: Floats, used: Bools) -> tuple[Floats, Floats]:
-        """Per row, a score that is positive if the class has higher values, and its variance, on the used samples."""
+        """Per row, a score from Welch's test on the used samples, positive if the class is higher, and its variance."""
         return welch_scores(values, np.where(used, self.positive, np.nan))
 
-    def discrimination(self, score: Floats) -> Estimate:
-        """The area under the ROC curve."""
-        return area_under_roc(*(np.sort(score[(self.positive == side) & ~np.isnan(score)]) for side in (1, 0)))
+    def residuals(self, covariates: Floats) -> Floats:
+        """Membership less its least-squares fit to a samples x covariates matrix."""
+        if not self.events:
+            return np.zeros(len(self.positive))
+        design = np.column_stack([np.ones(len(covariates)), covariates])
+        return np.asarray(self.positive - design @ np.linalg.lstsq(design, self.positive)[0])
+
+    def coefficients(self, x: Floats, strata: Ints | None = None) -> Floats:
+        """Those of a logistic model of a complete samples x covariates matrix."""
+        levels = np.empty((len(x), 0)) if strata is None else (strata[:, None] == np.unique(strata)[1:]).astype(float)
+        return fit_logistic(np.hstack([x, levels]), self.positive)[1][: x.shape[1]]
+
+    def status(self, horizon: float) -> Status | None:
+        """A class has no horizon, and nothing is censored."""
+        return Status(self.positive, np.ones(len(self.positive)))
 
 
 Outcome: TypeAlias = Endpoint | Classes

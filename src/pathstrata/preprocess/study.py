@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Ints
+from pathstrata.data.cells import as_labels
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.outcomes import Endpoint, Outcome
 from pathstrata.data.question import Question
 from pathstrata.errors import InputError, listing
 from pathstrata.preprocess.patients import exclusion_table, screen_samples
+
+_MOST_STRATA = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +24,7 @@ class Study:
     """Every per-sample array runs over the samples of all cohorts, one cohort after another, each sorted by id."""
 
     cohorts: tuple[Cohort, ...]
+    sources: tuple[str, ...]  # the cohort that each was given as, before any split into strata
     question: Question
     patients: pd.Index
     exclusions: pd.DataFrame  # cohort, sample, reason
@@ -37,7 +41,13 @@ class Study:
         patients = [
             f"{cohort.name}:{name}" for cohort, rows in zip(cohorts, kept, strict=True) for name in rows["patient"]
         ]
-        return cls(subsets, question, pd.Index(patients), exclusion_table(cohorts, screens))
+        return cls(
+            subsets,
+            tuple(cohort.name for cohort in cohorts),
+            question,
+            pd.Index(patients),
+            exclusion_table(cohorts, screens),
+        )
 
     @cached_property
     def outcomes(self) -> tuple[Outcome, ...]:
@@ -52,24 +62,58 @@ class Study:
     def rows_of(self, cohort: int) -> Ints:
         return np.flatnonzero(self.cohort_of == cohort)
 
-    def split(self, count: int) -> tuple[Self, Self]:
-        """The first cohorts, and the others."""
-        samples = int(np.sum(self.cohort_of < count))
-        first = self.exclusions["cohort"].isin([cohort.name for cohort in self.cohorts[:count]])
-        return (
-            type(self)(self.cohorts[:count], self.question, self.patients[:samples], self.exclusions[first]),
-            type(self)(self.cohorts[count:], self.question, self.patients[samples:], self.exclusions[~first]),
-        )
+    def part(self, numbers: Sequence[int]) -> Self:
+        """Some of the cohorts, in their order."""
+        cohorts, sources = tuple(self.cohorts[n] for n in numbers), tuple(self.sources[n] for n in numbers)
+        exclusions = self.exclusions[self.exclusions["cohort"].isin(sources)]
+        return type(self)(cohorts, sources, self.question, self.patients[np.isin(self.cohort_of, numbers)], exclusions)
 
-    def require_one_time_unit(self) -> None:
-        """Before times are pooled over cohorts: where no unit is named, refuse those that cannot share one."""
+    def stratified(self, column: str) -> Self:
+        """Each cohort that has the column as one cohort per value. Samples without a value are left out."""
+        if all(cohort.find_column(column) is None for cohort in self.cohorts):
+            self.cohorts[0].column(column)
+        parts, sources, rows, lost = [], [], [], [self.exclusions]
+        for number, cohort in enumerate(self.cohorts):
+            cells = cohort.find_column(column)
+            labels = pd.Series("", cohort.samples) if cells is None or cells.isna().all() else as_labels(cells)
+            if labels.nunique() > _MOST_STRATA:
+                raise InputError(
+                    f"Column {column!r} of {cohort.name} has over {_MOST_STRATA} values. Stratify by a "
+                    "column of few groups."
+                )
+            for label in sorted(labels.dropna().unique()):
+                inside = (labels == label).to_numpy()
+                parts.append(
+                    cohort.subset(inside).annotated(name=f"{cohort.name} ({column} {label})" if label else None)
+                )
+                sources.append(self.sources[number])
+                rows.append(self.rows_of(number)[inside])
+            if labels.isna().any():
+                lost.append(
+                    pd.DataFrame(
+                        {"cohort": cohort.name, "sample": cohort.samples[labels.isna()], "reason": f"no {column}"}
+                    )
+                )
+        exclusions = pd.concat([table for table in lost if len(table)] or lost, ignore_index=True)
+        return type(self)(tuple(parts), tuple(sources), self.question, self.patients[np.concatenate(rows)], exclusions)
+
+    def outcomes_of(self, cohort: int) -> tuple[Outcome, ...]:
+        return tuple(outcome.take(self.rows_of(cohort)) for outcome in self.outcomes)
+
+    def time_unit_conflict(self) -> str:
+        """Why times cannot be pooled over cohorts, if no unit is named and they cannot share one; else empty."""
         for outcome in self.outcomes:
             if isinstance(outcome, Endpoint) and not outcome.in_years:
                 names = [self.cohorts[cohort].name for cohort in self.cohort_of]
                 medians = pd.Series(outcome.time).groupby(names).median().dropna()
                 if medians.max() > 5 * medians.min():
                     found = listing(f"{median:g} in {name}" for name, median in medians.items())
-                    raise InputError(
+                    return (
                         f"The times of {outcome.name} may be in different units: their median is {found}. Name the "
                         "columns with their unit, such as os_days or os_months, so that they can be converted."
                     )
+        return ""
+
+    def require_one_time_unit(self) -> None:
+        if conflict := self.time_unit_conflict():
+            raise InputError(conflict)

@@ -59,10 +59,12 @@ class Page:
         self._tables[unique] = table
         return unique
 
-    def table(self, name: str, table: pd.DataFrame, caption: str, shown: pd.DataFrame | None = None) -> None:
-        """Write a table and show it, or show the given excerpt."""
+    def table(
+        self, name: str, table: pd.DataFrame, caption: str, shown: pd.DataFrame | None = None, *, whole: bool = False
+    ) -> None:
+        """Write a table and show it, or show the given excerpt or, if `whole`, rearrangement of it."""
         excerpt = table if shown is None else shown
-        if len(excerpt) < len(table):
+        if len(excerpt) < len(table) and not whole:
             caption += f" {len(excerpt):,} of {len(table):,} rows."
         name = self.file(name, table)
         if len(excerpt):

@@ -1,77 +1,108 @@
-"""The report sections on how a signature does in each cohort."""
+"""The tables of how a signature does: per cohort, against chance, and against other signatures."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pathstrata.data.outcomes import Endpoint
-from pathstrata.plots.classes import plot_components, plot_roc, plot_score_boxes
-from pathstrata.plots.survival import plot_hazard_ratios
+from pathstrata.plots.evidence import plot_null
+from pathstrata.plots.style import format_p, p_phrase
 from pathstrata.preprocess.study import Study
 from pathstrata.report.data import add_data
 from pathstrata.report.page import Page
-from pathstrata.report.sections import add_cox_model, add_survival
+from pathstrata.report.sections import add_survival
+from pathstrata.report.signature_conclusions import metric_name
 from pathstrata.stats.survival_groups import survival_by_group
-from pathstrata.validation.comparison import Comparison
-from pathstrata.validation.diagnosis import Diagnosis
-from pathstrata.validation.evaluation import Evaluation, figure_table
+from pathstrata.validation.evaluation import Role
+from pathstrata.validation.external import ValidationAnalysis
+from pathstrata.validation.figures import curve_table, figure_rows, judgements_of
+from pathstrata.validation.nulls import NullTest
 
-_HIDDEN = ["z", "z_score", "p_score", "t"]
-_PROGNOSIS = (
-    "Cox model of the score, per SD; Harrell's C; and the log-rank test of the halves above and below the median."
-)
-_DIAGNOSIS = "AUC with DeLong's interval and the Mann-Whitney P, and Welch's t-test of the score."
+_MEASURES = {
+    "samples": "Patients",
+    "events": "{events}",
+    "c_index": "Harrell's C",
+    "auc": "AUC",
+    "sensitivity": "Sensitivity of the high group",
+    "specificity": "Specificity",
+    "hazard_ratio": "Hazard ratio per SD",
+    "p_value": "P",
+    "i_squared": "Heterogeneity between cohorts (I²)",
+    "heterogeneity_p": "Heterogeneity P",
+    "hazard_ratio_beyond_proliferation": "Hazard ratio given proliferation",
+    "hazard_ratio_adjusted": "Hazard ratio given {covariates}",
+    "clinical_alone": "{metric} of {covariates} alone",
+    "gain": "Gain in {metric} from adding the score",
+    "uno_c": "Uno's C{at}",
+    "auc_at_horizon": "AUC{at}",
+    "brier": "Brier score{at}",
+    "brier_null": "Brier score of one risk for all",
+    "observed_over_expected": "Observed over expected{at}",
+    "hazards_test_p": "Proportional hazards P",
+    "log_rank_p": "Log-rank P of the groups",
+}
 
 
-def add_performance(page: Page, name: str, evaluations: Sequence[Evaluation]) -> None:
-    table = figure_table(evaluations)
-    if len(table):
-        caption = _DIAGNOSIS if "auc" in table else _PROGNOSIS
-        page.table(f"{name}_performance", table, caption, table.drop(columns=_HIDDEN, errors="ignore"))
-    if "hazard_ratio" in table and len(table) > 1:
-        forest = table.set_index((table["cohort"] + ", " + table["endpoint"]).rename("row"))[
-            ["hazard_ratio", "lower", "upper"]
-        ]
-        size = 6, 1 + 0.25 * len(forest)
-        page.figure(f"{name}_forest", forest, "Per SD of the score.", lambda ax: plot_hazard_ratios(ax, forest), size)
+def add_measures(page: Page, result: ValidationAnalysis, role: Role) -> None:
+    """A table per outcome, with a column per cohort."""
+    evaluations = result.evaluations_of(role)
+    for outcome in result.study.outcomes:
+        rows = pd.DataFrame(figure_rows(judgements_of(evaluations, outcome.name)))
+        if rows.empty:
+            continue
+        is_survival = isinstance(outcome, Endpoint)
+        words = {
+            "events": "Events" if is_survival else "In the class",
+            "metric": metric_name(result),
+            "covariates": ", ".join(result.scrutiny.adjust),
+            "at": f" at {result.scrutiny.horizon:g} {outcome.unit}"
+            if isinstance(outcome, Endpoint) and result.scrutiny.horizon
+            else "",
+        }
+        # Folds share their training data, so the usual P would be too small; the shuffled reruns give theirs.
+        hidden = ("p_value", "log_rank_p") if role == "held-out" else ()
+        names = [name for name in _MEASURES if name in rows and name not in hidden]
+        shown = pd.DataFrame(
+            [[_cell(row, name) for row in rows.to_dict("records")] for name in names], columns=rows["cohort"].tolist()
+        )
+        shown.insert(0, "", [_MEASURES[name].format(**words) for name in names], allow_duplicates=True)
+        caption = f"{outcome.name}, with 95% intervals. What the follow-up or the events do not allow is not estimable."
+        page.table(
+            f"{role}_{outcome.name}", rows.drop(columns=list(hidden), errors="ignore"), caption, shown, whole=True
+        )
+    page.notes([note for evaluation in evaluations for note in evaluation.notes] if role != "training" else [])
     for evaluation in evaluations:
-        page.heading(f"{evaluation.cohort} ({evaluation.role})")
-        page.notes(evaluation.notes)
-        prefix = f"{name}_{evaluation.cohort}"
         if len(evaluation.predictions):
-            page.file(f"{prefix}_scores", evaluation.predictions)
-        for prognosis in evaluation.prognoses:
-            endpoint = prognosis.endpoint
-            title = f"{endpoint.name}, {evaluation.role}: {evaluation.cohort}"
-            add_survival(
-                page,
-                f"{prefix}_{endpoint.name}",
-                title,
-                prognosis.halves,
-                endpoint,
-                "Split at the cohort's median score.",
-            )
-            if prognosis.adjusted:
-                add_cox_model(
-                    page,
-                    f"{prefix}_{endpoint.name}_adjusted",
-                    prognosis.adjusted,
-                    f"Multivariate Cox model of {endpoint.name}.",
-                )
-        if evaluation.diagnosis:
-            _add_diagnosis(page, prefix, evaluation.diagnosis, evaluation.predictions["sample"].to_list())
+            page.file(f"{role}_{evaluation.cohort}_scores", evaluation.predictions)
 
 
-def add_comparison(page: Page, comparison: Comparison | None) -> None:
-    if comparison is None:
-        return
-    page.section("Other signatures")
-    page.table("comparison_overlap", comparison.overlap, "What each shares with this one.")
-    table = comparison.performance
-    caption = "Compare only the rows marked validation: a signature flatters itself in its training cohorts."
-    page.table("comparison", table, caption, table.drop(columns=[*_HIDDEN, "hazards_test_p"], errors="ignore"))
-    page.notes(comparison.notes)
+def add_null(page: Page, name: str, test: NullTest | None, label: str, caption: str) -> None:
+    if test:
+        caption += f" (grey; {len(test.null):,} draws), and this signature (line): {p_phrase(test.p_value)}."
+        page.figure(
+            name,
+            pd.DataFrame({"estimate": test.null}),
+            caption,
+            lambda ax: plot_null(ax, test.null, test.observed, label),
+            (5.2, 2.2),
+        )
+
+
+def add_rivals(page: Page, result: ValidationAnalysis, role: Role) -> None:
+    judgements = judgements_of(result.evaluations_of(role), result.study.outcomes[0].name)
+    theirs, lead = (
+        curve_table(judgements, name, "signature").set_index(["signature", "cohort"]) for name in ("rival", "lead")
+    )
+    if len(theirs):
+        table = theirs.join(lead.set_axis(["lead", "lead_lower", "lead_upper"], axis=1)).sort_index(
+            level=0, sort_remaining=False
+        )
+        caption = (
+            f"The {metric_name(result)} of other signatures on the same samples, and this signature's lead over each. "
+            "It is n/a where too few of their genes were measured, or where they were trained on those samples."
+        )
+        page.table(f"{role}_comparison", table, caption, table.rename(columns={"estimate": metric_name(result)}))
 
 
 def add_study(page: Page, study: Study) -> None:
@@ -95,19 +126,16 @@ def add_study(page: Page, study: Study) -> None:
             )
 
 
-def _add_diagnosis(page: Page, prefix: str, diagnosis: Diagnosis, ids: list[str]) -> None:
-    samples = diagnosis.samples.set_axis(pd.Index(ids, name="sample"))
-    labels = list(samples["label"].cat.categories)
-    page.figure(f"{prefix}_roc", diagnosis.curves, "ROC curves.", lambda ax: plot_roc(ax, diagnosis.curves, labels))
-    page.figure(
-        f"{prefix}_boxes",
-        samples[["label", "score"]],
-        "The score in each class.",
-        lambda ax: plot_score_boxes(ax, samples),
-    )
-    page.figure(
-        f"{prefix}_pca",
-        samples[["label", "pc1", "pc2"]],
-        "Principal components of the signature's genes.",
-        lambda ax: plot_components(ax, samples, diagnosis.variance_shares.tolist()),
+def _cell(row: dict[Any, Any], name: str) -> str:
+    value = row[name]
+    if name in ("samples", "events"):
+        return f"{value:,}"
+    if np.isnan(value):
+        return "" if name in ("i_squared", "heterogeneity_p", "log_rank_p") else "not estimable"
+    if name.endswith("_p") or name == "p_value":
+        return format_p(value)
+    digits = 3 if name.startswith("brier") or name == "gain" else 2
+    limits = row.get(f"{name}_lower", np.nan), row.get(f"{name}_upper", np.nan)
+    return f"{value:.{digits}f}" + (
+        "" if np.isnan(limits).any() else f" ({limits[0]:.{digits}f} to {limits[1]:.{digits}f})"
     )

@@ -26,9 +26,11 @@ def add_survival(page: Page, name: str, title: str, groups: SurvivalByGroup, end
     page.figure(name, groups.curves, caption, draw, (5.2, 3.4 + 0.16 * groups.curves["group"].nunique()))
 
 
-def add_cox_model(page: Page, name: str, fit: CoxFit, caption: str) -> None:
+def add_cox_model(page: Page, name: str, fit: CoxFit, caption: str, *, forest: bool = True) -> None:
     table = fit.table.assign(hazards_test_p=fit.proportional_hazards()["p_value"]).rename_axis("term")
     page.table(name, table, f"{caption} {count(fit.events, 'event')} in {count(fit.samples, 'patient')}.")
+    if not forest:
+        return
     page.figure(
         f"{name}_forest",
         table[["hazard_ratio", "lower", "upper"]],

@@ -5,66 +5,86 @@ import numpy as np
 from pathstrata.errors import listing
 from pathstrata.plots.style import p_phrase
 from pathstrata.report.wording import count, exclusion_caveats, interval, pathway_labels, threshold
-from pathstrata.validation.analysis import SignatureAnalysis, ValidationAnalysis
+from pathstrata.validation.discovery import SignatureAnalysis
+from pathstrata.validation.evaluation import Role
+from pathstrata.validation.external import SIGNIFICANCE, ValidationAnalysis
+from pathstrata.validation.figures import figure_rows, judgements_of
+from pathstrata.validation.nulls import NullTest
 
 
 def signature_conclusion(result: SignatureAnalysis) -> list[str]:
     held, question, genes = result.held_out, result.study.question, len(result.model.genes)
     if not genes:
         return [f"No signature for {question}: the thresholds selected nothing.", _nearest_miss(result)]
-    verdict = "predicts" if result.signal else "does not clearly predict"
-    how = "each cohort left out in turn" if held.by_cohort else f"{held.parts['fold'].nunique()}-fold cross-validation"
+    verdict = (
+        "Signal: the {}-gene signature predicts"
+        if result.signal
+        else "No signal: the {}-gene signature does not clearly predict"
+    )
+    beyond = f" beyond {listing(result.scrutiny.adjust)}" if result.adjusted else ""
+    test = f"{p_phrase(held.shuffled.p_value)} against {len(held.shuffled.null):,} reruns on shuffled outcomes"
+    given = (
+        f"With the covariates taken out of the score it is {held.shuffled.observed:.2f}; " if result.adjusted else ""
+    )
     sentences = [
-        f"{'Signal' if result.signal else 'No signal'}: the {genes}-gene signature {verdict} "
-        f"{question.survival[0] if question.survival else question} in held-out samples.",
-        f"With the whole selection rerun under {how}, the {metric_name(result)} is {held.estimate.value:.2f}, "
-        "where 0.5 is chance "
-        f"({p_phrase(held.p_value)} against {len(held.null):,} reruns on shuffled outcomes).",
+        f"{verdict.format(genes)} {result.study.outcomes[0].name}{beyond} in held-out samples.",
+        f"With the whole pipeline rerun under {held_out_design(result)}, the {metric_name(result)} is "
+        f"{_figure(result.figures_of('held-out'), _metric_key(result))}, where 0.5 is chance. {given}{test}.",
     ]
+    if result.signal:
+        sentences += _scrutiny(result, "held-out", held.random)
     return sentences + (validation_conclusion(result) if result.pooled else [])
 
 
 def validation_conclusion(result: ValidationAnalysis) -> list[str]:
-    pooled, question = result.pooled, result.study.question
+    pooled, outcome = result.pooled, result.study.outcomes[0].name
     if not pooled:
-        return [
-            "Not a validation: the model was trained on these samples, so the figures below overstate how well it does."
-        ]
-    names = [e.cohort for e in result.evaluations if e.role == "validation" and len(e.figures)]
-    where = listing(names) + (" taken together" if len(names) > 1 else "")
-    verdict = "holds" if result.validated else "is not confirmed"
+        if result.figures_of("training"):
+            return [
+                "Not a validation: the model was trained on these samples, so the figures below "
+                "overstate how well it does."
+            ]
+        return [f"{result.model.name} could not be judged on {outcome} in these cohorts."]
+    *cohorts, overall = figure_rows(judgements_of(result.evaluations_of("validation"), outcome))
+    where = f"{listing(row['cohort'] for row in cohorts)} taken together" if cohorts else overall["cohort"]
     subject = "It" if isinstance(result, SignatureAnalysis) else result.model.name
-    if question.target:
-        detail = f"The AUC for {question} is {pooled['auc']:.2f} ({p_phrase(pooled['p_value'])})."
-    else:
-        ratio = interval(pooled["hazard_ratio"], pooled["lower"], pooled["upper"])
+    key = "auc" if result.study.question.target else "hazard_ratio"
+    detail = f"The AUC for {outcome} is {_figure(pooled, key)}, {p_phrase(pooled['p_value'])}."
+    if key == "hazard_ratio":
         detail = (
-            f"The hazard ratio for {question.survival[0]} is {ratio} per SD of the score, "
+            f"The hazard ratio for {outcome} is {_figure(pooled, key)} per SD of the score, "
             f"{p_phrase(pooled['p_value'])}; "
             f"C-index {pooled['c_index']:.2f}; {count(int(pooled['events']), 'event')} in "
             f"{pooled['samples']:,.0f} patients."
         )
-    wrong_way = ["The score points the wrong way there."] if pooled["z"] < 0 else []
-    return [f"{subject} {verdict} in {where}.", " ".join([detail, *wrong_way, *_each_cohort(result, names)])]
+    detail += " The score points the wrong way there." * bool(pooled["z"] < 0)
+    if cohorts:
+        differ = " The cohorts disagree." * bool(pooled.get("heterogeneity_p", 1) <= SIGNIFICANCE)
+        each = "; ".join(f"{row['cohort']} {row[key]:.2f}, {p_phrase(row['p_value'])}" for row in cohorts)
+        detail += f"{differ} By cohort: {each}."
+    sentences = [f"{subject} {'holds' if result.validated else 'is not confirmed'} in {where}.", detail]
+    return sentences + (_scrutiny(result, "validation", result.random) if result.validated else [])
 
 
 def signature_caveats(result: ValidationAnalysis) -> list[str]:
-    caveats = [note for e in result.evaluations for note in e.notes if not note.startswith(f"{e.cohort} measures")]
+    caveats: list[str] = []
     if result.model.genes:
-        caveats.append(
-            "Genes are standardised within each cohort, so a score and its group are relative to that cohort, "
-            "not absolute risks."
-        )
-    if isinstance(result, SignatureAnalysis) and result.model.genes:
-        if unscored := int((result.held_out.parts["note"] != "").sum()):
+        caveats += dict.fromkeys(caveat for evaluation in result.evaluations for caveat in evaluation.caveats)
+        if result.model.standardise == "cohort":
             caveats.append(
-                f"{unscored} of {len(result.held_out.parts)} held-out parts had no signature that could score them, "
-                "and count as chance."
+                "Genes are standardised within each cohort, so a score and its group depend on who else is in it."
             )
-        caveats.append(
-            "Figures marked as training come from the samples that chose the genes. They overstate performance: do "
-            "not report them as evidence."
-        )
+        if result.study.question.survival:
+            caveats.append(
+                "Competing risks are not modelled: hazards are cause-specific, and absolute risks take any other "
+                "event as censoring."
+            )
+        if result.evaluations_of("training"):
+            caveats.append(
+                "Figures marked as training come from the samples that chose the genes. Do not report them as evidence."
+            )
+    if conflict := result.study.time_unit_conflict():
+        caveats.append(f"Nothing was judged at a fixed time. {conflict}")
     return caveats + exclusion_caveats(result.study.exclusions)
 
 
@@ -72,19 +92,47 @@ def metric_name(result: ValidationAnalysis) -> str:
     return "AUC" if result.study.question.target else "C-index"
 
 
-def _each_cohort(result: ValidationAnalysis, names: list[str]) -> list[str]:
-    if len(names) < 2:
-        return []
-    rows = result.performance.drop_duplicates("cohort").set_index("cohort").loc[names]
-    values = rows["auc" if result.study.question.target else "hazard_ratio"]
-    parts = (
-        f"{name} {value:.2f}, {p_phrase(p)}" for name, value, p in zip(names, values, rows["p_value"], strict=True)
+def held_out_design(result: SignatureAnalysis) -> str:
+    folds = result.held_out.folds
+    repeats = f"{len(folds.fold)} repeats of " * (len(folds.fold) > 1)
+    return (
+        "leave-one-cohort-out validation" if folds.by_cohort else f"{repeats}{len(folds.names)}-fold cross-validation"
     )
-    return [f"By cohort: {'; '.join(parts)}."]
+
+
+def _scrutiny(result: ValidationAnalysis, role: Role, random: NullTest | None) -> list[str]:
+    """What a signature that works is worth beside cheaper ways to the same answer."""
+    figures, parts = result.figures_of(role), []
+    if random:
+        verdict = "beats" if random.p_value <= SIGNIFICANCE else "does not clearly beat"
+        parts.append(
+            f"It {verdict} random signatures of its size (their median is {np.median(random.null):.2f}; "
+            f"{p_phrase(random.p_value)})."
+        )
+    if "gain" in figures:
+        parts.append(
+            f"Added to {listing(result.scrutiny.adjust)}, it changes the {metric_name(result)} by "
+            f"{_figure(figures, 'gain')}."
+        )
+    if "hazard_ratio_beyond_proliferation" in figures:
+        parts.append(
+            f"Given proliferation, its hazard ratio per SD is {_figure(figures, 'hazard_ratio_beyond_proliferation')}."
+        )
+    return [" ".join(parts)] if parts else []
+
+
+def _metric_key(result: ValidationAnalysis) -> str:
+    return "auc" if result.study.question.target else "c_index"
+
+
+def _figure(figures: dict[str, float], name: str) -> str:
+    return interval(*(figures.get(key, np.nan) for key in (name, f"{name}_lower", f"{name}_upper")))
 
 
 def _nearest_miss(result: SignatureAnalysis) -> str:
     p, chosen = result.parameters, int(result.pathways["selected"].sum())
+    if result.pathways.empty:
+        return "No pathway could be tested, as none varies among the samples."
     if chosen and result.candidates.empty:
         return f"{count(chosen, 'pathway')} passed, but none of their genes points the same way."
     table = result.candidates if chosen else result.pathways

@@ -6,13 +6,15 @@ from typing import Any
 import pandas as pd
 
 from pathstrata.errors import listing
-from pathstrata.plots.evidence import plot_null
+from pathstrata.parameters import Adjustment
 from pathstrata.plots.style import p_phrase, shorten
 from pathstrata.plots.survival import plot_survival
+from pathstrata.report.curves import add_curves
 from pathstrata.report.page import Page
-from pathstrata.report.performance import add_comparison, add_performance, add_study
+from pathstrata.report.performance import add_measures, add_null, add_rivals, add_study
 from pathstrata.report.sections import MOST_ROWS, add_pathways, add_provenance
 from pathstrata.report.signature_conclusions import (
+    held_out_design,
     metric_name,
     signature_caveats,
     signature_conclusion,
@@ -20,126 +22,153 @@ from pathstrata.report.signature_conclusions import (
 )
 from pathstrata.report.wording import adjusted_p_is, count, pathway_label, threshold
 from pathstrata.stats.survival_groups import SurvivalByGroup
-from pathstrata.validation.analysis import SignatureAnalysis, ValidationAnalysis
+from pathstrata.validation.discovery import SignatureAnalysis
+from pathstrata.validation.external import ValidationAnalysis
 from pathstrata.validation.pathway_curves import PathwayCurves
 
 _MOST_GENES = 100
-_MOST_PANELS = 16
+_RANDOM = "Random signatures of the same size and expression, their signs learnt"
 
 
 def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Page:
-    study = result.study
-    title = f"Signature for {study.question} from {listing(c.name for c in study.cohorts[: result.training_cohorts])}"
+    title = f"Signature for {result.study.question} from {listing(result.training_cohorts)}"
     page = Page(title, signature_conclusion(result), signature_caveats(result))
+    page.file("performance", result.performance)
     if result.model.genes:
         _add_held_out(page, result)
-    _add_cohorts(page, result, "validation", "Validation cohorts")
+    _add_validation(page, result)
     _add_selection(page, result)
-    _add_cohorts(page, result, "training", "Training performance")
+    _add_training(page, result)
     if result.pathway_curves:
         page.section("Survival by pathway score")
     for curves in result.pathway_curves:
         _add_pathway_curves(page, result, curves)
-    add_comparison(page, result.comparison)
-    add_study(page, study)
-    add_provenance(page, summary)
-    return page
-
-
-def validation_page(result: ValidationAnalysis, summary: Mapping[str, Any]) -> Page:
-    title = f"{result.model.name} in {listing(cohort.name for cohort in result.study.cohorts)}"
-    page = Page(title, validation_conclusion(result), signature_caveats(result))
-    _add_cohorts(page, result, "validation", "Validation cohorts")
-    _add_cohorts(page, result, "training", "Training performance")
-    add_comparison(page, result.comparison)
-    page.section("Signature")
-    _add_genes(page, pd.DataFrame([gene.model_dump() for gene in result.model.genes]), "The genes and their weights.")
     add_study(page, result.study)
     add_provenance(page, summary)
     return page
 
 
-def _add_cohorts(page: Page, result: ValidationAnalysis, role: str, title: str) -> None:
-    if evaluations := [evaluation for evaluation in result.evaluations if evaluation.role == role]:
-        page.section(title)
-        if role == "training":
-            page.text("The genes were chosen because they fit these samples. Even pure noise looks good here.")
-        add_performance(page, role, evaluations)
+def validation_page(result: ValidationAnalysis, summary: Mapping[str, Any]) -> Page:
+    title = f"{result.model.name} in {listing(dict.fromkeys(result.study.sources))}"
+    page = Page(title, validation_conclusion(result), signature_caveats(result))
+    page.file("performance", result.performance)
+    _add_validation(page, result)
+    _add_training(page, result)
+    page.section("Signature")
+    genes = pd.DataFrame([gene.model_dump(include={"gene", "weight", "pathways"}) for gene in result.model.genes])
+    _add_genes(page, result, genes, "The genes and their weights.")
+    add_study(page, result.study)
+    add_provenance(page, summary)
+    return page
 
 
 def _add_held_out(page: Page, result: SignatureAnalysis) -> None:
     held, metric = result.held_out, metric_name(result)
     page.section("Held-out performance")
     page.text(
-        "Every step, from batch correction to the choice of genes, was rerun without each part below, which "
-        "was then scored as "
-        f"the predict command would. The headline {metric} is their mean, weighted by events (for a "
-        "class, by the size of "
-        "the smaller side)."
+        f"The whole pipeline was rerun under {held_out_design(result)}, and the samples left out were scored as the "
+        "predict command would. Samples are compared only within their cohort and fold. "
+        "The intervals are those of the models that were fitted: they leave out how much another training set "
+        "would change them."
+        + (
+            ""
+            if len(held.folds.fold) == 1
+            else " Tables are means over the repeats; curves of survival, calibration and ROC are of the first."
+        )
     )
-    page.table(
-        "held_out",
-        held.parts,
-        f"The {metric} of each held-out part.",
-        held.parts.rename(columns={"estimate": metric}),
+    add_measures(page, result, "held-out")
+    tested = f"Held-out {metric}" + (", covariates taken out" if result.adjusted else "")
+    add_null(page, "held_out_shuffled", held.shuffled, tested, "The whole pipeline on shuffled outcomes")
+    add_null(page, "held_out_random", held.random, f"Held-out {metric}", f"{_RANDOM} in each fold")
+    add_rivals(page, result, "held-out")
+    page.text(
+        f"Two folds' signatures share {held.stability[0]:.0%} of their genes on average (Jaccard index), against "
+        f"{held.stability[1]:.0%} without the pathway stage. Another sample of patients would give other genes."
     )
-    page.file("held_out_scores", held.scores)
-    page.figure(
-        "held_out_null",
-        pd.DataFrame({"estimate": held.null}),
-        "The same procedure on shuffled outcomes (grey), and on the real ones (line).",
-        lambda ax: plot_null(ax, held.null, held.estimate.value, f"Held-out {metric}"),
-        (5.2, 2.4),
-    )
+    add_curves(page, result, "held-out")
+
+
+def _add_validation(page: Page, result: ValidationAnalysis) -> None:
+    if result.evaluations_of("validation"):
+        page.section("Validation cohorts")
+        add_measures(page, result, "validation")
+        caption = f"{_RANDOM} by cross-validation in these cohorts"
+        add_null(page, "validation_random", result.random, metric_name(result), caption)
+        add_rivals(page, result, "validation")
+        add_curves(page, result, "validation")
+
+
+def _add_training(page: Page, result: ValidationAnalysis) -> None:
+    if result.evaluations_of("training"):
+        page.section("Training performance")
+        page.text("The genes were chosen because they fit these samples. Even pure noise looks good here.")
+        add_measures(page, result, "training")
+        add_curves(page, result, "training")
 
 
 def _add_selection(page: Page, result: SignatureAnalysis) -> None:
     p, question = result.parameters, result.study.question
+    published = (
+        "Welch's t-test (z is the normal deviate with its P)" if question.target else "the score test of a Cox model"
+    )
+    residual = f"a score test on the residuals of {'the class' if question.target else 'a Cox model'}"
     test = (
-        "Welch's t-test (z is the normal deviate with its P)"
-        if question.target
-        else "the score test of a univariate Cox model"
+        published
+        if p.test == "published"
+        else residual + (f" given {listing(result.scrutiny.adjust)}" * result.adjusted)
     )
     how = {
         "combat": " after merging the cohorts with ComBat",
         "stratify": ", adding up the evidence of the cohorts that measure it",
     }
-    every = " for every endpoint, with one sign" if len(question.survival) > 1 else ""
+    every = " Each must have one sign for every endpoint." if len(question.survival) > 1 else ""
+    rule = _rule(p.pathway_adjustment, p.pathway_p, p.pathway_share, "the largest |z|")
     page.section("Pathways")
     page.text(
         f"{len(result.pathways):,} pathways of {result.gene_sets.name} were scored in each sample with {p.method}, "
         "and each was tested with "
-        f"{test}{how[p.combine] if result.training_cohorts > 1 else ''}. "
-        f"{result.pathways['selected'].sum():,} came below "
-        f"{threshold(p.pathway_adjustment, p.pathway_p)}{every}. A weight of +1 means that higher is "
-        f"{'more like the class' if question.target else 'worse'}."
+        f"{test}{how[p.combine] if len(result.held_out.evaluations) > 1 else ''}. "
+        f"{result.pathways['selected'].sum():,} were selected, for {rule}.{every} "
+        + (
+            "That is a lenient filter for the genes, not a finding: judge a pathway by its adjusted P. "
+            if p.pathway_p == 1
+            else ""
+        )
+        + f"A weight of +1 means that higher is {'more like the class' if question.target else 'worse'}."
     )
     add_pathways(
-        page,
-        result.pathways,
-        result.dropped_sets,
-        f"The pathways tested. {adjusted_p_is(p.pathway_adjustment)}",
+        page, result.pathways, result.dropped_sets, f"The pathways tested. {adjusted_p_is(p.pathway_adjustment)}"
     )
 
     page.section("Genes")
-    most = f", up to {p.max_genes}" if p.max_genes else ""
+    most = f", and at most {p.max_genes} are kept" if p.max_genes else ""
+    shared = " Ridge regression shares the weight among genes that say the same." if p.weights == "ridge" else ""
     page.text(
-        f"The {count(len(result.candidates), 'candidate')} have the sign of a selected pathway that holds "
-        "them. Those below "
-        f"{threshold(p.gene_adjustment, p.gene_p)}{every}{most}, form the signature: "
-        f"{count(len(result.genes), 'gene')}."
+        f"The {count(len(result.candidates), 'candidate')} have the sign of a selected pathway that "
+        "holds them. They need "
+        f"{_rule(p.gene_adjustment, p.gene_p, p.gene_share, 'the strength of the best')}{most}.{shared} The signature "
+        f"has {count(len(result.genes), 'gene')}."
     )
-    _add_genes(
-        page,
-        result.genes,
-        f"The signature, with each gene's test on the training samples. {adjusted_p_is(p.gene_adjustment)}",
-    )
+    caption = f"Each gene's training test, and how often folds selected it. {adjusted_p_is(p.gene_adjustment)}"
+    _add_genes(page, result, result.genes, caption)
     nearest = result.candidates.head(0 if len(result.genes) else MOST_ROWS)
     page.table("candidate_genes", _joined(result.candidates), "The genes that came nearest.", nearest)
 
 
-def _add_genes(page: Page, genes: pd.DataFrame, caption: str) -> None:
-    page.table("signature", _joined(genes), caption, genes.head(_MOST_GENES))
+def _rule(adjustment: Adjustment, limit: float, share: float, of: str) -> str:
+    rules = [f"less than {threshold(adjustment, limit)}"] * (limit < 1) + [f"{share:.0%} or more of {of}"] * (share > 0)
+    return " and ".join(rules) or "any association at all"
+
+
+def _add_genes(page: Page, result: ValidationAnalysis, genes: pd.DataFrame, caption: str) -> None:
+    page.table(
+        "signature",
+        _joined(genes),
+        caption,
+        genes.head(_MOST_GENES).drop(columns=["p_value", "heterogeneity_p"], errors="ignore"),
+    )
+    if len(result.overlap):
+        page.table("comparison_overlap", result.overlap, "What each other signature shares with this one.")
 
 
 def _joined(genes: pd.DataFrame) -> pd.DataFrame:
@@ -157,7 +186,6 @@ def _add_pathway_curves(page: Page, result: SignatureAnalysis, curves: PathwayCu
         columns=["pathway", "p_value"],
     )
     page.file(f"pathway_log_rank_{endpoint.name}", tests)
-    shown = dict(list(single.items())[:_MOST_PANELS])
     _add_panels(
         page,
         f"combined_pathways_{endpoint.name}",
@@ -165,13 +193,8 @@ def _add_pathway_curves(page: Page, result: SignatureAnalysis, curves: PathwayCu
         endpoint.unit,
         "Pathway scores combined with their signs.",
     )
-    _add_panels(
-        page,
-        f"single_pathways_{endpoint.name}",
-        shown,
-        endpoint.unit,
-        f"The strongest {len(shown)} of {len(single):,} selected pathways.",
-    )
+    caption = f"The strongest {len(single)} of {len(result.model.pathways):,} selected pathways."
+    _add_panels(page, f"single_pathways_{endpoint.name}", single, endpoint.unit, caption)
 
 
 def _add_panels(page: Page, name: str, splits: Mapping[str, SurvivalByGroup], unit: str, caption: str) -> None:

@@ -16,9 +16,9 @@ _HEADERS = {
     "p_score": "Score test P",
     "p_wald": "Wald P",
     "hazards_test_p": "Proportional hazards P",
-    "log_rank_p": "Median split P",
+    "heterogeneity_p": "Heterogeneity P",
+    "i_squared": "I²",
     "t_test_p": "t-test P",
-    "c_index": "C-index",
     "auc": "AUC",
     "ari": "ARI",
     "ari_p": "P",
@@ -79,16 +79,19 @@ def format_table(table: pd.DataFrame) -> dict[str, Any]:
     for position, (key, column) in enumerate(table.items()):
         name = str(key)
         is_number = pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
-        if is_number and name in ("lower", "c_lower"):
+        if is_number and name.endswith("lower"):
             header[-1] += " (95% interval)"
             limits = zip(columns[-1], column, table.iloc[:, position + 1], strict=True)
             columns[-1] = [
                 f"{value} ({_two(low)} to {_two(high)})" if low < high else value for value, low, high in limits
             ]
-        elif not (is_number and name in ("upper", "c_upper")):
+        elif not (is_number and name.endswith("upper")):
             cells = [_cell(value, name, is_number) for value in column]
+            is_ours = position == 0 or table.columns[0] != ""  # under an empty corner stand the user's names
             if any(cells):
-                header.append(_HEADERS.get(name, name.replace("_", " ").capitalize() if name.islower() else name))
+                header.append(
+                    _HEADERS.get(name, name.replace("_", " ").capitalize() if name.islower() and is_ours else name)
+                )
                 columns.append(cells)
                 numeric.append(is_number)
     return {"header": header, "rows": list(zip(*columns, strict=True)), "numeric": numeric}
@@ -106,7 +109,7 @@ def _cell(value: Any, column: str, is_number: bool) -> str:
     if _P_COLUMN.search(column):
         return format_p(value)
     if column == "weight":
-        return f"{value:+.3g}"
+        return f"{value:+.0f}" if value in (1, -1) else f"{value:+.2f}"
     return (
         f"{value:,}"
         if isinstance(value, int)

@@ -1,9 +1,11 @@
-"""The published score: a weighted sum of genes standardised within a cohort."""
+"""The two scores: the published one, standardised within a cohort, and the frozen one."""
 
 import numpy as np
 
 from pathstrata.arrays import Bools, Floats, empty_rows
 from pathstrata.data.stored import is_covered
+
+_NEAR = 2.5  # root mean square distance in SDs
 
 
 def standardised(values: Floats, reference: Floats) -> Floats:
@@ -31,3 +33,34 @@ def cohort_score(values: Floats, reference: Floats, weights: Floats) -> Floats:
 
 def varies(reference: Floats) -> Bools:
     return ~empty_rows(standardised(reference, reference))
+
+
+def frozen_score(values: Floats, present: Bools, weights: Floats, mean: Floats, sd: Floats, levels: Floats) -> Floats:
+    """The weighted mean of (x - mean) / sd over the `present` genes. It uses nothing of any other sample.
+
+    `levels` is platforms x genes: the means of each training cohort. With too few genes a sample has no score.
+    """
+    enough = is_covered(np.sum(~np.isnan(values), axis=0), len(weights))
+    values, weights, mean, sd = values[present], weights[present], mean[present, None], sd[present, None]
+    if np.isnan(values).any():
+        levels = np.where(np.isnan(levels[:, present]), mean.T, levels[:, present])
+        values = np.column_stack([_filled(sample, weights, sd[:, 0], levels) for sample in values.T])
+    return np.asarray(weights @ ((values - mean) / sd) / np.where(enough, np.abs(weights).sum(), np.nan))
+
+
+def _filled(sample: Floats, weights: Floats, sd: Floats, levels: Floats) -> Floats:
+    """A sample whose gaps say what its other genes say.
+
+    Dropping a gene would also drop its difference between platforms, which can dwarf the score. So a gap gets the
+    level of the nearest training platform or, if none is near, of that level rescaled to fit this sample.
+    """
+    seen = ~np.isnan(sample)
+    if seen.all() or not seen.any():
+        return sample
+    distances = np.mean(((sample - levels) / sd)[:, seen] ** 2, axis=1)
+    level = levels[distances.argmin()]
+    if distances.min() > _NEAR**2:
+        design = np.column_stack([np.ones(len(level)), level - level[seen].mean()])
+        level = design @ np.linalg.lstsq(design[seen] / sd[seen, None], (sample / sd)[seen])[0]
+    shift = weights[seen] @ ((sample - level) / sd)[seen] / np.abs(weights[seen]).sum()
+    return np.where(seen, sample, level + np.sign(weights) * shift * sd)

@@ -1,42 +1,57 @@
 """A selection as tables that people can read."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from pathstrata.data.gene_sets import GeneSets
-from pathstrata.signatures.selection import Selection, Stage
-from pathstrata.signatures.training import Training
+from pathstrata.data.gene_sets import GeneSets, Membership
+from pathstrata.signatures.evidence import Evidence, Level
+from pathstrata.signatures.selection import Stage
 from pathstrata.stats.p_values import normal_p, reported_p
 
 
-def pathway_table(selection: Selection, training: Training, gene_sets: GeneSets, outcomes: list[str]) -> pd.DataFrame:
-    """Every pathway tested, the strongest first."""
-    names = training.membership.sets
+def pathway_table(
+    pathways: Stage, genes: Stage, evidence: Evidence, membership: Membership, gene_sets: GeneSets
+) -> pd.DataFrame:
+    """Every pathway tested, the strongest first, with the number of the signature's genes that are traced to it."""
+    names = membership.sets[pathways.rows]
     about = {
         "pathway": names,
         "description": [gene_sets.descriptions.get(name, "") for name in names],
-        "measured_genes": training.membership.sizes,
+        "measured_genes": membership.sizes[pathways.rows],
+        "signature_genes": _traced(pathways, genes, membership)[:, genes.selected].sum(axis=1),
+        "weight": np.sign(pathways.z[0]),
     }
-    return _stage_table(about, selection.pathways, outcomes)
+    return _stage_table(about, pathways, evidence, "pathways")
 
 
-def gene_table(selection: Selection, training: Training, outcomes: list[str]) -> pd.DataFrame:
-    """Every candidate gene, the strongest first, with the selected pathways of its sign that hold it."""
-    membership, pathways, genes = training.membership, selection.pathways, selection.genes
+def gene_table(pathways: Stage, genes: Stage, evidence: Evidence, membership: Membership) -> pd.DataFrame:
+    """Every candidate gene, with the selected pathways of its sign that hold it. The strongest of each come first."""
     ranked = np.argsort(-np.abs(pathways.z[0]), kind="stable")
-    ranked = ranked[pathways.selected[ranked]]
-    agrees = (membership.matrix[ranked][:, genes.rows].toarray() * pathways.sign[ranked, None] * genes.sign).T > 0
-    names = membership.sets[ranked].to_numpy()
-    about = {"gene": membership.genes[genes.rows], "pathways": [tuple(names[row]) for row in agrees]}
-    return _stage_table(about, genes, outcomes)
+    names = membership.sets[pathways.rows[ranked]].to_numpy()
+    about = {
+        "gene": membership.genes[genes.rows],
+        "weight": genes.weight,
+        "pathways": [tuple(names[holders]) for holders in _traced(pathways, genes, membership)[ranked].T],
+    }
+    return _stage_table(about, genes, evidence, "genes")
 
 
-def _stage_table(about: dict[str, object], stage: Stage, outcomes: list[str]) -> pd.DataFrame:
+def _traced(pathways: Stage, genes: Stage, membership: Membership) -> Any:
+    """Pathways x genes: whether the pathway is selected, holds the gene, and has its sign."""
+    holds = membership.matrix[pathways.rows][:, genes.rows].astype(bool).toarray()
+    return holds & (pathways.weight[:, None] == np.sign(genes.z[0]))
+
+
+def _stage_table(about: dict[str, object], stage: Stage, evidence: Evidence, level: Level) -> pd.DataFrame:
     """`z`, `p_value` and `adjusted_p` are the primary outcome's; further endpoints have theirs under their name."""
-    table = pd.DataFrame(about).assign(weight=stage.sign, selected=stage.selected)
-    for number, (name, z) in enumerate(zip(outcomes, stage.z, strict=False)):
-        adjusted = reported_p(normal_p(z), stage.adjustment)
-        suffix = f"_{name}" if number else ""
-        table[[f"z{suffix}", f"p_value{suffix}", f"adjusted_p{suffix}"]] = np.column_stack([z, normal_p(z), adjusted])
-    weakest = (stage.z * stage.sign).min(axis=0)
+    table = pd.DataFrame(about).assign(selected=stage.selected)
+    for number, (outcome, z) in enumerate(zip(evidence.outcomes, stage.z, strict=False)):
+        suffix = f"_{outcome.name}" if number else ""
+        tests = np.column_stack([z, normal_p(z), reported_p(normal_p(z), stage.adjustment)])
+        table[[f"z{suffix}", f"p_value{suffix}", f"adjusted_p{suffix}"]] = tests
+    if len(evidence.training.blocks) > 1:
+        table = table.assign(**{name: column[stage.rows] for name, column in evidence.heterogeneity(level).items()})
+    weakest = np.nan_to_num(stage.z * np.sign(stage.z[0])).min(axis=0)
     return table.iloc[np.lexsort((-weakest, ~stage.selected))].reset_index(drop=True)

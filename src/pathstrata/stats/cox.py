@@ -116,6 +116,16 @@ def fit_sorted(values: Floats, names: pd.Index, data: SurvivalData, efron: bool)
     return CoxFit(table, likelihood.value, len(x), int(data.event.sum()), data, x, likelihood)
 
 
+def plain_fit(x: Floats, data: SurvivalData) -> tuple[Floats, PartialLikelihood]:
+    """The coefficients and the likelihood, for inner loops. A redundant column gets 0, a diverging one a lot."""
+    likelihood = PartialLikelihood(data, np.zeros(len(x)), efron=True)
+    coefficients = np.zeros(x.shape[1])
+    if x.shape[1]:
+        kept = _independent(likelihood.information(x, x))
+        coefficients[kept], _, _, likelihood = _maximise(x[:, kept], data, True, likelihood)
+    return coefficients, likelihood
+
+
 def _independent(information: Floats) -> Bools:
     """The covariates that add something to those before them."""
     remaining = information.copy()

@@ -30,6 +30,11 @@ class PartialLikelihood:
         """Events x columns: x less its weighted mean over the risk set. They sum to the score."""
         return x[self._events] - self._means(x)
 
+    def martingale_residuals(self) -> Floats:
+        """Per sample, its events less those expected. Their product with a column is that column's score."""
+        observed = np.bincount(self._events, minlength=len(self._weight))
+        return np.asarray(observed - self._exposure(np.ones(len(self._events))))
+
     def information(self, x: Floats, y: Floats, per_event: Floats | None = None) -> Floats:
         """The covariance of the columns of x with those of y in each risk set, summed with `per_event`."""
         factor = np.ones(len(self._events)) if per_event is None else per_event

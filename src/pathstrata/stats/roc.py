@@ -7,7 +7,7 @@ import pandas as pd
 
 from pathstrata.arrays import Column, Floats, as_flags, by_sample, numbers, sample_ids
 from pathstrata.errors import InputError
-from pathstrata.stats.estimate import Estimate
+from pathstrata.stats.estimate import NOT_ESTIMABLE, Estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ def roc(in_class: Column, score: Column) -> Roc:
 def area_under_roc(cases: Floats, controls: Floats) -> Estimate:
     """The area and DeLong's standard error, from the sorted scores of each side. NaN if one side is empty."""
     if not (len(cases) and len(controls)):
-        return Estimate(np.nan, np.nan)
+        return NOT_ESTIMABLE
     placements = placement(cases, controls), placement(controls, cases)
     variance = sum(p.var(ddof=1) / len(p) if len(p) > 1 else np.nan for p in placements)
     return Estimate(float(placements[0].mean()), float(np.sqrt(variance)))

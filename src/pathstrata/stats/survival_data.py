@@ -67,6 +67,10 @@ class SurvivalData:
             )
         return self
 
+    def strata_rows(self) -> list[Ints]:
+        """The positions of each stratum's samples."""
+        return [np.flatnonzero(self.stratum == stratum) for stratum in np.unique(self.stratum)]
+
     def risk_sets(self) -> tuple[Ints, Ints, Ints]:
         """`start`, `first`, `stop` per event time: [start, stop) are at risk, and [first, stop) have the event."""
         changes = (np.diff(self.time) != 0) | (np.diff(self.stratum) != 0) | np.diff(self.event)

@@ -1,5 +1,6 @@
-"""How a score separates a class from the others in one cohort."""
+"""How a score separates a class from each of the others in one cohort."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 from pathstrata.arrays import Floats
 from pathstrata.data.outcomes import Classes
 from pathstrata.signatures.score import standardised
+from pathstrata.stats.estimate import mean_over_repeats
 from pathstrata.stats.geometry import principal_components
-from pathstrata.stats.p_values import normal_p
 from pathstrata.stats.roc import roc
 from pathstrata.stats.welch import welch_t
+from pathstrata.validation.measures import Scored, class_auc
 
 ALL_OTHERS = "all others"
 _MOST_CLASSES = 7
@@ -19,54 +21,42 @@ _MOST_CLASSES = 7
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
-    """`contrasts` and `curves` set the class against all others, then against each of the largest other classes.
+    """`contrasts` and `curves` set the class against all others, then against each other class.
 
-    `samples` has each sample's `label`, `score` and first two principal components of the signature's genes.
+    `samples` has each sample's `label` and `score`. If one model scored them all, it also has the first two principal
+    components of that model's genes, with their `variance_shares`.
     """
 
     contrasts: pd.DataFrame
     curves: pd.DataFrame
     samples: pd.DataFrame
-    variance_shares: Floats
+    variance_shares: Floats | None
 
 
-def evaluate_diagnosis(score: Floats, classes: Classes, gene_values: Floats) -> Diagnosis:
-    labels = pd.Series(classes.labels).where(~np.isnan(score))
-    member = classes.positive == 1
+def evaluate_diagnosis(passes: Sequence[Scored], classes: Classes, gene_values: Floats | None) -> Diagnosis:
+    """The AUCs are means over the passes; the rest is of the first."""
+    score, labels, member = passes[0].score, pd.Series(classes.labels), classes.positive == 1
     others = labels[~member].value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    shown = list(others[:_MOST_CLASSES] if len(others) <= _MOST_CLASSES else others[: _MOST_CLASSES - 1])
-    against = {ALL_OTHERS: ~member} | {name: (labels == name).to_numpy() for name in shown if len(others) > 1}
+    shown = list(others[: _MOST_CLASSES if len(others) <= _MOST_CLASSES else _MOST_CLASSES - 1])
+    against = {ALL_OTHERS: ~member} | {name: (labels == name).to_numpy() for name in others if len(others) > 1}
 
     contrasts, curves = [], []
     for name, other in against.items():
-        side = np.where(member | other, classes.positive, np.nan)
-        result, test = roc(side, score), welch_t(score, side).iloc[0]
-        curves.append(result.curve.assign(against=name))
-        contrasts.append(
-            {
-                "against": name,
-                "in_class": int(np.sum(member & labels.notna())),
-                "others": int(np.sum(other & labels.notna())),
-                "auc": result.auc.value,
-                # DeLong's interval has no width once the classes are wholly apart, however few the samples.
-                "lower": result.auc.lower if result.auc.se else np.nan,
-                "upper": result.auc.upper if result.auc.se else np.nan,
-                "z": result.z,
-                "p_value": float(normal_p(result.z)),
-                "t": test["t"],
-                "t_test_p": test["p_value"],
-            }
-        )
+        rows = member | other
+        auc = mean_over_repeats([class_auc(scored.take(rows), classes.take(rows)) for scored in passes])
+        test = welch_t(score[rows], member[rows]).iloc[0]
+        # The interval has no width once the classes are wholly apart, however few the samples.
+        limits = (auc.lower, auc.upper) if auc.se else (np.nan, np.nan)
+        contrasts.append((name, member.sum(), other.sum(), auc.value, *limits, test["t"], test["p_value"]))
+        if name in (ALL_OTHERS, *shown):
+            curves.append(roc(member[rows], score[rows]).curve.assign(against=name))
 
-    order = [*labels[member].dropna().unique(), *shown]
-    if len(shown) < len(others):
-        labels = labels.where(labels.isin(order) | labels.isna(), "other classes")
-        order.append("other classes")
-    components, shares = principal_components(np.nan_to_num(standardised(gene_values, gene_values)))
-    samples = {
-        "label": pd.Categorical(labels, pd.Index(order).unique()),
-        "score": score,
-        "pc1": components[:, 0],
-        "pc2": components[:, 1],
-    }
-    return Diagnosis(pd.DataFrame(contrasts), pd.concat(curves, ignore_index=True), pd.DataFrame(samples), shares)
+    order = [*labels[member].unique(), *shown, *["other classes"] * (len(shown) < len(others))]
+    samples = pd.DataFrame(
+        {"label": pd.Categorical(labels.where(labels.isin(order), order[-1]), pd.Index(order).unique()), "score": score}
+    )
+    shares = None
+    if gene_values is not None:
+        samples[["pc1", "pc2"]], shares = principal_components(np.nan_to_num(standardised(gene_values, gene_values)))
+    columns = ["against", "in_class", "others", "auc", "lower", "upper", "t", "t_test_p"]
+    return Diagnosis(pd.DataFrame(contrasts, columns=columns), pd.concat(curves, ignore_index=True), samples, shares)

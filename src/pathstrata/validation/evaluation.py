@@ -1,122 +1,134 @@
-"""A signature's performance in each cohort of a study."""
+"""A score judged in each cohort of a study, and over all of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Floats, rows_with_gaps
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.covariates import design_matrix
 from pathstrata.data.outcomes import Classes, Endpoint, Outcome
-from pathstrata.errors import InputError
-from pathstrata.preprocess.study import Study
-from pathstrata.signatures.model import SignatureModel
-from pathstrata.stats.p_values import normal_p
+from pathstrata.preprocess.adjustment import absent_covariates, covariate_tables
+from pathstrata.signatures.model import as_groups
+from pathstrata.stats.cox import CoxFit
+from pathstrata.stats.survival_groups import SurvivalByGroup, survival_by_group
+from pathstrata.validation import measures
+from pathstrata.validation.cross_fitting import refitted_risk
 from pathstrata.validation.diagnosis import Diagnosis, evaluate_diagnosis
-from pathstrata.validation.prognosis import Prognosis, evaluate_prognosis, hazard_figures, per_sd
+from pathstrata.validation.measures import Measures, Scored
+from pathstrata.validation.proliferation import proliferation
 
-Role: TypeAlias = Literal["training", "validation"]
+Role: TypeAlias = Literal["held-out", "validation", "training"]
+
+_SAMPLES_PER_RISK_GROUP = 25
+
+
+@dataclass(frozen=True)
+class Scrutiny:
+    """How scores are judged."""
+
+    adjust: tuple[str, ...]
+    horizon: float | None
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """One outcome in one cohort. `measures` are means over the passes; curves and tables are of the first."""
+
+    cohort: str
+    outcome: Outcome
+    measures: Measures
+    groups: SurvivalByGroup | None = None
+    adjusted: CoxFit | None = None
+    calibration: pd.DataFrame | None = None
+    diagnosis: Diagnosis | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One model in one cohort. Where it could not be judged, `notes` says why."""
+    """One cohort. `caveats` say what could not be judged, or not as usual."""
 
     cohort: str
     role: Role
-    notes: tuple[str, ...]
-    outcomes: tuple[Outcome, ...] = ()
+    notes: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
     predictions: pd.DataFrame = field(default_factory=pd.DataFrame)
-    prognoses: tuple[Prognosis, ...] = ()
-    diagnosis: Diagnosis | None = None
-
-    @property
-    def figures(self) -> pd.DataFrame:
-        """A row per endpoint, or per class compared with."""
-        rows = [{"endpoint": prognosis.endpoint.name, **prognosis.figures} for prognosis in self.prognoses]
-        table = self.diagnosis.contrasts.copy() if self.diagnosis else pd.DataFrame(rows)
-        table.insert(0, "role", self.role)
-        table.insert(0, "cohort", self.cohort)
-        return table
-
-
-def check_covariates(cohorts: Sequence[Cohort], adjust: Sequence[str]) -> None:
-    """Refuse, before any long work, a covariate that no cohort has or that cannot be read."""
-    for name in adjust:
-        if all(cohort.find_column(name) is None for cohort in cohorts):
-            cohorts[0].column(name)
-    for cohort in cohorts:
-        _covariates(cohort, adjust)
-
-
-def evaluate_study(model: SignatureModel, study: Study, role: Role, adjust: Sequence[str] = ()) -> list[Evaluation]:
-    return [
-        evaluate(model, cohort, tuple(outcome.take(study.rows_of(n)) for outcome in study.outcomes), role, adjust)
-        for n, cohort in enumerate(study.cohorts)
-    ]
+    judgements: tuple[Judgement, ...] = ()
 
 
 def evaluate(
-    model: SignatureModel,
     cohort: Cohort,
-    outcomes: tuple[Outcome, ...],
+    outcomes: Sequence[Outcome],
+    passes: Sequence[Scored],
     role: Role,
-    adjust: Sequence[str] = (),
+    scrutiny: Scrutiny,
+    gene_values: Floats | None = None,
 ) -> Evaluation:
-    """Score the cohort as `predict` does, and set the score against each outcome. Its sign is never refitted."""
-    try:
-        predictions = model.predict(cohort)
-    except InputError as error:
-        return Evaluation(cohort.name, role, (f"{cohort.name} could not be scored. {error}",))
-    notes = [predictions.attrs.pop("notes")[0]]
-    score = predictions["score"].to_numpy()
-    covariates, absent = _covariates(cohort, adjust)
-    notes += [f"{cohort.name} has no values of {name}, so it is not adjusted for that." for name in absent]
-    prognoses, diagnosis = [], None
-    for outcome in outcomes:
-        if not outcome.take(~np.isnan(score)).events:
+    """Set a cohort's scores against each outcome; their risk is that of the first. The sign is never refitted.
+
+    Training data get the basic measures only, since no figure from them is evidence.
+    """
+    absent = absent_covariates(cohort, scrutiny.adjust)
+    caveats = [f"{cohort.name} has no values of {name}, so it is not adjusted for that." for name in absent]
+    (covariates,) = covariate_tables([cohort], [name for name in scrutiny.adjust if name not in absent])
+    growth = proliferation(cohort) if role != "training" and isinstance(outcomes[0], Endpoint) else None
+    notes, judgements = [], []
+    for number, outcome in enumerate(outcomes):
+        known = ~np.isnan(outcome.positive) & ~np.isnan(passes[0].score)
+        if not outcome.take(known).events:
             lacking = "no event" if isinstance(outcome, Endpoint) else "only one side"
-            notes.append(f"{cohort.name} has {lacking} of {outcome.name}, so that cannot be judged there.")
-        elif isinstance(outcome, Classes):
-            diagnosis = evaluate_diagnosis(score, outcome, model.gene_values(cohort))
-        else:
-            prognoses.append(evaluate_prognosis(score, outcome, covariates))
-    return Evaluation(cohort.name, role, tuple(notes), outcomes, predictions, tuple(prognoses), diagnosis)
+            caveats.append(f"{cohort.name} has {lacking} of {outcome.name}, so that cannot be judged there.")
+            continue
+        outcome, parts = outcome.take(known), [scored.take(known) for scored in passes]
+        horizon = np.inf if isinstance(outcome, Classes) else scrutiny.horizon
+        status = outcome.status(horizon) if horizon and role != "training" else None
+        if status and horizon and (number or any(np.isnan(part.risk).any() for part in parts)):
+            parts = [replace(part, risk=refitted_risk(part.per_sd, outcome, horizon, scrutiny.seed)) for part in parts]
+            notes.append(
+                f"The model gives no absolute risk of {outcome.name} in {cohort.name}, so one was fitted there by "
+                "cross-validation. Its calibration says nothing of how the model transfers."
+            )
+        found = [measures.basic_measures(part, outcome) for part in parts]
+        for each, part in zip(found, parts if role != "training" else [], strict=False):
+            each |= measures.covariate_measures(
+                part, outcome, covariates[known], None if growth is None else growth[known], scrutiny.seed
+            )
+            each |= measures.rival_measures(part, outcome)
+            if horizon:
+                each |= measures.risk_measures(part.risk, status)
+            if horizon and isinstance(outcome, Endpoint):
+                each |= measures.horizon_measures(part, outcome, horizon)
+        extras = _extras(parts, outcome, covariates[known], None if gene_values is None else gene_values[:, known])
+        if status:
+            extras["calibration"] = status.calibration(
+                parts[0].risk, int(np.clip(known.sum() // _SAMPLES_PER_RISK_GROUP, 2, 5))
+            )
+        judgements.append(Judgement(cohort.name, outcome, measures.over_repeats(found), **extras))
+    return Evaluation(
+        cohort.name, role, tuple(notes), tuple(caveats), _predictions(cohort, passes, role), tuple(judgements)
+    )
 
 
-def figure_table(evaluations: Sequence[Evaluation]) -> pd.DataFrame:
-    tables = [table for evaluation in evaluations if len(table := evaluation.figures)]
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-
-
-def pool(evaluations: Sequence[Evaluation]) -> dict[str, float]:
-    """The primary outcome over all cohorts, each compared within itself. A negative `z` is the wrong way round."""
-    judged = [
-        e for e in evaluations if e.outcomes and e.outcomes[0].take(e.predictions["score"].notna().to_numpy()).events
-    ]
-    if not judged:
-        return {}
-    firsts = pd.DataFrame([evaluation.figures.iloc[0] for evaluation in judged])
-    endpoints = [e.outcomes[0] for e in judged if isinstance(e.outcomes[0], Endpoint)]
-    if not endpoints:
-        size = (1 / (1 / firsts["in_class"] + 1 / firsts["others"])).to_numpy()
-        z = float(np.sqrt(size) @ firsts["z"].to_numpy() / np.sqrt(size.sum()))
-        return {"auc": float(np.average(firsts["auc"], weights=size)), "z": z, "p_value": float(normal_p(z))}
-    scores: list[Floats] = [
-        per_sd(e.predictions["score"].to_numpy(), end) for e, end in zip(judged, endpoints, strict=True)
-    ]
-    strata: Ints = np.repeat(np.arange(len(scores)), [len(score) for score in scores])
-    figures = hazard_figures(np.concatenate(scores), Endpoint.pooled(endpoints), strata)
-    c_index = float(np.average(firsts["c_index"].fillna(0.5), weights=firsts["events"]))
-    return figures | {"c_index": c_index, "z": figures["z_score"]}
-
-
-def _covariates(cohort: Cohort, adjust: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
-    columns = {
-        name: column for name in adjust if (column := cohort.find_column(name)) is not None and column.notna().any()
+def _extras(
+    passes: Sequence[Scored], outcome: Outcome, covariates: pd.DataFrame, gene_values: Floats | None
+) -> dict[str, Any]:
+    if isinstance(outcome, Classes):
+        return {"diagnosis": evaluate_diagnosis(passes, outcome, gene_values)}
+    can_adjust = covariates.shape[1] and outcome.take(~rows_with_gaps(covariates.to_numpy(float))).events
+    grouped = not np.isnan(passes[0].high).all()
+    return {
+        "groups": survival_by_group(outcome.time, outcome.event, as_groups(passes[0].high)) if grouped else None,
+        "adjusted": measures.cox_model(passes[0], outcome, covariates) if can_adjust else None,
     }
-    table = pd.DataFrame(columns, index=cohort.samples)
-    return design_matrix(table, cohort.name), [name for name in adjust if name not in columns]
+
+
+def _predictions(cohort: Cohort, passes: Sequence[Scored], role: Role) -> pd.DataFrame:
+    tables = []
+    for repeat, scored in enumerate(passes, 1):
+        columns = {"sample": cohort.samples, "score": scored.score, "group": as_groups(scored.high), "risk": scored.risk}
+        table = pd.DataFrame(columns)
+        tables.append(table.assign(repeat=repeat, fold=scored.fold + 1) if role == "held-out" else table)
+    return pd.concat(tables, ignore_index=True)

@@ -5,34 +5,55 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Ints
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.preprocess.study import Study
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """`fold` numbers each sample of the study by the fold that holds it out."""
+    """`fold` is repeats x samples: the fold that holds each sample of the study out, or -1 if it takes no part."""
 
     fold: Ints
     names: tuple[str, ...]
     by_cohort: bool
 
+    @property
+    def splits(self) -> list[tuple[int, int]]:
+        """Every (repeat, fold)."""
+        return [(repeat, fold) for repeat in range(len(self.fold)) for fold in range(len(self.names))]
 
-def make_folds(study: Study, count: int, rng: np.random.Generator) -> Folds:
+
+def make_folds(study: Study, count: int, repeats: int, rng: np.random.Generator, used: Bools | None = None) -> Folds:
     """Each cohort in turn, if two or more can be learnt from; else `count` folds, balanced by cohort and outcome."""
-    primary = study.outcomes[0]
-    if sum(primary.take(study.rows_of(cohort)).events >= 2 for cohort in range(len(study.cohorts))) > 1:
-        return Folds(study.cohort_of, tuple(cohort.name for cohort in study.cohorts), by_cohort=True)
-    patient = pd.factorize(study.patients)[0]
-    first_sample = np.unique(patient, return_index=True)[1]
-    kind = pd.Series(primary.positive).groupby(patient).mean().fillna(-1).to_numpy()
-    dealt = np.lexsort((rng.random(len(kind)), kind, study.cohort_of[first_sample]))
+    rows = np.arange(len(study.patients)) if used is None else np.flatnonzero(used)
+    primary, cohort = study.outcomes[0].take(rows), study.cohort_of[rows]
+    source, names = pd.factorize(np.array(study.sources, dtype=object)[cohort])
+    by_cohort = sum(primary.take(source == number).events >= 2 for number in range(len(names))) > 1
+    fold = np.full((1 if by_cohort else repeats, len(study.patients)), -1, np.intp)
+    if by_cohort:
+        fold[0, rows] = source
+        return Folds(fold, tuple(names), by_cohort)
     count = min(count, max(primary.events, 2))
-    return Folds(np.argsort(dealt)[patient] % count, tuple(f"fold {n + 1}" for n in range(count)), by_cohort=False)
+    patient = pd.factorize(study.patients[rows])[0]
+    kind = pd.DataFrame({"cohort": cohort, "outcome": primary.positive}).groupby(patient).mean().fillna(-1)
+    for repeat in fold:
+        repeat[rows] = balanced_folds((2 * kind["cohort"] + kind["outcome"] / 2).to_numpy(), count, rng)[patient]
+    return Folds(fold, tuple(f"fold {number + 1}" for number in range(count)), by_cohort)
 
 
-def shuffle_within(groups: Ints, rng: np.random.Generator) -> Ints:
-    """A permutation of the samples that moves each only within its group."""
+def balanced_folds(kind: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """A fold for each item, with every kind dealt out evenly."""
+    return np.argsort(np.lexsort((rng.random(len(kind)), kind))) % count
+
+
+def shuffle_within(groups: Ints, patients: Ints, rng: np.random.Generator) -> Ints:
+    """A permutation of the samples that moves each only within its group.
+
+    A patient's samples move together, to a patient with as many: they are not independent, and a null in which
+    they were would be too narrow.
+    """
+    _, unit, sizes = np.unique(groups * len(patients) + patients, return_inverse=True, return_counts=True)
     shuffled = np.empty(len(groups), np.intp)
-    shuffled[np.argsort(groups, kind="stable")] = np.lexsort((rng.random(len(groups)), groups))
+    targets = np.lexsort((rng.random(len(groups)), rng.random(len(sizes))[unit], sizes[unit], groups))
+    shuffled[np.lexsort((unit, sizes[unit], groups))] = targets
     return shuffled

@@ -1,146 +1,137 @@
-"""The whole selection rerun without the samples that judge it, on the real outcomes and on shuffled ones."""
+"""The whole pipeline rerun without the samples that judge it, on the real outcomes and on shuffled ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from pathstrata import progress
 from pathstrata.arrays import Floats, Ints
-from pathstrata.data.outcomes import Outcome
-from pathstrata.data.stored import FEWEST_TO_STANDARDISE
 from pathstrata.parallel import parallel_map
-from pathstrata.signatures.evidence import Evidence
-from pathstrata.signatures.score import cohort_score
-from pathstrata.signatures.selection import select
+from pathstrata.preprocess.adjustment import covariate_basis
+from pathstrata.signatures.model import SignatureModel
+from pathstrata.signatures.selection import Stage
 from pathstrata.signatures.training import Trainer
-from pathstrata.stats.estimate import Estimate
-from pathstrata.stats.p_values import resampling_p
+from pathstrata.validation.evaluation import Evaluation, Scrutiny, evaluate
+from pathstrata.validation.fitting import Fit
 from pathstrata.validation.folds import Folds, make_folds, shuffle_within
+from pathstrata.validation.measures import Scored
+from pathstrata.validation.nulls import NullTest, pooled_discrimination, random_signature_test
+from pathstrata.validation.scoring import assess, completed, rival_scores
 
-_CHANCE = Estimate(0.5, 0.0)
+WITHOUT_PATHWAYS = "top genes without pathways"
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """The C-index or AUC on held-out samples, averaged over `parts` with their events as weights.
+    """`shuffled` tests the held-out C-index or AUC; if selection was adjusted, that of the score less the covariates.
 
-    `null` has the same figure for each rerun on shuffled outcomes, and `p_value` compares the two.
+    `frequency` is the share of folds that selected each gene. `stability` is the mean share of genes that two folds
+    have in common (Jaccard), with pathways and without.
     """
 
-    estimate: Estimate
-    parts: pd.DataFrame
-    scores: pd.DataFrame
-    null: Floats
-    p_value: float
-    by_cohort: bool
+    evaluations: tuple[Evaluation, ...]
+    folds: Folds
+    shuffled: NullTest
+    random: NullTest | None
+    frequency: "pd.Series[float]"
+    stability: tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
-class _Part:
-    """The held-out samples of one cohort in one fold, with their score."""
+class _FoldResult:
+    """The arrays have a column per held-out sample."""
 
-    fold: int
-    cohort: int
-    rows: Ints
-    genes: int
-    score: Floats
-    estimate: Estimate
-    events: int
+    real: Floats  # rows: score, high, risk, and the score without pathways
+    shuffled: Floats
+    genes: tuple[Ints, Ints]
+    signs: Floats
 
 
-class _Fold:
-    def __init__(self, trainer: Trainer, folds: Folds, number: int) -> None:
-        self.trainer, self.number = trainer, number
-        self.held = folds.fold == number
-        self.training = trainer.prepare(~self.held)
-        cohorts = np.unique(trainer.study.cohort_of[self.held]).tolist()
-        genes = self.training.membership.genes
-        self.gene_rows = {cohort: trainer.tables[cohort].index.get_indexer(genes) for cohort in cohorts}
+def hold_out(trainer: Trainer, final: Stage, rivals: Sequence[SignatureModel], scrutiny: Scrutiny) -> HeldOut:
+    """Each shuffle is rerun on one repeat of the folds, and stays within its cohorts and folds.
 
-    def judge(self, evidence: Evidence) -> list[_Part]:
-        selection = select(self.training, evidence, self.trainer.parameters)
-        parts = []
-        for cohort, gene_rows in self.gene_rows.items():
-            rows = self.trainer.study.rows_of(cohort)
-            held, found = self.held[rows], gene_rows[selection.rows]
-            values = np.where(found[:, None] >= 0, self.trainer.tables[cohort].to_numpy()[found], np.nan)
-            # As in `predict`: the cohort's training samples are the reference, or else the held-out ones themselves.
-            reference = values if held.all() else values[:, ~held]
-            score = cohort_score(values[:, held], reference, selection.weights)
-            if reference.shape[1] < FEWEST_TO_STANDARDISE:
-                score = np.full(len(score), np.nan)
-            outcome = evidence.outcomes[0].take(rows[held])
-            estimate = outcome.discrimination(score)
-            parts.append(_Part(self.number, cohort, rows[held], len(found), score, estimate, outcome.events))
-        return parts
-
-
-def hold_out(trainer: Trainer) -> HeldOut:
-    """Outcomes are shuffled within cohort and fold, so that every rerun has the same balance as the real one."""
+    One repeat varies more than the mean of all, so with several repeats the test errs on the safe side.
+    """
     study, parameters = trainer.study, trainer.parameters
     rng = np.random.default_rng(parameters.seed)
-    folds = make_folds(study, parameters.folds, rng)
-    groups = folds.fold * len(study.cohorts) + study.cohort_of
-    orders = [np.arange(len(groups)), *(shuffle_within(groups, rng) for _ in range(parameters.permutations))]
+    folds = make_folds(study, parameters.folds, parameters.repeats, rng)
+    repeats, samples = folds.fold.shape
+    groups, patients = folds.fold * len(study.cohorts) + study.cohort_of, pd.factorize(study.patients)[0]
+    orders = [shuffle_within(groups[n % repeats], patients, rng) for n in range(parameters.permutations)]
 
-    numbers = range(len(folds.names))
-    # Folds that share their matrices run together. A merged fold has its own, so those run one at a time.
-    rounds = [[number] for number in numbers] if trainer.merges else [list(numbers)]
-    runs: list[list[_Part]] = [[] for _ in orders]
-    for count, together in enumerate(rounds, 1):
-        label = "Testing on held-out samples" + (f" ({count}/{len(rounds)})" if len(rounds) > 1 else "")
-        with progress.step("Preparing folds"), progress.listening(None):
-            prepared = [_Fold(trainer, folds, number) for number in together]
-        for run, parts in zip(
-            runs, parallel_map(partial(_rerun, prepared, study.outcomes), orders, label), strict=True
-        ):
-            run += parts
+    def run(split: tuple[int, int]) -> _FoldResult:
+        fit = Fit(trainer, folds.fold[split[0]] != split[1], [np.arange(samples), *orders[split[0] :: repeats]])
+        return _run_fold(fit, scrutiny.horizon, np.random.default_rng([parameters.seed, *split]))
 
-    real, *shuffled = map(_pooled, runs)
-    null = np.array([estimate.value for estimate in shuffled])
-    return HeldOut(real, *_tables(runs[0], trainer, folds), null, resampling_p(real.value, null), folds.by_cohort)
+    results = dict(zip(folds.splits, parallel_map(run, folds.splits, "Testing on held-out samples"), strict=True))
+    real, shuffled = np.empty((repeats, 4, samples)), np.empty((len(orders), samples))
+    for (repeat, number), result in results.items():
+        held = folds.fold[repeat] == number
+        real[repeat][:, held], shuffled[repeat::repeats, held] = result.real, result.shuffled
 
-
-def _rerun(folds: Sequence[_Fold], outcomes: Sequence[Outcome], order: Ints) -> list[_Part]:
-    evidence = Evidence([outcome.take(order) for outcome in outcomes])
-    return [part for fold in folds for part in fold.judge(evidence)]
-
-
-def _pooled(parts: Sequence[_Part]) -> Estimate:
-    """A part that could not be scored counts as chance."""
-    weights = np.array([part.events for part in parts], dtype=float)
-    weights /= max(weights.sum(), 1)
-    estimates = [_CHANCE if np.isnan(part.estimate.value) else part.estimate for part in parts]
-    value = 0.5 + weights @ [estimate.value - 0.5 for estimate in estimates]
-    return Estimate(float(value), float(np.linalg.norm((weights * [e.se for e in estimates])[weights > 0])))
+    observed = np.mean([_statistic(trainer, real[n, 0], np.arange(samples), folds.fold[n]) for n in range(repeats)])
+    null = [_statistic(trainer, shuffled[n], order, folds.fold[n % repeats]) for n, order in enumerate(orders)]
+    signs = {split: result.signs for split, result in results.items()}
+    chosen, plain = zip(*(result.genes for result in results.values()), strict=True)
+    return HeldOut(
+        tuple(_evaluate(trainer, cohort, real, folds, rivals, scrutiny) for cohort in range(len(study.cohorts))),
+        folds,
+        NullTest(float(observed), np.array(null)),
+        random_signature_test(trainer, *final.chosen, folds, signs, list(real[:, 0]), rng),
+        pd.Series(np.bincount(np.concatenate(chosen), minlength=len(trainer.genes)) / len(chosen), trainer.genes),
+        (_overlap(chosen), _overlap(plain)),
+    )
 
 
-def _tables(parts: Sequence[_Part], trainer: Trainer, folds: Folds) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _run_fold(fit: Fit, horizon: float | None, rng: np.random.Generator) -> _FoldResult:
+    study, held = fit.trainer.study, ~fit.used
+    model, plain = fit.model(horizon, rng), fit.without_pathways()
+    needed = [*model.weights.index, *(gene for platform in model.platforms for gene in platform.landmarks)]
+    real = np.full((4, len(held)), np.nan)
+    for cohort in np.unique(study.cohort_of[held]):
+        rows, table = study.rows_of(cohort), fit.trainer.tables[cohort]
+        table = table[table.index.isin(needed)]
+        found = assess(model, table.loc[:, held[rows]], table.loc[:, fit.reference(cohort)], horizon)
+        real[:3, rows[held[rows]]] = found.score, found.high, found.risk
+    real[3] = fit.scores(plain, held)
+    shuffled = [fit.scores(fit.select(order)[1], held)[held] for order in range(1, len(fit.orders))]
+    return _FoldResult(
+        real[:, held], np.reshape(shuffled, (-1, held.sum())), (fit.stages[1].chosen[0], plain.chosen[0]), fit.signs()
+    )
+
+
+def _statistic(trainer: Trainer, score: Floats, order: Ints, fold: Ints) -> float:
+    study, score = trainer.study, score.copy()
+    for cohort, covariates in enumerate(trainer.covariates if trainer.adjusts else []):
+        rows = study.rows_of(cohort)
+        basis = covariate_basis(covariates.to_numpy(float)[order[rows] - rows[0]])
+        part = completed(score[rows], fold[rows])[0]
+        part -= (np.bincount(fold[rows], part) / np.maximum(np.bincount(fold[rows]), 1))[fold[rows]]
+        score[rows] = np.where(np.isnan(score[rows]), np.nan, part - basis @ (basis.T @ part))
+    return float(pooled_discrimination(score, study.outcomes[0].take(order), study, fold)[0])
+
+
+def _evaluate(
+    trainer: Trainer, number: int, real: Floats, folds: Folds, rivals: Sequence[SignatureModel], scrutiny: Scrutiny
+) -> Evaluation:
     study = trainer.study
-    summary = [
-        {
-            "fold": folds.names[part.fold],
-            "cohort": study.cohorts[part.cohort].name,
-            "samples": len(part.rows),
-            "events": part.events,
-            "genes": part.genes,
-            "estimate": part.estimate.value,
-            "lower": part.estimate.lower,
-            "upper": part.estimate.upper,
-            "note": "" if not np.isnan(part.estimate.value) or not part.events else "not scored: counts as 0.5",
-        }
-        for part in parts
-    ]
-    score = np.empty(len(folds.fold))
-    for part in parts:
-        score[part.rows] = part.score
-    scores = {
-        "sample": [sample for cohort in study.cohorts for sample in cohort.samples],
-        "score": score,
-        "cohort": [study.cohorts[cohort].name for cohort in study.cohort_of],
-        "fold": [folds.names[fold] for fold in folds.fold],
-    }
-    return pd.DataFrame(summary), pd.DataFrame(scores)
+    cohort, rows = study.cohorts[number], study.rows_of(number)
+    others, passes = rival_scores(rivals, cohort), []
+    for (score, high, risk, plain), fold in zip(real[:, :, rows], folds.fold[:, rows], strict=True):
+        score, plain = completed(np.array([score, plain]), fold)
+        passes.append(Scored(score, high, risk, fold, {WITHOUT_PATHWAYS: plain, **others}))
+    evaluation = evaluate(cohort, study.outcomes_of(number), passes, "held-out", scrutiny)
+    if unscored := np.isnan(real[:, 0, rows]).mean():
+        caveat = (
+            f"{unscored:.0%} of the held-out scores in {cohort.name} count as chance: no genes were selected without "
+            "those samples, or too few of them were measured."
+        )
+        return replace(evaluation, caveats=(*evaluation.caveats, caveat))
+    return evaluation
+
+
+def _overlap(lists: Sequence[Ints]) -> float:
+    sets = [set(genes.tolist()) for genes in lists]
+    return float(np.mean([len(a & b) / max(len(a | b), 1) for a, b in combinations(sets, 2)]))

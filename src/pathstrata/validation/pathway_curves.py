@@ -6,17 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pathstrata.arrays import Floats, empty_rows
 from pathstrata.data.outcomes import Endpoint
-from pathstrata.preprocess.study import Study
+from pathstrata.signatures.model import above, as_groups
 from pathstrata.signatures.score import cohort_score
-from pathstrata.signatures.training import Training
-from pathstrata.stats.survival_groups import SurvivalByGroup
-from pathstrata.validation.prognosis import split_at_median
+from pathstrata.stats.survival_groups import SurvivalByGroup, survival_by_group
+from pathstrata.validation.fitting import Fit
+
+_MOST_SINGLE = 16
 
 
 @dataclass(frozen=True, eq=False)
 class PathwayCurves:
-    """Splits at the median, on training samples: by the `positive`, `negative` and `all` pathways, and by each."""
+    """Median splits of training samples: by the positive, negative and all pathways, and by the strongest alone."""
 
     cohort: str
     endpoint: Endpoint
@@ -24,24 +26,31 @@ class PathwayCurves:
     single: dict[str, SurvivalByGroup]
 
 
-def pathway_curves(signs: Mapping[str, float], training: Training, study: Study) -> tuple[PathwayCurves, ...]:
-    """For each endpoint, in the block with most of its events."""
+def pathway_curves(signs: Mapping[str, float], fit: Fit) -> tuple[PathwayCurves, ...]:
+    """For each endpoint, in the block with most of its events. `signs` has the strongest pathway first."""
     results = []
-    for outcome in study.outcomes:
+    for outcome in fit.trainer.study.outcomes:
         if not signs or not isinstance(outcome, Endpoint):
             continue
-        block = training.blocks[np.argmax([outcome.take(block.rows).events for block in training.blocks])]
+        block = max(fit.evidence.training.blocks, key=lambda block: outcome.take(block.rows).events)
         endpoint = outcome.take(block.rows)
-        weights = pd.Series({name: sign for name, sign in signs.items() if name in block.pathways.index}, dtype=float)
-        groups = {"positive": weights[weights > 0], "negative": weights[weights < 0], "all": weights}
-        combined = {}
-        for name, group in groups.items():
-            if len(group):
-                scores = block.pathways.loc[group.index].to_numpy()
-                combined[f"{name} pathways ({len(group)})"] = split_at_median(
-                    cohort_score(scores, scores, group.to_numpy()), endpoint
-                )
-        single = {name: split_at_median(block.pathways.loc[name].to_numpy(), endpoint) for name in weights.index}
+        scores = block.pathways.rows(fit.trainer.pathways.get_indexer(pd.Index(list(signs))))
+        weights = np.array(list(signs.values())) * ~empty_rows(scores)
+        combined = {
+            f"{name} pathways ({rows.sum()})": _halves(
+                cohort_score(scores[rows], scores[rows], weights[rows]), endpoint
+            )
+            for name, rows in {"positive": weights > 0, "negative": weights < 0, "all": weights != 0}.items()
+            if rows.any()
+        }
+        single = {
+            list(signs)[row]: _halves(scores[row], endpoint) for row in np.flatnonzero(weights)[:_MOST_SINGLE].tolist()
+        }
         if single:
             results.append(PathwayCurves(block.name, endpoint, combined, single))
     return tuple(results)
+
+
+def _halves(score: Floats, endpoint: Endpoint) -> SurvivalByGroup:
+    median = pd.Series(score[~np.isnan(endpoint.time)]).median()
+    return survival_by_group(endpoint.time, endpoint.event, as_groups(above(score, median)))

@@ -13,11 +13,12 @@ from pathstrata.data.question import ClassSpec, Names, Question, as_names
 from pathstrata.errors import InputError
 from pathstrata.parallel import use_jobs
 from pathstrata.parameters import DEFAULT_GENE_SETS, Preset
-from pathstrata.parameters.signatures import DiagnosisParameters, SignatureParameters
+from pathstrata.parameters.signatures import DiagnosisParameters, SignatureParameters, ValidationParameters
 from pathstrata.preprocess.study import Study
 from pathstrata.report.signature_conclusions import signature_conclusion, validation_conclusion
 from pathstrata.signatures.model import SignatureModel
-from pathstrata.validation.analysis import SignatureAnalysis, ValidationAnalysis, analyse_signature, analyse_validation
+from pathstrata.validation.discovery import SignatureAnalysis, analyse_signature
+from pathstrata.validation.external import ValidationAnalysis, analyse_validation
 from pathstrata.workflows.models import Model, load_model
 from pathstrata.workflows.provenance import provenance
 from pathstrata.workflows.reading import PathLike, as_gene_sets
@@ -25,6 +26,7 @@ from pathstrata.workflows.results import Result
 
 if TYPE_CHECKING:
     from pathstrata.report.page import Page
+    from pathstrata.workflows.replication import Replication
 
 ModelLike: TypeAlias = Model | PathLike
 
@@ -38,22 +40,25 @@ class Signature(SignatureAnalysis, Result):
         return signature_conclusion(self)
 
     def _summary(self) -> dict[str, Any]:
-        held = self.held_out
-        asked = {**vars(self.study.question), "adjust": self.adjust}
+        held, figures = self.held_out, self.figures_of("held-out")
+        asked = {**vars(self.study.question), "adjust": self.scrutiny.adjust, "stratify": self.stratify}
         return {
             "analysis": "signature",
             "conclusion": self.conclusion,
             "signal": self.signal,
             "genes": len(self.model.genes),
             "pathways": len(self.model.pathways),
+            "horizon": self.scrutiny.horizon,
             "held_out": {
-                "auc" if self.study.question.target else "c_index": held.estimate.value,
-                "p_value": held.p_value,
-                "left_out": "cohorts" if held.by_cohort else "folds",
+                # The permutation test replaces the usual tests, which would take the folds to be independent.
+                **{name: value for name, value in figures.items() if name not in ("z", "log_rank_p")},
+                "p_value": held.shuffled.p_value,
+                "left_out": "cohorts" if held.folds.by_cohort else "folds",
+                "random_signatures_p": held.random.p_value if held.random else None,
+                "gene_list_overlap": held.stability[0],
             },
-            "validation": self.pooled,
-            "cohorts": self.performance.to_dict("records"),
-            "training_cohorts": [cohort.name for cohort in self.study.cohorts[: self.training_cohorts]],
+            "training_cohorts": self.training_cohorts,
+            **_validation_summary(self),
             **provenance(self.study.cohorts, self.parameters.model_dump() | asked, self.gene_sets),
         }
 
@@ -75,14 +80,14 @@ class Validation(ValidationAnalysis, Result):
         return validation_conclusion(self)
 
     def _summary(self) -> dict[str, Any]:
-        asked = {"model": self.model.name, **vars(self.study.question), "adjust": self.adjust}
+        asked = {"model": self.model.name, **vars(self.study.question), "adjust": self.scrutiny.adjust}
         return {
             "analysis": "validate",
             "conclusion": self.conclusion,
             "signal": self.signal,
-            "validation": self.pooled,
-            "cohorts": self.performance.to_dict("records"),
-            **provenance(self.study.cohorts, asked),
+            "horizon": self.scrutiny.horizon,
+            **_validation_summary(self),
+            **provenance(self.study.cohorts, self.parameters.model_dump() | asked),
         }
 
     def _page(self, summary: Mapping[str, Any]) -> "Page":
@@ -103,6 +108,7 @@ def find_signature(
     event_value: object = None,
     validate: Cohorts = (),
     adjust: Names = None,
+    stratify: str | None = None,
     compare: ModelLike | Iterable[ModelLike] = (),
     preset: Preset = "default",
     jobs: int | None = None,
@@ -110,8 +116,9 @@ def find_signature(
 ) -> Signature:
     """Select pathways, then their genes, for `survival` (such as "os") or a `class_` (such as "histology=ADC").
 
-    The `validate` cohorts only judge the finished model. `adjust` names covariates for the multivariate Cox
-    models, and `compare` other signatures. Any field of `SignatureParameters` may be passed, and overrides the preset.
+    The `validate` cohorts only judge the finished model. Genes are chosen for what they add to the covariates in
+    `adjust`, and within each value of the column `stratify`. `compare` names other signatures to judge on the same
+    samples. Any field of `SignatureParameters` may be passed, and overrides the preset.
     """
     question = Question.of(survival, class_, event_value)
     settings = (DiagnosisParameters if question.target else SignatureParameters).resolve(preset, **parameters)
@@ -119,8 +126,8 @@ def find_signature(
     everything = as_cohorts([*training, *([validate] if isinstance(validate, Cohort) else validate)])
     sets, others = as_gene_sets(gene_sets), _signatures(compare)
     with use_jobs(jobs):
-        study = Study.of(everything, question)
-        return Signature(**vars(analyse_signature(study, len(training), sets, settings, as_names(adjust), others)))
+        study, names = Study.of(everything, question), tuple(cohort.name for cohort in everything[: len(training)])
+        return Signature(**vars(analyse_signature(study, names, sets, settings, as_names(adjust), stratify, others)))
 
 
 def validate(
@@ -129,29 +136,60 @@ def validate(
     *,
     survival: Names = None,
     class_: ClassSpec = None,
+    labels: str | None = None,
     event_value: object = None,
     adjust: Names = None,
+    stratify: str | None = None,
     compare: ModelLike | Iterable[ModelLike] = (),
     jobs: int | None = None,
-) -> Validation:
-    """Judge a signature in other cohorts, by default on the outcome that it was made for."""
-    (signature,) = _signatures(model)
+    **parameters: Any,
+) -> "Validation | Replication":
+    """Judge a signature in other cohorts, by default on the outcome that it was made for.
+
+    Any field of `ValidationParameters` may be passed. A model of subtypes goes to `validate_subtypes`, with `labels`.
+    """
+    loaded, settings = _loaded(model), ValidationParameters.resolve(**parameters)
+    if not isinstance(loaded, SignatureModel):
+        from pathstrata.workflows.replication import validate_subtypes
+
+        if class_ or stratify or _signatures(compare):
+            raise InputError(
+                "--class, --stratify and --compare are for signatures. With subtypes, give --labels or --survival."
+            )
+        return validate_subtypes(
+            loaded, cohorts, survival=survival, event_value=event_value, labels=labels, adjust=adjust, jobs=jobs
+        )
+    if labels:
+        raise InputError("--labels is for a model of subtypes. With a signature, give --class COLUMN=VALUE.")
     if not survival and class_ is None:
-        survival, class_ = signature.survival, signature.target
+        survival, class_ = loaded.survival[:1], loaded.target
     question = Question.of(survival, class_, event_value)
     with use_jobs(jobs):
-        return Validation(
-            **vars(analyse_validation(signature, as_cohorts(cohorts), question, as_names(adjust), _signatures(compare)))
+        found = analyse_validation(
+            loaded, as_cohorts(cohorts), question, settings, as_names(adjust), stratify, _signatures(compare)
         )
+    return Validation(**vars(found))
+
+
+def _loaded(model: ModelLike) -> Model:
+    return load_model(model) if isinstance(model, str | Path) else model
+
+
+def _validation_summary(result: ValidationAnalysis) -> dict[str, Any]:
+    random = {"random_signatures_p": result.random.p_value} if result.random else {}
+    rows = [
+        {name: value for name, value in row.items() if pd.notna(value)} for row in result.performance.to_dict("records")
+    ]
+    return {"validation": result.pooled | random, "cohorts": rows}
 
 
 def _signatures(models: ModelLike | Iterable[ModelLike]) -> list[SignatureModel]:
     given = [models] if isinstance(models, str | Path | Model) else list(models)
-    signatures = []
-    for model in (load_model(item) if isinstance(item, str | Path) else item for item in given):
+    signatures: list[SignatureModel] = []
+    for model in map(_loaded, given):
         if not isinstance(model, SignatureModel):
-            raise InputError(
-                "This takes a gene signature, not a model of subtypes. To assign new samples to subtypes, use predict."
-            )
-        signatures.append(model)
+            raise InputError("--compare takes gene signatures, not a model of subtypes. Leave that one out.")
+        # Reports go by name, and two models are often both a "100-gene signature for os".
+        repeats = sum(other.name.startswith(model.name) for other in signatures)
+        signatures.append(model.model_copy(update={"name": f"{model.name} ({repeats + 1})"}) if repeats else model)
     return signatures

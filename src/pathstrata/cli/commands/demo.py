@@ -31,5 +31,5 @@ def run(given: Namespace) -> None:
     terminal.save(given, diagnosis, given.out / "diagnosis")
 
     terminal.say(given, ["\n3. Prognosis: who relapses sooner?"])
-    prognosis = ps.find_signature(cohort, gene_sets, survival="relapse", adjust="age,lineage")
+    prognosis = ps.find_signature(cohort, gene_sets, survival="relapse")
     terminal.save(given, prognosis, given.out / "prognosis")

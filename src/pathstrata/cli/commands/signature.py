@@ -12,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_data(parser)
     options.add_out(parser, "DIR")
     options.add_outcome(parser)
+    parser.add_argument("--stratify", metavar="COLUMN", help="select and judge within each value, such as a treatment")
     parser.add_argument(
         "--validate",
         metavar="DATA",
@@ -30,6 +31,11 @@ def run(given: Namespace) -> None:
     gene_sets = ps.read_gene_sets(given.gene_sets)
     cohorts, count = files.read_data(given, given.validate), len(given.data)
     result = ps.find_signature(
-        cohorts[:count], gene_sets, validate=cohorts[count:], **options.outcome_of(given), **parameters
+        cohorts[:count],
+        gene_sets,
+        validate=cohorts[count:],
+        stratify=given.stratify,
+        **options.outcome_of(given),
+        **parameters,
     )
     terminal.save(given, result, given.out)

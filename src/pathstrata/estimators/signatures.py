@@ -1,0 +1,118 @@
+"""The default signature as an estimator. `fit` selects, freezes and calibrates; judging it is left to the caller."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from pathstrata.arrays import Floats
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.gene_sets import SetsLike
+from pathstrata.data.question import Question
+from pathstrata.errors import InputError, listing
+from pathstrata.estimators.inputs import split_table, time_and_event
+from pathstrata.parameters import DEFAULT_GENE_SETS, Scale
+from pathstrata.parameters.signatures import SignatureParameters
+from pathstrata.preprocess.study import Study
+from pathstrata.signatures.model import Assessment
+from pathstrata.stats.concordance import concordance
+from pathstrata.validation.discovery import discover
+from pathstrata.workflows.reading import PathLike, as_gene_sets
+
+
+class _Signature(BaseEstimator):
+    def __init__(
+        self,
+        gene_sets: SetsLike | PathLike = DEFAULT_GENE_SETS,
+        *,
+        max_genes: int = 100,
+        cohort: Any = None,
+        scale: Scale | None = None,
+        seed: int = 0,
+        parameters: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.gene_sets, self.max_genes, self.cohort = gene_sets, max_genes, cohort
+        self.scale, self.seed, self.parameters = scale, seed, parameters
+
+    def _fit(self, x: Any, clinical: pd.DataFrame, question: Question) -> Self:
+        table, groups = self._split(x)
+        if len(clinical) != table.shape[1]:
+            raise InputError(f"y has {len(clinical)} rows for the {table.shape[1]} samples of X. Give one per sample.")
+        settings = SignatureParameters.resolve(
+            **{"max_genes": self.max_genes, "seed": self.seed, **(self.parameters or {})}
+        )
+        if settings.standardise != "frozen":
+            raise InputError("An estimator must score each sample alone. Add standardise='frozen' to its parameters.")
+        whole = Cohort(table, clinical.set_axis(table.columns), name="training", scale=self.scale)
+        cohorts = (
+            [whole]
+            if groups is None
+            else [whole.subset(np.asarray(groups == name)).annotated(name=str(name)) for name in groups.unique()]
+        )
+        found = discover(Study.of(cohorts, question), as_gene_sets(self.gene_sets), settings)
+        if not found.model.genes:
+            raise InputError("No gene passed the thresholds. Loosen those in `parameters`, or leave them out.")
+        self.scale_, self.model_, self.pathways_ = whole.scale, found.model, found.pathways
+        return self
+
+    def _assess(self, x: Any) -> Assessment:
+        check_is_fitted(self)
+        cohort = Cohort(self._split(x)[0], name="X", scale=self.scale_)
+        self.model_.coverage(cohort)
+        # scikit-learn's contract is that X is like the training data.
+        return self.model_.assess(cohort.gene_values(self.model_.collapse), trust=True)
+
+    def _split(self, x: Any) -> "tuple[pd.DataFrame, pd.Series[Any] | None]":
+        table, groups = split_table(x, self.cohort)
+        # y goes by position, and resampling may repeat an id.
+        return table.set_axis([f"row {number:09}" for number in range(table.shape[1])], axis=1), groups
+
+
+class PrognosticSignature(_Signature):
+    """A survival signature from samples x genes. y is (time, event), or a scikit-survival array.
+
+    `cohort` names a column of X, or is a Series by sample id, if the samples come from several cohorts.
+    `parameters` takes further fields of `SignatureParameters`. `model_` is the fitted `SignatureModel`.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        return self._fit(X, time_and_event(y), Question(("time:event",)))
+
+    def predict(self, X: Any) -> Floats:
+        """The score: higher is worse."""
+        return self._assess(X).score
+
+    def score(self, X: Any, y: Any) -> float:
+        """Harrell's C, within cohorts."""
+        outcome, groups = time_and_event(y), self._split(X)[1]
+        strata = None if groups is None else groups.to_numpy()
+        return concordance(outcome["time"], outcome["event"], self.predict(X), strata=strata).value
+
+
+class DiagnosticSignature(ClassifierMixin, _Signature):
+    """A signature for two classes from samples x genes, with the arguments of `PrognosticSignature`."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classes_, member = np.unique(np.asarray(y), return_inverse=True)
+        if len(self.classes_) != 2:
+            raise InputError(
+                f"y must hold two classes, not {listing(self.classes_)}. Pass `labels == value` to set "
+                "one against the rest."
+            )
+        return self._fit(X, pd.DataFrame({"class": member}), Question(target=("class", "1")))
+
+    def decision_function(self, X: Any) -> Floats:
+        """The score: higher is more like `classes_[1]`."""
+        return self._assess(X).score
+
+    def predict_proba(self, X: Any) -> Floats:
+        chance = self._assess(X).risk
+        return np.column_stack([1 - chance, chance])
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """By the frozen cut-off, which weighs sensitivity and specificity alike, not by a chance of 0.5."""
+        return np.asarray(self.classes_[(self._assess(X).high == 1).astype(int)])

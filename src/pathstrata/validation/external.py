@@ -1,0 +1,212 @@
+"""A finished model judged in other cohorts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from pathstrata import progress
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.gene_sets import locate_genes
+from pathstrata.data.outcomes import Endpoint, Outcome
+from pathstrata.data.question import Question
+from pathstrata.data.stored import model_values
+from pathstrata.errors import InputError, listing
+from pathstrata.parameters.signatures import SignatureParameters, ValidationParameters
+from pathstrata.preprocess.adjustment import covariate_tables
+from pathstrata.preprocess.study import Study
+from pathstrata.signatures.calibration import usual_horizon
+from pathstrata.signatures.model import SignatureModel
+from pathstrata.signatures.training import Trainer
+from pathstrata.validation.checks import require_class
+from pathstrata.validation.evaluation import Evaluation, Role, Scrutiny, evaluate
+from pathstrata.validation.figures import figure_rows, judgements_of, performance_table
+from pathstrata.validation.fitting import Fit
+from pathstrata.validation.folds import make_folds
+from pathstrata.validation.measures import Scored
+from pathstrata.validation.nulls import NullTest, random_signature_test
+from pathstrata.validation.scoring import assess, rival_scores
+
+SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ValidationAnalysis:
+    """`random` sets the model against random signatures in the validation cohorts. `overlap` is with its rivals."""
+
+    model: SignatureModel
+    study: Study
+    scrutiny: Scrutiny
+    parameters: ValidationParameters
+    evaluations: tuple[Evaluation, ...]
+    random: NullTest | None
+    overlap: pd.DataFrame
+
+    def evaluations_of(self, role: Role) -> list[Evaluation]:
+        return [evaluation for evaluation in self.evaluations if evaluation.role == role]
+
+    def figures_of(self, role: Role) -> dict[str, float]:
+        """The primary outcome over all cohorts in that role; empty if none could be judged."""
+        judgements = judgements_of(self.evaluations_of(role), self.study.outcomes[0].name)
+        row = figure_rows(judgements)[-1] if judgements else {}
+        return {name: value for name, value in row.items() if name not in ("cohort", "outcome")}
+
+    @property
+    def pooled(self) -> dict[str, float]:
+        return self.figures_of("validation")
+
+    @property
+    def performance(self) -> pd.DataFrame:
+        """A row per role, outcome and cohort, and a pooled one where there are several cohorts."""
+        return performance_table(self.evaluations)
+
+    @property
+    def validated(self) -> bool:
+        """Whether the score goes with the outcome in the validation cohorts, the right way round."""
+        pooled = self.pooled
+        return bool(
+            pooled and pooled["z"] > 0 and pooled["p_value"] <= SIGNIFICANCE and not pooled.get("hazard_ratio", 1) < 1
+        )
+
+    @property
+    def signal(self) -> bool:
+        return self.validated
+
+
+def analyse_validation(
+    model: SignatureModel,
+    cohorts: Sequence[Cohort],
+    question: Question,
+    parameters: ValidationParameters,
+    adjust: tuple[str, ...],
+    stratify: str | None,
+    rivals: Sequence[SignatureModel],
+) -> ValidationAnalysis:
+    """Samples that the model was trained on are left out. A cohort of nothing else is shown as training data."""
+    if not model.genes:
+        raise InputError("This model has no genes, as none passed the thresholds. There is nothing to validate.")
+    study = Study.of([_without_training_samples(model, cohort, question) for cohort in cohorts], question)
+    study = study.stratified(stratify) if stratify else study
+    require_class(study)
+    covariate_tables(study.cohorts, adjust)
+    own_horizon = model.calibration.horizon if model.calibration and _is_made_for(model, study.outcomes[0]) else None
+    scrutiny = Scrutiny(adjust, choose_horizon(study, parameters.horizon or own_horizon), parameters.seed)
+    roles: list[Role] = ["training" if model.was_trained_on(cohort).any() else "validation" for cohort in study.cohorts]
+    evaluations = evaluate_model(model, study, roles, scrutiny, rivals)
+    if not any(evaluation.judgements for evaluation in evaluations):
+        raise InputError(" ".join(caveat for evaluation in evaluations for caveat in evaluation.caveats))
+    random = against_random(model, study, evaluations, parameters)
+    return ValidationAnalysis(
+        model, study, scrutiny, parameters, tuple(evaluations), random, overlap_table(model, rivals)
+    )
+
+
+def choose_horizon(study: Study, wanted: float | None) -> float | None:
+    """None for a class, and for times that are not in one unit."""
+    primary = study.outcomes[0]
+    if not isinstance(primary, Endpoint) or not primary.events or study.time_unit_conflict():
+        return None
+    return wanted or usual_horizon(primary) or None
+
+
+def evaluate_model(
+    model: SignatureModel,
+    study: Study,
+    roles: Sequence[Role],
+    scrutiny: Scrutiny,
+    rivals: Sequence[SignatureModel] = (),
+) -> list[Evaluation]:
+    with progress.step("Evaluating the signature" if roles else None):
+        return [
+            evaluate_cohort(model, study.cohorts[n], study.outcomes_of(n), role, scrutiny, rivals)
+            for n, role in enumerate(roles)
+        ]
+
+
+def evaluate_cohort(
+    model: SignatureModel,
+    cohort: Cohort,
+    outcomes: Sequence[Outcome],
+    role: Role,
+    scrutiny: Scrutiny,
+    rivals: Sequence[SignatureModel] = (),
+) -> Evaluation:
+    try:
+        coverage = model.coverage(cohort)
+    except InputError as error:
+        return Evaluation(cohort.name, role, caveats=(f"{cohort.name} could not be scored. {error}",))
+    table = cohort.gene_values(model.collapse)
+    found = assess(model, table, table, scrutiny.horizon)
+    if np.isnan(found.score).all():
+        return Evaluation(
+            cohort.name, role, caveats=(f"{cohort.name} has too few samples to standardise the genes with.",)
+        )
+    risk = found.risk if _is_made_for(model, outcomes[0]) else np.full(len(found.risk), np.nan)
+    scored = Scored(found.score, found.high, risk, np.zeros(len(risk), np.intp), rival_scores(rivals, cohort))
+    evaluation = evaluate(cohort, outcomes, [scored], role, scrutiny, model_values(table, model.weights.index.tolist()))
+    low = coverage.startswith("Low")
+    own_reference = [
+        f"{cohort.name} is unlike the training data, so it serves as its own reference for groups and risks."
+    ]
+    notes = [coverage] * (not low) + own_reference * bool(model.calibration and not found.platform)
+    return replace(evaluation, notes=(*notes, *evaluation.notes), caveats=(*[coverage] * low, *evaluation.caveats))
+
+
+def against_random(
+    model: SignatureModel, study: Study, evaluations: Sequence[Evaluation], parameters: ValidationParameters
+) -> NullTest | None:
+    """The random signatures learn their signs in these cohorts, each without the samples that it then scores."""
+    usable = [
+        n for n, e in enumerate(evaluations) if e.role == "validation" and judgements_of([e], study.outcomes[0].name)
+    ]
+    if not usable or not parameters.random_signatures:
+        return None
+    study = study.part(usable)
+    trainer = Trainer(study, None, SignatureParameters(random_signatures=parameters.random_signatures))
+    rng = np.random.default_rng(parameters.seed)
+    folds = make_folds(study, parameters.folds, 1, rng)
+    signs = {split: Fit(trainer, folds.fold[0] != split[1]).signs() for split in folds.splits}
+    genes = locate_genes(model.weights.index, trainer.genes)
+    scores = np.concatenate([evaluations[number].predictions["score"] for number in usable])
+    rows, first = np.unique(genes, return_index=True)
+    return random_signature_test(
+        trainer, rows[rows >= 0], model.weights.to_numpy()[first[rows >= 0]], folds, signs, [scores], rng
+    )
+
+
+def overlap_table(model: SignatureModel, rivals: Sequence[SignatureModel]) -> pd.DataFrame:
+    rows = []
+    for rival in rivals:
+        found = locate_genes(rival.weights.index, model.weights.index)
+        shared = model.weights.iloc[found[found >= 0]]
+        pathways = [name for name in rival.pathways if name in model.pathways]
+        rows.append(
+            {
+                "signature": rival.name,
+                "genes": len(rival.genes),
+                "shared_genes": len(shared),
+                "same_sign": int(np.sum(shared.to_numpy() * rival.weights.to_numpy()[found >= 0] > 0)),
+                "shared_pathways": len(pathways),
+                "pathways_same_sign": sum(model.pathways[name] == rival.pathways[name] for name in pathways),
+                "which_genes": ", ".join(sorted(shared.index)),
+                "which_pathways": ", ".join(pathways),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _is_made_for(model: SignatureModel, outcome: Outcome) -> bool:
+    """Whether the model's absolute risk is a risk of this outcome, on its scale of time."""
+    if isinstance(outcome, Endpoint):
+        same_unit = model.calibration is not None and model.calibration.in_years == outcome.in_years
+        return same_unit and [name.casefold() for name in model.survival[:1]] == [outcome.name.casefold()]
+    return "=".join(model.target or ()).casefold() == outcome.name.casefold()
+
+
+def _without_training_samples(model: SignatureModel, cohort: Cohort, question: Question) -> Cohort:
+    seen = model.was_trained_on(cohort)
+    if not seen.any() or not question.read(cohort)[0].take(~seen).events:
+        return cohort
+    note = f"{seen.sum():,} samples that the model was trained on were left out: {listing(cohort.samples[seen])}."
+    return cohort.subset(~seen).annotated(notes=[note])

@@ -1,0 +1,104 @@
+"""What chance gives: the pooled discrimination of shuffled reruns, and of random signatures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from pathstrata.arrays import Floats, Ints
+from pathstrata.data.outcomes import Outcome
+from pathstrata.parallel import parallel_map
+from pathstrata.preprocess.study import Study
+from pathstrata.signatures.training import Trainer
+from pathstrata.stats.p_values import resampling_p
+from pathstrata.validation.folds import Folds
+from pathstrata.validation.scoring import completed
+
+_LEVELS = 10
+_FEWEST_ALIKE = 30
+
+
+@dataclass(frozen=True, eq=False)
+class NullTest:
+    """The `observed` C-index or AUC, and the same figure for each draw of a `null`."""
+
+    observed: float
+    null: Floats
+
+    @property
+    def p_value(self) -> float:
+        return resampling_p(self.observed, self.null)
+
+
+def pooled_discrimination(scores: Floats, outcome: Outcome, study: Study, fold: Ints) -> Floats:
+    """Per row of scores x samples: C or the AUC within each cohort and fold, the cohorts weighted by events."""
+    total, events = np.zeros(len(np.atleast_2d(scores))), 0
+    for cohort in range(len(study.cohorts)):
+        rows = study.rows_of(cohort)
+        part = outcome.take(rows)
+        values = (
+            part.discriminations(completed(scores[..., rows], fold[rows]), fold[rows])
+            if part.events
+            else np.array([np.nan])
+        )
+        if not np.isnan(values).any():
+            total, events = total + part.events * values, events + part.events
+    return total / events if events else total + 0.5
+
+
+def random_signature_test(
+    trainer: Trainer,
+    genes: Ints,
+    weights: Floats,
+    folds: Folds,
+    signs: Mapping[tuple[int, int], Floats],
+    scores: Sequence[Floats],
+    rng: np.random.Generator,
+) -> NullTest | None:
+    """Swap each of a signature's genes for a random one at its level of expression, keeping the size of its weight.
+
+    `signs` has, for each (repeat, fold), every gene's sign as learnt without that fold. `scores` are the real
+    signature's, per repeat.
+    """
+    count, study = trainer.parameters.random_signatures, trainer.study
+    if not count or not len(genes):
+        return None
+    drawn = _draw_alike(trainer, genes, count, rng)
+    matrix = csr_array(
+        (np.tile(np.abs(weights), count), drawn.ravel(), np.arange(count + 1) * len(genes)), (count, len(trainer.genes))
+    )
+
+    def of_repeat(repeat: int) -> Floats:
+        fold, random = folds.fold[repeat], np.zeros((count, len(study.patients)))
+        for cohort, z in enumerate(z_scores):
+            rows = study.rows_of(cohort)
+            for number in np.unique(fold[rows]):
+                held = fold[rows] == number
+                random[:, rows[held]] = matrix @ (z[:, held] * signs[repeat, number][:, None])
+        return pooled_discrimination(np.vstack([scores[repeat], random]), study.outcomes[0], study, fold)
+
+    z_scores = [cohort.z_scores(np.arange(len(trainer.genes))) for cohort in trainer.cohort_genes]
+    observed, *null = np.mean(parallel_map(of_repeat, range(len(folds.fold)), "Scoring random signatures"), axis=0)
+    return NullTest(float(observed), np.array(null))
+
+
+def _draw_alike(trainer: Trainer, genes: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """Draws x genes. A stand-in has the same tenth of mean expression and, where enough do, is in the same cohorts."""
+    everything = np.arange(len(trainer.genes))
+    means = pd.DataFrame(
+        {n: c.lookup(np.where(c.sd > 0, c.mean, np.nan), everything) for n, c in enumerate(trainer.cohort_genes)}
+    )
+    levels = max(1, min(_LEVELS, len(means) // _FEWEST_ALIKE))
+    level = (means.rank(pct=True).mean(axis=1).rank(pct=True) * levels).fillna(0).apply(np.ceil)
+    exact = means.notna().groupby([level, *(means[n].notna() for n in means)]).ngroup().to_numpy()
+    kind = np.where(np.bincount(exact)[exact] >= _FEWEST_ALIKE, exact, -1 - level.to_numpy())
+    drawn = np.empty((count, len(genes)), np.intp)
+    for value in np.unique(kind[genes]):
+        pool = np.flatnonzero(kind == value if value >= 0 else level == -1 - value)
+        slots = kind[genes] == value
+        drawn[:, slots] = pool[
+            np.argpartition(rng.random((count, len(pool))), slots.sum() - 1, axis=1)[:, : slots.sum()]
+        ]
+    return drawn
