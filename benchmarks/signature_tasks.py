@@ -14,13 +14,20 @@ COLLECTIONS = {
     "Rosenwald": ("os", ["dlbcl_rosenwald2002"]),
     "Lenz": ("os", ["dlbcl_lenz2008"]),
     "breast": ("rfs", ["breast_sotiriou2003"]),
+    "leukaemia": ("relapse", ["demo"]),
+    "lung squamous": ("os", ["lung_tcga_lusc"]),
 }
 CLASSES = {
-    "BCR/ABL": ("molecular", "BCR/ABL", "all_chiaretti2004"),
-    "ER status": ("er_ihc", "1", "breast_sotiriou2003"),
-    "CMS2": ("cms", "CMS2", "crc_tcga_cms"),
+    "BCR/ABL": ("molecular", "BCR/ABL", ["all_chiaretti2004"]),
+    "ER status": ("er_ihc", "1", ["breast_sotiriou2003"]),
+    "CMS2": ("cms", "CMS2", ["crc_tcga_cms"]),
+    "Ewing sarcoma": ("subtype", "EWS", ["srbct_khan2001"]),
+    "adenocarcinoma": ("histology", "adenocarcinoma", ["lung_garber_stanford", "lung_gse29016_first25"]),
 }
+# These played no part in choosing the defaults.
+UNSEEN = {"leukaemia", "lung squamous", "Ewing sarcoma", "adenocarcinoma"}
 FOLDS, REPEATS = 5, 3
+DATA = Path(os.environ["PATHSTRATA_TEST_DATA"])
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,7 @@ class Split:
 
 
 def read(name):
-    return ps.read_cohort(Path(os.environ["PATHSTRATA_TEST_DATA"], "cohorts", name))
+    return ps.demo_cohort() if name == "demo" else ps.read_cohort(DATA / "cohorts" / name)
 
 
 def with_outcome(cohort, time, event):
@@ -75,5 +82,5 @@ def splits_of(task, cohorts):
 
 def all_splits():
     tasks = {task: [survival_cohort(name, end) for name in names] for task, (end, names) in COLLECTIONS.items()}
-    tasks |= {task: [class_cohort(*where)] for task, where in CLASSES.items()}
+    tasks |= {task: [class_cohort(*label, name) for name in names] for task, (*label, names) in CLASSES.items()}
     return [split for task, cohorts in tasks.items() for split in splits_of(task, cohorts)]

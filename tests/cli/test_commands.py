@@ -57,7 +57,7 @@ def test_signature_then_predict_then_validate(run, tmp_path):
     assert run("predict sig/model.json b --out scores.tsv") == 0
     assert run("predict sig/tables/signature.tsv b/expression.tsv --out from_table.tsv") == 0
     assert_allclose(table("scores.tsv")["score"], table("sig/tables/validation_b_scores.tsv")["score"])
-    assert run("validate sig/model.json b/expression.tsv --clinical b/clinical.tsv --out val") == 0
+    assert run("validate sig/model.json b/expression.tsv --clinical b/clinical.tsv --adjust age,stage --out val") == 0
     assert check_folder(tmp_path / "val")["validation"] == pytest.approx(summary["validation"])
 
 

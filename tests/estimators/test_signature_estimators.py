@@ -21,8 +21,13 @@ SURVIVAL = CLINICAL[["os_months", "os_event"]]
 
 @pytest.mark.parametrize("method", ["faime", "gsva"])
 def test_combat_and_pathway_scores_feed_any_classifier(method):
-    pipeline = make_pipeline(ps.ComBatTransformer("batch"), ps.PathwayScorer(SETS, method), StandardScaler(), LogisticRegression())
-    assert cross_validate(pipeline, BATCHED.assign(batch=BATCH), IS_CASE, scoring="roc_auc", cv=3)["test_score"].mean() > 0.75
+    pipeline = make_pipeline(
+        ps.ComBatTransformer("batch"), ps.PathwayScorer(SETS, method), StandardScaler(), LogisticRegression()
+    )
+    assert (
+        cross_validate(pipeline, BATCHED.assign(batch=BATCH), IS_CASE, scoring="roc_auc", cv=3)["test_score"].mean()
+        > 0.75
+    )
 
 
 def test_transformers_equal_the_functions_and_freeze_their_fit():
@@ -39,15 +44,21 @@ def test_the_prognostic_estimator_is_the_default_signature():
 
 
 def test_the_prognostic_estimator_cross_validates_in_a_pipeline():
-    y = np.array(list(zip(CLINICAL["os_event"], CLINICAL["os_months"], strict=True)), dtype=[("event", bool), ("time", float)])
+    y = np.array(
+        list(zip(CLINICAL["os_event"], CLINICAL["os_months"], strict=True)), dtype=[("event", bool), ("time", float)]
+    )
     pipeline = make_pipeline(ps.ComBatTransformer(BATCH), ps.PrognosticSignature(SETS, max_genes=20))
     assert cross_validate(pipeline, BATCHED, y, cv=3, error_score="raise")["test_score"].mean() > 0.65
-    assert cross_validate(ps.PrognosticSignature(SETS, cohort=BATCH), BATCHED, SURVIVAL, cv=3)["test_score"].mean() > 0.65
+    assert (
+        cross_validate(ps.PrognosticSignature(SETS, cohort=BATCH), BATCHED, SURVIVAL, cv=3)["test_score"].mean() > 0.65
+    )
 
 
 def test_the_diagnostic_estimator_is_a_classifier():
     labels = IS_CASE.map({True: "yes", False: "no"})
-    search = GridSearchCV(ps.DiagnosticSignature(ps.GeneSets(SETS)), {"max_genes": [3, 30]}, scoring="roc_auc", cv=3, error_score="raise")
+    search = GridSearchCV(
+        ps.DiagnosticSignature(ps.GeneSets(SETS)), {"max_genes": [3, 30]}, scoring="roc_auc", cv=3, error_score="raise"
+    )
     best = search.fit(X, labels).best_estimator_
     expression, clinical = outcome_tables(1)
     assert search.best_score_ > 0.8

@@ -62,7 +62,7 @@ def format_p(p: float) -> str:
         "< 1e-300"
         if p < 1e-300
         else f"{p:.1e}".replace("e-0", "e-")
-        if p < 0.001
+        if p < 0.0009
         else f"{p:#.2g}"
         if p < 0.04 or p > 0.06
         else f"{p:.4f}"

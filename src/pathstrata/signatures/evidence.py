@@ -87,7 +87,10 @@ def _directions(block: Block, outcome: Outcome, orders: Sequence[Ints]) -> tuple
     basis = covariate_basis(block.covariates[block.used])
     residual = outcome.take(patients).residuals(basis * np.sqrt(len(basis)))
     arrangements = np.searchsorted(patients, np.array(orders)[:, patients]).T
-    residuals, bases = np.zeros((len(block.rows), len(orders))), np.zeros((len(block.rows), len(orders), basis.shape[1]))
+    residuals, bases = (
+        np.zeros((len(block.rows), len(orders))),
+        np.zeros((len(block.rows), len(orders), basis.shape[1])),
+    )
     residuals[block.used], bases[block.used] = residual[arrangements], basis[arrangements]
     return residuals, bases
 

@@ -128,7 +128,12 @@ def _extras(
 def _predictions(cohort: Cohort, passes: Sequence[Scored], role: Role) -> pd.DataFrame:
     tables = []
     for repeat, scored in enumerate(passes, 1):
-        columns = {"sample": cohort.samples, "score": scored.score, "group": as_groups(scored.high), "risk": scored.risk}
+        columns = {
+            "sample": cohort.samples,
+            "score": scored.score,
+            "group": as_groups(scored.high),
+            "risk": scored.risk,
+        }
         table = pd.DataFrame(columns)
         tables.append(table.assign(repeat=repeat, fold=scored.fold + 1) if role == "held-out" else table)
     return pd.concat(tables, ignore_index=True)
