@@ -2,10 +2,11 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
+if TYPE_CHECKING:  # conclusions use this file's wording of P, and do without matplotlib
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
 
 # Okabe and Ito's palette, with grey in place of its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888")
@@ -41,7 +42,7 @@ def shorten(name: object, width: int = 40, lines: int = 1) -> str:
     return "\n".join([*parts[: lines - 1], last if len(last) <= width else last[: width - 1] + "…"]).strip()
 
 
-def legend_beside(ax: Axes, handles: Sequence[Artist], labels: Sequence[object], title: str | None = None) -> None:
+def legend_beside(ax: "Axes", handles: "Sequence[Artist]", labels: Sequence[object], title: str | None = None) -> None:
     names = [shorten(label, 28, 2) for label in labels]
     ax.legend(
         handles,

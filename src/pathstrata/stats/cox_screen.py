@@ -9,7 +9,7 @@ from pathstrata.stats.p_values import normal_p
 from pathstrata.stats.survival_data import SurvivalData, Ties, is_efron
 
 _MOST_ITERATIONS = 200
-_TOLERANCE = 1e-8  # on the coefficient per SD
+_TOLERANCE = 1e-3  # on the last change of any log weight; the error left is about its square over ten
 _LARGEST_EXPONENT = 600  # beyond this the weights overflow, and the row counts as diverged
 
 
@@ -66,19 +66,20 @@ def _screen_rows(
         sd, largest = _standardise(values[row], order, x, seen)
         if not sd > 0:
             continue
-        score, information = _derivatives(x, seen, seen, start, first, stop, efron)
+        score, information, skew = _derivatives(x, seen, seen, start, first, stop, efron)
         if not information > 1e-10:
             continue
         results[row, 0], results[row, 1] = score, information
         if not fit or _orders_events(x, seen, 1.0 if score > 0 else -1.0, start, first, stop):
             continue
 
-        # Newton's method. The score falls as beta rises, so its sign brackets the root.
+        # Halley's method, which mostly needs two steps. The score falls as beta rises, so its sign brackets the root.
         beta, low, high = 0.0, -np.inf, np.inf
         for _ in range(_MOST_ITERATIONS):
             step = score / information
-            if abs(step) < _TOLERANCE and information > 0:
-                results[row, 2], results[row, 3] = (beta + step) / sd, 1 / np.sqrt(information) / sd
+            step /= min(max(1 + step * skew / information / 2, 0.5), 2.0)
+            if abs(step) * largest < _TOLERANCE and information > 0:
+                results[row, 2], results[row, 3] = (beta + step) / sd, 1 / np.sqrt(information + step * skew) / sd
                 break
             if score > 0:
                 low = beta
@@ -91,7 +92,7 @@ def _screen_rows(
             if not abs(beta) * largest < _LARGEST_EXPONENT:
                 break
             _fast_weights(x, seen, beta, weight)
-            score, information = _derivatives(x, seen, weight, start, first, stop, efron)
+            score, information, skew = _derivatives(x, seen, weight, start, first, stop, efron)
 
 
 @compiled
@@ -99,7 +100,7 @@ def _standardise(row: Floats, order: Ints, x: Floats, seen: Floats) -> tuple[flo
     """Fill x with the sorted z-scores, 0 where missing. Returns the SD and the largest |z|."""
     count = total = 0.0
     for i in range(len(order)):
-        value = row[order[i]]
+        value = row[np.uintp(order[i])]
         seen[i] = 1.0 if value == value else 0.0
         x[i] = value if value == value else 0.0
         count += seen[i]
@@ -136,33 +137,38 @@ def _fast_weights(x: Floats, seen: Floats, beta: float, weight: Floats) -> None:
 @compiled
 def _derivatives(
     x: Floats, seen: Floats, weight: Floats, start: Ints, first: Ints, stop: Ints, efron: bool
-) -> tuple[float, float]:
-    """The score and the information of the partial likelihood."""
-    score = information = s0 = s1 = s2 = 0.0
+) -> tuple[float, float, float]:
+    """The score and the information of the partial likelihood, and the slope of that information."""
+    score = information = skew = s0 = s1 = s2 = s3 = 0.0
     position = 0
     for group in range(len(first)):
         if start[group] >= position:
             position = start[group]
-            s0 = s1 = s2 = 0.0
-        for i in range(position, first[group]):
+            s0 = s1 = s2 = s3 = 0.0
+        # Unsigned indices spare numba its check for negative ones, which lets it vectorise.
+        for i in range(np.uintp(position), np.uintp(first[group])):
             s0 += weight[i]
             s1 += weight[i] * x[i]
             s2 += weight[i] * x[i] * x[i]
-        events = e0 = e1 = e2 = 0.0
-        for i in range(first[group], stop[group]):
+            s3 += weight[i] * x[i] * x[i] * x[i]
+        events = e0 = e1 = e2 = e3 = 0.0
+        for i in range(np.uintp(first[group]), np.uintp(stop[group])):
             events += seen[i]
             score += x[i]
             e0 += weight[i]
             e1 += weight[i] * x[i]
             e2 += weight[i] * x[i] * x[i]
+            e3 += weight[i] * x[i] * x[i] * x[i]
         for remaining in range(1, int(events) + 1):
             share = remaining / events if efron else 1.0
             scale = 1 / (s0 + share * e0)
             mean = (s1 + share * e1) * scale
             score -= mean
-            information += (s2 + share * e2) * scale - mean * mean
-        s0, s1, s2, position = s0 + e0, s1 + e1, s2 + e2, stop[group]
-    return score, information
+            variance = (s2 + share * e2) * scale - mean * mean
+            information += variance
+            skew += (s3 + share * e3) * scale - mean * (3 * variance + mean * mean)
+        s0, s1, s2, s3, position = s0 + e0, s1 + e1, s2 + e2, s3 + e3, stop[group]
+    return score, information, skew
 
 
 @compiled
