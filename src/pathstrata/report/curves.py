@@ -41,7 +41,7 @@ def add_curves(page: Page, result: ValidationAnalysis, role: Role) -> None:
 def _add_across_cohorts(page: Page, name: str, judgements: Sequence[Judgement], horizon: float | None) -> None:
     outcome, what = judgements[0].outcome, "the class"
     if isinstance(outcome, Endpoint):
-        what = f"an event of {outcome.name} within {horizon or 0:g} {outcome.unit}"
+        what = f"an event of {outcome.name} within {outcome.span(horizon or 0)}"
         if len(judgements) > 1:
             ratios = (
                 pd.DataFrame(figure_rows(judgements)).set_index("cohort").filter(regex="^hazard_ratio(_lower|_upper)?$")

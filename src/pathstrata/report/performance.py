@@ -56,7 +56,7 @@ def add_measures(page: Page, result: ValidationAnalysis, role: Role) -> None:
             "events": "Events" if is_survival else "In the class",
             "metric": metric_name(result),
             "covariates": ", ".join(result.scrutiny.adjust),
-            "at": f" at {result.scrutiny.horizon:g} {outcome.unit}"
+            "at": f" at {outcome.span(result.scrutiny.horizon)}"
             if isinstance(outcome, Endpoint) and result.scrutiny.horizon
             else "",
         }
@@ -136,6 +136,6 @@ def _cell(row: dict[Any, Any], name: str) -> str:
         return format_p(value)
     digits = 3 if name.startswith("brier") or name == "gain" else 2
     limits = row.get(f"{name}_lower", np.nan), row.get(f"{name}_upper", np.nan)
-    return f"{value:.{digits}f}" + (
-        "" if np.isnan(limits).any() else f" ({limits[0]:.{digits}f} to {limits[1]:.{digits}f})"
+    return f"{value:z.{digits}f}" + (
+        "" if np.isnan(limits).any() else f" ({limits[0]:z.{digits}f} to {limits[1]:z.{digits}f})"
     )

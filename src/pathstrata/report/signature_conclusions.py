@@ -70,6 +70,7 @@ def signature_caveats(result: ValidationAnalysis) -> list[str]:
     caveats: list[str] = []
     if result.model.genes:
         caveats += dict.fromkeys(caveat for evaluation in result.evaluations for caveat in evaluation.caveats)
+        caveats += _miscalibration(result)
         if result.model.standardise == "cohort":
             caveats.append(
                 "Genes are standardised within each cohort, so a score and its group depend on who else is in it."
@@ -119,6 +120,18 @@ def _scrutiny(result: ValidationAnalysis, role: Role, random: NullTest | None) -
             f"Given proliferation, its hazard ratio per SD is {_figure(figures, 'hazard_ratio_beyond_proliferation')}."
         )
     return [" ".join(parts)] if parts else []
+
+
+def _miscalibration(result: ValidationAnalysis) -> list[str]:
+    """Cohort by cohort, since errors in opposite directions cancel when pooled."""
+    judged = [evaluation for evaluation in result.evaluations if evaluation.role != "training"]
+    ratios = {
+        each.cohort: each.measures.get("observed_over_expected")
+        for each in judgements_of(judged, result.study.outcomes[0].name)
+    }
+    off = [f"{name} ({np.exp(log.value):.2f})" for name, log in ratios.items() if log and log.lower * log.upper > 0]
+    text = f"The absolute risks are off in some cohorts. Observed over expected: {listing(off)}."
+    return [text] if off else []
 
 
 def _metric_key(result: ValidationAnalysis) -> str:

@@ -120,4 +120,4 @@ def _cell(value: Any, column: str, is_number: bool) -> str:
 
 
 def _two(value: float) -> str:
-    return f"{value:.2f}" if abs(value) < 1e4 else f"{value:.1e}"
+    return f"{value:z.2f}" if abs(value) < 1e4 else f"{value:.1e}"

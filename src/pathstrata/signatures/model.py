@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from pathstrata.arrays import Floats, empty_rows
 from pathstrata.data.cohort import Cohort, as_cohort
 from pathstrata.data.gene_sets import locate_genes
+from pathstrata.data.outcomes import time_span
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record, StoredModel, coverage_note, model_values
 from pathstrata.errors import InputError
 from pathstrata.parameters import Collapse
@@ -192,10 +193,10 @@ class SignatureModel(StoredModel):
             return [*notes, f"Risk is the chance of {'='.join(self.target)}, and the high group is called that class."]
         if np.isnan(found.risk).all():
             return [*notes, "There is no absolute risk, as the training data have no follow-up to a common horizon."]
-        unit = "years" if self.calibration.in_years else "time units"
+        span = time_span(self.calibration.horizon or 0, self.calibration.in_years)
         return [
             *notes,
-            f"Risk is the chance of an event of {self.survival[0]} within {self.calibration.horizon:g} {unit}.",
+            f"Risk is the chance of an event of {self.survival[0]} within {span}.",
         ]
 
 

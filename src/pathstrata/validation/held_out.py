@@ -120,8 +120,7 @@ def _evaluate(
     cohort, rows = study.cohorts[number], study.rows_of(number)
     others, passes = rival_scores(rivals, cohort), []
     for (score, high, risk, plain), fold in zip(real[:, :, rows], folds.fold[:, rows], strict=True):
-        score, plain = completed(np.array([score, plain]), fold)
-        passes.append(Scored(score, high, risk, fold, {WITHOUT_PATHWAYS: plain, **others}))
+        passes.append(Scored(completed(score, fold)[0], high, risk, fold, {WITHOUT_PATHWAYS: plain, **others}))
     evaluation = evaluate(cohort, study.outcomes_of(number), passes, "held-out", scrutiny)
     if unscored := np.isnan(real[:, 0, rows]).mean():
         caveat = (
