@@ -42,6 +42,15 @@ def test_planted_groups_are_counted(centres):
     assert found_k(cloud(rng) + shifts[np.arange(SAMPLES) % len(centres)]) == len(centres)
 
 
+def test_a_small_tight_group_is_told_from_a_broad_continuum():
+    rng = np.random.default_rng(4)
+    position = np.concatenate([rng.normal(4.5, 0.1, 25), rng.normal(0, 1, 225)])
+    found = SubtypeClusterer().fit(np.outer(position, rng.normal(size=GENES)) + rng.normal(0, 0.5, (250, GENES)))
+    assert found.evidence_["continuum_p"][2] > 0.05
+    assert found.n_clusters_ == 2
+    assert found.labels_[:25].tolist() == [1] * 25
+
+
 def test_the_p_against_one_cloud_is_calibrated_although_genes_are_selected():
     rng = np.random.default_rng(3)
     p = np.array([SubtypeClusterer().fit(cloud(rng)).evidence_["cloud_p"].min() for _ in range(50)])

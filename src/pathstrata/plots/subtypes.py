@@ -20,7 +20,7 @@ def plot_profiles(ax: Axes, profiles: pd.DataFrame, subtypes: Sequence[int], nou
     ax.set(xticks=[], xlabel=f"{profiles.shape[1]:,} samples")
     for edge in np.flatnonzero(np.diff(subtypes)):
         ax.axvline(edge + 0.5, color="black", linewidth=0.6)
-    add_group_strip(ax, subtypes, noun, columns=8)
+    add_group_strip(ax, subtypes, noun, columns=6)
     ax.figure.colorbar(image, ax=ax, shrink=0.4, label="log2, centred per gene")
 
 

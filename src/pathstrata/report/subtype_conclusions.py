@@ -168,7 +168,11 @@ def _evidence_caveats(result: SubtypeAnalysis, discovery: Discovery) -> list[str
     elif k == 1 and (evidence["cloud_p"] <= result.parameters.groups_p).any():
         caveats.append(
             "The samples are not one Gaussian cloud, but skew or a gradient can do as much. Subtypes that overlap "
-            "widely cannot be ruled out; --k makes them on request."
+            "widely cannot be ruled out." + " --k makes them on request." * result.is_cut
+        )
+    if 1 < k == result.k and not evidence["apart"][k]:
+        caveats.append(
+            "Not every pair of subtypes lies clearly apart, so some borders may be cuts through a continuum."
         )
     if k == result.parameters.max_k:
         caveats.append(f"{k} is the largest number tested, and there may be more. Raise --max-k.")

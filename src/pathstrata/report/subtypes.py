@@ -128,7 +128,7 @@ def _add_heat_map(page: Page, result: SubtypeAnalysis) -> None:
         profiles,
         f"The {len(profiles)} most variable of the genes that were clustered.",
         lambda ax: plot_profiles(ax, profiles, groups.tolist(), group_noun(result)),
-        (9, 1.6 + 0.115 * len(profiles) + 0.2 * ((groups.max() - 1) // 8)),
+        (9, 1.6 + 0.115 * len(profiles) + 0.2 * ((groups.max() - 1) // 6)),
     )
 
 

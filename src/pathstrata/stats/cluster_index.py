@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Literal, TypeAlias
 
 import numpy as np
+from scipy import special
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.stats.geometry import mean_centred
@@ -50,14 +51,25 @@ def family_wise_p(observed: Floats, null: Floats) -> list[float]:
 
 
 def apart_p(coordinates: Floats, first: Bools) -> float:
-    """The P that evenly spread samples have a cut as clean as that between two groups.
+    """The P that two groups of samples are one continuum, by the cleanness of their cut or by a valley between them.
 
-    The cut is judged along the groups' joint main axis, and in their main plane, where it may run aslant.
+    The cut is set against an even spread, along the groups' joint main axis and in their main plane, where it may run
+    aslant. The valley finds a small group beside a broad one, whose cut explains little of the variance.
     """
     axes = np.linalg.svd(coordinates - coordinates.mean(axis=0), full_matrices=False)[0][:, :2]
-    explained = np.cumsum(axes[first].sum(axis=0) ** 2) * (1 / first.sum() + 1 / np.sum(~first))
-    null = _cleanest_cuts(min(len(axes), _MOST_SPREAD))
-    return min(1.0, len(explained) * min(map(resampling_p, explained, null)))
+    direction = axes[first].sum(axis=0)
+    explained = np.cumsum(direction**2) * (1 / first.sum() + 1 / np.sum(~first))
+    cut_p = len(explained) * min(map(resampling_p, explained, _cleanest_cuts(min(len(axes), _MOST_SPREAD))))
+    return min(1.0, cut_p, _valley_p(axes @ direction, first))
+
+
+def _valley_p(position: Floats, first: Bools) -> float:
+    """Under one mode, no window is emptier than those on both sides of it. Five are set against the groups' middles."""
+    ends = np.median(position[first]), np.median(position[~first])
+    near = np.abs(position[:, None] - np.linspace(*ends, 9)) < abs(ends[1] - ends[0]) / 8
+    counts = near.sum(axis=0)
+    between, side = counts[2:-2], min(counts[0], counts[-1])
+    return len(between) * float(special.bdtr(between.min(), between.min() + side, 0.5))
 
 
 @lru_cache(maxsize=256)

@@ -15,6 +15,7 @@ from pathstrata.data.stored import fingerprints
 from pathstrata.errors import InputError
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.preprocess.quality import flag_samples
+from pathstrata.preprocess.study import Study
 from pathstrata.stats.survival_groups import SurvivalByGroup, survival_by_group
 from pathstrata.subtypes.agreement import Agreement, compare_with_labels, known_labels
 from pathstrata.subtypes.clinical import clinical_associations
@@ -118,15 +119,7 @@ def analyse_subtypes(
         axes = describe_contrasts(grouping.values[:, core], components, signature.membership, gene_sets.descriptions)
         axes = axes.rename(columns={"contrast": "axis"})
     separation, agreement = _compare(grouping, partitions, known, parameters, null_rng)
-    signature_genes = values[signature.genes_of(signature.members)]
-    survival = tuple(
-        SubtypeSurvival(
-            **vars(group_survival(endpoint, groups, cohort_of, covariates, "part" if grouping.is_cut else "subtype")),
-            by_label=None if known is None else survival_by_group(endpoint.time, endpoint.event, known, cohort_of),
-            compact_model=fit_compact_model(signature_genes, endpoint, cohort_of, parameters, fold_rng),
-        )
-        for endpoint in endpoints_of(study)
-    )
+    survival = _survival(study, grouping, values, known, covariates, parameters, fold_rng) if study else ()
     model = _freeze(grouping, values, cohorts, cohort_of, description)
     return SubtypeAnalysis(
         k=model.k,
@@ -208,6 +201,27 @@ def _compare(
         return found["groups"], None
     agreement = compare_with_labels(known, grouping.groups, partitions, found["labels"], parameters.tree_depth, rng)
     return found.get("groups"), agreement
+
+
+def _survival(
+    study: Study,
+    grouping: Grouping,
+    values: pd.DataFrame,
+    known: "pd.Categorical[Any] | None",
+    covariates: pd.DataFrame,
+    parameters: SubtypeParameters,
+    rng: np.random.Generator,
+) -> tuple[SubtypeSurvival, ...]:
+    strata, noun = study.cohort_of, "part" if grouping.is_cut else "subtype"
+    signature_genes = values[grouping.signature.genes_of(grouping.signature.members)]
+    return tuple(
+        SubtypeSurvival(
+            **vars(group_survival(endpoint, grouping.groups, strata, covariates, noun)),
+            by_label=None if known is None else survival_by_group(endpoint.time, endpoint.event, known, strata),
+            compact_model=fit_compact_model(signature_genes, endpoint, study, parameters, rng),
+        )
+        for endpoint in endpoints_of(study)
+    )
 
 
 def _freeze(

@@ -9,6 +9,7 @@ from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.outcomes import Endpoint
 from pathstrata.parallel import parallel_map
 from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.preprocess.study import Study
 from pathstrata.stats.concordance import concordance
 from pathstrata.stats.cox_screen import cox_screen
 from pathstrata.stats.stepwise import StepwiseFit, stepwise_cox
@@ -30,13 +31,14 @@ class CompactModel:
 
 
 def fit_compact_model(
-    values: pd.DataFrame, endpoint: Endpoint, strata: Ints, parameters: SubtypeParameters, rng: np.random.Generator
+    values: pd.DataFrame, endpoint: Endpoint, study: Study, parameters: SubtypeParameters, rng: np.random.Generator
 ) -> CompactModel:
     """`values` is genes x samples, complete, in the order of the endpoint.
 
     The optimism is taken out by cross-validation, with the screen and the search repeated in every fold. A bootstrap
     would judge each model partly on its own patients, which leaves much of it in when genes are many.
     """
+    strata = study.cohort_of
     screen, stepwise = _select(values, endpoint, strata, parameters)
     apparent = concordance(endpoint.time, endpoint.event, _risk(values, stepwise), strata=strata).value
 
@@ -45,10 +47,12 @@ def fit_compact_model(
         risk = _risk(values.loc[:, held], model)
         return concordance(endpoint.time[held], endpoint.event[held], risk, strata=strata[held]).value
 
-    folds = []
-    for _ in range(parameters.compact_repeats if endpoint.events >= FOLDS and len(values) else 0):
-        dealt = np.argsort(np.lexsort((rng.random(len(strata)), strata, endpoint.event))) % FOLDS
-        folds += [dealt == fold for fold in range(FOLDS)]
+    # Whole patients are dealt out, balanced by outcome and cohort.
+    _, first, patient = np.unique(pd.factorize(study.patients)[0], return_index=True, return_inverse=True)
+    folds, possible = [], np.nansum(endpoint.event[first]) >= FOLDS and len(values)
+    for _ in range(parameters.compact_repeats if possible else 0):
+        dealt = np.argsort(np.lexsort((rng.random(len(first)), strata[first], endpoint.event[first]))) % FOLDS
+        folds += [dealt[patient] == fold for fold in range(FOLDS)]
     held_out = pd.Series(parallel_map(held_out_c, folds, "Cross-validating the compact model"), dtype=float)
     return CompactModel(screen, stepwise, apparent, float(held_out.mean()))
 

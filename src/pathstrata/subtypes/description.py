@@ -13,6 +13,7 @@ from pathstrata.stats.geometry import mean_centred, unit_columns
 from pathstrata.stats.kmeans import cluster_means
 
 _LEAST_Z = 3
+_NAMING_Z = 4  # among a thousand sets, chance alone passes 3
 _SHARED_GENES = 0.5
 _THEMES = 5
 _MARKERS = 25
@@ -90,9 +91,10 @@ def _themes(z: Floats, membership: Membership) -> list[list[int]]:
 
 def _name(pathways: pd.DataFrame, markers: list[str]) -> str:
     genes = ", ".join(markers)
-    if pathways.empty:
+    clear = pathways[pathways["z"].abs() >= _NAMING_Z]
+    if clear.empty:
         return f"{genes} high" if genes else "no marker"
-    lead = pathways.iloc[0]
+    lead = clear.iloc[0]
     title = lead["title"] if len(lead["title"]) <= _NAME_LENGTH else lead["title"][: _NAME_LENGTH - 1] + "…"
     if lead["direction"] == "up":
         return f"{title} high" + (f" ({genes})" if genes else "")

@@ -47,10 +47,11 @@ def weigh_evidence(
             "cloud_p": family_wise_p(observed, cloud),
             "continuum_p": [resampling_p(-value, -draws) for value, draws in zip(observed, continuum, strict=True)],
             "smallest_group": [np.bincount(partitions[k]).min() for k in ks],
-            "apart": [_all_apart(components, partitions[k]) for k in ks],
+            "closest_pair_p": [_closest_pair_p(components, partitions[k]) for k in ks],
         },
         pd.Index(ks, name="k"),
     )
+    table["apart"] = table["closest_pair_p"] <= _APART_P
     beats_nulls = (
         (table["cloud_p"] <= parameters.groups_p)
         & (table["continuum_p"] <= parameters.groups_p)
@@ -62,14 +63,18 @@ def weigh_evidence(
 def choose_k(evidence: pd.DataFrame) -> int:
     """The supported k with the largest gap, or a larger one whose groups all lie apart; 1 if none is supported."""
     supported = evidence[evidence["supported"]]
+    if supported["apart"].any():
+        # One distinct group widens the gap of larger k too, even where those only cut the others.
+        supported = supported[supported["closest_pair_p"] < 1]
     eligible = supported["apart"] | (supported["gap"] == supported["gap"].max())
     return int(max(supported.index[eligible], default=1))
 
 
-def _all_apart(components: Floats, clusters: Ints) -> bool:
+def _closest_pair_p(components: Floats, clusters: Ints) -> float:
     """This finds groups within groups, or along one line, where the largest gap stops at the main split."""
-    for first, second in combinations(range(clusters.max(), -1, -1), 2):
+    largest = 0.0
+    for first, second in combinations(range(clusters.max() + 1), 2):
         both = (clusters == first) | (clusters == second)
-        if apart_p(components[both], clusters[both] == first) > _APART_P:
-            return False
-    return True
+        if (largest := max(largest, apart_p(components[both], clusters[both] == first))) >= 1:
+            break
+    return largest
