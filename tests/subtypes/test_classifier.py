@@ -5,8 +5,6 @@ from sklearn.utils.estimator_checks import check_estimator
 from support import SETS, noise, subtype_tables
 
 import pathstrata as ps
-from pathstrata.estimators.subtypes import SubtypeClusterer
-from pathstrata.workflows.replication import validate_subtypes
 
 TRAINING = ps.Cohort(*subtype_tables(0), name="training")
 EXPRESSION, CLINICAL = subtype_tables(1, name="new")
@@ -42,6 +40,12 @@ def test_another_platform_needs_company_or_a_reference(result, expected):
         result.model.predict(other.iloc[:, :1])
 
 
+def test_a_slight_shift_of_a_whole_cohort_is_taken_out(result):
+    shift = np.random.default_rng(0).normal(0, 0.33, (600, 1))
+    notes = [result.model.predict(data).attrs["notes"][1] for data in (EXPRESSION, EXPRESSION + shift)]
+    assert ["as in the training cohort" in note for note in notes] == [True, False]
+
+
 def test_samples_that_fit_no_subtype_are_unclassified(result):
     gappy = EXPRESSION.iloc[:, 0].where(np.arange(600) >= 55)
     samples = pd.DataFrame({"flat": noise(9, 1).iloc[:, 0], "gappy": gappy, "typical": mean_of("a")})
@@ -59,14 +63,14 @@ def test_samples_that_fit_no_subtype_are_unclassified(result):
 def test_subtypes_replicate_in_a_like_cohort_without_the_training_samples(result, tmp_path):
     expression, clinical = subtype_tables(0)
     mixed = ps.Cohort(EXPRESSION.join(expression.iloc[:, :4]), pd.concat([CLINICAL, clinical]))
-    found = validate_subtypes(result.model, mixed, survival="os", labels="group")
+    found = ps.validate_subtypes(result.model, mixed, survival="os", labels="group")
     (cohort,) = found.summary["cohorts"]
     assert found.summary["replicated"] is True
     assert (cohort["samples"], cohort["ari"], cohort["labels_ari"]) == (60, 1, 1)
     assert cohort["survival"]["os"]["log_rank_p"] < 1e-4
     assert "The subtypes replicate" in found.save(tmp_path / "out").read_text()
     with pytest.raises(ps.InputError, match="was trained on training"):
-        validate_subtypes(result.model, TRAINING)
+        ps.validate_subtypes(result.model, TRAINING)
 
 
 def test_noise_a_continuum_and_a_missing_subtype_do_not_pass_for_replication(result, tmp_path):
@@ -74,7 +78,7 @@ def test_noise_a_continuum_and_a_missing_subtype_do_not_pass_for_replication(res
     weights = np.random.default_rng(0).normal(0, 0.8, (3, 60))
     smooth = noise(3, 60) + (means - means.mean(axis=1, keepdims=True)) @ weights
     two = EXPRESSION.loc[:, CLINICAL["group"] != "c"]
-    found = validate_subtypes(result.model, [ps.Cohort(table) for table in (noise(2, 60), smooth, two)])
+    found = ps.validate_subtypes(result.model, [ps.Cohort(table) for table in (noise(2, 60), smooth, two)])
     noisy, graded, lacking = found.table["verdict"]
     assert (noisy, lacking) == ("not replicated", "partly")
     assert graded in ("continuum", "not replicated")
@@ -82,13 +86,13 @@ def test_noise_a_continuum_and_a_missing_subtype_do_not_pass_for_replication(res
 
 
 def test_the_estimator_agrees_with_the_analysis(result, expected):
-    estimator = SubtypeClusterer().fit(TRAINING.expression.T)
+    estimator = ps.SubtypeClusterer().fit(TRAINING.expression.T)
     assert (estimator.labels_ + 1).tolist() == result.assignments["subtype"].tolist()
     assert (estimator.predict(EXPRESSION.T) + 1).tolist() == expected.tolist()
     assert estimator.predict(noise(9, 1).T).tolist() == [-1]
-    assert SubtypeClusterer().fit(noise(1, 60).T).predict_proba(EXPRESSION.T).shape == (60, 1)
+    assert ps.SubtypeClusterer().fit(noise(1, 60).T).predict_proba(EXPRESSION.T).shape == (60, 1)
 
 
 def test_the_estimator_keeps_the_conventions_of_scikit_learn():
-    checks = check_estimator(SubtypeClusterer(2), on_skip=None, on_fail=None)
+    checks = check_estimator(ps.SubtypeClusterer(2), on_skip=None, on_fail=None)
     assert [(check["check_name"], check["exception"]) for check in checks if check["status"] == "failed"] == []

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pathstrata.estimators.subtypes import SubtypeClusterer
+import pathstrata as ps
 
 SAMPLES, GENES = 60, 500
 
@@ -13,7 +13,7 @@ def cloud(rng):
 
 
 def found_k(values):
-    return SubtypeClusterer().fit(values).n_clusters_
+    return ps.SubtypeClusterer().fit(values).n_clusters_
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_planted_groups_are_counted(centres):
 def test_a_small_tight_group_is_told_from_a_broad_continuum():
     rng = np.random.default_rng(4)
     position = np.concatenate([rng.normal(4.5, 0.1, 25), rng.normal(0, 1, 225)])
-    found = SubtypeClusterer().fit(np.outer(position, rng.normal(size=GENES)) + rng.normal(0, 0.5, (250, GENES)))
+    found = ps.SubtypeClusterer().fit(np.outer(position, rng.normal(size=GENES)) + rng.normal(0, 0.5, (250, GENES)))
     assert found.evidence_["continuum_p"][2] > 0.05
     assert found.n_clusters_ == 2
     assert found.labels_[:25].tolist() == [1] * 25
@@ -53,6 +53,6 @@ def test_a_small_tight_group_is_told_from_a_broad_continuum():
 
 def test_the_p_against_one_cloud_is_calibrated_although_genes_are_selected():
     rng = np.random.default_rng(3)
-    p = np.array([SubtypeClusterer().fit(cloud(rng)).evidence_["cloud_p"].min() for _ in range(50)])
+    p = np.array([ps.SubtypeClusterer().fit(cloud(rng)).evidence_["cloud_p"].min() for _ in range(50)])
     assert 0.3 < np.mean(p <= 0.5) < 0.7
     assert np.mean(p <= 0.05) <= 0.12

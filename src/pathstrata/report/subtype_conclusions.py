@@ -56,7 +56,7 @@ def survival_sentence(survival: GroupSurvival, adjust: Sequence[str], noun: str 
     differ = p_value <= 0.05
     sentence = (
         f"The {noun}s {'differ' if differ else 'do not clearly differ'} in {name} "
-        f"(log-rank {p_phrase(p_value)}; {count(survival.endpoint.events, 'event')})"
+        f"(log-rank {p_phrase(p_value)}; {count(survival.events, 'event')})"
     )
     if not adjust:
         return f"{sentence}."

@@ -34,7 +34,12 @@ def add_evidence(page: Page, result: SubtypeAnalysis, discovery: Discovery) -> N
     table = evidence.drop(columns=["cloud_limit", "continuum_limit"])
     if result.stability:
         table["least_stability"] = result.stability.by_k
-    page.table("number_of_subtypes", table, "The evidence for each k. Stability takes no part in the choice.")
+    page.table(
+        "number_of_subtypes",
+        table,
+        "The evidence for each k. Groups lie apart if even the closest pair has P ≤ 0.02. Stability takes no "
+        "part in the choice.",
+    )
 
 
 def add_axes(page: Page, result: SubtypeAnalysis, discovery: Discovery) -> None:

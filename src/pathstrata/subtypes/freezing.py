@@ -29,12 +29,14 @@ def freeze_subtypes(values: pd.DataFrame, weights: Floats, subtypes: Ints, **fie
         along.append(residuals[:, subtypes == subtype].T @ lines)
         low = float(np.percentile(correlation[subtypes == subtype, subtype], 5))
         least.append(low - max(low / 2, 0.1))
+    distances = pd.Series(np.sqrt(np.mean(residuals**2, axis=0)))
     columns = zip(values.index, values.mean(axis=1), centred.std(axis=1), weights, centroids, strict=True)
     return SubtypeModel(
         name=f"{k} subtypes",
         k=k,
         variance=max(float(np.mean(np.vstack(along) ** 2)), 1e-12),
-        reach=float(np.sqrt(np.mean(residuals**2, axis=0).max())),
+        reach=distances.max(),
+        usual_reach=distances.groupby(subtypes).median().max(),
         least_correlation=tuple(least),
         genes=tuple(
             SubtypeGene(gene=gene, level=level, sd=sd, weight=weight, centroids=tuple(means))

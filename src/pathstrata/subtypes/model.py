@@ -53,7 +53,8 @@ class SubtypeModel(StoredModel):
 
     A subtype's probability is proportional to exp(-distance² / (2 `variance`)), with the variance of the training
     samples along the lines between centroids. `least_correlation` is, per subtype, how far a sample must resemble its
-    centroid. `reach` is the largest root mean square distance of a training sample from its own.
+    centroid. `reach` is the largest root mean square distance of a training sample from its own, and
+    `usual_reach` the median in the most diffuse subtype.
     """
 
     kind: Literal["subtypes"] = "subtypes"
@@ -62,6 +63,7 @@ class SubtypeModel(StoredModel):
     pathways: tuple[str, ...] = ()
     variance: float = Field(1, gt=0)
     reach: float = 0
+    usual_reach: float = 0
     least_correlation: tuple[float, ...] = ()
     genes: tuple[SubtypeGene, ...] = ()
 
@@ -149,7 +151,10 @@ class SubtypeModel(StoredModel):
     def _is_at_training_level(self, profiles: Floats) -> bool:
         centres = np.column_stack([self._centroids(), np.zeros(len(profiles))])
         squared = compare_with_centroids(profiles, centres)[0].min(axis=1)
-        return bool(np.median(squared / np.maximum(np.sum(~np.isnan(profiles), axis=0), 1)) <= (1.1 * self.reach) ** 2)
+        distance = np.sqrt(np.maximum(squared, 0) / np.maximum(np.sum(~np.isnan(profiles), axis=0), 1))
+        # One sample may be an unusual one; if most of a cohort are, it was measured differently.
+        limit = self.reach if len(distance) < FEWEST_TO_STANDARDISE else self.usual_reach
+        return bool(np.median(distance) <= 1.1 * limit)
 
 
 def compare_with_centroids(profiles: Floats, centroids: Floats) -> tuple[Floats, Floats]:

@@ -28,6 +28,11 @@ class GroupSurvival:
     cox: CoxFit | None
     cox_p: float
 
+    @property
+    def events(self) -> int:
+        """Among the samples that are in a group."""
+        return int(self.by_subtype.curves["events"].sum())
+
 
 def survival_study(cohorts: Sequence[Cohort], question: Question | None, adjust: Sequence[str]) -> Study | None:
     if question is None:

@@ -77,7 +77,7 @@ class Subtypes(SubtypeAnalysis, Result):
 
 def survival_summary(survival: GroupSurvival, prefix: str = "") -> dict[str, Any]:
     return {
-        "events": survival.endpoint.events,
+        "events": survival.events,
         "log_rank_p": None,
         f"{prefix}log_rank_p": survival.by_subtype.log_rank.p_value,
         f"{prefix}cox_p": survival.cox_p,
