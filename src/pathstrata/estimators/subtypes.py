@@ -43,7 +43,7 @@ class SubtypeClusterer(ClusterMixin, BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Matrix, y: Any = None) -> Self:  # noqa: N803
+    def fit(self, X: Matrix, y: Any = None) -> Self:
         """`y` is ignored."""
         values = validate_data(self, X, dtype=np.float64, ensure_min_samples=FEWEST_SAMPLES).T
         check_size(values.shape[1], self.n_clusters)
@@ -65,11 +65,11 @@ class SubtypeClusterer(ClusterMixin, BaseEstimator):
         self.n_clusters_ = self.model_.k
         return self
 
-    def predict(self, X: Matrix) -> Ints:  # noqa: N803
+    def predict(self, X: Matrix) -> Ints:
         found = self._assign(X)
         return found.subtypes if self.abstain else found.nearest
 
-    def predict_proba(self, X: Matrix) -> Floats:  # noqa: N803
+    def predict_proba(self, X: Matrix) -> Floats:
         return self._assign(X).probabilities
 
     def _assign(self, samples: Matrix) -> Assignment:
