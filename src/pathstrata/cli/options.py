@@ -81,20 +81,28 @@ def add_survival(parser: ArgumentParser) -> None:
         "--survival",
         metavar="NAME|TIME:EVENT",
         action="append",
-        help="os means the columns os_<unit> and os_event; may be repeated",
+        help="os means columns such as os_days and os_event; START:END:EVENT takes dates; may be repeated",
     )
     parser.add_argument("--event-value", metavar="VALUE", help="the value that marks an event, where that is not clear")
 
 
-def add_outcome(parser: ArgumentParser) -> None:
-    add_survival(parser)
+def add_class(parser: ArgumentParser) -> None:
     parser.add_argument("--class", dest="class_", metavar="COLUMN=VALUE", help="the class to tell from the rest")
+
+
+def add_adjust(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--adjust",
         metavar="COLUMN[,COLUMN]",
         action="append",
         help="covariates for the multivariate Cox model",
     )
+
+
+def add_outcome(parser: ArgumentParser) -> None:
+    add_survival(parser)
+    add_class(parser)
+    add_adjust(parser)
     parser.add_argument(
         "--compare",
         metavar="MODEL",

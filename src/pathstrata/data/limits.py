@@ -1,5 +1,8 @@
 """How large an input may be."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import psutil
 
 from pathstrata.errors import InputError
@@ -33,8 +36,16 @@ def check_unoriented_size(rows: int, columns: int, what: object) -> None:
     check_size(max(rows, columns), min(rows, columns), what)
 
 
+def free_memory() -> int:
+    """In a container or a cluster job, the machine may have more than this process is allowed."""
+    free = int(psutil.virtual_memory().available)
+    with suppress(OSError, ValueError):
+        return min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return free
+
+
 def check_memory(needed: float, what: object) -> None:
-    free = psutil.virtual_memory().available
+    free = free_memory()
     if needed > free:
         raise InputError(
             f"{what} needs about {needed / 2**30:,.1f} GB of memory, and {free / 2**30:,.1f} GB is free. Close other "

@@ -85,6 +85,8 @@ def rows_by_id(table: pd.DataFrame, ids: pd.Index, what: str) -> tuple[pd.DataFr
         table = table[~table.reset_index(allow_duplicates=True).astype(str).duplicated().to_numpy()]
     offered = table.index.unique()
     positions = match_ids(list(ids), offered.tolist())
+    if (positions < 0).any() and any(map(is_tcga, wanted[:1000])):
+        positions = np.where(positions < 0, _match_equal_vials(list(ids), table, offered), positions)
     used = offered[positions[positions >= 0]]
     if len(repeated := table.index[table.index.duplicated() & table.index.isin(used)].unique()):
         raise InputError(f"{what} has rows that disagree for {listing(repeated)}. Keep one row for each.")
@@ -94,13 +96,14 @@ def rows_by_id(table: pd.DataFrame, ids: pd.Index, what: str) -> tuple[pd.DataFr
 
 def patient_ids(clinical: pd.DataFrame) -> "pd.Series[Any]":
     """Each sample's patient: from its TCGA barcode, else from a patient column, else the sample itself."""
-    patients = pd.Series([_barcode(sample, 3) for sample in clinical.index], clinical.index, dtype=object)
+    samples = _own_ids(clinical)
+    patients = pd.Series([_barcode(sample, 3) for sample in samples], clinical.index, dtype=object)
     for name in clinical.columns:
         if plain_name(name) in PATIENT_COLUMNS:
             labels = as_labels(clinical[name])
             if not labels.nunique() <= min(3, labels.count() / 4):  # "donor: healthy" is a kind, not a person
                 patients = patients.where(patients.notna(), labels)
-    return patients.where(patients.notna(), clinical.index.to_series())
+    return patients.where(patients.notna(), pd.Series(samples, clinical.index, dtype=object))
 
 
 def sexes(column: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -110,12 +113,26 @@ def sexes(column: "pd.Series[Any]") -> "pd.Series[Any]":
 
 def is_normal_tissue(clinical: pd.DataFrame) -> Bools:
     """Samples known not to be tumour, by TCGA's sample type or by a column such as `tissue`."""
-    codes = [(_barcode(sample, 4) or "00")[-2:] for sample in clinical.index]
+    codes = [(_barcode(sample, 4) or "00")[-2:] for sample in _own_ids(clinical)]
     normal = np.array(["10" <= code <= "29" for code in codes], dtype=bool)
     for name in clinical.columns:
         if plain_name(name) in _TISSUE_COLUMNS:
             normal |= [bool(_NORMAL.fullmatch(re.sub(r"[-_]", " ", cell.lower()))) for cell in as_texts(clinical[name])]
     return normal
+
+
+def _match_equal_vials(wanted: list[str], table: pd.DataFrame, offered: pd.Index) -> Ints:
+    """TCGA-05-4249-01 fits both vials 01A and 01B. That is no ambiguity if their rows say the same."""
+    rows = table.astype(str).assign(_barcode=[_barcode(name, 4) or name for name in table.index])
+    distinct = table.index[~rows.duplicated().to_numpy()].unique()
+    positions = match_ids(wanted, distinct.tolist())
+    return np.where(positions < 0, -1, offered.get_indexer(distinct)[positions])
+
+
+def _own_ids(clinical: pd.DataFrame) -> list[str]:
+    """The ids that the samples had before any merge put their cohort's name in front."""
+    before = as_texts(clinical["original_sample"]) if "original_sample" in clinical else [""] * len(clinical)
+    return [old or new for old, new in zip(before, clinical.index, strict=True)]
 
 
 def _match(

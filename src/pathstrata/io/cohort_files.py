@@ -44,6 +44,8 @@ def read_tables(files: CohortFiles, samples_in: SamplesIn | None = None, decimal
     clinical = _read_clinical(files.clinical, decimal)
     features = read_features(files.features) if files.features else None
     matrix = read_expression(path, decimal)
+    if matrix.values.empty:
+        raise InputError(f"{path} holds no measurements. Give a table with a row per gene and a column per sample.")
     if samples_in is None and not matrix.oriented and has_samples_in_rows(matrix, [*clinical.values()], features, path):
         samples_in = "rows"
     if samples_in == "rows" and not matrix.oriented:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -44,10 +45,12 @@ def _workbook(source: Path | io.BytesIO, path: Path) -> Any:
 
     if zipfile.is_zipfile(source):
         _check_size(source, path)
-    # By content, as the suffix may be in upper case or end in .gz.
-    return CalamineWorkbook.from_filelike(
-        io.BytesIO(source.read_bytes() if isinstance(source, Path) else source.getvalue())
-    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # of an option for merged cells, which are not used here
+        # By content, as the suffix may be in upper case or end in .gz.
+        return CalamineWorkbook.from_filelike(
+            io.BytesIO(source.read_bytes() if isinstance(source, Path) else source.getvalue())
+        )
 
 
 def _check_size(source: Path | io.BytesIO, path: Path) -> None:

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from pathstrata.data.cells import is_missing
 from pathstrata.data.features import GENE_ID_COLUMNS, SYMBOL_COLUMNS
 from pathstrata.data.gene_sets import GeneSets
-from pathstrata.data.genes import current_symbol, share_of_genes
+from pathstrata.data.genes import current_symbol, is_current_symbol, share_of_genes
 from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError
 from pathstrata.io.files import checksum, file_of, kind_of, open_text
@@ -33,11 +33,13 @@ def read_gmt(path: Path, name: str | None = None) -> GeneSets:
     ]
     descriptions: dict[str, str] = {}
     sets: dict[str, list[str]] = defaultdict(list)
-    if (pairs := _pairs(_with_members(rows))) is not None:
+    pairs = _named_pairs(_with_members(rows))
+    rows = _with_members(_by_set(rows, path))
+    if pairs := pairs or _unnamed_pairs(rows):
         for title, gene in pairs:
             sets[title] += [gene] if "," not in gene and ";" not in gene else re.split(r"\s*[,;]\s*", gene)
     else:
-        sets = _lines_of_sets(_with_members(_by_set(rows, path)), descriptions, path)
+        sets = _lines_of_sets(rows, descriptions, path)
     sets = {
         title: named for title, genes in sets.items() if (named := [gene for gene in genes if not is_missing(gene)])
     }
@@ -58,8 +60,8 @@ def _with_members(rows: _Rows) -> _Rows:
     return [(line, cells) for line, cells in rows if any(cells[1:])]
 
 
-def _pairs(rows: _Rows) -> list[tuple[str, str]] | None:
-    """The set and gene of each row, if that is what the rows are."""
+def _named_pairs(rows: _Rows) -> list[tuple[str, str]]:
+    """The set and gene of each row, if a header names such columns."""
     for start, (_, cells) in enumerate(rows[:5]):
         names = list(map(plain_name, cells))
         known = [[names.index(name) for name in wanted if name in names] for wanted in (_SET_COLUMNS, _GENE_COLUMNS)]
@@ -70,13 +72,21 @@ def _pairs(rows: _Rows) -> list[tuple[str, str]] | None:
                 for _, row in rows[start + 1 :]
                 if len(row) > max(first, second) and row[first] and row != cells
             ]
+    return []
+
+
+def _unnamed_pairs(rows: _Rows) -> list[tuple[str, str]]:
     if not rows or any(any(cells[2:]) for _, cells in rows):
-        return None
+        return []
     left, right = ([cells[n] for _, cells in rows] for n in (0, 1))
     if len(set(left)) > len(set(right)) and _share_known(left) >= _share_known(right):
         left, right = right, left
     # A header in other words: a set of one member, which is not a gene although the others are.
-    start = int(left.count(left[0]) == 1 and not current_symbol(right[0]) and _share_known(right[1:]) > 0.5)
+    start = int(
+        left.count(left[0]) == 1
+        and not (is_current_symbol(right[0]) or right[0][-1:].isdecimal())
+        and _share_known(right[1:]) > 0.5
+    )
     return [(title, gene) for title, gene in zip(left[start:], right[start:], strict=True) if title]
 
 
@@ -88,8 +98,10 @@ def _by_set(rows: _Rows, path: Path) -> _Rows:
     """GMX, and many a spreadsheet, has a set in each column."""
     if kind_of(path) == ".gmt" or len(rows) < 3:
         return rows
-    first_column = [cells[0] for _, cells in rows[1:] if cells[0]]
-    if kind_of(path) == ".gmx" or (share_of_genes(first_column) > 0.5 > share_of_genes(rows[0][1])):
+    columns = [[cell for _, cells in rows[1:] for cell in cells[n : n + 1] if cell] for n in range(2)]
+    if kind_of(path) == ".gmx" or min(map(share_of_genes, filter(None, columns)), default=0) > 0.5 > share_of_genes(
+        rows[0][1]
+    ):
         return [(rows[0][0], list(cells)) for cells in zip_longest(*(cells for _, cells in rows), fillvalue="")]
     return rows
 

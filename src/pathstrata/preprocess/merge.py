@@ -12,6 +12,7 @@ from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
 from pathstrata.data.question import Names, as_names
 from pathstrata.errors import InputError, listing
 from pathstrata.parameters import Collapse, Scale
+from pathstrata.preprocess.checks import check_cohorts
 from pathstrata.preprocess.combat import combat
 
 
@@ -87,6 +88,7 @@ def merge_cohorts(
         notes.append(
             f"{len(passed):,} genes do not vary in some batch and are uncorrected: {listing(passed, len(passed))}."
         )
+    notes += [finding.text for finding in check_cohorts(given)]
     scale: Scale = "log-ratio" if all(cohort.holds_ratios for cohort in given) else "log"
     merged = Cohort(adjusted, clinical, name="merged", scale=scale, keep_symbols=True)
     return merged.annotated(notes=notes)

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import empty_rows
-from pathstrata.data.cells import parse_numbers
+from pathstrata.arrays import Bools, empty_rows
+from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
+from pathstrata.data.endpoint import find_endpoint
 from pathstrata.data.outcomes import Classes, Endpoint, Outcome
 from pathstrata.data.samples import is_normal_tissue, patient_ids
-from pathstrata.preprocess.quality import find_twins
+from pathstrata.errors import InputError
+from pathstrata.preprocess.quality import find_twins, twin_groups
 
 _WORLDWIDE_ID = re.compile(r"TCGA-\w\w-\w{4}|GSM\d+")
 
@@ -23,7 +26,7 @@ def screen_samples(
     """Per cohort, each sample's `patient` and the `reason` it is left out, if any.
 
     A patient in several cohorts stays in the first. For a signature, samples without an outcome go too, and
-    nearly identical profiles count as one patient.
+    so do duplicates of an earlier cohort's. Duplicates within a cohort stay, as one `patient`, so no split parts them.
     """
     tables: list[pd.DataFrame] = []
     for cohort, own in zip(cohorts, outcomes, strict=True):
@@ -35,7 +38,15 @@ def screen_samples(
                 repeated |= find_twins(cohort.expression, earlier.expression[kept.index]) >= 0
             table.loc[repeated & (table["reason"] == ""), "reason"] = f"patient is also in {earlier.name}"
         tables.append(table)
-    return tables
+    return [table.assign(patient=table.pop("group")) for table in tables]
+
+
+def shared_patients(cohort: Cohort, earlier: Cohort) -> Bools:
+    """The samples whose patient is in the earlier cohort too, by id."""
+    own, other = (
+        pd.DataFrame({"patient": patient_ids(c.clinical), "evidence": _evidence(c)}) for c in (cohort, earlier)
+    )
+    return _share_patient_id(own, other).to_numpy()
 
 
 def exclusion_table(cohorts: Sequence[Cohort], screens: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -50,15 +61,9 @@ def exclusion_table(cohorts: Sequence[Cohort], screens: Sequence[pd.DataFrame]) 
 
 def _screen_cohort(cohort: Cohort, outcomes: Sequence[Outcome], for_signature: bool) -> pd.DataFrame:
     primary = outcomes[0]
-    patients = patient_ids(cohort.clinical)
-    if for_signature:
-        for sample, twin in enumerate(find_twins(cohort.expression)):
-            if twin >= 0:
-                pair = [patients.iloc[sample], patients.iloc[twin]]
-                patients = patients.mask(patients.isin(pair), min(pair))
     table = pd.DataFrame(
         {
-            "patient": patients,
+            "patient": patient_ids(cohort.clinical),
             "reason": "",
             "unknown": np.isnan(primary.positive),
             # A tumour and its patient's normal tissue are both wanted when the question is which is which.
@@ -66,13 +71,41 @@ def _screen_cohort(cohort: Cohort, outcomes: Sequence[Outcome], for_signature: b
             "evidence": primary.time if isinstance(primary, Endpoint) else _ages(cohort),
         }
     )
+    if "cohort" in cohort.clinical:
+        table["patient"] = _apart_by_study(table, as_labels(cohort.clinical["cohort"]))
     if for_signature:
         table.loc[empty_rows(np.column_stack([outcome.positive for outcome in outcomes])), "reason"] = "no outcome"
     if isinstance(primary, Endpoint):
         table.loc[is_normal_tissue(cohort.clinical), "reason"] = "normal tissue"
     open_rows = table[table["reason"] == ""].sort_index().sort_values("unknown", kind="stable")
     table.loc[open_rows.index[open_rows.duplicated(["patient", "kind"])], "reason"] = "repeat sample of a patient"
+    table["group"] = table["patient"]
+    if for_signature:
+        groups = twin_groups(cohort.expression)
+        for first in np.flatnonzero(np.bincount(groups) > 1):
+            same = table["group"].isin(table["group"][groups == first])
+            table.loc[same, "group"] = table["group"][same].min()
     return table
+
+
+def _apart_by_study(table: pd.DataFrame, study: "pd.Series[Any]") -> "pd.Series[Any]":
+    """In a merged cohort, an id that two studies use is one patient only on the evidence needed between cohorts."""
+    patients = table["patient"].copy()
+    for name in sorted(study.dropna().unique()):
+        own, earlier = (
+            table[study == name],
+            table[study.isin([other for other in study.dropna().unique() if other < name])],
+        )
+        clashing = own["patient"].isin(earlier["patient"]) & ~_share_patient_id(own, earlier)
+        patients[own.index[clashing]] = f"{name}:" + own["patient"][clashing]
+    return patients
+
+
+def _evidence(cohort: Cohort) -> Any:
+    with suppress(InputError):
+        endpoint = find_endpoint(cohort, "os")
+        return endpoint.time if endpoint else _ages(cohort)
+    return np.nan
 
 
 def _ages(cohort: Cohort) -> Any:

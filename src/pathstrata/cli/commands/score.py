@@ -34,6 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> None:
+    from pathstrata.preprocess.checks import check_cohorts
+
     files.check_out_file(given, given.gene_sets)
     gene_sets = ps.read_gene_sets(given.gene_sets)
     cohort, reference = files.read_with_reference(given)
@@ -48,7 +50,7 @@ def run(given: Namespace) -> None:
     )
     dropped = scores.attrs.pop("dropped_sets")
     files.write_out_file(given, scores)
-    lines = list(cohort.notes)
+    lines = [*cohort.notes, *(finding.text for finding in check_cohorts([cohort]))]
     if dropped:
         lines.append(
             f"{len(dropped):,} sets have too few or too many measured genes, and were dropped: {listing(dropped)}."
