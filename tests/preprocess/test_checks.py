@@ -5,13 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support import SETS, noise, outcome_cohort, outcome_tables, write_cohort
+from support import SETS, noise, outcome_cohort, outcome_tables, quick_signature, write_cohort
 
 import pathstrata as ps
 from pathstrata.cli.main import main
-from pathstrata.data.question import Question
-from pathstrata.preprocess.study import Study
-from pathstrata.validation.folds import make_folds
 from pathstrata.workflows.inspecting import inspect
 
 
@@ -78,11 +75,10 @@ def test_duplicates_are_kept_and_never_split():
     expression, clinical = outcome_tables(0, 60)
     copies = ["s003", "s017", "s030", "s031", "s055"]
     expression[copies] = expression[["s003"]].to_numpy() + np.random.default_rng(0).normal(0, 0.01, (600, 5))
-    study = Study.of([ps.Cohort(expression, clinical)], Question.of("os", None))
-    assert len(study.patients) == 60
-    for seed in range(5):
-        folds = make_folds(study, 5, np.random.default_rng(seed))
-        assert pd.Series(folds.fold, study.cohorts[0].samples)[copies].nunique() == 1
+    result = quick_signature(ps.Cohort(expression, clinical), survival="os")
+    scores = result.held_out.evaluations[0].predictions
+    assert scores["sample"].nunique() == 60
+    assert (scores[scores["sample"].isin(copies)].groupby("repeat")["fold"].nunique() == 1).all()
 
 
 def test_inspect_prints_the_facts(tmp_path, capsys):

@@ -76,9 +76,9 @@ def test_both_samples_of_a_patient_are_in_one_fold():
     clinical = pd.DataFrame(
         {"patient": [f"p{n // 2}" for n in range(60)], "tissue": ["tumour", "normal"] * 30}, CLINICAL.index
     )
-    scores = ps.find_signature(
-        ps.Cohort(EXPRESSION, clinical), SETS, class_="tissue=tumour", permutations=19
-    ).held_out.scores
+    result = ps.find_signature(ps.Cohort(EXPRESSION, clinical), SETS, class_="tissue=tumour", permutations=19)
+    scores = result.held_out.evaluations[0].predictions
+    scores = scores[scores["repeat"] == scores["repeat"].min()]
     assert len(scores) == 60
     assert scores["fold"].nunique() == 5
     assert (scores.groupby(scores["sample"].map(clinical["patient"]))["fold"].nunique() == 1).all()

@@ -95,7 +95,7 @@ def add_adjust(parser: ArgumentParser) -> None:
         "--adjust",
         metavar="COLUMN[,COLUMN]",
         action="append",
-        help="covariates for the multivariate Cox model",
+        help="covariates that the result must add to",
     )
 
 

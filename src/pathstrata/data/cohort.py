@@ -1,7 +1,7 @@
 """One study's expression data and clinical table."""
 
-import copy
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy as shallow_copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -43,6 +43,7 @@ class Cohort:
     `expression` has features in rows and samples in columns. `clinical` and `features` are joined to it by id,
     in their index or in a column. The scale is detected unless stated. Gene ids become current human symbols
     unless `keep_symbols` is set. `notes` says what was done. An AnnData object may stand for all three tables.
+    Without `copy`, the cohort may share the memory of `expression`, which must then not be changed.
     """
 
     name: str
@@ -62,6 +63,7 @@ class Cohort:
         name: str = "cohort",
         scale: Scale | None = None,
         keep_symbols: bool = False,
+        copy: bool = True,
     ) -> None:
         if not isinstance(expression, pd.DataFrame) and isinstance(expression, AnnData):
             expression, own_clinical, own_features = anndata_tables(expression, name)
@@ -71,7 +73,7 @@ class Cohort:
         check_size(len(ids), len(samples), name)
         values = numbers(expression, f"The expression table of {name}")
         found = scale or detect_scale(values)
-        measurements = pd.DataFrame(to_log2(values, found), ids, samples, copy=False)
+        measurements = pd.DataFrame(to_log2(values, found, copy), ids, samples, copy=False)
         notes = [f"Scale ({'stated' if scale else 'detected'}): {DESCRIPTIONS[found]}."]
         if len(empty := samples[empty_rows(measurements.to_numpy().T)]):
             raise InputError(f"{name} has no measurement for the samples {listing(empty)}. Remove those columns.")
@@ -177,7 +179,7 @@ class Cohort:
         return self._changed(name=name or self.name, notes=(*self.notes, *notes), checksums=checksums or self.checksums)
 
     def _changed(self, **fields: object) -> Self:
-        changed = copy.copy(self)
+        changed = shallow_copy(self)
         vars(changed).update(fields)
         return changed
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import MappingProxyType
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -114,12 +114,19 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
 
 def locate_genes(wanted: Iterable[str], genes: pd.Index) -> Ints:
     """The position of each wanted gene, or -1: by its name, without regard to case, or by its current symbol."""
-    names = [as_text(gene) for gene in genes]
-    exact = {name: position for position, name in enumerate(names)}
-    upper = {name.upper(): exact[name] for name in sorted(exact, reverse=True)}
+    wanted = list(wanted)
+    names = genes if genes.inferred_type == "string" else genes.map(as_text)
+    positions = names.get_indexer(pd.Index(wanted, dtype=object)) if names.is_unique else np.full(len(wanted), -1)
+    if len(missed := np.flatnonzero(positions < 0)):
+        upper = _by_upper_case(tuple(names.tolist()))
+        positions[missed] = [
+            upper[key] if (key := wanted[n].upper()) in upper else upper.get((current_symbol(key) or key).upper(), -1)
+            for n in missed.tolist()
+        ]
+    return positions.astype(np.intp)
 
-    def locate(gene: str) -> int:
-        position = exact.get(gene, upper.get(gene.upper()))
-        return upper.get((current_symbol(gene) or gene).upper(), -1) if position is None else position
 
-    return np.array([locate(gene) for gene in wanted], dtype=np.intp)
+@lru_cache(maxsize=16)  # every fold of an analysis asks about the same genes
+def _by_upper_case(names: tuple[str, ...]) -> dict[str, int]:
+    positions = {name: position for position, name in enumerate(names)}
+    return {name.strip().upper(): positions[name] for name in sorted(positions, reverse=True)}

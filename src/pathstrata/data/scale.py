@@ -36,12 +36,12 @@ def detect_scale(values: Floats) -> Scale:
     return "log-ratio" if np.mean(seen < 0) > 0.2 and np.nanmean(measured, axis=1).std() < 2 else "log"
 
 
-def to_log2(values: Floats, scale: Scale) -> Floats:
+def to_log2(values: Floats, scale: Scale, copy: bool = True) -> Floats:
     """Each sample is converted by itself, so its values do not depend on the other samples."""
     if scale not in DESCRIPTIONS:
         raise InputError(f"Unknown scale {scale!r}. Use one of {', '.join(DESCRIPTIONS)}.")
     if scale in ("log", "log-ratio"):
-        return values.copy(order="C")
+        return values.copy(order="C") if copy else np.ascontiguousarray(values)
     negative = np.mean(values < 0)
     if negative > 0 and (scale != "linear" or np.nanmax(values) <= _LARGEST_LOG):
         raise InputError(

@@ -31,7 +31,8 @@ def sheet_as_text(source: Path | io.BytesIO, file: Path, path: Path) -> bytes:
     """The sheet that `path` names within `file`, or else the only one that holds a table."""
     key = (path.absolute(), file.stat().st_mtime_ns, file.stat().st_size)
     if (text := _converted.get(key)) is None:
-        with parsing(file, "a workbook"):
+        with parsing(file, "a workbook"), warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # of an option for merged cells, which are not used
             rows = _sheet(_workbook(source, file), file, path).to_python(skip_empty_area=False)
         stream = io.StringIO()
         csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(map(as_text, row) for row in rows)
@@ -45,12 +46,9 @@ def _workbook(source: Path | io.BytesIO, path: Path) -> Any:
 
     if zipfile.is_zipfile(source):
         _check_size(source, path)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # of an option for merged cells, which are not used here
-        # By content, as the suffix may be in upper case or end in .gz.
-        return CalamineWorkbook.from_filelike(
-            io.BytesIO(source.read_bytes() if isinstance(source, Path) else source.getvalue())
-        )
+    # By content, as the suffix may be in upper case or end in .gz.
+    data = source.read_bytes() if isinstance(source, Path) else source.getvalue()
+    return CalamineWorkbook.from_filelike(io.BytesIO(data))
 
 
 def _check_size(source: Path | io.BytesIO, path: Path) -> None:

@@ -76,7 +76,7 @@ def decimal_of(path: Path, layout: Layout, numbers: list[int]) -> Decimal | None
 def without_summary_rows(matrix: Matrix) -> Matrix:
     ids = matrix.values.index
     summary = np.array([SUMMARY_ROW.fullmatch(name) is not None for name in ids], dtype=bool)
-    blank = np.array([not name or is_remark([name]) for name in ids], dtype=bool)
+    blank = np.array([not name or (not name.isalnum() and is_remark([name])) for name in ids], dtype=bool)
     blank[blank] = empty_rows(matrix.values.to_numpy()[blank])
     keep = ~summary & ~blank
     if keep.all():

@@ -1,6 +1,7 @@
 """The body of a large delimited table, read a few megabytes at a time."""
 
 import io
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -26,7 +27,7 @@ _Chunk: TypeAlias = tuple[int, bytes]  # the lines before it, and whole lines
 _Block: TypeAlias = tuple[list[list[str]], Floats]  # by column the labels, and by row the values
 
 _CHUNK_BYTES = 2**23
-_CHUNKS_AT_ONCE = 12
+_CHUNKS_AT_ONCE = min(2 * (os.cpu_count() or 1), 8)
 _SPARE_ROWS = 100  # for totals and footnotes: the exact size is checked later
 _NULLS = sorted({form for word in NO_NUMBER for form in (word, word.upper(), word.title())})
 
@@ -49,16 +50,19 @@ class Body:
                 f"{self.path} has no column of numbers. Give a table with ids in the first column and a "
                 "column per sample."
             )
-        blocks: list[_Block] = []
+        values = np.empty((0, len(self.numbers)))
+        ids, *labels = columns = [list[str]() for _ in self.text]
         chunks = self._chunks()
         while batch := list(islice(chunks, _CHUNKS_AT_ONCE)):
-            blocks += parallel_map(self._parse, batch)
-        ids, *labels = ([cell for columns, _ in blocks for cell in columns[n]] for n in range(len(self.text)))
+            for cells, block in parallel_map(self._parse, batch):
+                # Grown in place, as joining the blocks at the end would hold the matrix twice.
+                with reading(self.path):
+                    values.resize((len(ids) + len(block), len(self.numbers)), refcheck=False)
+                values[len(ids) :] = block
+                for column, more in zip(columns, cells, strict=True):
+                    column += more
         if not ids:
             raise InputError(f"{self.path} has a header but no rows. Check that it is the whole file.")
-        with reading(self.path):
-            values = np.empty((len(ids), len(self.numbers)))
-            np.concatenate([values for _, values in blocks], out=values)
         index, header = pd.Index(ids, dtype=object, name=self.layout.header[self.text[0]]), self.layout.header
         annotations = pd.DataFrame(
             {header[n]: column for n, column in zip(self.text[1:], labels, strict=True)}, index, dtype=object
@@ -117,7 +121,7 @@ class Body:
             ),
         )
         labels = [list(map(tidy, table[names[n]].to_pylist())) for n in self.text]
-        batches = table.drop_columns([names[n] for n in self.text]).to_batches()
+        batches = table.select(range(len(self.text), len(types))).to_batches()
         parts = [np.asarray(batch.to_tensor(null_to_nan=True)) for batch in batches]
         return labels, parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, len(self.numbers))), *parts])
 

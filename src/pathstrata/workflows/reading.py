@@ -78,6 +78,7 @@ def read_cohort(
             name=name,
             scale=scale or tables.scale,
             keep_symbols=keep_symbols,
+            copy=files is None,
         )
         digests = {file: digest.result() for file, digest in checksums.items()}
     notes = [f"Downloaded on {item['date']} from {item['address']}" for item in downloads.origins]
