@@ -42,6 +42,8 @@ from .workflows.cel import CelResult as CelResult
 from .workflows.cel import read_cel as read_cel
 from .workflows.fetching import Fetched as Fetched
 from .workflows.fetching import fetch as fetch
+from .workflows.inspecting import Inspection as Inspection
+from .workflows.inspecting import inspect as inspect
 from .workflows.models import load_model as load_model
 from .workflows.reading import demo_cohort as demo_cohort
 from .workflows.reading import read_cohort as read_cohort

@@ -95,6 +95,9 @@ def test_subtypes_then_predict(run, tmp_path, capsys):
     assert capsys.readouterr() == ("", "")
     assert check_folder(tmp_path / "sub")["k"] == 2
     assert run("predict sub/model.json c --where group=a,c --out new.tsv") == 0
+    write_cohort(tmp_path / "d", *subtype_tables(1, name="d"))
+    assert run("validate sub/model.json d --where group=a,c --labels group --out again") == 0
+    assert "replicate" in check_folder(tmp_path / "again")["conclusion"][0]
     columns = ["sample", "subtype"]
     pd.testing.assert_frame_equal(table("new.tsv")[columns], table("sub/tables/assignments.tsv")[columns])
 
@@ -146,6 +149,13 @@ def test_the_demo_writes_three_reports_and_says_where(run, tmp_path, capsys):
     assert summaries["subtypes"]["k"] >= 2
     assert summaries["diagnosis"]["signal"]
     assert summaries["prognosis"]["genes"] > 0
+
+
+def test_predict_loads_no_slow_library(run):
+    ps.find_signature(ps.read_cohort("a"), SETS, survival="os", permutations=19, repeats=1).model.save("model.json")
+    command = "-X importtime -m pathstrata predict model.json b --out scores.tsv"
+    output = subprocess.run([sys.executable, *command.split()], capture_output=True, text=True, check=True)
+    assert not re.search(r" (numba|matplotlib|sklearn|requests)$", output.stderr, re.MULTILINE)
 
 
 def test_help_loads_no_numerical_library():

@@ -75,3 +75,38 @@ def test_a_reference_from_the_new_platform_brings_them_back(model):
 def test_a_frozen_model_loads_unchanged(model, tmp_path):
     model.save(tmp_path / "model.json")
     assert ps.load_model(tmp_path / "model.json") == model
+
+
+def test_a_reference_that_lacks_genes_is_compared_on_those_it_has(model):
+    shifted, absent = PLATFORMS["shifted"], model.weights.index[::2]
+    predictions = model.predict(shifted, reference=shifted.drop(absent))
+    assert (predictions["group"] == "high").sum() == 40
+    assert any(note.startswith("Low coverage") for note in predictions.attrs["notes"])
+
+
+def test_cohorts_on_one_platform_share_one_baseline():
+    expression, clinical = outcome_tables(2, name="b")
+    slow = ps.Cohort(expression, clinical.assign(os_months=5 * clinical["os_months"]), name="b")
+    model = quick_signature([outcome_cohort(0), slow], survival="os").model
+    alone = [model.predict(NEW.iloc[:, [n]])["risk"][0] for n in range(12)]
+    assert len(model.platforms) == 1
+    assert_allclose(alone, model.predict(NEW)["risk"][:12])
+
+
+def test_a_stratified_model_gives_groups_but_no_absolute_risk():
+    predictions = quick_signature(outcome_cohort(0, 200), survival="os", stratify="stage").model.predict(NEW)
+    assert predictions["group"].notna().all()
+    assert predictions["risk"].isna().all()
+
+
+@pytest.mark.parametrize("shift", [0, 2])
+def test_the_cut_off_does_not_move_with_the_mix_of_classes_in_a_training_cohort(shift):
+    def cohort(seed, cases, controls, level=0):
+        expression, clinical = outcome_tables(seed, 300, effect=3, name=f"c{seed}_")
+        is_case = clinical["group"] == "case"
+        kept = [*clinical.index[is_case][:cases], *clinical.index[~is_case][:controls]]
+        return ps.Cohort(expression[kept] + level, clinical.loc[kept], name=f"c{seed}")
+
+    model = quick_signature([cohort(1, 90, 10), cohort(2, 10, 90, shift)], class_="group=case").model
+    figures = ps.validate(model, cohort(3, 100, 100), random_signatures=0).pooled
+    assert min(figures["sensitivity"], figures["specificity"]) > 0.8

@@ -96,3 +96,8 @@ def test_the_estimator_agrees_with_the_analysis(result, expected):
 def test_the_estimator_keeps_the_conventions_of_scikit_learn():
     checks = check_estimator(ps.SubtypeClusterer(2), on_skip=None, on_fail=None)
     assert [(check["check_name"], check["exception"]) for check in checks if check["status"] == "failed"] == []
+
+
+def test_a_cohort_of_another_disease_is_not_classified(result):
+    unrelated = noise(5, 40) + np.random.default_rng(0).normal(0, 2, (600, 1))
+    assert set(result.model.predict(unrelated)["reason"]) == {"the cohort lacks these subtypes"}

@@ -125,3 +125,13 @@ def test_comparison_counts_shared_genes(model):
     genes = [{"gene": gene, "weight": 1} for gene in [*SETS["set00"][:4], *SETS["set01"][:2], "absent"]]
     overlap = validate(model, outcome_cohort(1, name="v"), compare=ps.SignatureModel(name="other", genes=genes)).overlap
     assert overlap[["genes", "shared_genes", "same_sign"]].iloc[0].tolist() == [7, 6, 4]
+
+
+def test_an_absolute_risk_is_not_carried_to_times_in_another_unnamed_unit():
+    def cohort(seed, factor):
+        expression, clinical = outcome_tables(seed, 200, name=f"c{seed}_")
+        return ps.Cohort(expression, clinical.assign(t=factor * clinical["os_months"]))
+
+    result = validate(quick_signature(cohort(0, 1), survival="t:os_event").model, cohort(1, 30))
+    assert result.pooled["observed_over_expected"] == pytest.approx(1, abs=0.1)
+    assert any("was fitted there" in note for note in result.evaluations[0].notes)

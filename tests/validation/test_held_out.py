@@ -95,3 +95,15 @@ def test_random_signatures_do_well_when_most_genes_carry_the_signal():
     assert (len(specific.null), specific.p_value <= 0.01) == (1000, True)
     assert np.median(general.null) > 0.68
     assert general.p_value > 0.05
+
+
+def test_gaps_in_a_covariate_do_not_pass_for_signal_beyond_it():
+    signals = []
+    for seed in range(5):
+        expression, clinical = outcome_tables(seed, 200)
+        activity = np.random.default_rng([seed, 1]).normal(size=200)  # all that the genes know of survival
+        with_gaps = ps.Cohort(expression, clinical.assign(marker=np.where(np.arange(200) % 4, activity, np.nan)))
+        result = find([with_gaps, outcome_cohort(seed + 10, name="unadjusted")], survival="os", adjust="marker")
+        assert result.study.exclusions["reason"].value_counts().to_dict() == {"a covariate is missing": 50}
+        signals.append(result.signal)
+    assert sum(signals) <= 1

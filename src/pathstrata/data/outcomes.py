@@ -52,9 +52,6 @@ class Endpoint(_Ranked):
     def unit(self) -> str:
         return "years" if self.in_years else "time units"
 
-    def span(self, time: float) -> str:
-        return time_span(time, self.in_years)
-
     @property
     def positive(self) -> Floats:
         """1 for an event, 0 for none, NaN where unknown."""
@@ -138,7 +135,3 @@ class Classes(_Ranked):
 
 
 Outcome: TypeAlias = Endpoint | Classes
-
-
-def time_span(time: float, in_years: bool) -> str:
-    return f"{time:g} {'year' if in_years else 'time unit'}{'' if time == 1 else 's'}"

@@ -64,7 +64,11 @@ class _Signature(BaseEstimator):
         cohort = Cohort(self._split(x)[0], name="X", scale=self.scale_)
         self.model_.coverage(cohort)
         # scikit-learn's contract is that X is like the training data.
-        return self.model_.assess(cohort.gene_values(self.model_.collapse), trust=True)
+        found = self.model_.assess(cohort.gene_values(self.model_.collapse), trust=True)
+        if np.isnan(found.high).any():
+            rows = listing(np.flatnonzero(np.isnan(found.high)))
+            raise InputError(f"Rows {rows} of X cannot be scored, as they lack most of the model's genes. Drop them.")
+        return found
 
     def _split(self, x: Any) -> "tuple[pd.DataFrame, pd.Series[Any] | None]":
         table, groups = split_table(x, self.cohort)

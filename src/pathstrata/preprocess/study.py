@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Ints
+from pathstrata.arrays import Bools, Ints
 from pathstrata.data.cells import as_labels
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.outcomes import Endpoint, Outcome
@@ -72,30 +72,35 @@ class Study:
         """Each cohort that has the column as one cohort per value. Samples without a value are left out."""
         if all(cohort.find_column(column) is None for cohort in self.cohorts):
             self.cohorts[0].column(column)
-        parts, sources, rows, lost = [], [], [], [self.exclusions]
-        for number, cohort in enumerate(self.cohorts):
-            cells = cohort.find_column(column)
-            labels = pd.Series("", cohort.samples) if cells is None or cells.isna().all() else as_labels(cells)
-            if labels.nunique() > _MOST_STRATA:
-                raise InputError(
-                    f"Column {column!r} of {cohort.name} has over {_MOST_STRATA} values. Stratify by a "
-                    "column of few groups."
-                )
-            for label in sorted(labels.dropna().unique()):
+        unlabelled = np.concatenate([_strata(cohort, column).isna() for cohort in self.cohorts])
+        study, parts, sources, rows = self.without(unlabelled, f"no {column}"), [], [], []
+        for number, cohort in enumerate(study.cohorts):
+            labels = _strata(cohort, column)
+            for label in sorted(labels.unique()):
                 inside = (labels == label).to_numpy()
                 parts.append(
                     cohort.subset(inside).annotated(name=f"{cohort.name} ({column} {label})" if label else None)
                 )
-                sources.append(self.sources[number])
-                rows.append(self.rows_of(number)[inside])
-            if labels.isna().any():
+                sources.append(study.sources[number])
+                rows.append(study.rows_of(number)[inside])
+        return type(self)(
+            tuple(parts), tuple(sources), self.question, study.patients[np.concatenate(rows)], study.exclusions
+        )
+
+    def without(self, samples: Bools, reason: str) -> Self:
+        """The study less some samples, which join the exclusions. A cohort must keep at least one."""
+        cohorts, lost = [], [self.exclusions] if len(self.exclusions) else []
+        for number, cohort in enumerate(self.cohorts):
+            gone = samples[self.rows_of(number)]
+            if gone.all():
+                raise InputError(f"No sample of {cohort.name} is left to analyse: {reason}. Leave that cohort out.")
+            cohorts.append(cohort.subset(~gone))
+            if gone.any():
                 lost.append(
-                    pd.DataFrame(
-                        {"cohort": cohort.name, "sample": cohort.samples[labels.isna()], "reason": f"no {column}"}
-                    )
+                    pd.DataFrame({"cohort": self.sources[number], "sample": cohort.samples[gone], "reason": reason})
                 )
-        exclusions = pd.concat([table for table in lost if len(table)] or lost, ignore_index=True)
-        return type(self)(tuple(parts), tuple(sources), self.question, self.patients[np.concatenate(rows)], exclusions)
+        exclusions = pd.concat(lost or [self.exclusions], ignore_index=True)
+        return type(self)(tuple(cohorts), self.sources, self.question, self.patients[~samples], exclusions)
 
     def outcomes_of(self, cohort: int) -> tuple[Outcome, ...]:
         return tuple(outcome.take(self.rows_of(cohort)) for outcome in self.outcomes)
@@ -117,3 +122,13 @@ class Study:
     def require_one_time_unit(self) -> None:
         if conflict := self.time_unit_conflict():
             raise InputError(conflict)
+
+
+def _strata(cohort: Cohort, column: str) -> "pd.Series[Any]":
+    cells = cohort.find_column(column)
+    labels = pd.Series("", cohort.samples) if cells is None or cells.isna().all() else as_labels(cells)
+    if labels.nunique() > _MOST_STRATA:
+        raise InputError(
+            f"Column {column!r} of {cohort.name} has over {_MOST_STRATA} values. Stratify by a column of few groups."
+        )
+    return labels

@@ -10,6 +10,7 @@ from pathstrata.plots.classes import plot_components, plot_roc, plot_score_boxes
 from pathstrata.plots.survival import plot_hazard_ratios
 from pathstrata.report.page import Page
 from pathstrata.report.sections import add_cox_model, add_survival
+from pathstrata.signatures.calibration import time_span
 from pathstrata.validation.diagnosis import Diagnosis
 from pathstrata.validation.evaluation import Judgement, Role
 from pathstrata.validation.external import ValidationAnalysis
@@ -41,7 +42,7 @@ def add_curves(page: Page, result: ValidationAnalysis, role: Role) -> None:
 def _add_across_cohorts(page: Page, name: str, judgements: Sequence[Judgement], horizon: float | None) -> None:
     outcome, what = judgements[0].outcome, "the class"
     if isinstance(outcome, Endpoint):
-        what = f"an event of {outcome.name} within {outcome.span(horizon or 0)}"
+        what = f"an event of {outcome.name} within {time_span(horizon or 0, outcome.in_years)}"
         if len(judgements) > 1:
             ratios = (
                 pd.DataFrame(figure_rows(judgements)).set_index("cohort").filter(regex="^hazard_ratio(_lower|_upper)?$")

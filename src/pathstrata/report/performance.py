@@ -13,6 +13,7 @@ from pathstrata.report.data import add_data
 from pathstrata.report.page import Page
 from pathstrata.report.sections import add_survival
 from pathstrata.report.signature_conclusions import metric_name
+from pathstrata.signatures.calibration import time_span
 from pathstrata.stats.survival_groups import survival_by_group
 from pathstrata.validation.evaluation import Role
 from pathstrata.validation.external import ValidationAnalysis
@@ -56,7 +57,7 @@ def add_measures(page: Page, result: ValidationAnalysis, role: Role) -> None:
             "events": "Events" if is_survival else "In the class",
             "metric": metric_name(result),
             "covariates": ", ".join(result.scrutiny.adjust),
-            "at": f" at {outcome.span(result.scrutiny.horizon)}"
+            "at": f" at {time_span(result.scrutiny.horizon, outcome.in_years)}"
             if isinstance(outcome, Endpoint) and result.scrutiny.horizon
             else "",
         }
@@ -111,7 +112,7 @@ def add_study(page: Page, study: Study) -> None:
     for outcome in study.outcomes:
         label = f"events of {outcome.name}" if isinstance(outcome, Endpoint) else "in_class"
         counts[label] = np.bincount(study.cohort_of, np.nan_to_num(outcome.positive)).astype(int)
-    add_data(page, study.cohorts, study.exclusions, pd.DataFrame(counts))
+    add_data(page, study.cohorts, study.exclusions, pd.DataFrame(counts), study.question)
     cohorts = pd.Categorical.from_codes(study.cohort_of, pd.Index([cohort.name for cohort in study.cohorts]))
     for outcome in study.outcomes:
         if isinstance(outcome, Endpoint) and outcome.events:

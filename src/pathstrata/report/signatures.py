@@ -68,8 +68,7 @@ def _add_held_out(page: Page, result: SignatureAnalysis) -> None:
     page.text(
         f"The whole pipeline was rerun under {held_out_design(result)}, and the samples left out were scored as the "
         "predict command would. Samples are compared only within their cohort and fold. "
-        "The intervals are those of the models that were fitted: they leave out how much another training set "
-        "would change them."
+        "Folds share their training data, so an interval that spans several is widened by a factor of 1.41."
         + (
             ""
             if len(held.folds.fold) == 1

@@ -32,7 +32,7 @@ def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) ->
     page.table("replication", result.table, "ARI and P compare the nearest subtype with the fresh clusters.")
     for item in result.replications:
         _add_cohort(page, result, item)
-    add_data(page, result.cohorts, result.exclusions)
+    add_data(page, result.cohorts, result.exclusions, question=result.question)
     add_provenance(page, summary)
     return page
 

@@ -44,7 +44,8 @@ def subtype_page(result: SubtypeAnalysis, summary: Mapping[str, Any]) -> Page:
         add_associations(page, result)
     for survival in result.survival:
         add_subtype_survival(page, result, survival)
-    add_data(page, result.cohorts, result.exclusions, result.features[["read", "kept"]].add_prefix("features_"))
+    features = result.features[["read", "kept"]].add_prefix("features_")
+    add_data(page, result.cohorts, result.exclusions, features, result.question)
     add_provenance(page, summary)
     return page
 

@@ -46,7 +46,7 @@ class Evidence:
             if level not in self._all_orders:
                 self._all_orders[level] = self._combined(level, range(len(self.orders)))
             z = self._all_orders[level][order]
-        return np.delete(z, np.flatnonzero(empty_rows(z[1:])) + 1, axis=0)
+        return np.asarray(np.delete(z, np.flatnonzero(empty_rows(z[1:])) + 1, axis=0))
 
     def heterogeneity(self, level: Level) -> dict[str, Floats]:
         """Per row, for the primary outcome in the first order: the blocks that test it, and how far they disagree."""

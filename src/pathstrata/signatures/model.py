@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from pathstrata.arrays import Floats, empty_rows
+from pathstrata.arrays import Bools, Floats, empty_rows
 from pathstrata.data.cohort import Cohort, as_cohort
 from pathstrata.data.gene_sets import locate_genes
-from pathstrata.data.outcomes import time_span
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record, StoredModel, coverage_note, model_values
 from pathstrata.errors import InputError
 from pathstrata.parameters import Collapse
 from pathstrata.preprocess.quality import flag_samples
-from pathstrata.signatures.calibration import Calibration
-from pathstrata.signatures.platforms import Platform
+from pathstrata.signatures.calibration import Calibration, time_span
+from pathstrata.signatures.platforms import Platform, distances
 from pathstrata.signatures.score import cohort_score, frozen_score
 
 UNLIKE = "unlike the training data: give --reference for a group and a risk"
@@ -87,9 +86,7 @@ class SignatureModel(StoredModel):
             )
         table = cohort.gene_values(self.collapse)
         values = model_values(table, self.weights.index.tolist())
-        notes = [self.coverage(cohort)]
-        if basis:
-            self.coverage(basis)
+        notes = [self.coverage(each) for each in (cohort, basis) if each]
         if basis or self.standardise == "cohort":
             _require_enough(basis or cohort)
         found = self.assess(table, basis.gene_values(self.collapse) if basis else None)
@@ -137,27 +134,30 @@ class SignatureModel(StoredModel):
         levels = np.array([platform.levels for platform in self.platforms])
         present = locate_genes(names, table.index) >= 0
 
-        def score_of(columns: Floats) -> Floats:
-            return frozen_score(columns, present, weights, mean, sd, levels)
+        def score_of(columns: Floats, genes: Bools = present) -> Floats:
+            return frozen_score(columns, genes, weights, mean, sd, levels)
 
         score, cut_off, nearest = score_of(values), self.calibration.cut_off, None
         if reference is not None:
-            scores = pd.Series(score_of(known))
-            relative = (score - scores.mean()) / (scores.std() or np.nan)
-            if self.target is None:
-                cut_off = (scores.median() - scores.mean()) / (scores.std() or np.nan)
-        else:
-            distances = [platform.distance(table, values, sd) for platform in self.platforms]
-            if not (trust or min(distances) <= 1):
-                return Assessment(score, nothing, nothing)
-            nearest = self.platforms[int(np.argmin(distances))]
-            relative = (score - score_of(nearest.levels[:, None])) / (nearest.score_sd or np.nan)
-            own_distance = (
-                pd.DataFrame(((values - nearest.levels[:, None]) / sd[:, None]) ** 2).mean().to_numpy() ** 0.5
+            shared = present & ~empty_rows(known)
+            own, scores = (
+                score_of(np.where(shared[:, None], values, np.nan), shared),
+                pd.Series(score_of(known, shared)),
             )
-            relative[(own_distance > _FAR_OUT * nearest.reach[0]) & (not trust)] = np.nan
+            centre, spread = self.calibration.mix
+            relative = centre + spread * (own - scores.mean()) / (scores.std() or np.nan)
+            high = above(relative, cut_off) if self.target else above(own, scores.median())
+        else:
+            apart = [platform.distance(table, values, sd) for platform in self.platforms]
+            if not (trust or min(apart) <= 1):
+                return Assessment(score, nothing, nothing)
+            nearest = self.platforms[int(np.argmin(apart))]
+            relative = (score - score_of(nearest.levels[:, None]) - nearest.score_centre) / (nearest.score_sd or np.nan)
+            far_out = distances((values - nearest.levels[:, None]) / sd[:, None]) > _FAR_OUT * nearest.reach[0]
+            relative[far_out.to_numpy() & (not trust)] = np.nan
+            high = above(relative, cut_off)
         risk = self.calibration.risk(relative, self._baseline([nearest] if nearest else list(self.platforms), horizon))
-        return Assessment(score, above(relative, cut_off), risk, nearest)
+        return Assessment(score, high, risk, nearest)
 
     def _baseline(self, platforms: list[Platform], horizon: float | None) -> float:
         """Survival at a relative score of 0, averaged over the cohorts that were followed that long."""
@@ -185,14 +185,14 @@ class SignatureModel(StoredModel):
             )
         elif found.platform:
             notes.append(
-                f"The data are like the training cohort {found.platform.name}, which sets the groups and risks."
+                f"The data are like those of {found.platform.name} in training, which set the groups and risks."
             )
         else:
             return [*notes, f"Scores can be compared within one platform only. These data are {UNLIKE}."]
         if self.target:
             return [*notes, f"Risk is the chance of {'='.join(self.target)}, and the high group is called that class."]
         if np.isnan(found.risk).all():
-            return [*notes, "There is no absolute risk, as the training data have no follow-up to a common horizon."]
+            return [*notes, "There is no absolute risk, as the training cohorts or strata have no baseline in common."]
         span = time_span(self.calibration.horizon or 0, self.calibration.in_years)
         return [
             *notes,

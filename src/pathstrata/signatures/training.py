@@ -9,8 +9,9 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import GeneSets
+from pathstrata.errors import InputError
 from pathstrata.parameters.signatures import SignatureParameters
-from pathstrata.preprocess.adjustment import covariate_tables
+from pathstrata.preprocess.adjustment import absent_covariates, covariate_tables
 from pathstrata.preprocess.combat import combat
 from pathstrata.preprocess.merge import shared_genes
 from pathstrata.preprocess.study import Study
@@ -76,6 +77,10 @@ class Trainer:
         self.genes = reduce(pd.Index.union, (table.index for table in self.tables)).sort_values()
         self.merges = parameters.combine == "combat" and len(study.cohorts) > 1
         self.adjusts = bool(adjust) and parameters.test == "residual"
+        # Only these can show that a score adds to the covariates.
+        self.fully_adjusted = [
+            n for n, c in enumerate(study.cohorts) if not absent_covariates(c, adjust if self.adjusts else ())
+        ]
         self.covariates = covariate_tables(study.cohorts, adjust if self.adjusts else ())
         self.membership = gene_sets.match(self.genes) if gene_sets else None
         self.pathways = self.membership.sets if self.membership else pd.Index([])
@@ -104,6 +109,9 @@ class Trainer:
 
     def _merged(self, cohorts: list[int], used: Bools) -> Block:
         inside = used[np.isin(self.study.cohort_of, cohorts)]
+        if len(single := np.flatnonzero(np.bincount(self.study.cohort_of[used]) == 1)):
+            name = self.study.cohorts[single[0]].name
+            raise InputError(f"{name} has too few samples for ComBat. Leave it out, or add --combine stratify.")
         members = [self.study.cohorts[cohort] for cohort in cohorts]
         values = shared_genes([self.tables[cohort] for cohort in cohorts], members).loc[:, inside]
         adjusted = combat(values, [self.study.cohorts[cohort].name for cohort in self.study.cohort_of[used]])

@@ -37,6 +37,7 @@ def freeze_subtypes(values: pd.DataFrame, weights: Floats, subtypes: Ints, **fie
         variance=max(float(np.mean(np.vstack(along) ** 2)), 1e-12),
         reach=distances.max(),
         usual_reach=distances.groupby(subtypes).median().max(),
+        usual_correlation=float(np.median(correlation[np.arange(len(subtypes)), subtypes])),
         least_correlation=tuple(least),
         genes=tuple(
             SubtypeGene(gene=gene, level=level, sd=sd, weight=weight, centroids=tuple(means))

@@ -1,6 +1,6 @@
 """Subtypes that can be stored, and that new samples are assigned to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from pathstrata.preprocess.quality import flag_samples
 
 UNCLASSIFIED = "unclassified"
 LEAST_CONFIDENCE = 0.8
+_LEAST_RESEMBLANCE = 0.35
 
 
 class SubtypeGene(Record):
@@ -53,8 +54,8 @@ class SubtypeModel(StoredModel):
 
     A subtype's probability is proportional to exp(-distance² / (2 `variance`)), with the variance of the training
     samples along the lines between centroids. `least_correlation` is, per subtype, how far a sample must resemble its
-    centroid. `reach` is the largest root mean square distance of a training sample from its own, and
-    `usual_reach` the median in the most diffuse subtype.
+    centroid, and `usual_correlation` how far the median training sample did. `reach` is the largest root mean square
+    distance of a training sample from its own, and `usual_reach` the median in the most diffuse subtype.
     """
 
     kind: Literal["subtypes"] = "subtypes"
@@ -64,6 +65,7 @@ class SubtypeModel(StoredModel):
     variance: float = Field(1, gt=0)
     reach: float = 0
     usual_reach: float = 0
+    usual_correlation: float = 0
     least_correlation: tuple[float, ...] = ()
     genes: tuple[SubtypeGene, ...] = ()
 
@@ -83,6 +85,10 @@ class SubtypeModel(StoredModel):
         cohort = as_cohort(cohort)
         values, notes = self.profiles(cohort, None if reference is None else as_cohort(reference))
         found = self.assign(values)
+        if self._lacks_the_pattern(cohort, None if reference is None else as_cohort(reference)):
+            found = replace(
+                found, reason=found.reason.mask(found.reason != "too few genes", "the cohort lacks these subtypes")
+            )
         used = np.sum(~np.isnan(values), axis=0)
         covered = is_covered(used, len(self.genes))
         table = pd.DataFrame(
@@ -136,6 +142,14 @@ class SubtypeModel(StoredModel):
             "unlike every subtype": own < np.array(self.least_correlation)[nearest],
         }
         return Assignment(probabilities, nearest, own, pd.Series(np.select([*reasons.values()], [*reasons], "")))
+
+    def _lacks_the_pattern(self, cohort: Cohort, reference: Cohort | None) -> bool:
+        """Centring a cohort on itself puts any disease among the centroids, but does not make it resemble them."""
+        if reference is None and self._is_at_training_level(self.as_in_training(self._values(cohort))):
+            return False
+        basis = reference or cohort
+        resemblance = np.median(self.assign(self.profiles(basis, basis)[0]).correlation)
+        return bool(resemblance < _LEAST_RESEMBLANCE * self.usual_correlation)
 
     def _values(self, cohort: Cohort) -> Floats:
         values = model_values(cohort.expression, [gene.gene for gene in self.genes])

@@ -5,7 +5,7 @@ from scipy import special
 
 from pathstrata.arrays import Floats, Ints
 from pathstrata.data.outcomes import Endpoint, Outcome
-from pathstrata.signatures.calibration import baseline_survival, learn_slope
+from pathstrata.signatures.calibrating import baseline_survival, learn_slope
 from pathstrata.stats.cox import standardise
 from pathstrata.stats.estimate import Estimate
 from pathstrata.stats.logistic import fit_logistic

@@ -1,7 +1,7 @@
 """How a score separates a class from each of the others in one cohort."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from pathstrata.stats.estimate import mean_over_repeats
 from pathstrata.stats.geometry import principal_components
 from pathstrata.stats.roc import roc
 from pathstrata.stats.welch import welch_t
-from pathstrata.validation.measures import Scored, class_auc
+from pathstrata.validation.measures import SHARED_TRAINING, Scored, class_auc
 
 ALL_OTHERS = "all others"
 _MOST_CLASSES = 7
@@ -45,6 +45,8 @@ def evaluate_diagnosis(passes: Sequence[Scored], classes: Classes, gene_values: 
         rows = member | other
         auc = mean_over_repeats([class_auc(scored.take(rows), classes.take(rows)) for scored in passes])
         test = welch_t(score[rows], member[rows]).iloc[0]
+        if passes[0].has_folds:
+            auc, test = replace(auc, se=auc.se * SHARED_TRAINING), test * np.nan
         # The interval has no width once the classes are wholly apart, however few the samples.
         limits = (auc.lower, auc.upper) if auc.se else (np.nan, np.nan)
         contrasts.append((name, member.sum(), other.sum(), auc.value, *limits, test["t"], test["p_value"]))

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from pathstrata import progress
+from pathstrata.arrays import rows_with_gaps
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.data.stored import fingerprints
-from pathstrata.errors import InputError
+from pathstrata.errors import InputError, listing
 from pathstrata.parameters.signatures import SignatureParameters
 from pathstrata.preprocess.adjustment import covariate_tables
 from pathstrata.preprocess.merge import pooled_ids
@@ -75,6 +76,10 @@ def discover(
     """Select, freeze and calibrate. Nothing is judged."""
     require_learnable(study)
     trainer = Trainer(study, gene_sets, parameters, adjust)
+    if not trainer.fully_adjusted:
+        raise InputError(
+            f"No training cohort has all of {listing(adjust)}. Adjust for covariates that one has together."
+        )
     if trainer.merges:
         study.require_one_time_unit()
     assert trainer.membership is not None
@@ -107,7 +112,11 @@ def analyse_signature(
             "--stratify keeps groups apart, and ComBat pools them. Add --combine stratify, or leave it out."
         )
     study = study.stratified(stratify) if stratify else study
-    covariate_tables(study.cohorts, adjust)
+    gaps = np.concatenate([rows_with_gaps(terms.to_numpy(float)) for terms in covariate_tables(study.cohorts, adjust)])
+    if parameters.test == "residual":  # filling a covariate in would leave those patients unadjusted
+        study = study.without(
+            gaps & np.isin(study.sources, training_cohorts)[study.cohort_of], "a covariate is missing"
+        )
     training, validation = (
         study.part([n for n, source in enumerate(study.sources) if (source in training_cohorts) == wanted])
         for wanted in (True, False)

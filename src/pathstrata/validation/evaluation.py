@@ -13,6 +13,7 @@ from pathstrata.data.outcomes import Classes, Endpoint, Outcome
 from pathstrata.preprocess.adjustment import absent_covariates, covariate_tables
 from pathstrata.signatures.model import as_groups
 from pathstrata.stats.cox import CoxFit
+from pathstrata.stats.kaplan_meier import LogRank
 from pathstrata.stats.survival_groups import SurvivalByGroup, survival_by_group
 from pathstrata.validation import measures
 from pathstrata.validation.cross_fitting import refitted_risk
@@ -41,6 +42,7 @@ class Judgement:
     cohort: str
     outcome: Outcome
     measures: Measures
+    is_one_fold: bool  # left out whole, while the other cohorts trained its model
     groups: SurvivalByGroup | None = None
     adjusted: CoxFit | None = None
     calibration: pd.DataFrame | None = None
@@ -72,7 +74,7 @@ def evaluate(
     Training data get the basic measures only, since no figure from them is evidence.
     """
     absent = absent_covariates(cohort, scrutiny.adjust)
-    caveats = [f"{cohort.name} has no values of {name}, so it is not adjusted for that." for name in absent]
+    caveats = [f"{cohort.name} has no {name}, so it cannot show what the score adds to that." for name in absent]
     (covariates,) = covariate_tables([cohort], [name for name in scrutiny.adjust if name not in absent])
     growth = proliferation(cohort) if role != "training" and isinstance(outcomes[0], Endpoint) else None
     notes, judgements = [], []
@@ -91,10 +93,17 @@ def evaluate(
                 f"The model gives no absolute risk of {outcome.name} in {cohort.name}, so one was fitted there by "
                 "cross-validation. Its calibration says nothing of how the model transfers."
             )
+        if isinstance(outcome, Classes) and parts[0].own_reference and role != "training":
+            caveats.append(
+                f"The cut-off in {cohort.name} was placed from its own scores, without knowing that "
+                f"{outcome.positive.mean():.0%} "
+                "are in the class. Its sensitivity, specificity and calibration depend on that mix; its AUC does not."
+            )
         found = [measures.basic_measures(part, outcome) for part in parts]
+        terms = covariates.iloc[known, : 0 if absent else None]
         for each, part in zip(found, parts if role != "training" else [], strict=False):
             each |= measures.covariate_measures(
-                part, outcome, covariates[known], None if growth is None else growth[known], scrutiny.seed
+                part, outcome, terms, None if growth is None else growth[known], scrutiny.seed
             )
             each |= measures.rival_measures(part, outcome)
             if horizon:
@@ -103,10 +112,18 @@ def evaluate(
                 each |= measures.horizon_measures(part, outcome, horizon)
         extras = _extras(parts, outcome, covariates[known], None if gene_values is None else gene_values[:, known])
         if status:
-            extras["calibration"] = status.calibration(
-                parts[0].risk, int(np.clip(known.sum() // _SAMPLES_PER_RISK_GROUP, 2, 5))
+            groups = int(np.clip(known.sum() // _SAMPLES_PER_RISK_GROUP, 2, 5))
+            extras["calibration"] = status.calibration(parts[0].risk, groups)
+        mean, has_folds = measures.over_repeats(found), parts[0].has_folds
+        judgements.append(
+            Judgement(
+                cohort.name,
+                outcome,
+                measures.widened(mean) if has_folds else mean,
+                role == "held-out" and not has_folds,
+                **extras,
             )
-        judgements.append(Judgement(cohort.name, outcome, measures.over_repeats(found), **extras))
+        )
     return Evaluation(
         cohort.name, role, tuple(notes), tuple(caveats), _predictions(cohort, passes, role), tuple(judgements)
     )
@@ -118,11 +135,13 @@ def _extras(
     if isinstance(outcome, Classes):
         return {"diagnosis": evaluate_diagnosis(passes, outcome, gene_values)}
     can_adjust = covariates.shape[1] and outcome.take(~rows_with_gaps(covariates.to_numpy(float))).events
-    grouped = not np.isnan(passes[0].high).all()
-    return {
-        "groups": survival_by_group(outcome.time, outcome.event, as_groups(passes[0].high)) if grouped else None,
-        "adjusted": measures.cox_model(passes[0], outcome, covariates) if can_adjust else None,
-    }
+    first = passes[0]
+    groups = (
+        None if np.isnan(first.high).all() else survival_by_group(outcome.time, outcome.event, as_groups(first.high))
+    )
+    if first.has_folds:  # the usual tests would take the folds to be independent
+        return {"groups": groups and replace(groups, log_rank=LogRank(np.nan, 0, np.nan))}
+    return {"groups": groups, "adjusted": measures.cox_model(first, outcome, covariates) if can_adjust else None}
 
 
 def _predictions(cohort: Cohort, passes: Sequence[Scored], role: Role) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from pathstrata.errors import InputError, listing
 from pathstrata.parameters.signatures import SignatureParameters, ValidationParameters
 from pathstrata.preprocess.adjustment import covariate_tables
 from pathstrata.preprocess.study import Study
-from pathstrata.signatures.calibration import usual_horizon
+from pathstrata.signatures.calibrating import usual_horizon
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.signatures.training import Trainer
 from pathstrata.validation.checks import require_class
@@ -143,7 +143,9 @@ def evaluate_cohort(
             cohort.name, role, caveats=(f"{cohort.name} has too few samples to standardise the genes with.",)
         )
     risk = found.risk if _is_made_for(model, outcomes[0]) else np.full(len(found.risk), np.nan)
-    scored = Scored(found.score, found.high, risk, np.zeros(len(risk), np.intp), rival_scores(rivals, cohort))
+    scored = Scored(
+        found.score, found.high, risk, np.zeros(len(risk), np.intp), rival_scores(rivals, cohort), not found.platform
+    )
     evaluation = evaluate(cohort, outcomes, [scored], role, scrutiny, model_values(table, model.weights.index.tolist()))
     low = coverage.startswith("Low")
     own_reference = [
@@ -199,8 +201,14 @@ def overlap_table(model: SignatureModel, rivals: Sequence[SignatureModel]) -> pd
 def _is_made_for(model: SignatureModel, outcome: Outcome) -> bool:
     """Whether the model's absolute risk is a risk of this outcome, on its scale of time."""
     if isinstance(outcome, Endpoint):
-        same_unit = model.calibration is not None and model.calibration.in_years == outcome.in_years
-        return same_unit and [name.casefold() for name in model.survival[:1]] == [outcome.name.casefold()]
+        known = model.calibration
+        if known is None or known.in_years != outcome.in_years or not outcome.events:
+            return False
+        # Where no unit is named, times of another size are probably in another.
+        same_unit = (
+            known.in_years or (known.median_time or 0) / 3 < np.nanmedian(outcome.time) < (known.median_time or 0) * 3
+        )
+        return bool(same_unit) and [name.casefold() for name in model.survival[:1]] == [outcome.name.casefold()]
     return "=".join(model.target or ()).casefold() == outcome.name.casefold()
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from pathstrata.stats.estimate import NOT_ESTIMABLE, Estimate, heterogeneity
 from pathstrata.stats.p_values import chi_square_p, normal_p
 from pathstrata.validation.evaluation import Evaluation, Judgement
-from pathstrata.validation.measures import RATIOS, Measures, over_cohorts
+from pathstrata.validation.measures import RATIOS, Measures, over_cohorts, widened
 
 POOLED = "pooled"
 
@@ -22,6 +22,7 @@ def with_pooled(judgements: Sequence[Judgement]) -> dict[str, Measures]:
     """The measures of each cohort and, if there are several, of all together."""
     by_cohort = {each.cohort: each.measures for each in judgements}
     pooled = over_cohorts(list(by_cohort.values()), [each.outcome for each in judgements])
+    pooled = widened(pooled) if any(each.is_one_fold for each in judgements) else pooled
     return by_cohort | {POOLED: pooled} if len(judgements) > 1 else by_cohort
 
 

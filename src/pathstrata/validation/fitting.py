@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.outcomes import Endpoint
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE
 from pathstrata.signatures.blocks import Measured
+from pathstrata.signatures.calibrating import baseline_survival, calibrate, centre_and_spread
 from pathstrata.signatures.calibration import Calibration
+from pathstrata.signatures.describing import Description
 from pathstrata.signatures.evidence import Evidence
 from pathstrata.signatures.model import SignatureGene, SignatureModel
 from pathstrata.signatures.platforms import Platform
@@ -55,7 +56,7 @@ class Fit:
         """For the wanted samples of the study, the score that `predict` would give with these genes; NaN elsewhere."""
         rows, weights = genes.chosen
         training, scores = self.evidence.training, np.full(len(wanted), np.nan)
-        levels = np.array([cohort.lookup(cohort.mean, rows) for _, cohort in self._training_cohorts])
+        levels = np.array([cohort.lookup(cohort.mean, rows) for cohort in self._training_cohorts])
         for number in np.unique(self.trainer.study.cohort_of[wanted]):
             samples, cohort = self.trainer.study.rows_of(number), self.trainer.cohort_genes[number]
             values, inside = cohort.rows(rows), wanted[samples]
@@ -75,12 +76,15 @@ class Fit:
         return used if used.any() else ~used
 
     def relative_scores(self, wanted: Bools) -> Floats:
-        """`scores` of the signature, in SDs from the mean of each cohort's reference."""
-        cohort_of = self.trainer.study.cohort_of
-        scores = pd.Series(self.scores(self.stages[1], np.isin(cohort_of, cohort_of[wanted])))
-        is_reference = np.concatenate([self.reference(number) for number in range(len(self.trainer.tables))])
-        basis = scores.where(is_reference).groupby(cohort_of)
-        return ((scores - basis.transform("mean")) / basis.transform("std").replace(0, np.nan)).where(wanted).to_numpy()
+        """`scores` of the signature, each cohort's made relative to its reference."""
+        study = self.trainer.study
+        scores = self.scores(self.stages[1], np.isin(study.cohort_of, study.cohort_of[wanted]))
+        for cohort in np.unique(study.cohort_of[wanted]):
+            rows = study.rows_of(cohort)
+            reference = rows[self.reference(cohort)]
+            centre, spread = centre_and_spread(scores[reference], study.outcomes[0].take(reference))
+            scores[rows] = (scores[rows] - centre) / spread
+        return np.where(wanted, scores, np.nan)
 
     def model(self, horizon: float | None, rng: np.random.Generator) -> SignatureModel:
         trainer, training, question = self.trainer, self.evidence.training, self.trainer.study.question
@@ -111,34 +115,23 @@ class Fit:
         for number in range(len(folds.names)):
             held = folds.fold[0] == number
             held_out[held] = Fit(self.trainer, self.used & ~held).relative_scores(held)[held]
-        primary = study.outcomes[0]
-        calibration = Calibration.fit(held_out, self.relative_scores(self.used), primary, study.cohort_of, horizon)
+        # A baseline belongs to one stratum, and the model does not know a new patient's.
+        primary, horizon = study.outcomes[0], None if len(set(study.sources)) < len(study.sources) else horizon
+        calibration = calibrate(held_out, self.relative_scores(self.used), primary, study.cohort_of, horizon)
 
-        scores, platforms = self.scores(self.stages[1], self.used), []
-        for number, genes in self._training_cohorts:
-            samples = study.rows_of(number)[genes.used]
-            platform = Platform.of(
-                study.cohorts[number].name,
-                genes,
-                self.trainer.genes,
-                rows,
-                self.evidence.training.sd[rows],
-                scores[samples],
-            )
+        sd, scores, platforms = self.evidence.training.sd[rows], self.scores(self.stages[1], self.used), []
+        for platform, samples in Description(self.trainer, self.used, rows, sd, scores).platforms():
             if isinstance(primary, Endpoint):
-                platform = platform.model_copy(
-                    update={"survival": calibration.baseline(held_out[samples], primary.take(samples))}
-                )
+                predictor = calibration.slope * np.nan_to_num(held_out[samples])
+                curve = baseline_survival(predictor, primary.take(samples), np.array(calibration.times))
+                platform = platform.model_copy(update={"survival": tuple(None if np.isnan(s) else s for s in curve)})
             platforms.append(platform)
         return calibration, tuple(platforms)
 
     @cached_property
-    def _training_cohorts(self) -> list[tuple[int, Measured]]:
+    def _training_cohorts(self) -> list[Measured]:
         """Each training cohort's genes as measured, before any ComBat."""
-        trainer, blocks = self.trainer, self.evidence.training.blocks
-        numbers = np.unique(trainer.study.cohort_of[self.used]).tolist()
-        if len(blocks) == len(numbers) and all(
-            len(b.rows) == len(trainer.study.rows_of(n)) for b, n in zip(blocks, numbers, strict=True)
-        ):
-            return [(number, block.genes) for number, block in zip(numbers, blocks, strict=True)]
-        return [(number, trainer.cohort_genes[number].using(self.reference(number))) for number in numbers]
+        if not self.trainer.merges:
+            return [block.genes for block in self.evidence.training.blocks]
+        numbers = np.unique(self.trainer.study.cohort_of[self.used])
+        return [self.trainer.cohort_genes[number].using(self.reference(number)) for number in numbers]

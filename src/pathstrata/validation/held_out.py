@@ -43,7 +43,7 @@ class HeldOut:
 class _FoldResult:
     """The arrays have a column per held-out sample."""
 
-    real: Floats  # rows: score, high, risk, and the score without pathways
+    real: Floats  # rows: score, high, risk, the score without pathways, and 1 if a reference had to serve
     shuffled: Floats
     genes: tuple[Ints, Ints]
     signs: Floats
@@ -66,7 +66,7 @@ def hold_out(trainer: Trainer, final: Stage, rivals: Sequence[SignatureModel], s
         return _run_fold(fit, scrutiny.horizon, np.random.default_rng([parameters.seed, *split]))
 
     results = dict(zip(folds.splits, parallel_map(run, folds.splits, "Testing on held-out samples"), strict=True))
-    real, shuffled = np.empty((repeats, 4, samples)), np.empty((len(orders), samples))
+    real, shuffled = np.empty((repeats, 5, samples)), np.empty((len(orders), samples))
     for (repeat, number), result in results.items():
         held = folds.fold[repeat] == number
         real[repeat][:, held], shuffled[repeat::repeats, held] = result.real, result.shuffled
@@ -89,12 +89,13 @@ def _run_fold(fit: Fit, horizon: float | None, rng: np.random.Generator) -> _Fol
     study, held = fit.trainer.study, ~fit.used
     model, plain = fit.model(horizon, rng), fit.without_pathways()
     needed = [*model.weights.index, *(gene for platform in model.platforms for gene in platform.landmarks)]
-    real = np.full((4, len(held)), np.nan)
+    real = np.full((5, len(held)), np.nan)
     for cohort in np.unique(study.cohort_of[held]):
         rows, table = study.rows_of(cohort), fit.trainer.tables[cohort]
         table = table[table.index.isin(needed)]
         found = assess(model, table.loc[:, held[rows]], table.loc[:, fit.reference(cohort)], horizon)
         real[:3, rows[held[rows]]] = found.score, found.high, found.risk
+        real[4, rows] = found.platform is None and held[rows].all()
     real[3] = fit.scores(plain, held)
     shuffled = [fit.scores(fit.select(order)[1], held)[held] for order in range(1, len(fit.orders))]
     return _FoldResult(
@@ -110,7 +111,7 @@ def _statistic(trainer: Trainer, score: Floats, order: Ints, fold: Ints) -> floa
         part = completed(score[rows], fold[rows])[0]
         part -= (np.bincount(fold[rows], part) / np.maximum(np.bincount(fold[rows]), 1))[fold[rows]]
         score[rows] = np.where(np.isnan(score[rows]), np.nan, part - basis @ (basis.T @ part))
-    return float(pooled_discrimination(score, study.outcomes[0].take(order), study, fold)[0])
+    return float(pooled_discrimination(score, study.outcomes[0].take(order), study, fold, trainer.fully_adjusted)[0])
 
 
 def _evaluate(
@@ -119,8 +120,17 @@ def _evaluate(
     study = trainer.study
     cohort, rows = study.cohorts[number], study.rows_of(number)
     others, passes = rival_scores(rivals, cohort), []
-    for (score, high, risk, plain), fold in zip(real[:, :, rows], folds.fold[:, rows], strict=True):
-        passes.append(Scored(completed(score, fold)[0], high, risk, fold, {WITHOUT_PATHWAYS: plain, **others}))
+    for (score, high, risk, plain, own_reference), fold in zip(real[:, :, rows], folds.fold[:, rows], strict=True):
+        passes.append(
+            Scored(
+                completed(score, fold)[0],
+                high,
+                risk,
+                fold,
+                {WITHOUT_PATHWAYS: plain, **others},
+                bool(own_reference.any()),
+            )
+        )
     evaluation = evaluate(cohort, study.outcomes_of(number), passes, "held-out", scrutiny)
     if unscored := np.isnan(real[:, 0, rows]).mean():
         caveat = (

@@ -1,7 +1,7 @@
 """Everything that is measured of one score against one outcome in one cohort, and how the figures are pooled."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -17,6 +17,7 @@ from pathstrata.stats.roc import area_under_roc, roc
 from pathstrata.validation.cross_fitting import gain_over_covariates
 
 SCORE = "score (per SD)"
+SHARED_TRAINING = np.sqrt(2)
 THRESHOLDS = np.arange(1, 19) / 20
 RATIOS = ("hazard_ratio", "hazard_ratio_adjusted", "hazard_ratio_beyond_proliferation", "observed_over_expected")
 _TIME_STEPS = np.array([0.25, 0.5, 0.75, 1, 1.25, 1.5, 2])
@@ -34,10 +35,15 @@ class Scored:
     risk: Floats
     fold: Ints
     rivals: Mapping[str, Floats] = field(default_factory=dict)
+    own_reference: bool = False  # whether the groups and risks come from the cohort's own distribution
 
     def take(self, rows: Bools | Ints) -> "Scored":
         rivals = {name: score[rows] for name, score in self.rivals.items()}
-        return Scored(self.score[rows], self.high[rows], self.risk[rows], self.fold[rows], rivals)
+        return Scored(self.score[rows], self.high[rows], self.risk[rows], self.fold[rows], rivals, self.own_reference)
+
+    @property
+    def has_folds(self) -> bool:
+        return len(set(self.fold)) > 1
 
     @property
     def per_sd(self) -> Floats:
@@ -69,7 +75,7 @@ def basic_measures(scored: Scored, outcome: Outcome) -> Measures:
 
 def class_auc(scored: Scored, outcome: Outcome) -> Estimate:
     """With DeLong's error for one fold, and the jackknife's over several."""
-    if len(set(scored.fold)) > 1:
+    if scored.has_folds:
         return outcome.discrimination(scored.score, scored.fold)
     return area_under_roc(*(np.sort(scored.score[outcome.positive == side]) for side in (1, 0)))
 
@@ -138,6 +144,11 @@ def cox_model(scored: Scored, endpoint: Endpoint, covariates: pd.DataFrame) -> C
 
 def over_repeats(passes: Sequence[Measures]) -> Measures:
     return {key: mean_over_repeats([each[key] for each in passes if key in each]) for key in _keys(passes)}
+
+
+def widened(measures: Measures) -> Measures:
+    """For figures that add up folds. Each fold is training data for the others, which can double the variance."""
+    return {key: replace(estimate, se=estimate.se * SHARED_TRAINING) for key, estimate in measures.items()}
 
 
 def over_cohorts(cohorts: Sequence[Measures], outcomes: Sequence[Outcome]) -> Measures:

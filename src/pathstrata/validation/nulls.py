@@ -32,10 +32,12 @@ class NullTest:
         return resampling_p(self.observed, self.null)
 
 
-def pooled_discrimination(scores: Floats, outcome: Outcome, study: Study, fold: Ints) -> Floats:
+def pooled_discrimination(
+    scores: Floats, outcome: Outcome, study: Study, fold: Ints, cohorts: Sequence[int] | None = None
+) -> Floats:
     """Per row of scores x samples: C or the AUC within each cohort and fold, the cohorts weighted by events."""
     total, events = np.zeros(len(np.atleast_2d(scores))), 0
-    for cohort in range(len(study.cohorts)):
+    for cohort in cohorts or range(len(study.cohorts)):
         rows = study.rows_of(cohort)
         part = outcome.take(rows)
         values = (

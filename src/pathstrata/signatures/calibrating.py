@@ -1,0 +1,75 @@
+"""Fitting a calibration, and the baseline survival that goes with it."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from pathstrata.arrays import Floats, Ints
+from pathstrata.data.outcomes import Classes, Endpoint, Outcome
+from pathstrata.signatures.calibration import Calibration
+from pathstrata.stats.logistic import fit_logistic
+
+_TIMES = 40
+_USUAL_HORIZONS = (0.25, 0.5, 1, 2, 3, 5)
+
+
+def centre_and_spread(score: Floats, outcome: Outcome) -> tuple[float, float]:
+    """What makes a score relative. Both are NaN if it does not vary, or if a class has only one side."""
+    scores = pd.Series(score)
+    sides = scores.groupby(outcome.positive if isinstance(outcome, Classes) else np.zeros(len(score)))
+    means = sides.mean().dropna()
+    spread = np.sqrt(((scores - sides.transform("mean")) ** 2).sum() / max(scores.count() - len(means), 1))
+    whole = len(means) == 1 + isinstance(outcome, Classes) and spread > 0
+    return (float(means.mean()), float(spread)) if whole else (np.nan, np.nan)
+
+
+def calibrate(held_out: Floats, fitted: Floats, outcome: Outcome, strata: Ints, horizon: float | None) -> Calibration:
+    """`held_out` are relative scores from models that did not see the sample; `fitted` those of the final model."""
+    known = ~np.isnan(held_out) & ~np.isnan(outcome.positive)
+    relative, outcome = held_out[known], outcome.take(known)
+    slope = learn_slope(relative, outcome, strata[known])
+    if isinstance(outcome, Endpoint):
+        grid = np.linspace(0, outcome.time.max(initial=0), _TIMES + 1)[1:].round(6)
+        return Calibration(
+            slope=slope,
+            cut_off=float(np.nan_to_num(pd.Series(fitted).median())),
+            horizon=horizon,
+            in_years=outcome.in_years,
+            median_time=float(np.median(outcome.time)) if known.any() else None,
+            times=() if horizon is None else tuple(np.union1d(grid, [horizon])),
+        )
+    if not outcome.events:
+        return Calibration(slope=0, cut_off=0, intercept=0)
+    odds, mix = special.logit(outcome.positive.mean()), (relative.mean(), relative.std() or 1)
+    if not slope:
+        return Calibration(slope=0, cut_off=0, mix=mix, intercept=odds)
+    # Where the chance equals the class's share, sensitivity plus specificity is greatest.
+    intercept = fit_logistic(relative[:, None], outcome.positive)[0]
+    return Calibration(slope=slope, cut_off=(odds - intercept) / slope, mix=mix, intercept=intercept)
+
+
+def learn_slope(relative: Floats, outcome: Outcome, strata: Ints | None = None) -> float:
+    """The sign of a score is never refitted, so one that points the wrong way gets no weight."""
+    if not outcome.events:
+        return 0.0
+    # Cohorts differ in their hazard, which is kept apart; a class has one intercept, so its slope must go with that.
+    slope = outcome.coefficients(relative[:, None], None if isinstance(outcome, Classes) else strata)[0]
+    return float(np.clip(slope, 0, None if isinstance(outcome, Classes) else 5))
+
+
+def baseline_survival(predictor: Floats, endpoint: Endpoint, times: Floats) -> Floats:
+    """Breslow's estimate at a predictor of 0; NaN beyond the follow-up."""
+    data = endpoint.ordering()
+    if not len(data.time):
+        return np.full(len(times), np.nan)
+    _, first, stop = data.risk_sets()
+    jumps = (stop - first) / np.cumsum(np.exp(predictor[data.order]))[stop - 1]
+    return np.where(times <= data.time.max(), np.exp(-((data.time[first] <= times[:, None]) @ jumps)), np.nan)
+
+
+def usual_horizon(endpoint: Endpoint) -> float:
+    """The longest of the customary times, up to five years, at which a third of the patients are still followed."""
+    longest = float(np.nanquantile(endpoint.time, 2 / 3))
+    if not endpoint.in_years or longest < _USUAL_HORIZONS[0]:
+        return float(f"{np.nanmedian(endpoint.time):.2g}")
+    return max(horizon for horizon in _USUAL_HORIZONS if horizon <= longest)
