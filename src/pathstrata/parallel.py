@@ -1,7 +1,8 @@
 """Work on several cores. Results never depend on how many are used."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
@@ -17,6 +18,7 @@ Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CORES: int = cpu_count()
+_MOST_IN_FLIGHT = 8
 _VALUES_PER_BLOCK = 2**18
 _jobs: ContextVar[int] = ContextVar("jobs", default=_CORES)
 
@@ -50,6 +52,22 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], labe
             return [run(item) for item in items]
         with ThreadPoolExecutor(workers, initializer=_jobs.set, initargs=(1,)) as pool:
             return list(pool.map(run, items))
+
+
+def parallel_stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`parallel_map` for items too large to hold at once. Making and using them overlaps with the work."""
+    workers = min(_jobs.get(), _MOST_IN_FLIGHT)
+    if workers == 1:
+        yield from map(function, items)
+        return
+    pending: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(workers, initializer=_jobs.set, initargs=(1,)) as pool:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > workers + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def map_blocks(function: Callable[[slice], Result], count: int, width: int, label: str | None = None) -> list[Result]:

@@ -59,8 +59,7 @@ def _dealt(tables: list[Path] | None, paths: Sequence[Path], data_count: int) ->
 
 
 def _filtered(cohorts: list["Cohort"], conditions: Sequence[str]) -> list["Cohort"]:
-    from pathstrata.data.cells import as_labels, has_value
-    from pathstrata.data.question import split_assignment
+    from pathstrata.data.cells import as_labels, has_value, split_assignment
 
     for condition in conditions:
         column, text = split_assignment(condition, "--where")

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pathstrata.errors import InputError
+
 # In lower case. "None" and "-" are real values in a text column (no treatment, mutation absent).
 _MISSING = {
     *("", ".", "--", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "#n/a", "#na", "missing", "unknown"),
@@ -40,6 +42,13 @@ def as_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
     counts = text.value_counts()
     spelling = {label.casefold(): label for _, label in sorted(zip(counts, map(str, counts.index), strict=True))}
     return text.map(lambda label: spelling[label.casefold()], na_action="ignore").astype(object)
+
+
+def split_assignment(text: str, flag: str) -> tuple[str, str]:
+    column, _, value = map(str.strip, text.partition("="))
+    if not column or not value:
+        raise InputError(f"{flag} takes COLUMN=VALUE, such as histology=adenocarcinoma, not {text!r}.")
+    return column, value
 
 
 def has_value(column: "pd.Series[Any]", value: object) -> "pd.Series[bool]":

@@ -6,7 +6,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from pathstrata.data.cells import as_labels, as_text, has_value
+from pathstrata.data.cells import as_labels, as_text, has_value, split_assignment
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.endpoint import find_endpoint, read_endpoint
 from pathstrata.data.outcomes import Classes, Endpoint, Outcome
@@ -20,13 +20,6 @@ def as_names(names: Names) -> tuple[str, ...]:
     """One name, several joined by commas, or a list of either."""
     texts = [names] if isinstance(names, str) else names or []
     return tuple(dict.fromkeys(name.strip() for text in texts for name in text.split(",") if name.strip()))
-
-
-def split_assignment(text: str, flag: str) -> tuple[str, str]:
-    column, _, value = map(str.strip, text.partition("="))
-    if not column or not value:
-        raise InputError(f"{flag} takes COLUMN=VALUE, such as histology=adenocarcinoma, not {text!r}.")
-    return column, value
 
 
 @dataclass(frozen=True)

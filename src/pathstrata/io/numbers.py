@@ -1,10 +1,8 @@
 """The body of a large delimited table, read a few megabytes at a time."""
 
 import io
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -21,13 +19,12 @@ from pathstrata.io.files import count_lines, open_bytes, reading
 from pathstrata.io.layout import Layout, is_remark, split_rows
 from pathstrata.io.notation import Decimal, assumed_decimal, read_number, shown_decimal
 from pathstrata.io.tables import wrong_width
-from pathstrata.parallel import parallel_map
+from pathstrata.parallel import parallel_stream
 
 _Chunk: TypeAlias = tuple[int, bytes]  # the lines before it, and whole lines
 _Block: TypeAlias = tuple[list[list[str]], Floats]  # by column the labels, and by row the values
 
 _CHUNK_BYTES = 2**23
-_CHUNKS_AT_ONCE = min(2 * (os.cpu_count() or 1), 8)
 _SPARE_ROWS = 100  # for totals and footnotes: the exact size is checked later
 _NULLS = sorted({form for word in NO_NUMBER for form in (word, word.upper(), word.title())})
 
@@ -52,15 +49,13 @@ class Body:
             )
         values = np.empty((0, len(self.numbers)))
         ids, *labels = columns = [list[str]() for _ in self.text]
-        chunks = self._chunks()
-        while batch := list(islice(chunks, _CHUNKS_AT_ONCE)):
-            for cells, block in parallel_map(self._parse, batch):
-                # Grown in place, as joining the blocks at the end would hold the matrix twice.
-                with reading(self.path):
-                    values.resize((len(ids) + len(block), len(self.numbers)), refcheck=False)
-                values[len(ids) :] = block
-                for column, more in zip(columns, cells, strict=True):
-                    column += more
+        for cells, block in parallel_stream(self._parse, self._chunks()):
+            # Grown in place, as joining the blocks at the end would hold the matrix twice.
+            with reading(self.path):
+                values.resize((len(ids) + len(block), len(self.numbers)), refcheck=False)
+            values[len(ids) :] = block
+            for column, more in zip(columns, cells, strict=True):
+                column += more
         if not ids:
             raise InputError(f"{self.path} has a header but no rows. Check that it is the whole file.")
         index, header = pd.Index(ids, dtype=object, name=self.layout.header[self.text[0]]), self.layout.header

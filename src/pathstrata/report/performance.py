@@ -21,7 +21,7 @@ from pathstrata.validation.figures import curve_table, figure_rows, judgements_o
 from pathstrata.validation.nulls import NullTest
 
 _MEASURES = {
-    "samples": "Patients",
+    "samples": "Samples",
     "events": "{events}",
     "c_index": "Harrell's C",
     "auc": "AUC",
