@@ -47,7 +47,7 @@ def read_parquet_matrix(path: Path) -> Matrix:
 def read_h5ad(path: Path) -> Matrix:
     try:
         import anndata
-        import h5py  # type: ignore[import-untyped]
+        import h5py
     except ImportError:
         raise InputError(f"{path} needs the package anndata. Install it: pip install 'pathstrata[h5ad]'") from None
     source = unpacked(path)
