@@ -17,6 +17,25 @@ def test_noise_fits_its_training_data_but_gives_no_signal(outcome):
     assert sum(result.signal for result in results) <= 3
 
 
+def test_beating_reruns_that_selected_nothing_is_not_enough():
+    strong = [outcome_cohort(seed, 150, effect=2, name=name) for seed, name in enumerate("ab")]
+    assert find(strong, survival="os", preset="paper").signal
+    # Only the fold that leaves out the cohort with no effect selects genes, so its figure is luck.
+    results = [
+        find([strong[0], outcome_cohort(seed, 20, effect=0)], survival="os", preset="paper") for seed in range(2, 8)
+    ]
+    assert any(result.held_out.shuffled.p_value <= 0.05 for result in results)
+    assert not any(result.signal for result in results)
+
+
+def test_a_cohort_that_lacks_the_genes_counts_as_chance():
+    expression, clinical = outcome_tables(1, name="b")
+    result = find([outcome_cohort(0, 300), ps.Cohort(expression.iloc[300:], clinical, name="b")], survival="os")
+    evaluation = result.held_out.evaluations[1]
+    assert evaluation.judgements[0].measures["c_index"].value == 0.5
+    assert "count as chance" in evaluation.caveats[-1]
+
+
 def test_a_model_without_signal_is_usable_and_says_so():
     result = find(outcome_cohort(0, 60, effect=0), survival="os")
     predictions = result.model.predict(outcome_cohort(1, 5))

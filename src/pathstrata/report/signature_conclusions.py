@@ -31,6 +31,10 @@ def signature_conclusion(result: SignatureAnalysis) -> list[str]:
         f"With the whole pipeline rerun under {held_out_design(result)}, the {metric_name(result)} is "
         f"{_figure(result.figures_of('held-out'), _metric_key(result))}, where 0.5 is chance. {given}{test}.",
     ]
+    if held.lacks_own_evidence:
+        sentences.append(
+            "Many reruns selected nothing, so beating them shows little, and the interval includes chance."
+        )
     if result.signal:
         sentences += _scrutiny(result, "held-out", held.random)
     return sentences + (validation_conclusion(result) if result.pooled else [])

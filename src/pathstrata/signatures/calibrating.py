@@ -32,7 +32,7 @@ def calibrate(held_out: Floats, fitted: Floats, outcome: Outcome, strata: Ints, 
         grid = np.linspace(0, outcome.time.max(initial=0), _TIMES + 1)[1:].round(6)
         return Calibration(
             slope=slope,
-            cut_off=float(np.nan_to_num(pd.Series(fitted).median())),
+            cut_off=float(np.nan_to_num(pd.Series(fitted).dropna().median())),
             horizon=horizon,
             in_years=outcome.in_years,
             median_time=float(np.median(outcome.time)) if known.any() else None,

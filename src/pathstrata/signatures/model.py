@@ -146,7 +146,7 @@ class SignatureModel(StoredModel):
             )
             centre, spread = self.calibration.mix
             relative = centre + spread * (own - scores.mean()) / (scores.std() or np.nan)
-            high = above(relative, cut_off) if self.target else above(own, scores.median())
+            high = above(relative, cut_off) if self.target else above(own, _median(scores.to_numpy()))
         else:
             apart = [platform.distance(table, values, sd) for platform in self.platforms]
             if not (trust or min(apart) <= 1):
@@ -209,7 +209,7 @@ def as_groups(high: Floats) -> "pd.Categorical[str]":
 
 
 def _median(values: Floats) -> float:
-    return float(pd.Series(values).median())
+    return float(pd.Series(values).dropna().median())
 
 
 def _require_enough(cohort: Cohort) -> None:

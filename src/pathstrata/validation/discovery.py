@@ -125,7 +125,9 @@ def analyse_signature(
     trainer, scrutiny = found.fit.trainer, Scrutiny(adjust, found.horizon, parameters.seed)
     held_out = hold_out(trainer, found.fit.stages[1], rivals, scrutiny)
     beats_chance = held_out.shuffled.observed > 0.5 and held_out.shuffled.p_value <= SIGNIFICANCE
-    model = found.model.model_copy(update={"signal": bool(found.model.genes and beats_chance)})
+    model = found.model.model_copy(
+        update={"signal": bool(found.model.genes and beats_chance and not held_out.lacks_own_evidence)}
+    )
 
     tested, fitted = [], []
     if model.genes:

@@ -14,6 +14,7 @@ from pathstrata.signatures.model import SignatureModel
 from pathstrata.signatures.selection import Stage
 from pathstrata.signatures.training import Trainer
 from pathstrata.validation.evaluation import Evaluation, Scrutiny, evaluate
+from pathstrata.validation.figures import figure_rows, judgements_of
 from pathstrata.validation.fitting import Fit
 from pathstrata.validation.folds import Folds, make_folds, shuffle_within
 from pathstrata.validation.measures import Scored
@@ -32,11 +33,22 @@ class HeldOut:
     """
 
     evaluations: tuple[Evaluation, ...]
+    outcome: str
     folds: Folds
     shuffled: NullTest
     random: NullTest | None
     frequency: "pd.Series[float]"
     stability: tuple[float, float]
+
+    @property
+    def lacks_own_evidence(self) -> bool:
+        """Strict thresholds select nothing in most reruns, which then score 0.5. Any luck beats those, so the real
+        figure must also be above 0.5 by its own interval."""
+        if np.mean(self.shuffled.null == 0.5) <= 0.1:
+            return False
+        figures = figure_rows(judgements_of(self.evaluations, self.outcome))[-1]
+        name = "c_index" if "c_index" in figures else "auc"
+        return not (figures[f"{name}_lower"] > 0.5 or figures[name] == 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +89,7 @@ def hold_out(trainer: Trainer, final: Stage, rivals: Sequence[SignatureModel], s
     chosen, plain = zip(*(result.genes for result in results.values()), strict=True)
     return HeldOut(
         tuple(_evaluate(trainer, cohort, real, folds, rivals, scrutiny) for cohort in range(len(study.cohorts))),
+        study.outcomes[0].name,
         folds,
         NullTest(float(observed), np.array(null)),
         random_signature_test(trainer, *final.chosen, folds, signs, list(real[:, 0]), rng),
