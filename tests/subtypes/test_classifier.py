@@ -101,3 +101,9 @@ def test_the_estimator_keeps_the_conventions_of_scikit_learn():
 def test_a_cohort_of_another_disease_is_not_classified(result):
     unrelated = noise(5, 40) + np.random.default_rng(0).normal(0, 2, (600, 1))
     assert set(result.model.predict(unrelated)["reason"]) == {"the cohort lacks these subtypes"}
+
+
+@pytest.mark.parametrize("change", [lambda x: x.iloc[60:], lambda x: x.round(2), lambda x: 2**x])
+def test_training_samples_are_known_after_a_gene_filter_rounding_or_another_scale(result, change):
+    assert result.model.was_trained_on(ps.Cohort(change(subtype_tables(0)[0]))).all()
+    assert not result.model.was_trained_on(ps.Cohort(change(subtype_tables(1)[0]))).any()

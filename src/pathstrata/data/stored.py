@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from pathstrata.arrays import Bools, Floats
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import locate_genes
+from pathstrata.data.sketch import Sketch
 from pathstrata.errors import InputError
 
 FORMAT_VERSION = 1
@@ -26,20 +27,30 @@ class Record(BaseModel):
 
 
 class StoredModel(Record):
-    """`training_samples` are fingerprints, by which a validation can tell that it was given training data."""
+    """A validation knows training data by `training_samples`, exact fingerprints, and by each cohort's sketch."""
 
     format_version: Literal[1] = 1
     name: str
     training_samples: tuple[str, ...] = ()
+    sketches: tuple[Sketch, ...] = ()
 
     def was_trained_on(self, cohort: Cohort) -> Bools:
         if not self.training_samples:
             return np.zeros(len(cohort.samples), bool)
-        return np.isin(fingerprints(cohort), self.training_samples)
+        similar = [sketch.knows(cohort.expression) for sketch in self.sketches]
+        return np.asarray(np.any([np.isin(fingerprints(cohort), self.training_samples), *similar], axis=0))
 
     def save(self, path: str | Path) -> None:
         """Write the model as JSON, for `load_model`."""
         Path(path).write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def training_record(cohorts: Sequence[Cohort]) -> dict[str, Any]:
+    """The fields of a model that remember these cohorts."""
+    return {
+        "training_samples": tuple(sorted(mark for cohort in cohorts for mark in fingerprints(cohort))),
+        "sketches": tuple(Sketch.of(cohort.expression) for cohort in cohorts),
+    }
 
 
 def fingerprints(cohort: Cohort) -> list[str]:

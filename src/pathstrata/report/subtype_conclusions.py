@@ -12,6 +12,7 @@ from pathstrata.plots.style import p_phrase
 from pathstrata.report.wording import count, exclusion_caveats, pathway_labels, threshold
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.discovery import Discovery
+from pathstrata.subtypes.number import cuts_a_group
 from pathstrata.subtypes.space import SMALLEST_SUBTYPE
 from pathstrata.subtypes.survival import GroupSurvival
 
@@ -62,6 +63,11 @@ def survival_sentence(survival: GroupSurvival, adjust: Sequence[str], noun: str 
         return f"{sentence}."
     if math.isnan(survival.cox_p):
         return f"{sentence}; their effect cannot be told from that of {listing(adjust, 20)}."
+    if survival.cox and survival.cox.events < survival.events:
+        return (
+            f"{sentence}. Adjusted for {listing(adjust, 20)}, {p_phrase(survival.cox_p)}, but that is in the "
+            f"{count(survival.cox.samples, 'patient')} ({count(survival.cox.events, 'event')}) with complete data only."
+        )
     links = {(True, True): "and also", (True, False): "but not", (False, True): "but do", (False, False): "nor"}
     link = links[differ, survival.cox_p <= 0.05]
     return f"{sentence}, {link} once adjusted for {listing(adjust, 20)} ({p_phrase(survival.cox_p)})."
@@ -117,7 +123,7 @@ def _found(result: SubtypeAnalysis, discovery: Discovery) -> list[str]:
     else:
         own = "finds no subtypes, so these are cuts through a continuum"
         if discovery.found_k > 1:
-            supported = evidence["supported"].get(result.k, False)
+            supported = (evidence["supported"] & ~cuts_a_group(evidence)).get(result.k, False)
             own = f"{'supports that too, but prefers' if supported else 'does not support that, and gives'} "
             own += str(discovery.found_k)
         first = f"As asked, the {samples} were split into {result.k} subtypes {_sizes(result)}. The test {own}."
@@ -178,7 +184,14 @@ def _evidence_caveats(result: SubtypeAnalysis, discovery: Discovery) -> list[str
         caveats.append(f"{k} is the largest number tested, and there may be more. Raise --max-k.")
     if result.stability and not result.is_cut and len(weak := np.flatnonzero(result.stability.by_group < _STABLE)):
         caveats.append(f"Subtype {listing(weak + 1, 50)}: stability under {_STABLE}, so membership is uncertain.")
-    if outliers := int(np.sum(~discovery.space.core)):
+    if len(result.cohorts) > 1:
+        caveats.append(
+            "Each cohort was centred, then shifted to overlap the largest. That can fail where their mixes of "
+            "subtypes are very different: check by running each alone."
+        )
+    if repeats := int(discovery.space.repeats.sum()):
+        caveats.append(f"{count(repeats, 'repeat sample')} of patients joined the nearest group after the clustering.")
+    if outliers := int(np.sum(~discovery.space.core & ~discovery.space.repeats)):
         caveats.append(
             f"{count(outliers, 'outlier')} took no part in the clustering. Each joined the nearest "
             f"{group_noun(result)} afterwards, and is flagged."

@@ -11,7 +11,7 @@ from pathstrata.arrays import Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.data.question import Question
-from pathstrata.data.stored import fingerprints
+from pathstrata.data.stored import training_record
 from pathstrata.errors import InputError
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.preprocess.quality import flag_samples
@@ -25,7 +25,7 @@ from pathstrata.subtypes.discovery import Discovery, Stability, check_size
 from pathstrata.subtypes.freezing import freeze_subtypes
 from pathstrata.subtypes.grouping import Grouping, group_by_k_means, group_by_vote
 from pathstrata.subtypes.model import SubtypeModel
-from pathstrata.subtypes.profiles import prepare_profiles
+from pathstrata.subtypes.profiles import prepare_profiles, repeat_samples
 from pathstrata.subtypes.random_sets import null_pool
 from pathstrata.subtypes.separation import Separation, measure_separation
 from pathstrata.subtypes.survival import GroupSurvival, endpoints_of, group_survival, pooled_covariates, survival_study
@@ -100,11 +100,13 @@ def analyse_subtypes(
     check_size(len(cohort_of), vote_k or parameters.k)
     group_rng, null_rng, fold_rng = np.random.default_rng(parameters.seed).spawn(3)
 
-    prepared = prepare_profiles(cohorts, parameters.max_missing)
+    prepared = prepare_profiles(cohorts, parameters.max_missing, ratios_get_zero=bool(vote_k))
     if vote_k:
         grouping = group_by_vote(prepared.values, vote_k, gene_sets, parameters, group_rng)
     else:
-        grouping = group_by_k_means(prepared.values, cohort_of, gene_sets, parameters, group_rng)
+        grouping = group_by_k_means(
+            prepared.values, cohort_of, repeat_samples(cohorts), gene_sets, parameters, group_rng
+        )
     groups, core, signature = grouping.groups, grouping.core, grouping.signature
     values = pd.DataFrame(grouping.values, prepared.values.index, prepared.values.columns, copy=False)
     partitions = pd.DataFrame(dict(zip(signature.clustered, grouping.partitions, strict=True)), values.columns) + 1
@@ -165,6 +167,7 @@ def _vote_k(parameters: SubtypeParameters, known: "pd.Categorical[Any] | None") 
 
 def _assignments(grouping: Grouping, cohorts: Sequence[Cohort], known: "pd.Categorical[Any] | None") -> pd.DataFrame:
     flags = np.concatenate([flag_samples(cohort.expression) for cohort in cohorts])
+    repeats = grouping.discovery.space.repeats if grouping.discovery else False
     return pd.DataFrame(
         {
             "sample": [sample for cohort in cohorts for sample in cohort.samples],
@@ -173,7 +176,9 @@ def _assignments(grouping: Grouping, cohorts: Sequence[Cohort], known: "pd.Categ
             "confidence" if grouping.stability else "vote_share": grouping.support,
             "cohort": [cohort.name for cohort in cohorts for _ in cohort.samples],
             **({} if known is None else {"label": known}),
-            "flag": np.where(~grouping.core & (flags == ""), "outlier", flags),
+            "flag": np.where(
+                ~grouping.core & (flags == ""), np.where(repeats, "repeat of a patient", "outlier"), flags
+            ),
         }
     )
 
@@ -241,5 +246,5 @@ def _freeze(
         grouping.subtypes[grouping.core],
         subtype_names=description.names if description and not grouping.is_cut else (),
         pathways=tuple(grouping.signature.members),
-        training_samples=tuple(sorted(mark for cohort in cohorts for mark in fingerprints(cohort))),
+        **training_record(cohorts),
     )

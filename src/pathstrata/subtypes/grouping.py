@@ -11,7 +11,15 @@ from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.parallel import parallel_map
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.subtypes.discovery import Discovery, Stability, discover, gene_set_clusterer, measure_stability
+from pathstrata.subtypes.alignment import align_cohorts
+from pathstrata.subtypes.discovery import (
+    Discovery,
+    Stability,
+    check_size,
+    discover,
+    gene_set_clusterer,
+    measure_stability,
+)
 from pathstrata.subtypes.pathways import SignaturePathways, signature_pathways
 from pathstrata.subtypes.profiles import on_common_scale
 from pathstrata.subtypes.random_sets import Clusterer
@@ -48,13 +56,19 @@ class Grouping:
 def group_by_k_means(
     profiles: pd.DataFrame,
     cohort_of: Ints,
+    repeats: Bools,
     gene_sets: GeneSets,
     parameters: SubtypeParameters,
     rng: np.random.Generator,
 ) -> Grouping:
     with progress.step("Finding signature pathways"):
         values = on_common_scale(profiles.to_numpy(), cohort_of)
-        space = clustering_space(values, parameters)
+        repeats = repeats & values.any()  # data that do not vary at all are refused for that, further on
+        check_size(int(np.sum(~repeats)), parameters.k)
+        space = clustering_space(values, parameters, repeats)
+        if cohort_of.any():
+            values = align_cohorts(values, space.values[space.features], cohort_of, rng)
+            space = clustering_space(values, parameters, repeats)
         signature = signature_pathways(profiles.index, space.variance, gene_sets, parameters)
     discovery = discover(space, parameters)
     stability = measure_stability(discovery, parameters, rng)

@@ -62,12 +62,14 @@ def weigh_evidence(
 
 def choose_k(evidence: pd.DataFrame) -> int:
     """The supported k with the largest gap, or a larger one whose groups all lie apart; 1 if none is supported."""
-    supported = evidence[evidence["supported"]]
-    if supported["apart"].any():
-        # One distinct group widens the gap of larger k too, even where those only cut the others.
-        supported = supported[supported["closest_pair_p"] < 1]
+    supported = evidence[evidence["supported"] & ~cuts_a_group(evidence)]
     eligible = supported["apart"] | (supported["gap"] == supported["gap"].max())
     return int(max(supported.index[eligible], default=1))
+
+
+def cuts_a_group(evidence: pd.DataFrame) -> "pd.Series[bool]":
+    """One distinct group widens the gap of larger k too, even where those only cut the others."""
+    return (evidence["closest_pair_p"] >= 1) & bool((evidence["supported"] & evidence["apart"]).any())
 
 
 def _closest_pair_p(components: Floats, clusters: Ints) -> float:

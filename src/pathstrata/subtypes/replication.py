@@ -18,6 +18,7 @@ from pathstrata.stats.partitions import best_overlaps, rand_index_of_codes
 from pathstrata.subtypes.agreement import known_labels
 from pathstrata.subtypes.discovery import Discovery, check_size, discover
 from pathstrata.subtypes.model import SubtypeModel
+from pathstrata.subtypes.number import cuts_a_group
 from pathstrata.subtypes.space import SMALLEST_SUBTYPE, clustering_space
 from pathstrata.subtypes.survival import GroupSurvival, endpoints_of, group_survival, pooled_covariates, survival_study
 
@@ -49,7 +50,11 @@ class CohortReplication:
         recovered = self.subtypes["recovered"]
         if not recovered.any():
             return "not replicated"
-        return "continuum" if self.fresh.found_k == 1 else "replicated" if recovered.all() else "partly"
+        if self.fresh.found_k == 1:
+            return "continuum"
+        return (
+            "replicated" if recovered.all() and not cuts_a_group(self.fresh.evidence).get(len(recovered)) else "partly"
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

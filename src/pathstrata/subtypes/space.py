@@ -24,13 +24,15 @@ class Space:
     weights: Floats
     features: Bools
     core: Bools
+    repeats: Bools  # outside the core because their patient is in it already
 
 
-def clustering_space(values: Floats, parameters: SubtypeParameters) -> Space:
+def clustering_space(values: Floats, parameters: SubtypeParameters, repeats: Bools | None = None) -> Space:
     """From complete genes x samples values. Outliers would pick the genes and take a cluster, so they have no say."""
-    everyone = _fitted(values, np.ones(values.shape[1], bool), parameters)
-    isolated = _isolated(everyone.values[everyone.features])
-    return _fitted(values, ~isolated, parameters) if isolated.any() else everyone
+    repeats = np.zeros(values.shape[1], bool) if repeats is None else repeats
+    everyone, core = _fitted(values, ~repeats, repeats, parameters), ~repeats
+    core[~repeats] = ~_isolated(everyone.values[everyone.features][:, ~repeats])
+    return everyone if (core == everyone.core).all() else _fitted(values, core, repeats, parameters)
 
 
 def at_most(count: int, rows: Ints, rng: np.random.Generator) -> Ints:
@@ -38,13 +40,15 @@ def at_most(count: int, rows: Ints, rng: np.random.Generator) -> Ints:
     return np.sort(rng.permutation(rows)[:count])
 
 
-def _fitted(values: Floats, core: Bools, parameters: SubtypeParameters) -> Space:
+def _fitted(values: Floats, core: Bools, repeats: Bools, parameters: SubtypeParameters) -> Space:
     inside = values[:, core]
     variance = np.where(np.ptp(inside, axis=1) > 0, inside.var(axis=1), 0)
     # Pareto scaling: dividing by the root of the SD keeps a few very variable genes from deciding alone.
     weights = np.where(variance > 0, variance, np.inf) ** -0.25
     features = feature_genes(variance, parameters.top_percent, parameters.min_features)
-    return Space((values - inside.mean(axis=1, keepdims=True)) * weights[:, None], variance, weights, features, core)
+    return Space(
+        (values - inside.mean(axis=1, keepdims=True)) * weights[:, None], variance, weights, features, core, repeats
+    )
 
 
 def _isolated(values: Floats) -> Bools:

@@ -10,7 +10,7 @@ from pathstrata import progress
 from pathstrata.arrays import rows_with_gaps
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
-from pathstrata.data.stored import fingerprints
+from pathstrata.data.stored import training_record
 from pathstrata.errors import InputError, listing
 from pathstrata.parameters.signatures import SignatureParameters
 from pathstrata.preprocess.adjustment import covariate_tables
@@ -92,7 +92,7 @@ def discover(
     details = {
         "genes": tuple(gene.model_copy(update={"pathways": traced[gene.gene]}) for gene in model.genes),
         "pathways": dict(zip(chosen["pathway"], chosen["weight"], strict=True)),
-        "training_samples": tuple(sorted(mark for cohort in study.cohorts for mark in fingerprints(cohort))),
+        **training_record(study.cohorts),
     }
     return Discovery(fit, horizon, model.model_copy(update=details), pathways, candidates)
 
