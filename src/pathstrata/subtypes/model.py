@@ -83,9 +83,10 @@ class SubtypeModel(StoredModel):
         that level; else on the samples themselves. `attrs["notes"]` says which.
         """
         cohort = as_cohort(cohort)
-        values, notes = self.profiles(cohort, None if reference is None else as_cohort(reference))
+        reference = None if reference is None else as_cohort(reference)
+        values, notes = self.profiles(cohort, reference)
         found = self.assign(values)
-        if self._lacks_the_pattern(cohort, None if reference is None else as_cohort(reference)):
+        if self._lacks_the_pattern(cohort, reference):
             found = replace(
                 found, reason=found.reason.mask(found.reason != "too few genes", "the cohort lacks these subtypes")
             )

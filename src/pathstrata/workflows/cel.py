@@ -31,8 +31,8 @@ from pathstrata.parameters import Preset
 from pathstrata.parameters.cel import CelParameters
 from pathstrata.sources.affymetrix import chip_file, load_layout, load_sequences
 from pathstrata.workflows.provenance import as_json, provenance
+from pathstrata.workflows.reading import PathLike
 
-PathLike: TypeAlias = str | Path
 Table: TypeAlias = PathLike | pd.DataFrame
 
 _CALLS = np.array(["P", "M", "A", None])
