@@ -54,6 +54,11 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], labe
             return list(pool.map(run, items))
 
 
+def distribute(function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None) -> list[Result]:
+    """`parallel_map` for folds, resamples and permutations. The function returns its work and changes nothing."""
+    return parallel_map(function, items, label)
+
+
 def parallel_stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`parallel_map` for items too large to hold at once. Making and using them overlaps with the work."""
     workers = min(_jobs.get(), _MOST_IN_FLIGHT)

@@ -1,29 +1,18 @@
 """A report under construction, and its rendering to a folder."""
 
-import base64
 import re
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib.style
 import pandas as pd
-from matplotlib.figure import Figure
 
 from pathstrata import progress
 from pathstrata.io.tables import write_table
-from pathstrata.plots.style import STYLE
+from pathstrata.report.drawing import Drawing, render
 from pathstrata.report.wording import format_table
-
-
-@dataclass(frozen=True)
-class _Drawing:
-    draw: Callable[[Any], object]
-    size: tuple[float, float]
-    grid: tuple[int, int] | None
 
 
 @dataclass
@@ -35,7 +24,7 @@ class Page:
     caveats: list[str]
     _sections: list[tuple[str, list[dict[str, Any]]]] = field(default_factory=list)
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    _drawings: dict[str, _Drawing] = field(default_factory=dict)
+    _drawings: dict[str, Drawing] = field(default_factory=dict)
 
     def section(self, title: str) -> None:
         self._sections.append((title, []))
@@ -81,7 +70,7 @@ class Page:
     ) -> None:
         """`draw` gets the axes, or with a `grid` a flat array of them. `numbers` are written under the same name."""
         name = self.file(name, numbers)
-        self._drawings[name] = _Drawing(draw, size, grid)
+        self._drawings[name] = Drawing(draw, size, grid)
         self._add(kind="figure", name=name, caption=caption, width=round(size[0] * 90))
 
     def write(self, folder: Path) -> None:
@@ -92,7 +81,7 @@ class Page:
         images = {}
         with progress.step("Drawing figures", len(self._drawings)) as advance:
             for name, drawing in self._drawings.items():
-                images[name] = _render(drawing, folder / "figures" / name)
+                images[name] = render(drawing, folder / "figures" / name)
                 advance()
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
@@ -102,17 +91,3 @@ class Page:
 
     def _add(self, **block: Any) -> None:
         self._sections[-1][1].append(block)
-
-
-def _render(drawing: _Drawing, stem: Path) -> str:
-    """Save a figure as PNG and SVG, and return the SVG as an address that holds it."""
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
-        # The page shows the SVG, whose text the browser sets in a font that has these characters.
-        warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
-        figure = Figure(drawing.size, dpi=150, layout="constrained")
-        axes = figure.subplots(*drawing.grid, squeeze=False).ravel() if drawing.grid else figure.subplots()
-        drawing.draw(axes)
-        figure.savefig(stem.with_suffix(".png"), pil_kwargs={"compress_level": 3})
-        figure.set_layout_engine(None)  # laying out is the slow part, and is done
-        figure.savefig(stem.with_suffix(".svg"), metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-    return "data:image/svg+xml;base64," + base64.b64encode(stem.with_suffix(".svg").read_bytes()).decode()
