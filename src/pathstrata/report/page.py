@@ -1,8 +1,11 @@
 """A report under construction, and its rendering to a folder."""
 
+import base64
+import hashlib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +15,8 @@ import pandas as pd
 from pathstrata import progress
 from pathstrata.io.tables import write_table
 from pathstrata.report.drawing import Drawing, render
-from pathstrata.report.wording import format_table
+from pathstrata.report.glossary import terms_in
+from pathstrata.report.table_view import table_view
 
 
 @dataclass
@@ -25,6 +29,7 @@ class Page:
     _sections: list[tuple[str, list[dict[str, Any]]]] = field(default_factory=list)
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     _drawings: dict[str, Drawing] = field(default_factory=dict)
+    _documents: dict[str, str] = field(default_factory=dict)
 
     def section(self, title: str) -> None:
         self._sections.append((title, []))
@@ -51,13 +56,31 @@ class Page:
     def table(
         self, name: str, table: pd.DataFrame, caption: str, shown: pd.DataFrame | None = None, *, whole: bool = False
     ) -> None:
-        """Write a table and show it, or show the given excerpt or, if `whole`, rearrangement of it."""
+        """Write a table and show it, or show the given excerpt or, if `whole`, rearrangement of it.
+
+        A long table opens at its first rows, and the others can be searched. Numbers sort by their unrounded values.
+        """
         excerpt = table if shown is None else shown
         if len(excerpt) < len(table) and not whole:
             caption += f" {len(excerpt):,} of {len(table):,} rows."
         name = self.file(name, table)
         if len(excerpt):
-            self._add(kind="table", name=name, caption=caption, **format_table(excerpt))
+            self._add(kind="table", name=name, caption=caption, prose=False, **table_view(excerpt))
+
+    def checklist(self, name: str, table: pd.DataFrame, caption: str, open_rows: Sequence[int]) -> None:
+        """A table of prose, shown in full, in which the open rows stand out."""
+        self._add(
+            kind="table", name=self.file(name, table), caption=caption, prose=True, **table_view(table, open_rows)
+        )
+
+    def document(self, name: str, paragraphs: Sequence[str]) -> None:
+        """Text to be copied elsewhere. It is also written beside the page, as `name`."""
+        self._documents[name] = "\n\n".join(paragraphs) + "\n"
+        self._add(kind="document", name=name, paragraphs=paragraphs)
+
+    def labels(self, pattern: str) -> list[str]:
+        """How the page numbers the tables and figures so far whose names match, such as "Figure 2"."""
+        return [label for name, label in self._labels().items() if re.fullmatch(pattern, name)]
 
     def figure(
         self,
@@ -83,11 +106,31 @@ class Page:
             for name, drawing in self._drawings.items():
                 images[name] = render(drawing, folder / "figures" / name)
                 advance()
+        for name, text in {**self._documents, "report.html": self._html(images)}.items():
+            (folder / name).write_text(text, encoding="utf-8", newline="\n")
+
+    def _html(self, images: dict[str, str]) -> str:
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
         )
-        html = templates.get_template("report.html").render(page=self, sections=self._sections, images=images)
-        (folder / "report.html").write_text(html, encoding="utf-8")
+        script = files(__package__).joinpath("report.js").read_text(encoding="utf-8")
+        return templates.get_template("report.html").render(
+            page=self,
+            sections=self._sections,
+            labels=self._labels(),
+            terms=terms_in(" ".join([*self.conclusion, *self.caveats])),
+            images=images,
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+
+    def _labels(self) -> dict[str, str]:
+        blocks = [block for _, section in self._sections for block in section]
+        return {
+            name: f"{kind.capitalize()} {number}"
+            for kind in ("table", "figure")
+            for number, name in enumerate((block["name"] for block in blocks if block["kind"] == kind), 1)
+        }
 
     def _add(self, **block: Any) -> None:
         self._sections[-1][1].append(block)
