@@ -35,7 +35,7 @@ _TOO_LONG_FOR_MONTHS = 600
 def find_endpoint(cohort: Cohort, name: str, event_value: object = None) -> Endpoint | None:
     """Read `os` from columns such as `os_days` and `os_event`, `TIME:EVENT` or `START:END:EVENT`. None if absent."""
     parts = re.split(r":(?!ch\d)", name)  # GEOquery ends its column names with :ch1
-    time_columns, event_columns = _columns_named(cohort, parts) if len(parts) > 1 else _columns_of(cohort, name)
+    time_columns, event_columns = _columns_named(cohort, parts) if len(parts) > 1 else endpoint_columns(cohort, name)
     if not time_columns or not event_columns:
         return None
     times, unit = _pooled_times(time_columns, cohort)
@@ -68,7 +68,7 @@ def endpoint_names(cohort: Cohort) -> list[str]:
         name.removesuffix(end) for name in plain.values() for end in (*_EVENT_ENDINGS, "time") if name.endswith(end)
     ]
     stems = list(dict.fromkeys(short.get(stem, stem) for stem in ["os", *stems] if stem))
-    if names := [stem for stem in stems if all(_columns_of(cohort, stem))]:
+    if names := [stem for stem in stems if all(endpoint_columns(cohort, stem))]:
         return names
     times = [c for c, name in plain.items() if re.fullmatch(r"(surv(ival)?|followup|fu|time)(time)?(in)?(\w+s)?", name)]
     events = [
@@ -87,7 +87,7 @@ def _columns_named(cohort: Cohort, names: list[str]) -> tuple[list[_Column], lis
     return [_days(columns[0], columns[1], cohort) if len(columns) == 3 else columns[0]], columns[-1:]
 
 
-def _columns_of(cohort: Cohort, name: str) -> tuple[list[_Column], list[_Column]]:
+def endpoint_columns(cohort: Cohort, name: str) -> tuple[list[_Column], list[_Column]]:
     """The columns that may hold the times of a named endpoint, and those for its events, best first."""
     stems = [plain_name(name), *_SPELLED_OUT.get(plain_name(name), ())]
     by_name: dict[str, list[_Column]] = {}
