@@ -1,10 +1,13 @@
 """What a signature analysis found, in plain words, and what to beware of."""
 
+from typing import Any
+
 import numpy as np
 
 from pathstrata.errors import listing
 from pathstrata.plots.style import p_phrase
-from pathstrata.report.wording import count, exclusion_caveats, interval, pathway_labels, threshold
+from pathstrata.report.signature_strength import metric_key, signature_strength, validation_strength
+from pathstrata.report.wording import count, exclusion_caveats, interval, outcome_name, pathway_labels, threshold
 from pathstrata.validation.discovery import SignatureAnalysis
 from pathstrata.validation.evaluation import Role
 from pathstrata.validation.external import SIGNIFICANCE, ValidationAnalysis
@@ -13,84 +16,49 @@ from pathstrata.validation.nulls import NullTest
 
 
 def signature_conclusion(result: SignatureAnalysis) -> list[str]:
-    held, question, genes = result.held_out, result.study.question, len(result.model.genes)
-    if not genes:
-        return [f"No signature for {question}: the thresholds selected nothing.", _nearest_miss(result)]
-    verdict = (
-        "Signal: the {}-gene signature predicts"
-        if result.signal
-        else "No signal: the {}-gene signature does not clearly predict"
-    )
-    beyond = f" beyond {listing(result.scrutiny.adjust)}" if result.adjusted else ""
-    test = f"{p_phrase(held.shuffled.p_value)} against {len(held.shuffled.null):,} reruns on shuffled outcomes"
-    given = (
-        f"With the covariates taken out of the score it is {held.shuffled.observed:.2f}; " if result.adjusted else ""
-    )
-    sentences = [
-        f"{verdict.format(genes)} {result.study.outcomes[0].name}{beyond} in held-out samples.",
-        f"With the whole pipeline rerun under {held_out_design(result)}, the {metric_name(result)} is "
-        f"{_figure(result.figures_of('held-out'), _metric_key(result))}, where 0.5 is chance. {given}{test}.",
-    ]
-    if held.lacks_own_evidence:
-        sentences.append(
-            "Many reruns selected nothing, so beating them shows little, and the interval includes chance."
-        )
+    if not result.model.genes:
+        return [f"No signature for {result.study.question}: the thresholds selected nothing.", _nearest_miss(result)]
+    sentences = [_headline(result), signature_strength(result), _held_out(result)]
     if result.signal:
-        sentences += _scrutiny(result, "held-out", held.random)
-    return sentences + (validation_conclusion(result) if result.pooled else [])
+        sentences += _scrutiny(result, "held-out", result.held_out.random)
+    return sentences + (_validation(result) if result.pooled else [])
 
 
 def validation_conclusion(result: ValidationAnalysis) -> list[str]:
-    pooled, outcome = result.pooled, result.study.outcomes[0].name
-    if not pooled:
-        if result.figures_of("training"):
-            return [
-                "Not a validation: the model was trained on these samples, so the figures below "
-                "overstate how well it does."
-            ]
-        return [f"{result.model.name} could not be judged on {outcome} in these cohorts."]
-    *cohorts, overall = figure_rows(judgements_of(result.evaluations_of("validation"), outcome))
-    where = f"{listing(row['cohort'] for row in cohorts)} taken together" if cohorts else overall["cohort"]
-    subject = "It" if isinstance(result, SignatureAnalysis) else result.model.name
-    key = "auc" if result.study.question.target else "hazard_ratio"
-    detail = f"The AUC for {outcome} is {_figure(pooled, key)}, {p_phrase(pooled['p_value'])}."
-    if key == "hazard_ratio":
-        detail = (
-            f"The hazard ratio for {outcome} is {_figure(pooled, key)} per SD of the score, "
-            f"{p_phrase(pooled['p_value'])}; "
-            f"C-index {pooled['c_index']:.2f}; {count(int(pooled['events']), 'event')} in "
-            f"{pooled['samples']:,.0f} patients."
-        )
-    detail += " The score points the wrong way there." * bool(pooled["z"] < 0)
-    if cohorts:
-        differ = " The cohorts disagree." * bool(pooled.get("heterogeneity_p", 1) <= SIGNIFICANCE)
-        each = "; ".join(f"{row['cohort']} {row[key]:.2f}, {p_phrase(row['p_value'])}" for row in cohorts)
-        detail += f"{differ} By cohort: {each}."
-    sentences = [f"{subject} {'holds' if result.validated else 'is not confirmed'} in {where}.", detail]
-    return sentences + (_scrutiny(result, "validation", result.random) if result.validated else [])
+    name, outcome = result.model.name, outcome_name(result.study.outcomes[0].name)
+    if result.pooled:
+        beyond = f" beyond {listing(result.scrutiny.adjust)}" * bool(result.scrutiny.adjust)
+        verdict = f"holds: it predicts {outcome}" if result.validated else f"is not confirmed for {outcome}{beyond}"
+        return [f"{name} {verdict} in {_validated_in(result)}.", validation_strength(result), *_validation(result)]
+    if result.figures_of("training"):
+        return [
+            "Not a validation: the model was trained on these samples, so the figures below overstate how well it does."
+        ]
+    return [f"{name} could not be judged on {outcome} in these cohorts."]
 
 
 def signature_caveats(result: ValidationAnalysis) -> list[str]:
-    caveats: list[str] = []
+    """Those of this run come before those that hold for every run of its kind."""
+    caveats, general = [], []
     if result.model.genes:
-        caveats += dict.fromkeys(caveat for evaluation in result.evaluations for caveat in evaluation.caveats)
-        caveats += _miscalibration(result)
+        caveats += list(dict.fromkeys(caveat for evaluation in result.evaluations for caveat in evaluation.caveats))
+        caveats += _miscalibration(result) + _changing_hazards(result)
         if result.model.standardise == "cohort":
-            caveats.append(
+            general.append(
                 "Genes are standardised within each cohort, so a score and its group depend on who else is in it."
             )
-        if result.study.question.survival:
-            caveats.append(
-                "Competing risks are not modelled: hazards are cause-specific, and absolute risks take any other "
-                "event as censoring."
+        if result.study.question.survival and result.study.question.survival[0].lower() != "os":
+            general.append(
+                "Competing events, such as death from another cause, are not modelled. If they count as censoring "
+                "in your data, the absolute risks are too high."
             )
         if result.evaluations_of("training"):
-            caveats.append(
+            general.append(
                 "Figures marked as training come from the samples that chose the genes. Do not report them as evidence."
             )
     if conflict := result.study.time_unit_conflict():
         caveats.append(f"Nothing was judged at a fixed time. {conflict}")
-    return caveats + exclusion_caveats(result.study.exclusions)
+    return caveats + exclusion_caveats(result.study.exclusions) + general
 
 
 def metric_name(result: ValidationAnalysis) -> str:
@@ -103,6 +71,66 @@ def held_out_design(result: SignatureAnalysis) -> str:
     return (
         "leave-one-cohort-out validation" if folds.by_cohort else f"{repeats}{len(folds.names)}-fold cross-validation"
     )
+
+
+def _headline(result: SignatureAnalysis) -> str:
+    """Validation is part of it, since a reader may stop here."""
+    subject, outcome = f"the {len(result.model.genes)}-gene signature", outcome_name(result.study.outcomes[0].name)
+    what = outcome + f" beyond {listing(result.scrutiny.adjust)}" * result.adjusted + " in held-out samples"
+    claim = f"{subject} {'predicts' if result.signal else 'does not clearly predict'} {what}"
+    if not result.pooled:
+        return f"{'Signal' if result.signal else 'No signal'}: {claim}."
+    label, link = {
+        (True, True): ("Signal", "and holds"),
+        (True, False): ("Signal in training only", "but is not confirmed"),
+        (False, True): ("No signal in training", "yet holds"),
+        (False, False): ("No signal", "nor"),
+    }[result.signal, result.validated]
+    return f"{label}: {claim}, {link} in {_validated_in(result)}."
+
+
+def _held_out(result: SignatureAnalysis) -> str:
+    held, figures = result.held_out, result.figures_of("held-out")
+    given = f"With the covariates taken out of the score it is {held.shuffled.observed:.2f}. " * result.adjusted
+    as_good = round(held.shuffled.p_value * (len(held.shuffled.null) + 1)) - 1
+    empty = " Many of those selected nothing, so beating them shows little, and the interval includes chance."
+    return (
+        f"In held-out samples ({held_out_design(result)}; {_counts(result, figures)}), the {metric_name(result)} is "
+        f"{_figure(figures, metric_key(result))}, where 0.5 is chance. {given}Of {len(held.shuffled.null):,} reruns "
+        f"on shuffled outcomes, {as_good or 'none'} did as well ({p_phrase(held.shuffled.p_value)})."
+        + empty
+        * held.lacks_own_evidence
+    )
+
+
+def _validation(result: ValidationAnalysis) -> list[str]:
+    pooled, key = result.pooled, "auc" if result.study.question.target else "hazard_ratio"
+    detail = (
+        f"In validation ({_counts(result, pooled)}), the {metric_name(result)} is {_figure(pooled, metric_key(result))}"
+    )
+    if key == "hazard_ratio":
+        detail += f", and the hazard ratio per SD of the score {_figure(pooled, key)}"
+    detail += f"; {p_phrase(pooled['p_value'])}."
+    if cohorts := _validation_rows(result)[:-1]:
+        each = "; ".join(f"{row['cohort']} {row[key]:.2f}, {p_phrase(row['p_value'])}" for row in cohorts)
+        detail += f" {'AUC' if key == 'auc' else 'Hazard ratio'} by cohort: {each}."
+    return [detail, *(_scrutiny(result, "validation", result.random) if result.validated else [])]
+
+
+def _validation_rows(result: ValidationAnalysis) -> list[dict[str, Any]]:
+    return figure_rows(judgements_of(result.evaluations_of("validation"), result.study.outcomes[0].name))
+
+
+def _validated_in(result: ValidationAnalysis) -> str:
+    *cohorts, overall = _validation_rows(result)
+    return f"{len(cohorts)} validation cohorts taken together" if cohorts else str(overall["cohort"])
+
+
+def _counts(result: ValidationAnalysis, figures: dict[str, float]) -> str:
+    samples, events = int(figures.get("samples", 0)), int(figures.get("events", 0))
+    if result.study.question.target:
+        return f"{count(samples, 'sample')}, {events:,} in the class"
+    return f"{count(samples, 'patient')}, {count(events, 'event')}"
 
 
 def _scrutiny(result: ValidationAnalysis, role: Role, random: NullTest | None) -> list[str]:
@@ -121,7 +149,8 @@ def _scrutiny(result: ValidationAnalysis, role: Role, random: NullTest | None) -
         )
     if "hazard_ratio_beyond_proliferation" in figures:
         parts.append(
-            f"Given proliferation, its hazard ratio per SD is {_figure(figures, 'hazard_ratio_beyond_proliferation')}."
+            "Adjusted for how fast the cells divide (proliferation), its hazard ratio per SD is "
+            f"{_figure(figures, 'hazard_ratio_beyond_proliferation')}."
         )
     return [" ".join(parts)] if parts else []
 
@@ -138,8 +167,13 @@ def _miscalibration(result: ValidationAnalysis) -> list[str]:
     return [text] if off else []
 
 
-def _metric_key(result: ValidationAnalysis) -> str:
-    return "auc" if result.study.question.target else "c_index"
+def _changing_hazards(result: ValidationAnalysis) -> list[str]:
+    p_value = (result.pooled or result.figures_of("held-out")).get("hazards_test_p", 1)
+    text = (
+        f"The score's effect changes with time (proportional hazards {p_phrase(p_value)}), so its hazard ratio is an "
+        "average over the follow-up. See the AUC over time."
+    )
+    return [text] if p_value <= SIGNIFICANCE else []
 
 
 def _figure(figures: dict[str, float], name: str) -> str:

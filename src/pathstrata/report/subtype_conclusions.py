@@ -1,6 +1,7 @@
 """What a subtype analysis found, in plain words, and what to beware of."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +10,15 @@ import pandas as pd
 from pathstrata.data.samples import is_normal_tissue
 from pathstrata.errors import listing
 from pathstrata.plots.style import p_phrase
-from pathstrata.report.wording import count, exclusion_caveats, pathway_labels, threshold
+from pathstrata.report.wording import (
+    count,
+    exclusion_caveats,
+    joined,
+    outcome_name,
+    pathway_labels,
+    strength,
+    threshold,
+)
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.discovery import Discovery
 from pathstrata.subtypes.number import cuts_a_group
@@ -19,6 +28,7 @@ from pathstrata.subtypes.survival import GroupSurvival
 _STABLE = 0.75
 _FEW_SAMPLES = 30
 _NAMES_GIVEN = 8
+_ERA = re.compile(r"treat|therap|regimen|(?<![a-z])(arm|trial|date|year|era)(?![a-z])")
 
 
 def group_noun(result: SubtypeAnalysis) -> str:
@@ -40,7 +50,12 @@ def subtype_conclusion(result: SubtypeAnalysis) -> list[str]:
         ]
     noun = group_noun(result)
     sentences = _found(result, result.discovery) if result.discovery else _voted(result)
-    sentences[1:1] = _followed(result)
+    followed = _followed(result)
+    if result.is_cut:
+        sentences[1:1] = followed
+    else:
+        sentences[0] += " They may be a batch effect." * _may_be_batch(result)
+        sentences.insert(1, _strength(result, followed))
     if agreement := result.agreement:
         sentences.append(
             f"Against {result.labels}, the {'cut has an' if result.is_cut else 'subtypes have an'} adjusted Rand index "
@@ -51,7 +66,7 @@ def subtype_conclusion(result: SubtypeAnalysis) -> list[str]:
 
 
 def survival_sentence(survival: GroupSurvival, adjust: Sequence[str], noun: str = "subtype") -> str:
-    p_value, name = survival.by_subtype.log_rank.p_value, survival.endpoint.name
+    p_value, name = survival.by_subtype.log_rank.p_value, outcome_name(survival.endpoint.name)
     if math.isnan(p_value):
         return f"The {noun}s cannot be compared in {name}: fewer than two have patients at risk."
     differ = p_value <= 0.05
@@ -73,6 +88,42 @@ def survival_sentence(survival: GroupSurvival, adjust: Sequence[str], noun: str 
     return f"{sentence}, {link} once adjusted for {listing(adjust, 20)} ({p_phrase(survival.cox_p)})."
 
 
+def _strength(result: SubtypeAnalysis, followed: list[str]) -> str:
+    """Only another cohort can make the evidence strong. docs/report.md states the same rule."""
+    if not result.discovery:
+        untested = (
+            "This method splits any data into as many groups as it is told to, and does not test that they are real."
+        )
+        return strength("not tested", " ".join([untested, *followed]))
+    if not _is_supported(result.discovery, result.k):
+        return strength("none", " ".join([f"The data do not bear out {result.k} groups.", *followed]))
+    doubts = {
+        "they may come from the processing": _may_be_batch(result),
+        "not all are stable": bool(_unstable(result)),
+        f"there are fewer than {_FEW_SAMPLES} samples": len(result.assignments) < _FEW_SAMPLES,
+    }
+    found = [doubt for doubt, applies in doubts.items() if applies]
+    reasons = f"The groups are distinct, but {joined(found)}." if found else "The groups are distinct and stable."
+    lacking = "They have yet to be found again in another cohort."
+    return strength("weak" if found else "moderate", " ".join([reasons, *followed, lacking]))
+
+
+def _may_be_batch(result: SubtypeAnalysis) -> bool:
+    """Treatments and dates go with the era in which samples were collected and processed."""
+    table = result.associations
+    followed = table.loc[table["follow"] & (table["column"] != result.labels), "column"]
+    return bool(len(followed_batches(result))) or any(_ERA.search(str(name).lower()) for name in followed)
+
+
+def _is_supported(discovery: Discovery, k: int) -> bool:
+    return bool((discovery.evidence["supported"] & ~cuts_a_group(discovery.evidence)).get(k, False))
+
+
+def _unstable(result: SubtypeAnalysis) -> list[int]:
+    stability = result.stability.by_group if result.stability and not result.is_cut else []
+    return [number for number, value in enumerate(stability, 1) if value < _STABLE]
+
+
 def _followed(result: SubtypeAnalysis) -> list[str]:
     """A batch can hide behind any name, such as the treatment of one era, so other columns are named too."""
     table, noun = result.associations, group_noun(result)
@@ -80,7 +131,10 @@ def _followed(result: SubtypeAnalysis) -> list[str]:
     others = table[table["follow"] & (table["column"] != result.labels)].drop(batches.index, errors="ignore")
     warnings = (
         (batches, f"The {noun}s may be a batch effect, not biology."),
-        (others, "If samples were processed by that column, this may be a batch effect."),
+        (
+            others,
+            "If samples were processed by that column, this may be a batch effect.",
+        ),
     )
     return [
         f"{noun.capitalize()} {row['subtype']} largely follows {row['column']}, which explains {row['explained']:.0%} "
@@ -123,7 +177,7 @@ def _found(result: SubtypeAnalysis, discovery: Discovery) -> list[str]:
     else:
         own = "finds no subtypes, so these are cuts through a continuum"
         if discovery.found_k > 1:
-            supported = (evidence["supported"] & ~cuts_a_group(evidence)).get(result.k, False)
+            supported = _is_supported(discovery, result.k)
             own = f"{'supports that too, but prefers' if supported else 'does not support that, and gives'} "
             own += str(discovery.found_k)
         first = f"As asked, the {samples} were split into {result.k} subtypes {_sizes(result)}. The test {own}."
@@ -146,10 +200,6 @@ def subtype_caveats(result: SubtypeAnalysis) -> list[str]:
     if result.discovery:
         caveats += _evidence_caveats(result, result.discovery)
     elif result.partitions.shape[1]:
-        caveats.append(
-            f"k = {result.requested_k} was given, not found. The method splits any data, and does not test that "
-            "the groups are real."
-        )
         if result.k != result.requested_k:
             caveats.append(f"Only {result.k} of the {result.requested_k} clusters won any sample in the vote.")
         if not (result.pathways["adjusted_p"] <= 0.05).any():
@@ -182,8 +232,8 @@ def _evidence_caveats(result: SubtypeAnalysis, discovery: Discovery) -> list[str
         )
     if k == result.parameters.max_k:
         caveats.append(f"{k} is the largest number tested, and there may be more. Raise --max-k.")
-    if result.stability and not result.is_cut and len(weak := np.flatnonzero(result.stability.by_group < _STABLE)):
-        caveats.append(f"Subtype {listing(weak + 1, 50)}: stability under {_STABLE}, so membership is uncertain.")
+    if weak := _unstable(result):
+        caveats.append(f"Subtype {listing(weak, 50)}: stability under {_STABLE}, so membership is uncertain.")
     if len(result.cohorts) > 1:
         caveats.append(
             "Each cohort was centred, then shifted to overlap the largest. That can fail where their mixes of "

@@ -12,15 +12,14 @@ from pathstrata.report.page import Page
 from pathstrata.report.sections import add_provenance, add_survival
 from pathstrata.report.subtype_comparisons import cross_table
 from pathstrata.report.subtype_survival import add_group_cox
-from pathstrata.report.subtype_verdicts import replication_conclusion
-from pathstrata.report.wording import exclusion_caveats
+from pathstrata.report.subtype_verdicts import replication_caveats, replication_conclusion
 from pathstrata.subtypes.model import UNCLASSIFIED
 from pathstrata.subtypes.replication import LEAST_OVERLAP, CohortReplication, ReplicationAnalysis
 
 
 def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) -> Page:
     title = f"{result.model.name} in {listing(cohort.name for cohort in result.cohorts)}"
-    page = Page(title, replication_conclusion(result), exclusion_caveats(result.exclusions))
+    page = Page(title, replication_conclusion(result), replication_caveats(result))
     page.file("assignments", result.assignments)
     page.section("Replication")
     page.text(

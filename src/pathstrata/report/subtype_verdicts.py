@@ -2,26 +2,63 @@
 
 from pathstrata.errors import listing
 from pathstrata.report.subtype_conclusions import survival_sentence
-from pathstrata.subtypes.replication import ReplicationAnalysis
+from pathstrata.report.wording import count, exclusion_caveats, strength
+from pathstrata.subtypes.replication import CohortReplication, ReplicationAnalysis
 
 _VERDICTS = {
-    "replicated": "The subtypes replicate in {cohort}",
-    "partly": "The subtypes replicate only in part in {cohort}, which lacks a match for subtype {lost}",
-    "continuum": "The subtypes do not replicate as distinct groups in {cohort}, though it varies along like axes",
-    "not replicated": "The subtypes do not replicate in {cohort}",
+    "replicated": "The subtypes replicate in {cohort}.",
+    "partly": "The subtypes replicate only in part in {cohort}, {lack}.",
+    "continuum": "The subtypes do not replicate as distinct groups in {cohort}, though it varies along like axes.",
+    "not replicated": "The subtypes do not replicate in {cohort}.",
 }
+_MOSTLY_CLASSIFIED = 0.8
 
 
 def replication_conclusion(result: ReplicationAnalysis) -> list[str]:
-    sentences = []
-    for item in result.replications:
-        lost = listing(item.subtypes.index[~item.subtypes["recovered"]], 50)
-        sentences.append(
-            f"{_VERDICTS[item.verdict].format(cohort=item.cohort.name, lost=lost)}: clustered afresh, it agrees with "
-            f"the classifier at an adjusted Rand index of {item.ari:.2f}, and {item.subtypes['classified'].sum():,} of "
-            f"its {len(item.assignments):,} samples are classified."
+    items = result.replications
+    replicated = sum(item.verdict == "replicated" for item in items)
+    several = len(items) > 1
+    overall = f"The subtypes replicate in {replicated or 'none'} of {len(items)} cohorts."
+    sentences = [overall if several else _verdict(items[0]), _strength(result)]
+    for item in items:
+        detail = (
+            "Clustered afresh, the cohort agrees with the stored subtypes at an adjusted Rand index of "
+            f"{item.ari:.2f}, and "
+            f"{item.subtypes['classified'].sum():,} of its {len(item.assignments):,} samples are classified."
         )
+        parts = [_verdict(item), detail] if several else [detail]
         if item.label_ari is not None:
-            sentences.append(f"Against {result.labels}, the adjusted Rand index there is {item.label_ari:.2f}.")
-        sentences += [survival_sentence(survival, result.adjust) for survival in item.survival]
+            parts.append(f"Against {result.labels}, the adjusted Rand index there is {item.label_ari:.2f}.")
+        sentences.append(" ".join(parts + [survival_sentence(survival, result.adjust) for survival in item.survival]))
     return sentences
+
+
+def replication_caveats(result: ReplicationAnalysis) -> list[str]:
+    caveats = []
+    for item in result.replications:
+        caveats += [note for note in item.assignments.attrs["notes"] if note.startswith("Low coverage")]
+        if item.survival and (left := len(item.assignments) - item.subtypes["classified"].sum()):
+            caveats.append(f"Survival in {item.cohort.name} leaves out {count(left, 'unclassified sample')}.")
+    return caveats + exclusion_caveats(result.exclusions)
+
+
+def _verdict(item: CohortReplication) -> str:
+    lost = item.subtypes.index[~item.subtypes["recovered"]]
+    lack = f"which lacks a match for subtype {listing(lost, 50)}" if len(lost) else "where some are not distinct"
+    return _VERDICTS[item.verdict].format(cohort=item.cohort.name, lack=lack)
+
+
+def _strength(result: ReplicationAnalysis) -> str:
+    """docs/report.md states the same rule."""
+    verdicts = {item.verdict for item in result.replications}
+    if not verdicts & {"replicated", "partly"}:
+        return strength("none", "Any sample has a nearest subtype, so the assignments alone show nothing.")
+    if "replicated" not in verdicts:
+        return strength("weak", "No cohort shows all the subtypes as distinct groups.")
+    found = "A fresh clustering found every subtype again"
+    if not result.replicated:
+        return strength("moderate", f"{found}, but not in every cohort.")
+    classified = result.table["classified"].sum() / result.table["samples"].sum()
+    if classified < _MOSTLY_CLASSIFIED:
+        return strength("moderate", f"{found}, but {1 - classified:.0%} of the samples fit none clearly.")
+    return strength("strong", f"{found}, in samples that the model had never seen.")

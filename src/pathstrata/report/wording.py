@@ -33,12 +33,11 @@ def joined(items: Iterable[object]) -> str:
 
 
 def outcome_name(name: str) -> str:
-    """A usual abbreviation spelt out. It stays beside the words, since tables and figures go by it."""
-    return f"{_ENDPOINTS[name.lower()]} ({name})" if name.lower() in _ENDPOINTS else name
+    return _ENDPOINTS.get(name.lower(), name)
 
 
 def strength(grade: Grade, reasons: str) -> str:
-    return f"Strength of evidence: {grade}. {reasons}"
+    return f"Strength of evidence: {grade}. {reasons}".strip()
 
 
 def interval(value: float, lower: float, upper: float) -> str:
