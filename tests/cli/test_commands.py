@@ -36,7 +36,7 @@ def check_folder(folder):
         assert (folder / "tables" / f"{figure.stem}.tsv").exists()
     page = (folder / "report.html").read_text()
     assert all(source.startswith("data:") for source in re.findall(r'src="([^"]*)"', page))
-    assert all((folder / link).exists() for link in re.findall(r'href="([^"#]+)"', page))
+    assert all((folder / name).exists() for name in re.findall(r'class="file">([^<]+)', page))
     assert str(folder.parent) not in page + json.dumps(summary)
     return summary
 

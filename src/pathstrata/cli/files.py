@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pathstrata as ps
-from pathstrata.errors import InputError, listing
+from pathstrata.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,66 +14,68 @@ if TYPE_CHECKING:
     from pathstrata.data.cohort import Cohort
 
 
-def read_data(options: Namespace, further: Sequence[Path] = (), *, filter_further: bool = True) -> list["Cohort"]:
-    """The DATA cohorts, then the further ones."""
+def cohort_tables(options: Namespace, further: Sequence[Path] = (), *, judged: bool = True) -> dict[str, Any]:
+    """How to read the DATA cohorts and then the further ones, by name. Only `judged` ones take a clinical table."""
+    from pathstrata.data.cohort import distinct_names
+    from pathstrata.workflows.reading import is_cohort_name, locate, usual_name
+
     paths = [*options.data, *further]
+    sources = [locate(path, is_cohort_name) for path in paths]
     scales = options.scale or [None]
     if len(scales) not in (1, len(paths)):
         raise InputError(
             f"--scale was given {len(scales)} times for {len(paths)} cohorts. Give it once, or once for each."
         )
-    count = len(paths) if filter_further else len(options.data)
-    clinical = _dealt(options.clinical, paths[:count], len(options.data)) + [[]] * (len(paths) - count)
-    features = _dealt(options.features, paths, len(options.data))
+    count = len(paths) if judged else len(options.data)
+    clinical = _dealt(options.clinical, sources[:count], len(options.data)) + [[]] * (len(paths) - count)
+    features = _dealt(options.features, sources, len(options.data))
     if any(len(own) > 1 for own in features):
         raise InputError("Give --features once, or once for each expression file.")
-    cohorts = [
-        ps.read_cohort(
-            path,
-            clinical=clinical[number],
-            features=next(iter(features[number]), None),
-            scale=scales[number % len(scales)],
-            keep_symbols=options.keep_symbols,
-            samples_in=options.samples_in,
-            decimal=options.decimal,
-        )
-        for number, path in enumerate(paths)
-    ]
-    return [*_filtered(cohorts[:count], options.where), *cohorts[count:]]
+    return {
+        name: {
+            "data": paths[number],
+            "clinical": clinical[number],
+            "features": next(iter(features[number]), None),
+            "scale": scales[number % len(scales)],
+            **{key: getattr(options, key) for key in ("keep_symbols", "samples_in", "decimal")},
+        }
+        for number, name in enumerate(distinct_names(list(map(usual_name, sources))))
+    }
 
 
-def _dealt(tables: list[Path] | None, paths: Sequence[Path], data_count: int) -> list[list[Path]]:
+def filters_of(options: Namespace) -> dict[str, str]:
+    from pathstrata.data.cells import split_assignment
+
+    filters = dict(split_assignment(condition, "--where") for condition in options.where)
+    if len(filters) < len(options.where):
+        raise InputError("--where names a column twice. For either of two values, give COLUMN=VALUE,VALUE.")
+    return filters
+
+
+def read_data(options: Namespace, reference: Path | None = None) -> list["Cohort"]:
+    """For a command that writes no folder: the DATA cohorts, filtered, then any reference."""
+    from pathstrata.workflows.filters import filtered
+
+    tables = cohort_tables(options, [reference] if reference else [], judged=False)
+    read = [ps.read_cohort(table.pop("data"), name=name, **table) for name, table in tables.items()]
+    cohorts = whole = read[: len(options.data)]
+    for column, wanted in filters_of(options).items():
+        cohorts = filtered(cohorts, column, wanted, whole)
+    return [*cohorts, *read[len(whole) :]]
+
+
+def _dealt(tables: list[Path] | None, sources: Sequence[Path | str], data_count: int) -> list[list[Path]]:
     """Tables go to the cohorts that are bare files, or to a lone DATA: one each if as many, and else all to each."""
-    from pathstrata.workflows.reading import is_accession
-
     takers = [
         number
-        for number, path in enumerate(paths)
-        if not (path.is_dir() or is_accession(path)) or (number == 0 and data_count == 1)
+        for number, source in enumerate(sources)
+        if (isinstance(source, Path) and not source.is_dir()) or (number == 0 and data_count == 1)
     ]
     if tables and not takers:
         raise InputError("With several cohort folders, put each one's clinical and features table in its own folder.")
     tables = tables or []
     paired = len(tables) == len(takers)
-    return [([tables[takers.index(n)]] if paired else tables) if n in takers else [] for n in range(len(paths))]
-
-
-def _filtered(cohorts: list["Cohort"], conditions: Sequence[str]) -> list["Cohort"]:
-    from pathstrata.data.cells import as_labels, has_value, split_assignment
-
-    for condition in conditions:
-        column, text = split_assignment(condition, "--where")
-        cells = [cohort.column(column) for cohort in cohorts]
-
-        def occurs(value: str, cells: Any = cells) -> bool:
-            return any(has_value(part, value).any() for part in cells)
-
-        values = [text] if occurs(text) else [value.strip() for value in text.split(",")]
-        if absent := [value for value in values if not occurs(value)]:
-            known = sorted({label for part in cells for label in as_labels(part).dropna()})
-            raise InputError(f"No sample has {column} = {listing(absent)}. Choose from: {listing(known, 20)}.")
-        cohorts = [cohort.where(column, values) for cohort in cohorts]
-    return cohorts
+    return [([tables[takers.index(n)]] if paired else tables) if n in takers else [] for n in range(len(sources))]
 
 
 def check_out_file(options: Namespace, *inputs: Path | str | None) -> None:
@@ -92,12 +94,6 @@ def check_out_file(options: Namespace, *inputs: Path | str | None) -> None:
         raise InputError(f"{options.out} is one of the inputs. Give --out another name.")
 
 
-def check_out_folder(options: Namespace) -> None:
-    from pathstrata.io.output import check_folder
-
-    check_folder(options.out, options.force)
-
-
 def write_out_file(options: Namespace, table: "pd.DataFrame") -> None:
     from pathstrata.io.output import output_file
     from pathstrata.io.tables import write_table
@@ -107,5 +103,5 @@ def write_out_file(options: Namespace, table: "pd.DataFrame") -> None:
 
 
 def read_with_reference(options: Namespace) -> "tuple[Cohort, Cohort | None]":
-    cohort, *reference = read_data(options, [options.reference] if options.reference else [], filter_further=False)
+    cohort, *reference = read_data(options, options.reference)
     return cohort, reference[0] if reference else None

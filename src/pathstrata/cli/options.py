@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, get_args, get_origin
@@ -99,10 +99,21 @@ def add_adjust(parser: ArgumentParser) -> None:
     )
 
 
+def add_reference(parser: ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--reference", metavar="DATA", type=Path, help=f"a cohort measured in the same way, {purpose}")
+
+
+def add_labels(parser: ArgumentParser) -> None:
+    parser.add_argument("--labels", metavar="COLUMN", help="known classes to compare subtypes with")
+
+
 def add_outcome(parser: ArgumentParser) -> None:
     add_survival(parser)
     add_class(parser)
     add_adjust(parser)
+    parser.add_argument(
+        "--stratify", metavar="COLUMN", help="compare patients only within each value, such as a treatment"
+    )
     parser.add_argument(
         "--compare",
         metavar="MODEL",
@@ -110,10 +121,6 @@ def add_outcome(parser: ArgumentParser) -> None:
         default=[],
         help="another signature to compare with; may be repeated",
     )
-
-
-def outcome_of(options: Namespace) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in ("survival", "event_value", "class_", "adjust", "compare")}
 
 
 def add_parameters(parser: ArgumentParser, parameters: type[Parameters]) -> None:
@@ -137,10 +144,3 @@ def add_parameters(parser: ArgumentParser, parameters: type[Parameters]) -> None
 
 def numbers(text: str) -> tuple[float, ...]:
     return tuple(float(part) for part in text.split(",") if part)
-
-
-def parameters_of(options: Namespace, parameters: type[Parameters]) -> dict[str, Any]:
-    """The flags that were given, checked before any data are read."""
-    given = {name: value for name in parameters.model_fields if (value := getattr(options, name)) is not None}
-    parameters.resolve(**given)
-    return given

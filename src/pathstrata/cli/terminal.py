@@ -1,18 +1,15 @@
 """What the user sees while a command runs."""
 
+import signal
 import sys
+import threading
 import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import count
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pathstrata import progress
-
-if TYPE_CHECKING:
-    from pathstrata.workflows.results import Result
 
 _SECONDS_BETWEEN_LINES = 5
 
@@ -22,9 +19,19 @@ def say(options: Namespace, lines: Iterable[object]) -> None:
         print(*lines, sep="\n", flush=True)
 
 
-def save(options: Namespace, result: "Result", folder: Path) -> None:
-    report = result.save(folder, force=options.force)
-    say(options, [*result.conclusion, f"Report: {report}"])
+@contextmanager
+def stopping_cleanly() -> Iterator[None]:
+    """A scheduler's SIGTERM, or a closed terminal, then acts as Ctrl-C does, and leaves nothing half written."""
+    is_main = threading.current_thread() is threading.main_thread()
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if is_main and hasattr(signal, name)]
+    taken = [stop for stop in stops if signal.getsignal(stop) == signal.SIG_DFL]  # nohup, for one, has chosen already
+    for stop in taken:
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for stop in taken:
+            signal.signal(stop, signal.SIG_DFL)
 
 
 def showing_progress(show: bool) -> AbstractContextManager[None]:

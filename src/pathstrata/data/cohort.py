@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy as shallow_copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
@@ -15,8 +15,10 @@ from pathstrata.data.cells import as_labels, as_text, has_value
 from pathstrata.data.features import collapse_features, feature_labels
 from pathstrata.data.genes import map_genes
 from pathstrata.data.limits import check_size
+from pathstrata.data.origin import Origin, fingerprint
 from pathstrata.data.samples import plain_name, rows_by_id
 from pathstrata.data.scale import DESCRIPTIONS, detect_scale, to_log2
+from pathstrata.data.spelling import suggestion
 from pathstrata.errors import InputError, listing
 from pathstrata.parameters import Collapse, Scale
 
@@ -53,6 +55,8 @@ class Cohort:
     scale: Scale  # of the values as they were given
     notes: tuple[str, ...]
     checksums: Mapping[str, str]  # SHA-256 of each file read
+    left_out: tuple[tuple[str, int], ...]  # for each filter, why samples were left out, and how many
+    origin: Origin | None  # None unless it was read from files or an accession
 
     def __init__(
         self,
@@ -101,6 +105,8 @@ class Cohort:
             scale=found,
             notes=tuple(notes),
             checksums={},
+            left_out=(),
+            origin=None,
         )
 
     @property
@@ -138,7 +144,8 @@ class Cohort:
         """`find_column`, for a column that must be there."""
         column = self.find_column(name)
         if column is None:
-            raise InputError(f"{self.name} has no clinical column {name!r}. {self.column_hint()}")
+            close = suggestion(name, self.clinical.columns)
+            raise InputError(f"{self.name} has no clinical column {name!r}.{close} {self.column_hint()}")
         return column
 
     def column_hint(self) -> str:
@@ -157,7 +164,12 @@ class Cohort:
                 f"Choose from: {listing(sorted(as_labels(cells).dropna().unique()), 20)}."
             )
         note = f"Kept {keep.sum():,} of {len(keep):,} samples with {column} = {listing(wanted)}."
-        return self.subset(keep).annotated(notes=[note])
+        left_out = [(f"{column} is not {listing(wanted)}", int(np.sum(~keep)))]
+        kept = self.subset(keep).annotated(notes=[note], left_out=left_out)
+        if self.origin is None:
+            return kept
+        present = [as_text(value) for value in wanted if has_value(cells, value).any()]
+        return kept._changed(origin=replace(self.origin, filters={**self.origin.filters, str(cells.name): present}))
 
     def subset(self, samples: Bools | pd.Index | Sequence[str]) -> Self:
         """The given samples, as a mask or as ids. The scale and the genes stay as they were established."""
@@ -174,9 +186,39 @@ class Cohort:
         name: str | None = None,
         notes: Iterable[str] = (),
         checksums: Mapping[str, str] | None = None,
+        left_out: Iterable[tuple[str, int]] = (),
     ) -> Self:
-        """The same data under another name, with further notes, or with the checksums of its files."""
-        return self._changed(name=name or self.name, notes=(*self.notes, *notes), checksums=checksums or self.checksums)
+        """The same data under another name, with further notes or exclusions, or with the checksums of its files."""
+        return self._changed(
+            name=name or self.name,
+            notes=(*self.notes, *notes),
+            checksums=checksums or self.checksums,
+            left_out=(*self.left_out, *left_out),
+        )
+
+    def with_clinical(self, clinical: pd.DataFrame) -> Self:
+        """The same measurements with another clinical table, which has the same rows."""
+        return self._changed(clinical=clinical)
+
+    def read_with(self, options: Mapping[str, Any]) -> Self:
+        """The same data, remembering the options of reading that give them."""
+        return self._changed(origin=Origin.of(options, self.measurements, self.symbols, self.clinical))
+
+    def is_as_read(self) -> bool:
+        """Whether its files would give these samples again. A pandas table can be changed in place at any time."""
+        tables = self.measurements, self.symbols, self.clinical
+        return self.origin is not None and self.origin.holds(*tables) and not self._expression_was_changed()
+
+    def fingerprint(self) -> str:
+        """A digest of all that an analysis could see."""
+        changed = fingerprint(self.expression) if self._expression_was_changed() else ""
+        about = [pd.Series(self.symbols.to_numpy()), pd.Series([self.scale, changed])]
+        return fingerprint(self.measurements, *about, *(column for _, column in self.clinical.items()))
+
+    def _expression_was_changed(self) -> bool:
+        if "expression" not in vars(self):
+            return False
+        return not self.expression.equals(collapse_features(self.measurements, self.symbols, "mean"))
 
     def _changed(self, **fields: object) -> Self:
         changed = shallow_copy(self)
@@ -199,11 +241,13 @@ def as_cohorts(cohorts: Cohorts) -> list[Cohort]:
     given = [Cohort(item) if isinstance(item, AnnData) else item for item in given]
     if not given or not all(isinstance(cohort, Cohort) for cohort in given):
         raise InputError("Give a Cohort or a list of them: see read_cohort, or Cohort(expression, clinical).")
-    names = [cohort.name for cohort in given]
-    return [
-        cohort.annotated(name=f"{cohort.name} {number}") if names.count(cohort.name) > 1 else cohort
-        for number, cohort in enumerate(given, 1)
-    ]
+    names = distinct_names([cohort.name for cohort in given])
+    return [c if c.name == name else c.annotated(name=name) for c, name in zip(given, names, strict=True)]
+
+
+def distinct_names(names: list[str]) -> list[str]:
+    numbered = [f"{name} {number}" if names.count(name) > 1 else name for number, name in enumerate(names, 1)]
+    return names if numbered == names else distinct_names(numbered)
 
 
 def as_cohort(data: Cohort | pd.DataFrame | AnnData) -> Cohort:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -58,6 +59,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         self._descriptions = dict(descriptions or {})
         self.name = name
         self.checksum = checksum
+        self.origin: Path | str | None = None  # the file or the name that they were read from
 
     @classmethod
     def of(cls, sets: SetsLike) -> "GeneSets":

@@ -1,26 +1,37 @@
 """Writing results so that they appear whole or not at all, and never at the cost of the user's own files."""
 
 import json
-import shutil
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from pathstrata.errors import InputError, listing
+from pathstrata.io.files import checksum, file_of
+from pathstrata.io.staging import exchange, files_in, lies_in, recover, scratch_in, writing
 
 SUMMARY = "summary.json"
+STUDY_FILE = "study.toml"
 
 
-def check_folder(folder: Path, force: bool) -> None:
-    """Refuse, before any work, a destination that the result could not be written to."""
+def check_folder(folder: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any work, a destination that the result could not be written to, or only by removing `inputs`."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
-    if _earlier_files(folder) and not force:
+    with writing(folder):
+        recover(folder)
+        earlier = earlier_files(folder)
+    if earlier and not force:
         raise InputError(f"{folder} holds an earlier result. Replace it with --force, or choose another folder.")
-    if (folder / SUMMARY).exists() and not _earlier_files(folder):
-        raise _in_the_way(folder, [SUMMARY])
+    if STUDY_FILE in earlier and _summary_in(folder).get("study_sha256") != checksum(folder / STUDY_FILE):
+        raise InputError(
+            f"{folder / STUDY_FILE} has been edited, and replacing the result would lose that. Give it another name, "
+            "or choose another folder."
+        )
+    _refuse_foreign(folder, [SUMMARY, STUDY_FILE], earlier)
+    replaced = {(folder / name).resolve() for name in earlier}
+    if lost := [path for path in inputs if file_of(path).resolve() in replaced]:
+        raise InputError(f"Replacing the result in {folder} would remove the input {lost[0]}. Choose another folder.")
 
 
 def check_file(path: Path, force: bool) -> None:
@@ -36,82 +47,63 @@ def check_file(path: Path, force: bool) -> None:
 def output_file(path: Path, force: bool) -> Iterator[Path]:
     """Yield a path to write to; it takes the place of `path` once the block has finished."""
     check_file(path, force)
-    with _scratch(path.parent, path) as scratch:
-        yield scratch / path.name
-        (scratch / path.name).replace(path)
+    with writing(path), scratch_in(path.parent, path) as scratch:
+        (scratch / "new").mkdir()
+        yield scratch / "new" / path.name
+        (scratch / "new" / path.name).replace(path)
 
 
 @contextmanager
-def output_folder(folder: Path, summary: Mapping[str, Any], force: bool) -> Iterator[Path]:
-    """Yield an empty folder to write to. Once the block has finished, its files and the summary move to `folder`.
-
-    The summary lists the files, which is how a later run tells them from the user's own.
-    """
-    check_folder(folder, force)
+def output_folder(folder: Path, force: bool, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """Yield an empty folder to fill, ending with `write_summary`. After the block, its files move to `folder`."""
+    check_folder(folder, force, inputs)
     existed = folder.is_dir()
-    with _scratch(folder if existed else folder.parent, folder) as scratch:
+    with writing(folder), scratch_in(folder if existed else folder.parent, folder) as scratch:
         staged = scratch / "new"
         staged.mkdir()
         yield staged
-        files = [*_files_in(staged), SUMMARY]
-        text = json.dumps({**summary, "files": files}, indent=2, allow_nan=False, ensure_ascii=False)
-        (staged / SUMMARY).write_text(text + "\n", encoding="utf-8")
         if not existed:
             staged.rename(folder)
             return
-        earlier = _earlier_files(folder)
-        if foreign := [name for name in files if name not in earlier and (folder / name).exists()]:
-            raise _in_the_way(folder, foreign)
-        moves = [(folder / name, scratch / "old" / name) for name in earlier]
-        _move_all(moves + [(staged / name, folder / name) for name in files])
+        check_folder(folder, force)  # another run may have finished meanwhile
+        files, earlier = files_in(staged), earlier_files(folder)
+        _refuse_foreign(folder, files, earlier)
+        # Summaries leave first and arrive last, so that a folder that has one is whole.
+        exchange(scratch, sorted(earlier, key=_arrival, reverse=True), sorted(files, key=_arrival))
 
 
-@contextmanager
-def _scratch(parent: Path, destination: Path) -> Iterator[Path]:
-    scratch = None
-    try:
-        parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".pathstrata-", dir=parent))
-        yield scratch
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {destination}: {error.strerror or error}. Free some space, or choose another place."
-        ) from error
-    finally:
-        if scratch:
-            shutil.rmtree(scratch, ignore_errors=True)
+def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
+    """The summary lists the files, which is how a later run tells them from the user's own."""
+    record = {**summary, "study_sha256": checksum(folder / STUDY_FILE), "files": [*files_in(folder), SUMMARY]}
+    text = json.dumps(record, indent=2, allow_nan=False, ensure_ascii=False)
+    (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
-    done = []
-    try:
-        for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            done.append((source, target))
-            source.rename(target)
-    except BaseException:
-        for source, target in reversed(done):
-            if not source.exists():
-                target.rename(source)
-        raise
-
-
-def _earlier_files(folder: Path) -> list[str]:
+def earlier_files(folder: Path) -> list[str]:
     """The files of an earlier result that are still in the folder."""
+    listed = {name for name in map(str, _summary_in(folder).get("files", [])) if lies_in(folder, name)}
+    # One analysis of several may have been replaced since, and then its own summary knows best.
+    for part in [Path(name).parent for name in listed if name.endswith(f"/{SUMMARY}")]:
+        if (folder / part).resolve() != folder.resolve():
+            listed |= {(part / name).as_posix() for name in earlier_files(folder / part)}
+    return sorted(listed)
+
+
+def _summary_in(folder: Path) -> dict[str, Any]:
     try:
         summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
-        listed = set(summary["files"]) if "pathstrata" in summary["versions"] else set()
+        return dict(summary) if "pathstrata" in summary["versions"] and isinstance(summary["files"], list) else {}
     except (OSError, ValueError, KeyError, TypeError):
-        return []
-    return [name for name in _files_in(folder) if name in listed]
+        return {}
 
 
-def _files_in(folder: Path) -> list[str]:
-    found = [*folder.glob("*"), *folder.glob("*/*")]
-    return sorted(path.relative_to(folder).as_posix() for path in found if path.is_file())
+def _arrival(name: str) -> tuple[bool, bool]:
+    return name == SUMMARY, Path(name).name == SUMMARY
 
 
-def _in_the_way(folder: Path, names: list[str]) -> InputError:
-    return InputError(
-        f"{folder} holds {listing(names)}, which pathstrata did not write. Move that, or choose another folder."
-    )
+def _refuse_foreign(folder: Path, names: Iterable[str], earlier: list[str]) -> None:
+    if foreign := [name for name in names if name not in earlier and (folder / name).exists()]:
+        raise InputError(
+            f"{folder} holds {listing(foreign)}, which pathstrata did not write as part of its result there. Move "
+            "that, or choose another folder."
+        )

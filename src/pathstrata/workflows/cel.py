@@ -1,5 +1,6 @@
 """Raw Affymetrix CEL files as a cohort."""
 
+import platform
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -25,13 +26,15 @@ from pathstrata.errors import InputError, listing
 from pathstrata.io.blocks import write_in_blocks
 from pathstrata.io.files import checksum
 from pathstrata.io.formats import read_clinical, read_features
-from pathstrata.io.output import output_folder
+from pathstrata.io.staging import scratch_in
 from pathstrata.io.tables import write_table
 from pathstrata.parameters import Preset
 from pathstrata.parameters.cel import CelParameters
 from pathstrata.sources.affymetrix import chip_file, load_layout, load_sequences
 from pathstrata.workflows.provenance import as_json, provenance
-from pathstrata.workflows.reading import PathLike
+from pathstrata.workflows.reading import PathLike, anchored
+from pathstrata.workflows.studies.recipe import Recipe, parameter_table
+from pathstrata.workflows.studies.saving import Output, save_output
 
 Table: TypeAlias = PathLike | pd.DataFrame
 
@@ -39,7 +42,7 @@ _CALLS = np.array(["P", "M", "A", None])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CelResult:
+class CelResult(Output):
     """Processed arrays. The tables of calls and P values have every probe set, whatever the filter kept."""
 
     chip: str
@@ -66,16 +69,16 @@ class CelResult:
 
     def save(self, folder: PathLike, *, force: bool = False) -> None:
         """Write a cohort folder. `force` replaces an earlier result."""
+        save_output(self, folder, force)
+
+    def _write(self, staged: Path) -> Mapping[str, Any]:
         values, p_values, samples = self.expression.to_numpy(), self.detection_p.to_numpy(), self.expression.columns
         matrices = {
             "expression": (self.expression.index, lambda rows: values[rows].round(6)),
             "tables/detection_p": (self.detection_p.index, lambda rows: p_values[rows].astype(float).round(7)),
             "tables/detection_calls": (self.detection_p.index, lambda rows: _CALLS[self._calls[rows]]),
         }
-        with (
-            progress.step("Writing the cohort", len(matrices)) as advance,
-            output_folder(Path(folder).expanduser(), self.summary, force) as staged,
-        ):
+        with progress.step("Writing the cohort", len(matrices)) as advance:
             (staged / "tables").mkdir()
             for name, (ids, block) in matrices.items():
                 write_in_blocks(staged / f"{name}.tsv.gz", ids, samples, block)
@@ -84,6 +87,7 @@ class CelResult:
             write_table(self.quality.round(6), staged / "tables" / "quality.tsv")
             if self.features is not None:
                 write_table(self.features, staged / "features.tsv")
+        return self.summary
 
     def __repr__(self) -> str:
         return f"<CelResult: {' '.join(self.notes)}>"
@@ -162,6 +166,11 @@ def read_cel(
 
     own = quality[["file", *(["study"] if study is not None else []), "outlier"]]
     own = own.rename(columns={"file": "cel_file", "outlier": "qc_outlier"})
+    tables = {"features": features, "clinical": clinical, "studies": studies}
+    inputs = [
+        {"role": "arrays", "sha256": dict(zip(quality["file"], quality["sha256"], strict=True))},
+        *_described({**sources, **tables}),
+    ]
     summary = {
         "chip": header.chip,
         "samples": len(samples),
@@ -169,14 +178,33 @@ def read_cel(
         "outliers": list(samples[quality["outlier"]]),
         "notes": notes,
         **provenance([], settings.model_dump()),
-        "inputs": [
-            {"role": "arrays", "sha256": dict(zip(quality["file"], quality["sha256"], strict=True))},
-            *_described({**sources, "features": features, "clinical": clinical, "studies": studies}),
-        ],
+        "inputs": inputs,
     }
     table = table.rename(columns={name: f"original_{name}" for name in ("sample", *own.columns)}).join(own)
     genes = None if genes is None else genes.loc[expression.index]
-    return CelResult(header.chip, expression, detection_p, quality, table, genes, tuple(notes), as_json(summary), calls)
+    recipe = _recipe(paths, chip, {"cdf": cdf, "probes": probes, **tables}, settings, inputs)
+    return CelResult(
+        header.chip,
+        expression,
+        detection_p,
+        quality,
+        table,
+        genes,
+        tuple(notes),
+        as_json(summary),
+        calls,
+        recipe=recipe,
+    )
+
+
+def _recipe(
+    paths: list[Path], chip: str | None, tables: Mapping[str, Table | None], settings: CelParameters, inputs: list[Any]
+) -> Recipe:
+    files = {role: _path(table) for role, table in tables.items() if not isinstance(table, pd.DataFrame)}
+    in_memory = [role for role in tables if role not in files] or None
+    analysis = {"type": "cel", "files": paths, "chip": chip, **files, "in_memory": in_memory}
+    checksums = {f"{item['role']}: {name}": digest for item in inputs for name, digest in item["sha256"].items()}
+    return Recipe(anchored(analysis) | parameter_table(settings), checksums=checksums)
 
 
 def _affinities(layout: ChipLayout, probes: Path) -> Affinities:
@@ -190,14 +218,13 @@ def _affinities(layout: ChipLayout, probes: Path) -> Affinities:
 
 @contextmanager
 def _scratch(parent: Path | None) -> Iterator[Path]:
+    parent = parent or Path(tempfile.gettempdir())
     try:
-        if parent:
-            parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".pathstrata-", dir=parent) as scratch:
-            yield Path(scratch)
+        with scratch_in(parent, parent / f"arrays on {platform.node()}") as scratch:
+            yield scratch
     except OSError as error:
         raise InputError(
-            f"Cannot keep temporary files in {parent or tempfile.gettempdir()}: {error.strerror or error}. They take "
+            f"Cannot keep temporary files in {parent}: {error.strerror or error}. They take "
             "up to 20 MB for each array. Free some space, or give another --work-folder."
         ) from error
 

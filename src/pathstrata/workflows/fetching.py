@@ -1,24 +1,27 @@
 """Public data as ordinary files, with a record of where they came from."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from pathstrata import progress
+from pathstrata.data.cohort import distinct_names
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.errors import InputError
 from pathstrata.io.cohort_files import write_tables
 from pathstrata.io.geo import read_series
 from pathstrata.io.gmt import write_gmt
-from pathstrata.io.output import check_folder, output_folder
 from pathstrata.io.tables import write_table
 from pathstrata.sources import gene_sets, geo, xena
 from pathstrata.sources.download import Downloads, NotFoundError, origin, refreshing
-from pathstrata.workflows.provenance import provenance
+from pathstrata.workflows.provenance import versions
 from pathstrata.workflows.reading import PathLike, accession_tables
+from pathstrata.workflows.studies.recipe import Recipe
+from pathstrata.workflows.studies.saving import Output, save_output
 
 
 @dataclass(frozen=True)
@@ -43,21 +46,48 @@ def fetch(
 
     `raw` adds a series' raw files, `release` picks MSigDB's, and `refresh` downloads again what is in the cache.
     """
+    download = download_of(name, raw, release)
+    with refreshing(refresh):
+        folder = save_output(download, out or name.strip().replace(":", "-"), force)
+    return Fetched(folder, tuple(download.notes), tuple(download.downloads.origins))
+
+
+@dataclass(frozen=True, eq=False)
+class Download(Output):
+    """Downloads go straight into their folder, so the notes and checksums are known only once that is written."""
+
+    write_files: Callable[[Path], list[str]]
+    downloads: Downloads
+    check: Callable[[Mapping[str, str]], None]
+    notes: list[str] = field(default_factory=list)
+
+    def _write(self, staged: Path) -> Mapping[str, Any]:
+        self.notes[:] = self.write_files(staged)
+        sources = self.downloads.origins
+        names = distinct_names([source["file"] for source in sources])
+        self.recipe.checksums.update(zip(names, (source["sha256"] for source in sources), strict=True))
+        self.check(self.recipe.checksums)
+        return {
+            "fetched": self.recipe.analysis["name"],
+            "notes": self.notes,
+            "sources": sources,
+            "versions": versions(),
+        }
+
+
+def download_of(
+    name: str, raw: bool, release: str | None, check: Callable[[Mapping[str, str]], None] = lambda _: None
+) -> Download:
+    """`check` is shown the checksums of the downloads, and may refuse them."""
     name = name.strip()
     if raw and not geo.SERIES.fullmatch(name.upper()):
         raise InputError(f"--raw is for GEO series, such as GSE31210, and {name} is not one.")
-    if release and not name.lower().startswith(("msigdb", "hallmark")):
+    if name.lower().startswith(("msigdb", "hallmark")):
+        release = release or gene_sets.MSIGDB_RELEASE
+    elif release:
         raise InputError(f"--release is for MSigDB. {name} comes in its current release only.")
-    downloads = Downloads()
-    write = _writer(name, downloads, raw, release or gene_sets.MSIGDB_RELEASE)
-    folder = Path(out or name.replace(":", "-")).expanduser()
-    check_folder(folder, force)
-    notes: list[str] = []
-    versions = provenance([], {})["versions"]
-    summary = {"fetched": name, "notes": notes, "sources": downloads.origins, "versions": versions}
-    with refreshing(refresh), output_folder(folder, summary, force) as staged:
-        notes += write(staged)
-    return Fetched(folder, tuple(notes), tuple(downloads.origins))
+    downloads, recipe = Downloads(), Recipe({"type": "fetch", "name": name, "raw": raw, "release": release})
+    return Download(_writer(name, downloads, raw, release or ""), downloads, check, recipe=recipe)
 
 
 def _writer(name: str, downloads: Downloads, raw: bool, release: str) -> Callable[[Path], list[str]]:

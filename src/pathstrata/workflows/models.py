@@ -10,31 +10,36 @@ from pydantic import Field, TypeAdapter, ValidationError
 from pathstrata.data import EMBEDDED
 from pathstrata.data.stored import FORMAT_VERSION
 from pathstrata.errors import InputError, listing
-from pathstrata.io.files import open_text
+from pathstrata.io.files import file_of, open_text
 from pathstrata.io.weights import read_weights
 from pathstrata.signatures.model import SignatureGene, SignatureModel
 from pathstrata.subtypes.model import SubtypeModel
 
 Model: TypeAlias = SignatureModel | SubtypeModel
 
-_BUILT_IN = {"lung-prognosis-43": ("os",), "lung-adenocarcinoma-32": ()}
+BUILT_IN_MODELS = {"lung-prognosis-43": ("os",), "lung-adenocarcinoma-32": ()}
 
 
 def load_model(source: str | Path) -> Model:
     """Load a `model.json`, a table of genes and weights, `lung-prognosis-43` or `lung-adenocarcinoma-32`."""
-    if isinstance(source, str) and source in _BUILT_IN:
+    if isinstance(source, str) and source in BUILT_IN_MODELS:
         return _built_in(source)
     path = Path(source).expanduser()
-    if not path.exists():
+    if not file_of(path).exists():
         raise InputError(
             f"There is no model {str(source)!r}. Give a model.json, a table of genes and weights, or one of: "
-            f"{listing(_BUILT_IN)}."
+            f"{listing(BUILT_IN_MODELS)}."
         )
-    path = path / "model.json" if path.is_dir() else path
+    path = model_file(path)
     if path.suffix.lower() == ".json":
         return _stored(path)
     genes = (SignatureGene(gene=str(gene), weight=weight) for gene, weight in read_weights(path).items())
     return SignatureModel(name=path.name, genes=tuple(genes))
+
+
+def model_file(path: Path) -> Path:
+    """An output folder stands for its model."""
+    return path / "model.json" if path.is_dir() else path
 
 
 def _stored(path: Path) -> Model:
@@ -67,7 +72,7 @@ def _built_in(name: str) -> SignatureModel:
     )
     return SignatureModel(
         name=name,
-        survival=_BUILT_IN[name],
+        survival=BUILT_IN_MODELS[name],
         collapse="geometric",
         genes=tuple(SignatureGene(gene=str(gene), weight=weight) for gene, weight in genes.items()),
         pathways={str(pathway): weight for pathway, weight in pathways.items()},

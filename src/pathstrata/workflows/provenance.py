@@ -31,9 +31,12 @@ def provenance(
         **({"seed": parameters["seed"]} if "seed" in parameters else {}),
         "inputs": inputs,
         **({"gene_sets": {"name": gene_sets.name, "sha256": gene_sets.checksum}} if gene_sets else {}),
-        "versions": {"python": python_version()}
-        | {name: version(name) for name in ("pathstrata", "numpy", "scipy", "pandas")},
+        "versions": versions(),
     }
+
+
+def versions() -> dict[str, str]:
+    return {"python": python_version()} | {name: version(name) for name in ("pathstrata", "numpy", "scipy", "pandas")}
 
 
 def as_json(value: Any) -> Any:

@@ -1,16 +1,15 @@
 """Cohorts and gene sets, from a path, an accession or a built-in name."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from pathstrata import progress
 from pathstrata.data import EMBEDDED
 from pathstrata.data.anndata import AnnData, anndata_tables
-from pathstrata.data.cohort import Cohort
+from pathstrata.data.cohort import Cohort, distinct_names
 from pathstrata.data.gene_sets import GeneSets, SetsLike
 from pathstrata.errors import InputError, listing
 from pathstrata.io.cohort_files import Tables, read_tables, with_clinical_files
@@ -26,7 +25,9 @@ from pathstrata.sources.download import Downloads
 from pathstrata.sources.gene_sets import kegg
 
 PathLike: TypeAlias = str | Path
+Source: TypeAlias = str | Path  # text is a name, such as an accession, and never a path
 
+DEMO = "demo:leukaemia"
 _BUILT_IN_SETS = {
     "reactome": "Reactome (release 85)",
     "hallmark": "Hallmark (MSigDB 7.5.1)",
@@ -51,26 +52,53 @@ def read_cohort(
     unless a file has its name. `samples_in` and `decimal` settle what an ambiguous table leaves open.
     """
     given = [clinical] if isinstance(clinical, str | Path) else clinical or []
-    clinical_files = [Path(file).expanduser() for file in given]
-    platform = _accession(features, geo.PLATFORM)
-    feature_file = Path(features).expanduser() if features and not platform else None
+    if not isinstance(path, str | Path | AnnData):
+        raise InputError(
+            "read_cohort takes a path, an accession or an AnnData object. For tables, use Cohort(expression)."
+        )
+    data = locate(path, is_cohort_name) if isinstance(path, str | Path) else path
+    options: dict[str, Any] = {
+        "clinical": [Path(file).expanduser() for file in given],
+        "features": locate(features, geo.PLATFORM.fullmatch) if features else None,
+        "scale": scale,
+        "keep_symbols": keep_symbols,
+        "samples_in": samples_in,
+        "decimal": decimal,
+    }
+    cohort = read_source(data, name or usual_name(data), **options)
+    return cohort.read_with(anchored({"data": data, **options})) if isinstance(data, str | Path) else cohort
+
+
+def read_source(
+    data: Source | AnnData,
+    name: str,
+    *,
+    clinical: Sequence[Path],
+    features: Source | None,
+    scale: Scale | None,
+    keep_symbols: bool,
+    samples_in: SamplesIn | None,
+    decimal: Decimal | None,
+) -> Cohort:
+    """`read_cohort`, once it is settled what is a path and what a name."""
+    data = EMBEDDED / "leukaemia" if isinstance(data, str) and data == DEMO else data
+    feature_file = features if isinstance(features, Path) else None
     downloads = Downloads()
-    if isinstance(path, str | Path) and not is_accession(path):
-        files = cohort_files(Path(path).expanduser(), clinical_files, feature_file)
-        read, name = files.all, name or _usual_name(Path(path).expanduser())
-    else:
-        files, read = None, [*clinical_files, *filter(None, [feature_file])]
-        name = name or (str(path) if isinstance(path, str | Path) else "cohort")
     with ThreadPoolExecutor(1) as hashing:
-        checksums = {file_of(file).name: hashing.submit(checksum, file) for file in read}
-        if files:
+        checksums = hashing.submit(file_checksums, source_files(data, clinical, features))
+        if isinstance(data, Path):
             with progress.step(f"Reading {name}"):
-                tables = read_tables(files, samples_in, decimal)
+                tables = read_tables(cohort_files(data, clinical, feature_file), samples_in, decimal)
         else:
-            tables = with_clinical_files(_own_tables(path, downloads, not features), clinical_files, decimal)
+            own = (
+                accession_tables(data, downloads, not features)
+                if isinstance(data, str)
+                else Tables(*anndata_tables(data, "The AnnData object"))
+            )
+            tables = with_clinical_files(own, clinical, decimal)
             tables = replace(tables, features=read_features(feature_file)) if feature_file else tables
-        if platform:
-            tables = replace(tables, features=geo.platform_table(platform, downloads))
+        if isinstance(features, str):
+            tables = replace(tables, features=geo.platform_table(features, downloads))
         cohort = Cohort(
             tables.values,
             tables.clinical,
@@ -78,17 +106,55 @@ def read_cohort(
             name=name,
             scale=scale or tables.scale,
             keep_symbols=keep_symbols,
-            copy=files is None,
+            copy=not isinstance(data, Path),
         )
-        digests = {file: digest.result() for file, digest in checksums.items()}
+        digests = checksums.result()
     notes = [f"Downloaded on {item['date']} from {item['address']}" for item in downloads.origins]
     digests |= {item["file"]: item["sha256"] for item in downloads.origins}
     return cohort.annotated(notes=[*tables.notes, *notes], checksums=digests)
 
 
-def is_accession(source: PathLike) -> bool:
-    """Whether this names a public cohort, and no file."""
-    return _accession(source, geo.SERIES, geo.DATA_SET, xena.COHORT) is not None
+def source_files(data: object, clinical: Sequence[Path], features: Source | None) -> list[Path]:
+    """The user's files that a cohort is read from."""
+    feature_file = features if isinstance(features, Path) else None
+    if isinstance(data, Path):
+        return cohort_files(data, clinical, feature_file).all
+    return [*clinical, *filter(None, [feature_file])]
+
+
+def file_checksums(paths: Sequence[Path]) -> dict[str, str]:
+    files = list(dict.fromkeys(map(file_of, paths)))
+    return dict(zip(distinct_names([file.name for file in files]), map(checksum, files), strict=True))
+
+
+def locate(given: PathLike, is_name: Callable[[str], object], base: Path = Path()) -> Source:
+    """A name, such as an accession, unless a file in `base` is called so; or else a path from `base`."""
+    path = base / Path(given).expanduser()
+    return str(given) if is_name(str(given)) and not path.exists() else path
+
+
+def anchored(value: Any) -> Any:
+    """With every path made absolute, so that it outlasts a change of working directory."""
+    if isinstance(value, Mapping):
+        return {key: anchored(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [anchored(item) for item in value]
+    return value.absolute() if isinstance(value, Path) else value
+
+
+def is_cohort_name(text: str) -> bool:
+    """Upper case only, so that a folder `gse31210` that is not there is a mistake and not a download."""
+    return text == DEMO or any(pattern.fullmatch(text) for pattern in (geo.SERIES, geo.DATA_SET, xena.COHORT))
+
+
+def usual_name(data: Source | AnnData) -> str:
+    if not isinstance(data, Path):
+        return data.removeprefix("demo:") if isinstance(data, str) else "cohort"
+    if data.is_dir():
+        return data.resolve().name or "cohort"
+    stem = file_of(data).name.partition(".")[0].removesuffix("_series_matrix")
+    # A file called expression.tsv says less about the cohort than its folder does.
+    return (file_of(data).absolute().parent.name if stem == "expression" else stem) or "cohort"
 
 
 def accession_tables(accession: str, downloads: Downloads, annotate: bool = True) -> Tables:
@@ -104,48 +170,39 @@ def accession_tables(accession: str, downloads: Downloads, annotate: bool = True
 
 def demo_cohort() -> Cohort:
     """128 adults with acute lymphoblastic leukaemia (Chiaretti et al. 2004), with lineage, fusion and relapse."""
-    return read_cohort(EMBEDDED / "leukaemia")
+    return read_cohort(DEMO)
 
 
 def read_gene_sets(source: PathLike = DEFAULT_GENE_SETS) -> GeneSets:
     """Read `reactome`, `hallmark`, `wikipathways`, a GMT file or a table of sets and genes; or download `kegg`."""
+    return read_located_sets(locate_gene_sets(source))
+
+
+def locate_gene_sets(source: PathLike, base: Path = Path()) -> Source:
     key = source.lower() if isinstance(source, str) else None
     if key in _BUILT_IN_SETS:
-        return read_gmt(EMBEDDED / f"{key}.gmt.gz", _BUILT_IN_SETS[key])
-    path = Path(source).expanduser()
+        return key
+    path = base / Path(source).expanduser()
     fetched = list(path.glob("*.gmt"))
     if len(fetched) == 1 or (file_of(path).exists() and not path.is_dir()):
-        return read_gmt(fetched[0] if fetched else path)
+        return fetched[0] if fetched else path
     if key == "kegg":
-        return kegg(Downloads())
+        return key
     raise InputError(
         f"There are no gene sets {str(source)!r}. Give a GMT file, or one of: {listing([*_BUILT_IN_SETS, 'kegg'])}."
     )
 
 
+def read_located_sets(source: Source) -> GeneSets:
+    if isinstance(source, Path):
+        sets = read_gmt(source)
+    elif source in _BUILT_IN_SETS:
+        sets = read_gmt(EMBEDDED / f"{source}.gmt.gz", _BUILT_IN_SETS[source])
+    else:
+        sets = kegg(Downloads())
+    sets.origin = anchored(source)
+    return sets
+
+
 def as_gene_sets(gene_sets: SetsLike | PathLike) -> GeneSets:
     return read_gene_sets(gene_sets) if isinstance(gene_sets, str | Path) else GeneSets.of(gene_sets)
-
-
-def _accession(source: PathLike | None, *patterns: re.Pattern[str]) -> str | None:
-    """Upper case only, so that a folder `gse31210` that is not there is a mistake and not a download."""
-    fits = source is not None and any(pattern.fullmatch(str(source)) for pattern in patterns)
-    return str(source) if fits and not Path(str(source)).exists() else None
-
-
-def _own_tables(source: PathLike | AnnData, downloads: Downloads, annotate: bool) -> Tables:
-    if isinstance(source, str | Path):
-        return accession_tables(str(source), downloads, annotate)
-    if not isinstance(source, AnnData):
-        raise InputError(
-            "read_cohort takes a path, an accession or an AnnData object. For tables, use Cohort(expression)."
-        )
-    return Tables(*anndata_tables(source, "The AnnData object"))
-
-
-def _usual_name(path: Path) -> str:
-    if path.is_dir():
-        return path.resolve().name or "cohort"
-    stem = file_of(path).name.partition(".")[0].removesuffix("_series_matrix")
-    # A file called expression.tsv says less about the cohort than its folder does.
-    return (file_of(path).absolute().parent.name if stem == "expression" else stem) or "cohort"

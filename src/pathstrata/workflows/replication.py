@@ -14,6 +14,7 @@ from pathstrata.subtypes.model import SubtypeModel
 from pathstrata.subtypes.replication import ReplicationAnalysis, analyse_replication
 from pathstrata.workflows.provenance import provenance
 from pathstrata.workflows.results import Result
+from pathstrata.workflows.studies.recipe import recipe_of
 from pathstrata.workflows.subtypes import survival_summary
 
 if TYPE_CHECKING:
@@ -68,5 +69,7 @@ def validate_subtypes(
 ) -> Replication:
     """Say whether a model's subtypes are found again in each cohort, and compare them with `labels` and `survival`."""
     question = Question.of(survival, None, event_value) if survival else None
+    given, covariates = as_cohorts(cohorts), as_names(adjust)
     with use_jobs(jobs):
-        return Replication(**vars(analyse_replication(model, as_cohorts(cohorts), labels, question, as_names(adjust))))
+        recipe = recipe_of("validate", given, question=question, labels=labels, adjust=covariates)
+        return Replication(**vars(analyse_replication(model, given, labels, question, covariates)), recipe=recipe)

@@ -1,21 +1,21 @@
 """Finished analyses: their summary, their output folder, and their look in a notebook."""
 
 import html
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pathstrata.io.output import output_folder
 from pathstrata.workflows.provenance import as_json
+from pathstrata.workflows.studies.saving import Output, save_output
 
 if TYPE_CHECKING:
     from pathstrata.report.page import Page
 
 
-class Result(ABC):
+class Result(Output):
     """What every analysis offers."""
 
     model: Any
@@ -32,12 +32,13 @@ class Result(ABC):
 
     def save(self, folder: str | Path, *, force: bool = False) -> Path:
         """Write the output folder, and return the path of its report. `force` replaces an earlier result."""
-        folder, summary = Path(folder).expanduser(), self.summary
-        page = self._page(summary)
-        with output_folder(folder, summary, force) as staged:
-            page.write(staged)
-            self.model.save(staged / "model.json")
-        return folder / "report.html"
+        return save_output(self, folder, force) / "report.html"
+
+    def _write(self, staged: Path) -> Mapping[str, Any]:
+        summary = self.summary
+        self._page(summary).write(staged)
+        self.model.save(staged / "model.json")
+        return summary
 
     @abstractmethod
     def _summary(self) -> dict[str, Any]: ...

@@ -23,6 +23,7 @@ from pathstrata.workflows.models import Model, load_model
 from pathstrata.workflows.provenance import provenance
 from pathstrata.workflows.reading import PathLike, as_gene_sets
 from pathstrata.workflows.results import Result
+from pathstrata.workflows.studies.recipe import recipe_of
 
 if TYPE_CHECKING:
     from pathstrata.report.page import Page
@@ -125,9 +126,22 @@ def find_signature(
     training = as_cohorts(cohorts)
     everything = as_cohorts([*training, *([validate] if isinstance(validate, Cohort) else validate)])
     sets, others = as_gene_sets(gene_sets), _signatures(compare)
+    training, aside, covariates = everything[: len(training)], everything[len(training) :], as_names(adjust)
     with use_jobs(jobs):
-        study, names = Study.of(everything, question), tuple(cohort.name for cohort in everything[: len(training)])
-        return Signature(**vars(analyse_signature(study, names, sets, settings, as_names(adjust), stratify, others)))
+        recipe = recipe_of(
+            "signature",
+            training,
+            validation=aside,
+            question=question,
+            gene_sets=sets,
+            parameters=settings,
+            rivals=others,
+            adjust=covariates,
+            stratify=stratify,
+        )
+        study, names = Study.of(everything, question), tuple(cohort.name for cohort in training)
+        found = analyse_signature(study, names, sets, settings, covariates, stratify, others)
+    return Signature(**vars(found), recipe=recipe)
 
 
 def validate(
@@ -164,11 +178,19 @@ def validate(
     if not survival and class_ is None:
         survival, class_ = loaded.survival[:1], loaded.target
     question = Question.of(survival, class_, event_value)
+    given, covariates, others = as_cohorts(cohorts), as_names(adjust), _signatures(compare)
     with use_jobs(jobs):
-        found = analyse_validation(
-            loaded, as_cohorts(cohorts), question, settings, as_names(adjust), stratify, _signatures(compare)
+        recipe = recipe_of(
+            "validate",
+            given,
+            question=question,
+            parameters=settings,
+            rivals=others,
+            adjust=covariates,
+            stratify=stratify,
         )
-    return Validation(**vars(found))
+        found = analyse_validation(loaded, given, question, settings, covariates, stratify, others)
+    return Validation(**vars(found), recipe=recipe)
 
 
 def _loaded(model: ModelLike) -> Model:

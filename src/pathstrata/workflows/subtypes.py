@@ -18,6 +18,7 @@ from pathstrata.subtypes.survival import GroupSurvival
 from pathstrata.workflows.provenance import provenance
 from pathstrata.workflows.reading import PathLike, as_gene_sets
 from pathstrata.workflows.results import Result
+from pathstrata.workflows.studies.recipe import recipe_of
 
 if TYPE_CHECKING:
     from pathstrata.report.page import Page
@@ -103,8 +104,9 @@ def find_subtypes(
     """
     settings = SubtypeParameters.resolve(preset, **parameters)
     question = Question.of(survival, None, event_value) if survival else None
+    given, sets, covariates = as_cohorts(cohorts), as_gene_sets(gene_sets), as_names(adjust)
     with use_jobs(jobs):
-        found = analyse_subtypes(
-            as_cohorts(cohorts), as_gene_sets(gene_sets), labels, question, as_names(adjust), settings
+        recipe = recipe_of(
+            "subtypes", given, question=question, gene_sets=sets, parameters=settings, labels=labels, adjust=covariates
         )
-    return Subtypes(**vars(found))
+        return Subtypes(**vars(analyse_subtypes(given, sets, labels, question, covariates, settings)), recipe=recipe)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from pathstrata.cli import files, options, terminal
+from pathstrata.cli import options, studies
 from pathstrata.parameters.cel import CelParameters
 
 _FILES = {
@@ -28,18 +28,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> None:
-    from pathstrata.workflows.cel import read_cel
-
-    parameters = options.parameters_of(given, CelParameters)
-    files.check_out_folder(given)
-    # The system's temporary folder is often small, or held in memory.
-    at_out = given.out if given.out.is_dir() else given.out.parent
-    result = read_cel(
-        given.files,
-        chip=given.chip,
-        work_folder=given.work_folder or at_out,
-        **{name: getattr(given, name) for name in _FILES},
-        **parameters,
-    )
-    result.save(given.out, force=given.force)
-    terminal.say(given, [*result.notes, f"Cohort: {given.out}"])
+    studies.run_flags(given, "cel")

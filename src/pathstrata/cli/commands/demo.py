@@ -3,8 +3,18 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import pathstrata as ps
-from pathstrata.cli import terminal
+from pathstrata.cli import studies, terminal
+
+_ANALYSES = {
+    "subtypes": {"type": "subtypes", "labels": "lineage", "survival": "relapse"},
+    "diagnosis": {"type": "signature", "class": "molecular=BCR/ABL", "where": {"lineage": "B"}},
+    "prognosis": {"type": "signature", "survival": "relapse"},
+}
+_QUESTIONS = {
+    "subtypes": "1. Subtypes: do they recover B and T lineage?",
+    "diagnosis": "2. Diagnosis: which B-lineage leukaemias have the BCR/ABL fusion?",
+    "prognosis": "3. Prognosis: who relapses sooner?",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,24 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> None:
-    from pathstrata.io.output import check_folder
+    from pathstrata.workflows.reading import DEMO
 
-    for name in ("subtypes", "diagnosis", "prognosis"):
-        check_folder(given.out / name, given.force)
-    cohort, gene_sets = ps.demo_cohort(), ps.read_gene_sets()
     terminal.say(given, ["128 adults with acute lymphoblastic leukaemia (Chiaretti et al., Blood 2004)."])
-
-    terminal.say(given, ["\n1. Subtypes: do they recover B and T lineage?"])
-    terminal.save(
-        given,
-        ps.find_subtypes(cohort, gene_sets, labels="lineage", survival="relapse"),
-        given.out / "subtypes",
-    )
-
-    terminal.say(given, ["\n2. Diagnosis: which B-lineage leukaemias have the BCR/ABL fusion?"])
-    diagnosis = ps.find_signature(cohort.where("lineage", "B"), gene_sets, class_="molecular=BCR/ABL")
-    terminal.save(given, diagnosis, given.out / "diagnosis")
-
-    terminal.say(given, ["\n3. Prognosis: who relapses sooner?"])
-    prognosis = ps.find_signature(cohort, gene_sets, survival="relapse")
-    terminal.save(given, prognosis, given.out / "prognosis")
+    studies.show(given, studies.run_tables(given, {"leukaemia": {"data": DEMO}}, _ANALYSES), _QUESTIONS)

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import get_args
 
-import pathstrata as ps
-from pathstrata.cli import files, options, terminal
+from pathstrata.cli import options, studies
 from pathstrata.parameters import Collapse
 
 
@@ -32,20 +31,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> None:
-    files.check_out_folder(given)
-    cohorts = files.read_data(given)
-    parameters = {
-        name: getattr(given, name)
-        for name in ("batch", "covariates", "reference_batch", "parametric", "mean_only", "collapse")
-    }
-    merged = ps.merge_cohorts(cohorts, **parameters)
-    ps.write_cohort(merged, given.out, force=given.force, sources=cohorts, parameters=parameters)
-    notes = [f"{cohort.name}: {note}" for cohort in cohorts for note in cohort.notes]
-    terminal.say(
-        given,
-        [
-            *notes,
-            *(note if len(note) < 300 else f"{note[:300]}... (see summary.json)" for note in merged.notes[1:]),
-            f"Cohort: {given.out}",
-        ],
-    )
+    studies.run_flags(given, "merge")

@@ -11,12 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_model(parser)
     options.add_data(parser, several=False)
     options.add_out(parser, "FILE")
-    parser.add_argument(
-        "--reference",
-        metavar="DATA",
-        type=Path,
-        help="a cohort measured in the same way, to standardise with",
-    )
+    options.add_reference(parser, "to standardise with")
 
 
 def run(given: Namespace) -> None:

@@ -1,7 +1,6 @@
 """Score each pathway in each sample."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import get_args
 
 import pathstrata as ps
@@ -25,12 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="fewest measured genes in a set (default: %(default)s)",
     )
     parser.add_argument("--max-size", type=int, metavar="N", help="most measured genes in a set (default: no limit)")
-    parser.add_argument(
-        "--reference",
-        metavar="DATA",
-        type=Path,
-        help="for zscore and gsva: the cohort to place each sample in",
-    )
+    options.add_reference(parser, "in which zscore and gsva place each sample")
 
 
 def run(given: Namespace) -> None:

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import pathstrata as ps
-from pathstrata.cli import files, options, terminal
+from pathstrata.cli import options, studies
 from pathstrata.parameters.signatures import SignatureParameters
 
 
@@ -12,7 +11,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_data(parser)
     options.add_out(parser, "DIR")
     options.add_outcome(parser)
-    parser.add_argument("--stratify", metavar="COLUMN", help="select and judge within each value, such as a treatment")
     parser.add_argument(
         "--validate",
         metavar="DATA",
@@ -26,16 +24,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> None:
-    parameters = options.parameters_of(given, SignatureParameters)
-    files.check_out_folder(given)
-    gene_sets = ps.read_gene_sets(given.gene_sets)
-    cohorts, count = files.read_data(given, given.validate), len(given.data)
-    result = ps.find_signature(
-        cohorts[:count],
-        gene_sets,
-        validate=cohorts[count:],
-        stratify=given.stratify,
-        **options.outcome_of(given),
-        **parameters,
-    )
-    terminal.save(given, result, given.out)
+    studies.run_flags(given, "signature")

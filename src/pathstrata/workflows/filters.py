@@ -1,0 +1,31 @@
+"""Keeping the samples that have certain clinical values."""
+
+from collections.abc import Sequence
+
+from pathstrata.data.cells import as_labels, has_value
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.spelling import suggestion
+from pathstrata.errors import InputError, listing
+
+
+def filtered(cohorts: Sequence[Cohort], column: str, wanted: str | list[str], whole: Sequence[Cohort]) -> list[Cohort]:
+    """Each value must occur in the `whole` cohorts, as they were before any filter. Commas may part the values."""
+    if isinstance(wanted, str):
+        wanted = [wanted] if _occurs(whole, column, wanted) else [value.strip() for value in wanted.split(",")]
+    require_values(whole, column, wanted)
+    return [cohort.where(column, wanted) for cohort in cohorts]
+
+
+def require_values(cohorts: Sequence[Cohort], column: str, values: Sequence[str]) -> None:
+    """Every cohort must have the column, and each value must occur in some cohort."""
+    if absent := [value for value in values if not _occurs(cohorts, column, value)]:
+        known = sorted({label for cohort in cohorts for label in as_labels(cohort.column(column)).dropna()})
+        raise InputError(
+            f"No sample has {column} = {listing(absent)}.{suggestion(absent[0], known)} "
+            f"Choose from: {listing(known, 20)}."
+        )
+
+
+def _occurs(cohorts: Sequence[Cohort], column: str, value: str) -> bool:
+    columns = [cohort.column(column) for cohort in cohorts]
+    return any(has_value(cells, value).any() for cells in columns)
