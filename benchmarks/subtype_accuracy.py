@@ -10,6 +10,7 @@ from sklearn.cluster import KMeans
 from subtype_cohorts import LABELLED, print_table, read, run_r
 
 import pathstrata as ps
+from pathstrata.stats.geometry import median_centred
 from pathstrata.stats.kmeans import k_means
 from pathstrata.subtypes.pathways import feature_genes
 from pathstrata.subtypes.profiles import prepare_profiles
@@ -42,7 +43,7 @@ def judge(name, subsamples, sets):
         for preset in ("default", "paper"):
             result = ps.find_subtypes(part, sets, k=k, preset=preset, null_sets=0, resamples=20, jobs=1)
             found[preset].append(result.assignments["subtype"].to_numpy())
-        values = prepare_profiles([part], 0.2).values.to_numpy()
+        values = median_centred(prepare_profiles([part], 0.2).values.astype(float))
         values = values[feature_genes(values.var(axis=1), 10, 1)]
         found["converged"].append(k_means(values.T @ values, k, 1000, rng)[0])
         found["sklearn"].append(KMeans(k, n_init=100, random_state=0).fit_predict(values.T))

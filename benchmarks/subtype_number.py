@@ -26,7 +26,7 @@ SIZES = (40, 80, 150, 300, 60)
 
 
 def template(name, rng):
-    values = prepare_profiles([read(name, TEMPLATES[name])], 0.2).values.to_numpy()
+    values = prepare_profiles([read(name, TEMPLATES[name])], 0.2).values.astype(float)
     values = values[values.std(axis=1) > 0]
     return mean_centred(values[rng.permutation(len(values))[:4000]])
 

@@ -10,9 +10,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pathstrata.arrays import Floats, Ints, Matrix
 from pathstrata.parallel import use_jobs
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.subtypes.discovery import FEWEST_SAMPLES, check_size, discover, partition_samples
+from pathstrata.subtypes.discovery import discover, partition_samples
 from pathstrata.subtypes.freezing import freeze_subtypes
 from pathstrata.subtypes.model import Assignment
+from pathstrata.subtypes.profiles import tells_sex
+from pathstrata.subtypes.samples import FEWEST_SAMPLES, check_size
 from pathstrata.subtypes.space import clustering_space
 
 
@@ -30,7 +32,7 @@ class SubtypeClusterer(ClusterMixin, BaseEstimator):
         self,
         n_clusters: int | None = None,
         *,
-        max_k: int = 8,
+        max_k: int = 20,
         top_percent: float = 10,
         abstain: bool = True,
         random_state: int = 0,
@@ -49,6 +51,7 @@ class SubtypeClusterer(ClusterMixin, BaseEstimator):
         check_size(values.shape[1], self.n_clusters)
         genes = pd.Index(getattr(self, "feature_names_in_", [f"x{column}" for column in range(len(values))]))
         order = genes.argsort()  # so that the order of the columns breaks no tie
+        order = order[~tells_sex(genes)[order]]
         parameters = SubtypeParameters.resolve(max_k=self.max_k, top_percent=self.top_percent, seed=self.random_state)
         with use_jobs(None if self.n_jobs == -1 else self.n_jobs):
             space = clustering_space(values[order], parameters)
@@ -61,7 +64,7 @@ class SubtypeClusterer(ClusterMixin, BaseEstimator):
         self.outliers_ = ~space.core
         self._columns = order[space.features]
         training = pd.DataFrame(values[self._columns][:, space.core], genes[self._columns])
-        self.model_ = freeze_subtypes(training, space.weights[space.features], self.labels_[space.core])
+        self.model_ = freeze_subtypes(training, 0, space.weights[space.features], self.labels_[space.core])
         self.n_clusters_ = self.model_.k
         return self
 

@@ -10,6 +10,7 @@ from pathstrata.parameters import Adjustment, PathwayParameters
 class SubtypeParameters(PathwayParameters):
     PAPER: ClassVar[dict[str, Any]] = {
         "clustering": "vote",
+        "keep_normal": True,
         "min_size": 1,
         "max_size": 0,
         "max_missing": 0.05,
@@ -28,10 +29,18 @@ class SubtypeParameters(PathwayParameters):
     k: int | None = Field(
         None, ge=2, le=50, description="number of subtypes; else k-means tests for it, and the vote counts the labels"
     )
-    max_k: int = Field(8, ge=2, le=20, description="largest number of subtypes that is tested")
+    max_k: int = Field(
+        20, ge=2, le=50, description="most subtypes that are tested for; past 8 only if the data ask for it"
+    )
     null_draws: int = Field(199, ge=99, le=100_000, description="data sets without groups, in each null for k")
     groups_p: float = Field(0.05, ge=0.01, le=0.5, description="P at which groups beat one cloud, and a continuum")
     resamples: int = Field(500, ge=20, le=10_000, description="subsamples that are clustered to measure stability")
+    keep_normal: bool = Field(False, description="cluster samples of normal tissue too; never with --survival")
+    batch: str = Field(
+        "auto",
+        description="clinical column of batches to even out before k-means; auto finds one that shapes the data, "
+        "none leaves all",
+    )
     max_missing: float = Field(0.2, ge=0, le=1, description="drop features missing in more than this share of samples")
     top_percent: float = Field(10, gt=0, lt=100, description="feature genes: this percentage with the largest variance")
     min_features: int = Field(50, ge=1, description="fewest feature genes, where the percentage would give fewer")
@@ -63,5 +72,8 @@ class SubtypeParameters(PathwayParameters):
     entry_p: float = Field(0.05, gt=0, le=1, description="P to enter the compact model")
     removal_p: float = Field(0.05, gt=0, le=1, description="P to leave the compact model")
     compact_repeats: int = Field(
-        4, ge=0, le=100, description="rounds of 5-fold cross-validation that correct the compact model's C-index"
+        4,
+        ge=0,
+        le=100,
+        description="rounds of 5-fold cross-validation of the compact model; fewer past 500 patients",
     )

@@ -56,6 +56,11 @@ def subtype_conclusion(result: SubtypeAnalysis) -> list[str]:
     else:
         sentences[0] += " They may be a batch effect." * _may_be_batch(result)
         sentences.insert(1, _strength(result, followed))
+    if result.batch:
+        sentences.append(
+            f"The samples were first centred within each value of {result.batch}, as batches. Biology that coincides "
+            "with that column is gone too; --batch none keeps it."
+        )
     if agreement := result.agreement:
         sentences.append(
             f"Against {result.labels}, the {'cut has an' if result.is_cut else 'subtypes have an'} adjusted Rand index "
@@ -213,7 +218,7 @@ def subtype_caveats(result: SubtypeAnalysis) -> list[str]:
             "outliers than a subtype."
         )
     if normals := sum(is_normal_tissue(cohort.clinical).sum() for cohort in result.cohorts):
-        caveats.append(f"The samples include {normals:,} of normal tissue. To cluster tumours alone, use --where.")
+        caveats.append(f"The samples include {normals:,} of normal tissue. They may form a subtype of their own.")
     return caveats + exclusion_caveats(result.exclusions)
 
 
@@ -236,8 +241,13 @@ def _evidence_caveats(result: SubtypeAnalysis, discovery: Discovery) -> list[str
         caveats.append(f"Subtype {listing(weak, 50)}: stability under {_STABLE}, so membership is uncertain.")
     if len(result.cohorts) > 1:
         caveats.append(
-            "Each cohort was centred, then shifted to overlap the largest. That can fail where their mixes of "
-            "subtypes are very different: check by running each alone."
+            "Each cohort was centred, then shifted to overlap the largest. A subtype that fills one cohort and "
+            "is all but absent from the largest cannot be told from a technical difference, and is lost."
+        )
+    if discovery.space.is_subsampled:
+        caveats.append(
+            f"The number of subtypes and their stability come from a random {len(discovery.space.fitted):,} of the "
+            "samples, so a subtype of under 0.5% of them is taken for outliers. All samples shaped the centroids."
         )
     if repeats := int(discovery.space.repeats.sum()):
         caveats.append(f"{count(repeats, 'repeat sample')} of patients joined the nearest group after the clustering.")

@@ -34,11 +34,17 @@ def log_index(axes: Floats, rng: np.random.Generator, starts: int | None = None)
 
 @lru_cache(maxsize=256)
 def null_indices(shape: Shape, count: int, k: int, draws: int, seed: int) -> tuple[float, ...]:
-    """`log_index` of one Gaussian cloud, or of a continuum: even mixtures of k pure types, for k = 2 a gradient."""
-    rng = np.random.default_rng([seed, count, k, shape == "cloud"])
+    """`log_index` of one Gaussian cloud, or of a continuum: even mixtures of k pure types, for k = 2 a gradient.
+
+    Each draw shares its axes with the same draw for other k, as the principal components of one data set do.
+    """
+    rng, *streams = np.random.default_rng([seed, count, shape == "cloud"]).spawn(k + 1)
 
     def draw() -> Floats:
-        return rng.normal(size=(count, k - 1)) if shape == "cloud" else rng.dirichlet(np.ones(k), count)[:, 1:]
+        if shape == "cloud":
+            return np.column_stack([stream.normal(size=count) for stream in streams[1:]])
+        parts = np.column_stack([stream.exponential(size=count) for stream in streams])
+        return np.asarray(parts[:, 1:] / parts.sum(axis=1, keepdims=True))
 
     return tuple(log_index(draw(), rng)[0] for _ in range(draws))
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pathstrata.arrays import Floats, Ints
-from pathstrata.parallel import parallel_map
+from pathstrata.parallel import distribute
 from pathstrata.stats.kmeans import k_means
 from pathstrata.stats.partitions import align_partition, best_overlaps
 
@@ -23,15 +23,23 @@ def resample_clusters(
     count = len(gram)
     size = min(max(round(_SHARE * count), *ks), _LARGEST_SUBSAMPLE)
 
-    def cluster(stream: np.random.Generator) -> Ints:
-        drawn = np.sort(stream.choice(count, size, replace=False))
-        part = gram.take(drawn, axis=0).take(drawn, axis=1)
-        clusters = np.full((len(ks), count), -1)
-        clusters[:, drawn] = [k_means(part, k, starts or 2 * k, stream)[0] for k in ks]
+    def cluster(batch: tuple[int, np.random.Generator]) -> Ints:
+        runs, stream = batch
+        clusters = np.full((len(ks), runs, count), -1)
+        for run in range(runs):
+            drawn = np.sort(stream.choice(count, size, replace=False))
+            part = gram.take(drawn, axis=0).take(drawn, axis=1)
+            clusters[:, run, drawn] = [k_means(part, k, starts or 2 * k, stream)[0] for k in ks]
         return clusters
 
-    found = parallel_map(cluster, rng.spawn(resamples), "Clustering subsamples")
-    return dict(zip(ks, np.stack(found, axis=1), strict=True))
+    found = distribute(cluster, seeded_batches(resamples, max(5000 // size, 1), rng), "Clustering subsamples")
+    return dict(zip(ks, np.concatenate(found, axis=1), strict=True))
+
+
+def seeded_batches(count: int, size: int, rng: np.random.Generator) -> list[tuple[int, np.random.Generator]]:
+    """So many draws in batches of at most `size`, each with its own generator."""
+    sizes = [min(size, count - done) for done in range(0, count, size)]
+    return list(zip(sizes, rng.spawn(len(sizes)), strict=True))
 
 
 def consensus_matrix(resampled: Ints) -> Floats:

@@ -9,13 +9,16 @@ from pathstrata.arrays import Floats
 
 def fisher_p(hits: ArrayLike, list_size: ArrayLike, set_size: ArrayLike, background: ArrayLike) -> Floats:
     """One-sided Fisher test: P(X >= hits) when `list_size` genes are drawn from a background that holds the set."""
-    least, drawn, marked, total = (
-        np.asarray(a, dtype=np.float64)[..., None] for a in np.broadcast_arrays(hits, list_size, set_size, background)
-    )
-    counts = least + np.arange(max(np.max(np.minimum(drawn, marked) - least, initial=0), 0) + 1)
+    given = np.broadcast_arrays(hits, list_size, set_size, background)
+    least, drawn, marked, total = (np.asarray(a, dtype=np.float64).ravel() for a in given)
+    # The terms of all tests in one row, so that one large set does not lengthen the sums of the others.
+    lengths = np.maximum(np.minimum(drawn, marked) - least + 1, 1).astype(np.intp)
+    test = np.repeat(np.arange(len(least)), lengths)
+    counts = np.arange(len(test)) + (least + lengths - np.cumsum(lengths))[test]
     with np.errstate(invalid="ignore"):
-        terms = _log_choose(marked, counts) + _log_choose(total - marked, drawn - counts) - _log_choose(total, drawn)
-    return np.where(least[..., 0] <= 0, 1.0, np.minimum(np.exp(terms).sum(axis=-1), 1))
+        ways = _log_choose(marked[test], counts) + _log_choose((total - marked)[test], drawn[test] - counts)
+        tails = np.bincount(test, np.exp(ways - _log_choose(total, drawn)[test]))
+    return np.where(least <= 0, 1.0, np.minimum(tails, 1)).reshape(given[0].shape)
 
 
 def ease_p(hits: ArrayLike, list_size: ArrayLike, set_size: ArrayLike, background: ArrayLike) -> Floats:

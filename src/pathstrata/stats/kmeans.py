@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.parallel import compiled
+from pathstrata.stats.geometry import product
 
 _MOST_PASSES = 200
+_MOST_REFINEMENTS = 20
 
 
 def k_means(gram: Floats, k: int, starts: int, rng: np.random.Generator) -> tuple[Ints, float]:
@@ -25,11 +27,23 @@ def k_means(gram: Floats, k: int, starts: int, rng: np.random.Generator) -> tupl
 def cluster_means(values: Floats, clusters: Ints) -> Floats:
     """Genes x clusters, from genes x samples. Samples numbered -1 count nowhere."""
     member = clusters[:, None] == np.arange(clusters.max() + 1)
-    return np.asarray(values @ (member / member.sum(axis=0)))
+    return product(values, member / np.maximum(member.sum(axis=0), 1))
 
 
 def nearest_mean(values: Floats, means: Floats) -> Ints:
-    return np.asarray(np.argmin(np.sum(means**2, axis=0)[:, None] - 2 * means.T @ values, axis=0))
+    """Each sample's nearest of genes x k means; or samples x runs, from genes x runs x k means."""
+    products = product(values.T, means.reshape(len(means), -1)).reshape(-1, *means.shape[1:])
+    return np.asarray(np.argmin(np.sum(means**2, axis=0) - 2 * products, axis=-1))
+
+
+def refine_clusters(values: Floats, clusters: Ints, moving: Bools) -> Ints:
+    """Lloyd's rule for the `moving` samples, which may start without a cluster. Its cost is linear in the samples."""
+    for _ in range(_MOST_REFINEMENTS):
+        moved = np.where(moving, nearest_mean(values, cluster_means(values, clusters)), -1)
+        if np.array_equal(moved, clusters) or len(np.unique(moved[moving])) <= clusters.max():
+            break
+        clusters = moved
+    return clusters
 
 
 @compiled

@@ -12,6 +12,7 @@ from pathstrata.stats.partial_likelihood import PartialLikelihood
 from pathstrata.stats.survival_data import SurvivalData, Ties, is_efron
 
 EVENTS_PER_TERM = 5
+_VALUES_PER_BLOCK = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,9 @@ def stepwise_cox(
     values, data = complete_cases(candidates, time, event, strata)
     efron = is_efron(ties)
     names = candidates.columns
-    x, _ = standardise(values)
+    # Blocks of candidates that stay in cache, as every step goes through them all.
+    width = max(_VALUES_PER_BLOCK // len(values), 16)
+    blocks = [np.ascontiguousarray(standardise(values[:, n : n + width])[0]) for n in range(0, len(names), width)]
     cap = max(1, int(data.event.sum()) // EVENTS_PER_TERM) if max_terms is None else max_terms
 
     def fit_of(terms: list[int]) -> CoxFit:
@@ -56,7 +59,7 @@ def stepwise_cox(
     fit, capped = fit_of(terms), False
     while len(names) and frozenset(terms) not in visited:
         predictor = values[:, terms] @ fit.table["coef"].to_numpy()
-        strength = _entry_z(x, terms, data, predictor, efron)
+        strength = _entry_z(blocks, standardise(values[:, terms])[0], data, PartialLikelihood(data, predictor, efron))
         strength[terms + skipped] = 0
         best = int(np.argmax(strength))
         p_value = float(normal_p(strength[best]))
@@ -80,12 +83,18 @@ def stepwise_cox(
     return StepwiseFit(fit, pd.DataFrame(steps, columns=["action", "term", "p_value"]), capped)
 
 
-def _entry_z(x: Floats, terms: list[int], data: SurvivalData, predictor: Floats, efron: bool) -> Floats:
-    """|z| of the score test for adding each column to the fitted terms."""
-    likelihood = PartialLikelihood(data, predictor, efron)
-    cross = likelihood.information(x[:, terms], x)
-    explained = np.sum(cross * np.linalg.solve(cross[:, terms], cross), axis=0)
-    variance = likelihood.information_diagonal(x) - explained
-    return np.asarray(
-        np.abs(likelihood.residuals(x).sum(axis=0)) / np.sqrt(np.where(variance > 1e-8, variance, np.inf))
-    )
+def _entry_z(blocks: list[Floats], terms: Floats, data: SurvivalData, likelihood: PartialLikelihood) -> Floats:
+    """|z| of the score test for adding each column of the blocks to the fitted terms."""
+    events = np.flatnonzero(data.event)
+    martingale = likelihood.martingale_residuals()
+    expected = data.event - martingale
+    weighted, term_means = terms.T * expected, terms[events] - likelihood.residuals(terms)
+    covariance = np.linalg.inv(weighted @ terms - term_means.T @ term_means)
+
+    def z(x: Floats) -> Floats:
+        means = x[events] - likelihood.residuals(x)  # over each risk set; the costly part, so it is found once
+        cross = weighted @ x - term_means.T @ means
+        variance = expected @ x**2 - np.einsum("ec,ec->c", means, means) - np.sum(cross * (covariance @ cross), axis=0)
+        return np.asarray(np.abs(martingale @ x) / np.sqrt(np.where(variance > 1e-8, variance, np.inf)))
+
+    return np.concatenate([z(x) for x in blocks])

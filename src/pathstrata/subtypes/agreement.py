@@ -1,6 +1,5 @@
 """The subtypes and each pathway's clusters, set against known labels."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,15 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Ints
-from pathstrata.data.cells import as_labels
-from pathstrata.data.cohort import Cohort
-from pathstrata.errors import InputError
 from pathstrata.stats.partitions import adjusted_rand_index, misallocated
 from pathstrata.subtypes.decision_tree import Node, cross_validated_errors, grow_tree
 from pathstrata.subtypes.separation import Separation
-from pathstrata.subtypes.survival import pooled_column
-
-_MOST_LABELS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,16 +21,6 @@ class Agreement(Separation):
     misallocated: int
     tree: Node | None
     cross_validated_errors: int | None
-
-
-def known_labels(cohorts: Sequence[Cohort], column: str) -> "pd.Categorical[Any]":
-    labels = pd.Categorical(as_labels(pooled_column(cohorts, column)))
-    if not 2 <= len(labels.categories) <= _MOST_LABELS:
-        raise InputError(
-            f"Column {column!r} has {len(labels.categories)} different values. Give --labels a column with 2 to "
-            f"{_MOST_LABELS} classes."
-        )
-    return labels
 
 
 def compare_with_labels(

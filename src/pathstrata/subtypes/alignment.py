@@ -1,36 +1,108 @@
-"""Cohorts with different mixes of subtypes, laid over each other.
+"""Cohorts or batches, laid over each other although their mixes of subtypes differ.
 
-Centring a cohort on its mean also takes out its mix, which puts the same subtype in a different place in each.
+Centring a batch on its mean also takes out its mix, which puts the same subtype in a different place in each.
 """
 
 import numpy as np
+from scipy import special
 
-from pathstrata.arrays import Floats, Ints
-from pathstrata.stats.geometry import principal_components
-from pathstrata.subtypes.space import at_most
+from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.parallel import map_blocks
+from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.stats.geometry import product
+from pathstrata.subtypes.space import Space, at_most, clustering_space, main_axes
 
-_AXES = 3
+_AXES = 7
+_AXES_SEARCHED = 3
 _MOST_POINTS = 200
 _STARTS = 40
-_FEWEST_SAMPLES = 15
+_STEPS = 15
+_FEWEST_TO_SEARCH = 15
 _LEAST_GAIN = 1.2  # one cloud laid over another gains a little from any search
+_VALLEY_P = 0.15  # lenient: the null is a flat density, and that of one mode falls steeply
 
 
-def align_cohorts(values: Floats, features: Floats, cohort_of: Ints, rng: np.random.Generator) -> Floats:
-    """Shift each cohort of centred genes x samples values along the main axes of `features`, to overlap the largest."""
-    sizes, shifted = np.bincount(cohort_of), values.copy()
-    points = principal_components(features, _AXES)[0]
-    loadings = np.linalg.lstsq(points, values.T)[0]
-    chosen = [at_most(_MOST_POINTS, np.flatnonzero(cohort_of == cohort), rng) for cohort in range(len(sizes))]
-    for cohort in np.flatnonzero(sizes >= _FEWEST_SAMPLES):
-        if cohort != sizes.argmax():
-            shift = _best_shift(points[chosen[cohort]], points[chosen[sizes.argmax()]], rng)
-            shifted[:, cohort_of == cohort] += (shift @ loadings)[:, None]
-    return shifted
+def even_out(
+    values: Floats, batch_of: Ints, repeats: Bools, parameters: SubtypeParameters, rng: np.random.Generator
+) -> Space:
+    """Centre the batches of genes x samples `values` and lay them over the largest, in place. Gives their space."""
+    differences = _to_common_scale(values, batch_of)
+    space = clustering_space(values, parameters, repeats)
+    if not batch_of.any():
+        return space
+    loadings, points = main_axes(space, _AXES, rng)
+    as_measured = (differences * space.weights[:, None])[space.features].T @ loadings
+    sizes = np.bincount(batch_of)
+    fixed, shifts = points[batch_of == sizes.argmax()], np.zeros_like(as_measured)
+    for batch in np.delete(np.arange(len(sizes)), sizes.argmax()):
+        moving = points[batch_of == batch]
+        shifts[batch] = _shift_between_groups(moving, fixed, as_measured[batch])
+        if not shifts[batch].any() and len(moving) >= _FEWEST_TO_SEARCH:
+            some = (own[at_most(_MOST_POINTS, np.arange(len(own)), rng), :_AXES_SEARCHED] for own in (moving, fixed))
+            shifts[batch, :_AXES_SEARCHED] = _shift_to_overlap(*some, rng=rng)
+    if not shifts.any():
+        return space
+    moves = (product(values, np.linalg.pinv(points * space.core[:, None]).T) @ shifts.T).astype(values.dtype)
+    map_blocks(lambda rows: np.add(values[rows], moves[rows][:, batch_of], out=values[rows]).size, *values.shape)
+    return clustering_space(values, parameters, repeats)
 
 
-def _best_shift(moving: Floats, fixed: Floats, rng: np.random.Generator) -> Floats:
-    """The shift that most overlaps two kernel densities, or none if that gains little.
+def _to_common_scale(values: Floats, batch_of: Ints) -> Floats:
+    """Centre each batch's genes on their means, and make its overall spread that of the largest batch, in place.
+
+    The median of a gene with two modes jumps between them with the mix of subtypes, which would split batches.
+    Gives the genes x batches differences in level from the largest that were taken out, less any common to all genes.
+    """
+    members = [np.flatnonzero(batch_of == batch) for batch in range(batch_of.max() + 1)]
+    largest = int(np.bincount(batch_of).argmax())
+
+    def moments(rows: slice) -> Floats:
+        parts = (values[rows].take(own, axis=1).astype(np.float64) for own in members)
+        return np.array([(part.mean(axis=1), part.std(axis=1)) for part in parts]).T
+
+    means, sds = np.concatenate(map_blocks(moments, *values.shape)).swapaxes(0, 1)
+    spreads = np.median(sds, axis=0)
+    scales = np.divide(spreads[largest], spreads, out=np.ones(len(members)), where=spreads * spreads[largest] > 0)
+
+    def rescale(rows: slice) -> None:
+        values[rows] = (values[rows] - means[rows][:, batch_of]) * scales[batch_of]
+
+    map_blocks(rescale, *values.shape)
+    # Levels are compared net of any straight-line relation, which another scale or offset would give.
+    design = np.column_stack([np.ones(len(means)), means[:, largest]])
+    differences = means * scales - means[:, [largest]]
+    return np.asarray(differences - design @ np.linalg.lstsq(design, differences)[0])
+
+
+def _shift_between_groups(moving: Floats, fixed: Floats, as_measured: Floats) -> Floats:
+    """The shift that matches two distinct groups, if they account for the batches' measured difference; else none.
+
+    A technical difference also makes two groups along its line. But then each batch has one mode, and so has no more
+    samples at the farther group than halfway there.
+    """
+    none, length = np.zeros_like(as_measured), float(np.linalg.norm(as_measured))
+    if not length:
+        return none
+    positions = [(moving + as_measured) @ as_measured / length, fixed @ as_measured / length]
+    pooled, low, high = np.concatenate(positions), 0.0, length
+    for _ in range(_STEPS):
+        above = pooled > (low + high) / 2
+        if above.all() or not above.any():
+            return none
+        low, high = float(np.median(pooled[~above])), float(np.median(pooled[above]))
+    near = (np.abs(own[:, None] - np.linspace(low, high, 3)) < (high - low) / 6 for own in positions)
+    counts = np.array([own.sum(axis=0) for own in near])
+    halfway, farther = counts[:, 1].sum(), counts[:, ::2].min(axis=1).sum()
+    if special.bdtr(halfway, halfway + farther, 0.5) > _VALLEY_P:
+        return none
+    sides = [(moving[side[: len(moving)]], fixed[side[len(moving) :]]) for side in (above, ~above)]
+    shared = [(own, other) for own, other in sides if len(own) and len(other)]
+    gaps = [other.mean(axis=0) - own.mean(axis=0) for own, other in shared]
+    return np.average(gaps, axis=0, weights=[1 / (1 / len(own) + 1 / len(other)) for own, other in shared])
+
+
+def _shift_to_overlap(moving: Floats, fixed: Floats, rng: np.random.Generator) -> Floats:
+    """The shift that makes two kernel densities overlap, or none if no shift clearly helps.
 
     Points weigh less the denser they lie, so that a small group still has a say in where it goes.
     """
@@ -41,12 +113,18 @@ def _best_shift(moving: Floats, fixed: Floats, rng: np.random.Generator) -> Floa
         return none
     weights = np.outer(*(np.exp(-d / width).sum(axis=1) ** -0.75 for d in within)).ravel()
     steps = (fixed - moving[:, None]).reshape(-1, len(none))
+    terms = np.vstack([steps.T, np.ones(len(steps)), np.sum(steps**2, axis=1)]).astype(np.float32)
+    sums = (terms[:-1] * weights).T.astype(np.float32)
 
-    def overlap(shift: Floats) -> Floats:
-        return np.asarray(weights * np.exp(-np.sum((steps - shift) ** 2, axis=1) / width))
+    def climb(shifts: Floats) -> tuple[Floats, Floats]:
+        """A step of mean shift from each of some shifts, and the overlap before that step."""
+        factors = np.column_stack([2 * shifts, -np.sum(shifts**2, axis=1), -np.ones(len(shifts))]) / width
+        kernel = factors.astype(np.float32) @ terms
+        totals = np.exp(np.maximum(kernel, -50, out=kernel), out=kernel) @ sums
+        return totals[:, :-1] / totals[:, -1:], totals[:, -1]
 
-    shifts = [none, *rng.choice(steps, _STARTS)]
-    for _ in range(15):
-        shifts = [np.average(steps, axis=0, weights=overlap(shift) + 1e-300) for shift in shifts]
-    best = max(shifts, key=lambda shift: overlap(shift).sum())
-    return best if overlap(best).sum() > _LEAST_GAIN * overlap(none).sum() else none
+    shifts = np.array([none, *rng.choice(steps, _STARTS)])
+    unshifted = climb(shifts[:1])[1][0]
+    for _ in range(_STEPS):
+        shifts, overlaps = climb(shifts)
+    return np.asarray(shifts[overlaps.argmax()]) if overlaps.max() > _LEAST_GAIN * unshifted else none

@@ -7,28 +7,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pathstrata import progress
 from pathstrata.arrays import Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.data.question import Question
+from pathstrata.data.samples import is_normal_tissue
 from pathstrata.data.stored import training_record
 from pathstrata.errors import InputError
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.preprocess.quality import flag_samples
 from pathstrata.preprocess.study import Study
 from pathstrata.stats.survival_groups import SurvivalByGroup, survival_by_group
-from pathstrata.subtypes.agreement import Agreement, compare_with_labels, known_labels
-from pathstrata.subtypes.clinical import clinical_associations
+from pathstrata.subtypes.agreement import Agreement, compare_with_labels
+from pathstrata.subtypes.clinical import clinical_associations, known_labels
 from pathstrata.subtypes.compact_model import CompactModel, fit_compact_model
-from pathstrata.subtypes.description import Description, describe_contrasts, describe_groups
-from pathstrata.subtypes.discovery import Discovery, Stability, check_size
+from pathstrata.subtypes.description import Description, correlate_genes, describe_contrasts, describe_groups
+from pathstrata.subtypes.discovery import Discovery
 from pathstrata.subtypes.freezing import freeze_subtypes
 from pathstrata.subtypes.grouping import Grouping, group_by_k_means, group_by_vote
 from pathstrata.subtypes.model import SubtypeModel
-from pathstrata.subtypes.profiles import prepare_profiles, repeat_samples
+from pathstrata.subtypes.profiles import Profiles, prepare_profiles
 from pathstrata.subtypes.random_sets import null_pool
+from pathstrata.subtypes.samples import check_size, choose_samples
 from pathstrata.subtypes.separation import Separation, measure_separation
-from pathstrata.subtypes.survival import GroupSurvival, endpoints_of, group_survival, pooled_covariates, survival_study
+from pathstrata.subtypes.stability import Stability
+from pathstrata.subtypes.survival import GroupSurvival, endpoints_of, group_survival, pooled_covariates
+from pathstrata.subtypes.vote import MOST_VOTED
 
 _AXES = 3
 
@@ -45,6 +50,7 @@ class SubtypeAnalysis:
 
     `k` is 1 if there are no subtypes. k-means then still has a `cut` in `assignments`, and sets `is_cut`: stability,
     description, agreement, associations and survival are those of its parts. The vote can give less than `requested_k`.
+    `batch` is the clinical column whose batches were evened out, and `sex_genes` were left out.
     """
 
     k: int
@@ -61,6 +67,8 @@ class SubtypeAnalysis:
     adjust: tuple[str, ...]
     exclusions: pd.DataFrame
     features: pd.DataFrame
+    batch: str | None
+    sex_genes: tuple[str, ...]
     gene_count: int
     feature_genes: pd.Index
     dropped_sets: "pd.Series[int]"
@@ -91,38 +99,30 @@ def analyse_subtypes(
     parameters: SubtypeParameters,
 ) -> SubtypeAnalysis:
     """Labels and survival are only compared with the finished groups. The vote alone takes its k from the labels."""
-    study = survival_study(cohorts, question, adjust)
-    cohorts = study.cohorts if study else [cohort.subset(cohort.samples.sort_values()) for cohort in cohorts]
-    cohort_of = np.repeat(np.arange(len(cohorts)), [len(cohort.samples) for cohort in cohorts])
+    chosen = choose_samples(cohorts, labels, question, adjust, parameters.keep_normal)
+    cohorts, study = chosen.cohorts, chosen.study
+    samples = sum(len(cohort.samples) for cohort in cohorts)
     known = None if labels is None else known_labels(cohorts, labels)
     covariates = pooled_covariates(cohorts, adjust)
-    vote_k = _vote_k(parameters, known) if parameters.clustering == "vote" else None
-    check_size(len(cohort_of), vote_k or parameters.k)
+    vote_k = _vote_k(parameters, known, samples) if parameters.clustering == "vote" else None
+    check_size(samples, vote_k or parameters.k)
     group_rng, null_rng, fold_rng = np.random.default_rng(parameters.seed).spawn(3)
 
-    prepared = prepare_profiles(cohorts, parameters.max_missing, ratios_get_zero=bool(vote_k))
+    with progress.step("Preparing profiles"):
+        profiles = prepare_profiles(cohorts, parameters.max_missing, as_published=bool(vote_k))
     if vote_k:
-        grouping = group_by_vote(prepared.values, vote_k, gene_sets, parameters, group_rng)
+        grouping = group_by_vote(profiles, vote_k, gene_sets, parameters, group_rng)
     else:
-        grouping = group_by_k_means(
-            prepared.values, cohort_of, repeat_samples(cohorts), gene_sets, parameters, group_rng
-        )
-    groups, core, signature = grouping.groups, grouping.core, grouping.signature
-    values = pd.DataFrame(grouping.values, prepared.values.index, prepared.values.columns, copy=False)
-    partitions = pd.DataFrame(dict(zip(signature.clustered, grouping.partitions, strict=True)), values.columns) + 1
+        grouping = group_by_k_means(profiles, cohorts, gene_sets, parameters, group_rng)
+    groups, signature = grouping.groups, grouping.signature
+    partitions = pd.DataFrame(dict(zip(signature.clustered, grouping.partitions, strict=True)), profiles.samples) + 1
 
-    description = axes = None
-    if groups.any():
-        description = describe_groups(
-            grouping.values[:, core], groups[core], signature.membership, gene_sets.descriptions
-        )
-    if grouping.discovery:
-        components = grouping.discovery.components[core, :_AXES]
-        axes = describe_contrasts(grouping.values[:, core], components, signature.membership, gene_sets.descriptions)
-        axes = axes.rename(columns={"contrast": "axis"})
-    separation, agreement = _compare(grouping, partitions, known, parameters, null_rng)
-    survival = _survival(study, grouping, values, known, covariates, parameters, fold_rng) if study else ()
-    model = _freeze(grouping, values, cohorts, cohort_of, description)
+    description, axes = _describe(grouping, profiles, gene_sets)
+    separation, agreement = _compare(grouping, profiles, partitions, known, parameters, null_rng)
+    survival = _survival(study, grouping, profiles, known, covariates, parameters, fold_rng) if study else ()
+    clustered = profiles.table(grouping.genes)
+    with progress.step("Building the model"):
+        model = _freeze(grouping, clustered, cohorts, profiles.cohort_of, description)
     return SubtypeAnalysis(
         k=model.k,
         requested_k=vote_k or parameters.k,
@@ -136,14 +136,16 @@ def analyse_subtypes(
         labels=labels,
         question=question,
         adjust=adjust,
-        exclusions=study.exclusions if study else pd.DataFrame(columns=["cohort", "sample", "reason"]),
-        features=prepared.features,
-        gene_count=len(values),
-        feature_genes=values.index[signature.features],
+        exclusions=chosen.exclusions,
+        features=profiles.features,
+        batch=grouping.batch,
+        sex_genes=profiles.sex_genes,
+        gene_count=len(profiles.genes),
+        feature_genes=profiles.genes[signature.features],
         dropped_sets=signature.membership.dropped,
         sensitivity=signature.sensitivity,
         partitions=partitions,
-        profiles=values[grouping.genes],
+        profiles=clustered,
         discovery=grouping.discovery,
         stability=grouping.stability,
         axes=axes,
@@ -155,7 +157,14 @@ def analyse_subtypes(
     )
 
 
-def _vote_k(parameters: SubtypeParameters, known: "pd.Categorical[Any] | None") -> int:
+def _vote_k(parameters: SubtypeParameters, known: "pd.Categorical[Any] | None", samples: int) -> int:
+    if samples > MOST_VOTED:
+        raise InputError(
+            f"The published method takes at most {MOST_VOTED:,} samples, not {samples:,}: each of its trees compares "
+            "every pair. Leave out --preset paper, as the default has no limit, or narrow the samples with --where."
+        )
+    if parameters.batch not in ("auto", "none"):
+        raise InputError("The published method corrects no batches. Leave out --batch, or run pathstrata merge first.")
     if parameters.k:
         return parameters.k
     if known is None:
@@ -183,8 +192,24 @@ def _assignments(grouping: Grouping, cohorts: Sequence[Cohort], known: "pd.Categ
     )
 
 
+def _describe(
+    grouping: Grouping, profiles: Profiles, gene_sets: GeneSets
+) -> tuple[Description | None, pd.DataFrame | None]:
+    """The groups, and the main axes, by their pathways."""
+    values, variance, membership = profiles.values, grouping.signature.variance, grouping.signature.membership
+    description = axes = None
+    if grouping.groups.any():
+        groups = np.where(grouping.core, grouping.groups, -1)
+        description = describe_groups(values, variance, groups, membership, gene_sets.descriptions)
+    if grouping.discovery:
+        correlation = correlate_genes(values, variance, grouping.core, grouping.discovery.components[:, :_AXES])
+        axes = describe_contrasts(correlation, membership, gene_sets.descriptions).rename(columns={"contrast": "axis"})
+    return description, axes
+
+
 def _compare(
     grouping: Grouping,
+    profiles: Profiles,
     partitions: pd.DataFrame,
     known: "pd.Categorical[Any] | None",
     parameters: SubtypeParameters,
@@ -198,7 +223,7 @@ def _compare(
         targets["labels"] = known.codes.astype(np.intp)
     if not targets:
         return None, None
-    pool = null_pool(grouping.values, signature.annotated, signature.genes_of(signature.members), parameters, rng)
+    pool = null_pool(profiles.values, signature.annotated, signature.genes_of(signature.members), parameters, rng)
     found = measure_separation(
         targets, partitions, signature.clustered, grouping.cluster, pool, signature.variance, parameters, rng
     )
@@ -211,14 +236,14 @@ def _compare(
 def _survival(
     study: Study,
     grouping: Grouping,
-    values: pd.DataFrame,
+    profiles: Profiles,
     known: "pd.Categorical[Any] | None",
     covariates: pd.DataFrame,
     parameters: SubtypeParameters,
     rng: np.random.Generator,
 ) -> tuple[SubtypeSurvival, ...]:
     strata, noun = study.cohort_of, "part" if grouping.is_cut else "subtype"
-    signature_genes = values[grouping.signature.genes_of(grouping.signature.members)]
+    signature_genes = profiles.table(grouping.signature.genes_of(grouping.signature.members))
     return tuple(
         SubtypeSurvival(
             **vars(group_survival(endpoint, grouping.groups, strata, covariates, noun)),
@@ -231,20 +256,23 @@ def _survival(
 
 def _freeze(
     grouping: Grouping,
-    values: pd.DataFrame,
+    centred: pd.DataFrame,
     cohorts: Sequence[Cohort],
     cohort_of: Ints,
     description: Description | None,
 ) -> SubtypeModel:
-    """New samples are expected at the level of the largest cohort."""
-    largest = int(np.bincount(cohort_of).argmax())
-    centred = values[grouping.genes]
-    offsets = cohorts[largest].expression.loc[centred.index] - centred.to_numpy()[:, cohort_of == largest]
+    """New samples are expected at the level of the largest batch."""
+    largest = grouping.batch_of == np.bincount(grouping.batch_of).argmax()
+    number = cohort_of[largest][0]
+    measured = cohorts[number].expression.loc[centred.index].loc[:, largest[cohort_of == number]]
+    offsets = (measured - centred.to_numpy()[:, largest]).mean(axis=1).fillna(0).to_numpy()
     return freeze_subtypes(
-        centred.add(offsets.mean(axis=1), axis=0).loc[:, grouping.core],
+        centred.loc[:, grouping.core],
+        offsets,
         grouping.weights[grouping.genes],
         grouping.subtypes[grouping.core],
         subtype_names=description.names if description and not grouping.is_cut else (),
         pathways=tuple(grouping.signature.members),
+        includes_normal=any(is_normal_tissue(cohort.clinical).any() for cohort in cohorts),
         **training_record(cohorts),
     )

@@ -1,6 +1,5 @@
 """How the subtypes go with each clinical column, and with the cohort."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,33 +9,51 @@ import pandas as pd
 from pathstrata.arrays import Ints
 from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
+from pathstrata.errors import InputError
 from pathstrata.stats.association import category_association, rank_association
 from pathstrata.stats.p_values import adjust_p
+from pathstrata.subtypes.batches import is_technical
 
+_MOST_LABELS = 50
 _MOST_CODES = 10  # numbers with more distinct values are a measurement
 _FOLLOWS = 0.4
-_TECHNICAL = re.compile(
-    r"(?<![a-z])(batch|plate|cohort|study|dataset|series|platform|chip|run|lane|flowcell|scan|cent(er|re)|lab"
-    r"|institution|hospital|tss|source.?site)(id|no)?(?![a-z])|batch"
-)
 _COLUMNS = ["column", "samples", "test", "p_value", "explained", "subtype", "technical"]
+
+
+def pooled_clinical(cohorts: Sequence[Cohort]) -> pd.DataFrame:
+    """The clinical tables, one after another, less the survival columns: those need a test for censored times."""
+    table = pd.concat([cohort.clinical.astype(object) for cohort in cohorts], ignore_index=True)
+    endpoints = tuple(str(name).removesuffix("event") for name in table if str(name).endswith("_event"))
+    return table.loc[:, [not str(name).startswith(endpoints) for name in table]].rename(columns=str)
+
+
+def pooled_column(cohorts: Sequence[Cohort], name: str) -> "pd.Series[Any]":
+    return pd.Series(np.concatenate([cohort.column(name).to_numpy(object) for cohort in cohorts]), dtype=object)
+
+
+def known_labels(cohorts: Sequence[Cohort], column: str) -> "pd.Categorical[Any]":
+    labels = pd.Categorical(as_labels(pooled_column(cohorts, column)))
+    if not 2 <= len(labels.categories) <= _MOST_LABELS:
+        raise InputError(
+            f"Column {column!r} has {len(labels.categories)} different values. Give --labels a column with 2 to "
+            f"{_MOST_LABELS} classes."
+        )
+    return labels
 
 
 def clinical_associations(cohorts: Sequence[Cohort], groups: Ints, seed: int) -> pd.DataFrame:
     """A row per column. `explained` is the largest adjusted R² for membership of one group, that in `subtype`.
 
     A `technical` column is named like a batch. The groups `follow` a column that explains much of one of them.
-    Identifiers are left out, and so are survival columns, which need a test that knows of censoring.
+    Identifiers are left out.
     """
-    table = pd.concat([cohort.clinical.astype(object) for cohort in cohorts], ignore_index=True)
+    table = pooled_clinical(cohorts)
     if len(cohorts) > 1:
         names = [cohort.name for cohort in cohorts for _ in cohort.samples]
         table["cohort (as given)" if "cohort" in table else "cohort"] = names
-    endpoints = [str(name).removesuffix("event") for name in table if str(name).endswith("_event")]
     rows = []
     for name, column in table.items():
-        technical = _TECHNICAL.search(str(name).lower()) is not None
-        if not str(name).startswith(tuple(endpoints)) and (row := _test(column, groups, technical, seed)):
+        if row := _test(column, groups, technical := is_technical(name), seed):
             rows.append((str(name), *row, technical))
     found = pd.DataFrame(rows, columns=_COLUMNS).sort_values(["explained", "column"], ascending=[False, True])
     found.insert(4, "adjusted_p", adjust_p(found["p_value"], "bh"))

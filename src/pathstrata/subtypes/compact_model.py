@@ -1,5 +1,6 @@
 """A small Cox model from the genes of the signature pathways."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.outcomes import Endpoint
-from pathstrata.parallel import parallel_map
+from pathstrata.parallel import distribute
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.preprocess.study import Study
 from pathstrata.stats.concordance import concordance
@@ -15,19 +16,22 @@ from pathstrata.stats.cox_screen import cox_screen
 from pathstrata.stats.stepwise import StepwiseFit, stepwise_cox
 
 FOLDS = 5
+_MOST_FOR_ALL_REPEATS = 500  # patients; with more, one round of folds differs less from the next
 
 
 @dataclass(frozen=True, eq=False)
 class CompactModel:
     """`screen` has each gene's own Cox model and whether it is a `candidate`; `stepwise` chose among those.
 
-    `apparent_c` is the C-index on the patients it was fitted to, and `corrected_c` that on held-out patients.
+    `apparent_c` is the C-index on the patients it was fitted to, and `corrected_c` that on held-out patients, in
+    so many `repeats` of cross-validation.
     """
 
     screen: pd.DataFrame
     stepwise: StepwiseFit
     apparent_c: float
     corrected_c: float
+    repeats: int
 
 
 def fit_compact_model(
@@ -50,11 +54,12 @@ def fit_compact_model(
     # Whole patients are dealt out, balanced by outcome and cohort.
     _, first, patient = np.unique(pd.factorize(study.patients)[0], return_index=True, return_inverse=True)
     folds, possible = [], np.nansum(endpoint.event[first]) >= FOLDS and len(values)
-    for _ in range(parameters.compact_repeats if possible else 0):
+    repeats = math.ceil(parameters.compact_repeats * min(_MOST_FOR_ALL_REPEATS / len(first), 1)) if possible else 0
+    for _ in range(repeats):
         dealt = np.argsort(np.lexsort((rng.random(len(first)), strata[first], endpoint.event[first]))) % FOLDS
         folds += [dealt[patient] == fold for fold in range(FOLDS)]
-    held_out = pd.Series(parallel_map(held_out_c, folds, "Cross-validating the compact model"), dtype=float)
-    return CompactModel(screen, stepwise, apparent, float(held_out.mean()))
+    held_out = pd.Series(distribute(held_out_c, folds, "Cross-validating the compact model"), dtype=float)
+    return CompactModel(screen, stepwise, apparent, float(held_out.mean()), repeats)
 
 
 def _select(

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import Membership
-from pathstrata.stats.geometry import mean_centred, unit_columns
-from pathstrata.stats.kmeans import cluster_means
+from pathstrata.stats.geometry import mean_centred, product, unit_columns
 
 _LEAST_Z = 3
 _NAMING_Z = 4  # among a thousand sets, chance alone passes 3
@@ -29,13 +28,23 @@ class Description:
     names: tuple[str, ...]
 
 
-def describe_groups(values: Floats, groups: Ints, membership: Membership, titles: Mapping[str, str]) -> Description:
-    """`values` is complete, with a row for each gene of the membership."""
-    centred, sizes = mean_centred(values), np.bincount(groups)
-    member = np.eye(len(sizes))[groups]
-    pathways = describe_contrasts(values, member, membership, titles).rename(columns={"contrast": "subtype"})
-    difference = cluster_means(centred, groups) * len(groups) / (len(groups) - sizes)
-    correlation = _correlations(values, member)
+def correlate_genes(values: Floats, variance: Floats, core: Bools, contrasts: Floats) -> Floats:
+    """Genes x contrasts correlations over the core samples, in which the genes have that `variance`."""
+    directions = np.zeros(contrasts.shape)
+    directions[core] = unit_columns(mean_centred(contrasts[core].T).T)
+    return product(values, directions) / np.sqrt(np.where(variance > 0, variance * core.sum(), np.inf))[:, None]
+
+
+def describe_groups(
+    values: Floats, variance: Floats, groups: Ints, membership: Membership, titles: Mapping[str, str]
+) -> Description:
+    """`values` is complete, with a row for each gene of the membership. Samples in group -1 count nowhere."""
+    core = groups >= 0
+    sizes = np.bincount(groups[core])
+    correlation = correlate_genes(values, variance, core, np.eye(len(sizes))[groups])
+    pathways = describe_contrasts(correlation, membership, titles).rename(columns={"contrast": "subtype"})
+    share = sizes / core.sum()
+    difference = correlation * np.sqrt(variance[:, None] / (share * (1 - share)))  # from the mean of the other groups
     tables, names = [], []
     for group in range(len(sizes)):
         # The correlation asks that the gene be specific, and the difference that it be worth measuring.
@@ -47,15 +56,12 @@ def describe_groups(values: Floats, groups: Ints, membership: Membership, titles
     return Description(pathways, pd.concat(tables, ignore_index=True), tuple(names))
 
 
-def describe_contrasts(
-    values: Floats, contrasts: Floats, membership: Membership, titles: Mapping[str, str]
-) -> pd.DataFrame:
-    """The leading pathways `up` and `down` for each column of samples x contrasts, numbered from 1.
+def describe_contrasts(correlation: Floats, membership: Membership, titles: Mapping[str, str]) -> pd.DataFrame:
+    """The leading pathways `up` and `down` for each column of genes x contrasts correlations, numbered from 1.
 
     z is the mean correlation of a set's genes with the contrast, against that of all genes, in standard errors of a
     random set. It ranks the sets and is no test. Sets that mostly share a stronger set's genes are `similar` to it.
     """
-    correlation = _correlations(values, contrasts)
     standard = unit_columns(correlation - correlation.mean(axis=0)) * np.sqrt(len(correlation))
     scores = membership.matrix @ standard / np.sqrt(membership.sizes)[:, None]
     rows = []
@@ -71,10 +77,6 @@ def describe_contrasts(
 
 def _is_identifier(name: str) -> bool:
     return re.fullmatch(r"[\w:-]*\d{3,}", name) is not None
-
-
-def _correlations(values: Floats, contrasts: Floats) -> Floats:
-    return unit_columns(mean_centred(values).T).T @ unit_columns(contrasts - contrasts.mean(axis=0))
 
 
 def _themes(z: Floats, membership: Membership) -> list[list[int]]:

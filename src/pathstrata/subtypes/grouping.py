@@ -1,29 +1,27 @@
 """From profiles to groups of samples, by either method. Neither labels nor survival reach this step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from pathstrata import progress
 from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.parallel import parallel_map
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.subtypes.alignment import align_cohorts
-from pathstrata.subtypes.discovery import (
-    Discovery,
-    Stability,
-    check_size,
-    discover,
-    gene_set_clusterer,
-    measure_stability,
-)
+from pathstrata.stats.geometry import row_variance
+from pathstrata.subtypes.alignment import even_out
+from pathstrata.subtypes.batches import batch_codes, find_batch
+from pathstrata.subtypes.clinical import pooled_clinical, pooled_column
+from pathstrata.subtypes.discovery import Discovery, discover, gene_set_clusterer
 from pathstrata.subtypes.pathways import SignaturePathways, signature_pathways
-from pathstrata.subtypes.profiles import on_common_scale
+from pathstrata.subtypes.profiles import Profiles, repeat_samples
 from pathstrata.subtypes.random_sets import Clusterer
-from pathstrata.subtypes.space import clustering_space
+from pathstrata.subtypes.samples import check_size
+from pathstrata.subtypes.stability import Stability, measure_stability
 from pathstrata.subtypes.vote import cluster_samples, majority_vote
 
 
@@ -31,19 +29,21 @@ from pathstrata.subtypes.vote import cluster_samples, majority_vote
 class Grouping:
     """`groups` counts from 0. Where k-means finds no subtypes, they are only a cut through a continuum (`is_cut`).
 
-    They rest on the `genes` of `values`, times `weights`, in the `core` samples. `partitions` has the clusters that
+    They rest on the `genes` of the profiles, times `weights`, in the `core` samples. `partitions` has the clusters that
     `cluster` gives on each signature pathway. `support` is the share of subsamples, or of votes, behind each sample.
+    `batch_of` numbers the samples that were centred together: cohorts, split by the clinical column `batch`.
     """
 
     groups: Ints
     support: Floats
-    values: Floats
+    batch_of: Ints
     genes: Bools
     weights: Floats
     core: Bools
     signature: SignaturePathways
     cluster: Clusterer
     partitions: list[Ints]
+    batch: str | None = None
     is_cut: bool = False
     discovery: Discovery | None = None
     stability: Stability | None = None
@@ -54,35 +54,44 @@ class Grouping:
 
 
 def group_by_k_means(
-    profiles: pd.DataFrame,
-    cohort_of: Ints,
-    repeats: Bools,
+    profiles: Profiles,
+    cohorts: Sequence[Cohort],
     gene_sets: GeneSets,
     parameters: SubtypeParameters,
     rng: np.random.Generator,
 ) -> Grouping:
-    with progress.step("Finding signature pathways"):
-        values = on_common_scale(profiles.to_numpy(), cohort_of)
-        repeats = repeats & values.any()  # data that do not vary at all are refused for that, further on
+    """Centres the profiles, in place."""
+    values, batch_of = profiles.values, profiles.cohort_of
+    batch = None if parameters.batch in ("auto", "none") else parameters.batch
+    if batch:
+        batch_of = batch_codes(pooled_column(cohorts, batch), profiles.cohort_of)
+    with progress.step("Choosing genes and samples"):
+        # Data that do not vary at all are refused for that, further on.
+        repeats = repeat_samples(cohorts) & np.ptp(values, axis=1).any()
         check_size(int(np.sum(~repeats)), parameters.k)
-        space = clustering_space(values, parameters, repeats)
-        if cohort_of.any():
-            values = align_cohorts(values, space.values[space.features], cohort_of, rng)
-            space = clustering_space(values, parameters, repeats)
-        signature = signature_pathways(profiles.index, space.variance, gene_sets, parameters)
+        space = even_out(values, batch_of, repeats, parameters, rng)
+        if parameters.batch == "auto":
+            clinical = pooled_clinical(cohorts)
+            # Its own generator, so that columns which are not batches have no say in the result.
+            if batch := find_batch(clinical, profiles.cohort_of, space, np.random.default_rng([parameters.seed, 0, 2])):
+                batch_of = batch_codes(clinical[batch], profiles.cohort_of)
+                space = even_out(values, batch_of, repeats, parameters, rng)
+    with progress.step("Finding signature pathways"):
+        signature = signature_pathways(profiles.genes, space.variance, gene_sets, parameters)
     discovery = discover(space, parameters)
     stability = measure_stability(discovery, parameters, rng)
-    cluster = gene_set_clusterer(space, stability.k, rng)
+    cluster = gene_set_clusterer(values, space, stability.k, rng)
     return Grouping(
         groups=discovery.partitions[stability.k],
         support=stability.confidence,
-        values=values,
+        batch_of=batch_of,
         genes=space.features,
         weights=space.weights,
         core=space.core,
         signature=signature,
         cluster=cluster,
         partitions=[cluster(rows, rng) for rows in signature.clustered.values()],
+        batch=batch,
         is_cut=parameters.k is None and discovery.found_k == 1,
         discovery=discovery,
         stability=stability,
@@ -90,11 +99,11 @@ def group_by_k_means(
 
 
 def group_by_vote(
-    profiles: pd.DataFrame, k: int, gene_sets: GeneSets, parameters: SubtypeParameters, rng: np.random.Generator
+    profiles: Profiles, k: int, gene_sets: GeneSets, parameters: SubtypeParameters, rng: np.random.Generator
 ) -> Grouping:
-    values = profiles.to_numpy()
+    values = profiles.values
     with progress.step("Finding signature pathways"):
-        signature = signature_pathways(profiles.index, values.var(axis=1), gene_sets, parameters)
+        signature = signature_pathways(profiles.genes, row_variance(values), gene_sets, parameters)
 
     def cluster(rows: Ints, _: np.random.Generator) -> Ints:
         return cluster_samples(values[rows], k)
@@ -104,7 +113,7 @@ def group_by_vote(
     return Grouping(
         groups=groups,
         support=share if partitions else share * np.nan,
-        values=values,
+        batch_of=profiles.cohort_of,
         genes=signature.genes_of(signature.clustered),
         weights=np.ones(len(values)),
         core=np.ones(len(groups), bool),

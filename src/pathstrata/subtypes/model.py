@@ -23,6 +23,7 @@ from pathstrata.preprocess.quality import flag_samples
 UNCLASSIFIED = "unclassified"
 LEAST_CONFIDENCE = 0.8
 _LEAST_RESEMBLANCE = 0.35
+_SAMPLES_AT_ONCE = 256
 
 
 class SubtypeGene(Record):
@@ -62,6 +63,7 @@ class SubtypeModel(StoredModel):
     k: int
     subtype_names: tuple[str, ...] = ()
     pathways: tuple[str, ...] = ()
+    includes_normal: bool = False  # whether normal tissue was among the training samples
     variance: float = Field(1, gt=0)
     reach: float = 0
     usual_reach: float = 0
@@ -174,7 +176,11 @@ class SubtypeModel(StoredModel):
 
 def compare_with_centroids(profiles: Floats, centroids: Floats) -> tuple[Floats, Floats]:
     """Samples x centroids squared distances and uncentred correlations, each over the sample's measured genes."""
-    filled = np.nan_to_num(profiles).T
-    products, own = filled @ centroids, np.sum(filled**2, axis=1, keepdims=True)
-    theirs = ~np.isnan(profiles).T @ centroids**2
+    products, own, theirs = np.empty((3, profiles.shape[1], centroids.shape[1]))
+    for start in range(0, profiles.shape[1], _SAMPLES_AT_ONCE):
+        part = slice(start, start + _SAMPLES_AT_ONCE)
+        known = ~np.isnan(block := profiles[:, part].T)
+        filled = np.where(known, block, 0)
+        products[part], own[part] = filled @ centroids, np.sum(filled**2, axis=1, keepdims=True)
+        theirs[part] = known @ centroids**2
     return own + theirs - 2 * products, products / np.sqrt(np.where(own * theirs > 0, own * theirs, 1))

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Floats, Ints
-from pathstrata.parallel import parallel_map
+from pathstrata.parallel import distribute
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.stats.cluster_index import Shape, apart_p, family_wise_p, log_index, null_indices
-from pathstrata.stats.p_values import resampling_p
 from pathstrata.subtypes.space import SMALLEST_SUBTYPE, at_most
 
-_MOST_TESTED = 500
+MOST_TESTED = 500
 _APART_P = 0.02
 _STARTS = 100
 
@@ -27,14 +26,15 @@ def weigh_evidence(
     gaps that the nulls seldom pass. A k is `supported` if it beats both nulls, or if all its pairs lie `apart`.
     """
     ks = list(partitions)
-    tested = components[at_most(_MOST_TESTED, np.arange(len(components)), rng)]
+    tested = components[at_most(MOST_TESTED, np.arange(len(components)), rng)]
+    count = len(tested)
 
     def null(task: tuple[Shape, int]) -> tuple[float, ...]:
-        return null_indices(task[0], len(tested), task[1], parameters.null_draws, parameters.seed)
+        return null_indices(task[0], count, task[1], parameters.null_draws, parameters.seed)
 
     shapes: tuple[Shape, ...] = ("cloud", "continuum")
     tasks = [(shape, k) for shape in shapes for k in ks]
-    cloud, continuum = np.reshape(parallel_map(null, tasks, "Testing the number of subtypes"), (2, len(ks), -1))
+    cloud, continuum = np.reshape(distribute(null, tasks, "Testing the number of subtypes"), (2, len(ks), -1))
     # P compares searches of equal effort; the gap, which ranks the k, comes from a thorough one.
     observed = np.array([log_index(tested[:, : k - 1], rng)[0] for k in ks])
     best, clusters = zip(*(log_index(tested[:, : k - 1], rng, _STARTS) for k in ks), strict=True)
@@ -45,7 +45,7 @@ def weigh_evidence(
             "cloud_limit": expected - np.quantile(cloud, parameters.groups_p, axis=1),
             "continuum_limit": expected - np.quantile(continuum, parameters.groups_p, axis=1),
             "cloud_p": family_wise_p(observed, cloud),
-            "continuum_p": [resampling_p(-value, -draws) for value, draws in zip(observed, continuum, strict=True)],
+            "continuum_p": family_wise_p(observed, continuum),
             "smallest_group": [np.bincount(partitions[k]).min() for k in ks],
             "closest_pair_p": [_closest_pair_p(components, partitions[k]) for k in ks],
         },

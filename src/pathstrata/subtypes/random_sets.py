@@ -7,8 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.parallel import map_blocks, parallel_map
+from pathstrata.parallel import distribute, map_blocks
 from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.stats.consensus import seeded_batches
 from pathstrata.stats.geometry import mean_centred, unit_columns
 from pathstrata.stats.partitions import rand_index_of_codes
 
@@ -36,15 +37,17 @@ def null_pool(
     rng: np.random.Generator,
 ) -> NullPool:
     """The annotated genes, less the signature pathways' genes and any gene co-expressed with one of those."""
-    unit = unit_columns(mean_centred(values).T).T
-    first = rng.integers(len(unit), size=parameters.null_pairs)
-    second = (first + rng.integers(1, len(unit), size=parameters.null_pairs)) % len(unit)
-    pairs = map_blocks(lambda part: np.sum(unit[first[part]] * unit[second[part]], axis=1), len(first), unit.shape[1])
+
+    def unit(rows: Ints | Bools) -> Floats:
+        return unit_columns(mean_centred(values[rows]).T).T
+
+    first = rng.integers(len(values), size=parameters.null_pairs)
+    second = (first + rng.integers(1, len(values), size=parameters.null_pairs)) % len(values)
+    pairs = map_blocks(lambda part: np.sum(unit(first[part]) * unit(second[part]), axis=1), len(first), values.shape[1])
     threshold = float(np.percentile(np.abs(np.concatenate(pairs)), parameters.coexpression_percentile))
-    others, inside = np.flatnonzero(annotated & ~signature_genes), unit[signature_genes].T
-    closest = map_blocks(
-        lambda part: np.abs(unit[others[part]] @ inside).max(axis=1, initial=0), len(others), inside.shape[1]
-    )
+    others, inside = np.flatnonzero(annotated & ~signature_genes), unit(signature_genes).T
+    # Blocks of some hundred genes, however many samples: thinner products are slow.
+    closest = map_blocks(lambda part: np.abs(unit(others[part]) @ inside).max(axis=1, initial=0), len(others), 1000)
     return NullPool(others[np.concatenate(closest) <= threshold], threshold)
 
 
@@ -65,12 +68,12 @@ def null_agreement(
     draws: Sequence[Draw], cluster: Clusterer, targets: Sequence[Ints], count: int, rng: np.random.Generator
 ) -> Floats:
     """Ways to draw x `count` x targets: the ARI of each random set's clusters with each target grouping."""
-    tasks = [(draw, min(_DRAWS_PER_TASK, count - done)) for draw in draws for done in range(0, count, _DRAWS_PER_TASK)]
+    tasks = [(way, *batch) for way in range(len(draws)) for batch in seeded_batches(count, _DRAWS_PER_TASK, rng)]
 
-    def run(task: tuple[tuple[Draw, int], np.random.Generator]) -> list[list[float]]:
-        (draw, size), stream = task
-        partitions = (cluster(rows, stream) for rows in draw(size, stream))
+    def run(task: tuple[int, int, np.random.Generator]) -> list[list[float]]:
+        way, size, stream = task
+        partitions = (cluster(rows, stream) for rows in draws[way](size, stream))
         return [[rand_index_of_codes(clusters, target) for target in targets] for clusters in partitions]
 
-    results = parallel_map(run, list(zip(tasks, rng.spawn(len(tasks)), strict=True)), "Clustering random gene sets")
+    results = distribute(run, tasks, "Clustering random gene sets")
     return np.reshape([row for part in results for row in part], (len(draws), count, len(targets)))

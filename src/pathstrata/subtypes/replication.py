@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Floats, Ints, empty_rows
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.question import Question
 from pathstrata.data.stored import model_values
@@ -15,12 +15,13 @@ from pathstrata.errors import InputError
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.stats.p_values import resampling_p
 from pathstrata.stats.partitions import best_overlaps, rand_index_of_codes
-from pathstrata.subtypes.agreement import known_labels
-from pathstrata.subtypes.discovery import Discovery, check_size, discover
+from pathstrata.subtypes.clinical import known_labels
+from pathstrata.subtypes.discovery import Discovery, discover
 from pathstrata.subtypes.model import SubtypeModel
 from pathstrata.subtypes.number import cuts_a_group
+from pathstrata.subtypes.samples import check_size, choose_samples
 from pathstrata.subtypes.space import SMALLEST_SUBTYPE, clustering_space
-from pathstrata.subtypes.survival import GroupSurvival, endpoints_of, group_survival, pooled_covariates, survival_study
+from pathstrata.subtypes.survival import GroupSurvival, endpoints_of, group_survival, pooled_covariates
 
 LEAST_OVERLAP = 0.6
 _SHUFFLES = 999
@@ -110,10 +111,10 @@ def analyse_replication(
         if seen.all():
             raise InputError(f"The model was trained on {given.name}, which cannot replicate it. Give another cohort.")
         excluded += [(given.name, sample, "the model was trained on it") for sample in sorted(given.samples[seen])]
-        cohort = given.subset(given.samples[~seen].sort_values())
-        if study := survival_study([cohort], question, adjust):
-            cohort = study.cohorts[0]
-            excluded += study.exclusions.itertuples(index=False)
+        unseen = given.subset(given.samples[~seen].sort_values())
+        chosen = choose_samples([unseen], labels, question, adjust, model.includes_normal)
+        (cohort,), study = chosen.cohorts, chosen.study
+        excluded += chosen.exclusions.itertuples(index=False)
         assignments, subtypes, fresh, ari, p_value = _recover(model, cohort)
         nearest = _codes(assignments["nearest"])
         classified = np.where(assignments["reason"] == "", nearest, -1)
@@ -165,5 +166,7 @@ def _codes(numbers: "pd.Series[int]") -> Ints:
 
 
 def _complete(model: SubtypeModel, cohort: Cohort) -> Floats:
-    table = pd.DataFrame(model_values(cohort.expression, [gene.gene for gene in model.genes])).dropna(how="all")
-    return table.sub(table.mean(axis=1), axis=0).fillna(0).to_numpy()
+    values = model_values(cohort.expression, [gene.gene for gene in model.genes])
+    values = values[~empty_rows(values)].astype(np.float32)
+    values -= np.nanmean(values, axis=1, keepdims=True, dtype=np.float64)
+    return np.nan_to_num(values, copy=False)

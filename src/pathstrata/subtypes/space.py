@@ -1,15 +1,19 @@
 """The space in which k-means works: variable genes, evened out, without the samples that stand alone."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.parallel import map_blocks
 from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.stats.geometry import principal_axes, product, row_variance
 from pathstrata.subtypes.pathways import feature_genes
 
 SMALLEST_SUBTYPE = 3
+MOST_FITTED = 2000
+_MOST_FOR_A_LOOK = 1000
 _ISOLATED_RATIO = 1.3
 _ISOLATED_SDS = 4
 _MOST_ISOLATED = 0.1
@@ -17,22 +21,42 @@ _MOST_ISOLATED = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """`values` is every gene x every sample, centred and times `weights`. All are fitted on the `core` samples."""
+    """`points` is the `features` x every sample, centred and times `weights`. All rest on the `core` samples.
 
-    values: Floats
+    Work on pairs of samples uses those at the positions `fitted`: the core, or in a large cohort a random part of it.
+    """
+
+    points: Floats
     variance: Floats
     weights: Floats
     features: Bools
     core: Bools
+    fitted: Ints
     repeats: Bools  # outside the core because their patient is in it already
+
+    @property
+    def is_subsampled(self) -> bool:
+        return len(self.fitted) < int(self.core.sum())
+
+    @cached_property
+    def gram(self) -> Floats:
+        """The inner products of the fitted samples."""
+        part = self.points.take(self.fitted, axis=1).astype(np.float64)
+        return part.T @ part
 
 
 def clustering_space(values: Floats, parameters: SubtypeParameters, repeats: Bools | None = None) -> Space:
     """From complete genes x samples values. Outliers would pick the genes and take a cluster, so they have no say."""
     repeats = np.zeros(values.shape[1], bool) if repeats is None else repeats
-    everyone, core = _fitted(values, ~repeats, repeats, parameters), ~repeats
-    core[~repeats] = ~_isolated(everyone.values[everyone.features][:, ~repeats])
-    return everyone if (core == everyone.core).all() else _fitted(values, core, repeats, parameters)
+    everyone = _fitted(values, ~repeats, repeats, parameters)
+    isolated = _isolated(everyone)
+    return _fitted(values, ~repeats & ~isolated, repeats, parameters) if isolated.any() else everyone
+
+
+def main_axes(space: Space, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The features' loadings and every sample's coordinates, for a first look: from at most 1,000 samples."""
+    loadings = principal_axes(space.points.take(at_most(_MOST_FOR_A_LOOK, space.fitted, rng), axis=1), count)[0]
+    return loadings, product(space.points.T, loadings)
 
 
 def at_most(count: int, rows: Ints, rng: np.random.Generator) -> Ints:
@@ -41,27 +65,29 @@ def at_most(count: int, rows: Ints, rng: np.random.Generator) -> Ints:
 
 
 def _fitted(values: Floats, core: Bools, repeats: Bools, parameters: SubtypeParameters) -> Space:
-    inside = values[:, core]
-    variance = np.where(np.ptp(inside, axis=1) > 0, inside.var(axis=1), 0)
+    variance = row_variance(values, slice(None) if core.all() else core)
     # Pareto scaling: dividing by the root of the SD keeps a few very variable genes from deciding alone.
     weights = np.where(variance > 0, variance, np.inf) ** -0.25
     features = feature_genes(variance, parameters.top_percent, parameters.min_features)
-    return Space(
-        (values - inside.mean(axis=1, keepdims=True)) * weights[:, None], variance, weights, features, core, repeats
-    )
+    points = values[features]
+    points -= product(points, core / core.sum())[:, None]
+    points *= weights[features, None]
+    fitted = at_most(MOST_FITTED, np.flatnonzero(core), np.random.default_rng([parameters.seed, 0, 1]))
+    return Space(points, variance, weights, features, core, fitted, repeats)
 
 
-def _isolated(values: Floats) -> Bools:
-    """Samples far from all others, or in a far clump of under 5% of the samples (at least 3, at most 10)."""
-    count = values.shape[1]
-    neighbour = min(max(round(0.05 * count), SMALLEST_SUBTYPE), 10, count) - 1
-    lengths = np.sum(values**2, axis=0)
+def _isolated(space: Space) -> Bools:
+    """Core samples far from the fitted ones, or in a far clump of under 5% of those (at least 3, at most 10)."""
+    others = space.points.take(space.fitted, axis=1)
+    neighbour = min(max(round(0.05 * len(space.fitted)), SMALLEST_SUBTYPE), 10, len(space.fitted)) - 1
+    lengths = np.einsum("gs,gs->s", space.points, space.points)
 
     def reach(rows: slice) -> Floats:
-        squared = lengths[rows, None] + lengths - 2 * values[:, rows].T @ values
+        squared = lengths[rows, None] + lengths[space.fitted] - 2 * (space.points[:, rows].T @ others)
         return np.asarray(np.sqrt(np.maximum(np.partition(squared, neighbour)[:, neighbour], 0)))
 
-    distance = np.concatenate(map_blocks(reach, count, count))
-    usual = np.median(distance)
-    limit = max(_ISOLATED_RATIO * usual, usual + _ISOLATED_SDS * 1.4826 * np.median(np.abs(distance - usual)))
-    return np.asarray(distance > max(limit, np.sort(distance)[-1 - int(_MOST_ISOLATED * count)]))
+    distance = np.concatenate(map_blocks(reach, len(lengths), len(space.fitted)))
+    inside = distance[space.core]
+    usual = np.median(inside)
+    limit = max(_ISOLATED_RATIO * usual, usual + _ISOLATED_SDS * 1.4826 * np.median(np.abs(inside - usual)))
+    return np.asarray(space.core & (distance > max(limit, np.sort(inside)[-1 - int(_MOST_ISOLATED * len(inside))])))

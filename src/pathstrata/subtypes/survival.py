@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,12 @@ from pathstrata.arrays import Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.covariates import design_matrix
 from pathstrata.data.outcomes import Endpoint
-from pathstrata.data.question import Question
 from pathstrata.errors import InputError
 from pathstrata.preprocess.study import Study
 from pathstrata.stats.cox import CoxFit, fit_cox
 from pathstrata.stats.p_values import chi_square_p
 from pathstrata.stats.survival_groups import SurvivalByGroup, survival_by_group
+from pathstrata.subtypes.clinical import pooled_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,27 +33,8 @@ class GroupSurvival:
         return int(self.by_subtype.curves["events"].sum())
 
 
-def survival_study(cohorts: Sequence[Cohort], question: Question | None, adjust: Sequence[str]) -> Study | None:
-    if question is None:
-        if adjust:
-            raise InputError("--adjust names covariates of a survival model. Give --survival too, such as os.")
-        return None
-    study = Study.of(cohorts, question, for_signature=False)
-    study.require_one_time_unit()
-    for outcome in study.outcomes:
-        if not outcome.events:
-            raise InputError(
-                f"No sample has an event of {outcome.name}. Leave out that --survival. {cohorts[0].column_hint()}"
-            )
-    return study
-
-
 def endpoints_of(study: Study | None) -> list[Endpoint]:
     return [outcome for outcome in study.outcomes if isinstance(outcome, Endpoint)] if study else []
-
-
-def pooled_column(cohorts: Sequence[Cohort], name: str) -> "pd.Series[Any]":
-    return pd.Series(np.concatenate([cohort.column(name).to_numpy(object) for cohort in cohorts]), dtype=object)
 
 
 def pooled_covariates(cohorts: Sequence[Cohort], adjust: Sequence[str]) -> pd.DataFrame:

@@ -8,9 +8,11 @@ from pathstrata.arrays import Floats, Ints
 from pathstrata.stats.hierarchy import cut_tree, sample_tree
 from pathstrata.stats.partitions import align_partition, number_by_size
 
+MOST_VOTED = 5000  # each tree needs the distance of every pair of samples
+
 
 def cluster_samples(values: Floats, k: int) -> Ints:
-    return cut_tree(sample_tree(values), k)
+    return cut_tree(sample_tree(values.astype(np.float64)), k)
 
 
 def majority_vote(partitions: Sequence[Ints], rng: np.random.Generator) -> tuple[Ints, Floats]:
