@@ -34,12 +34,15 @@ def even_out(
     as_measured = (differences * space.weights[:, None])[space.features].T @ loadings
     sizes = np.bincount(batch_of)
     fixed, shifts = points[batch_of == sizes.argmax()], np.zeros_like(as_measured)
+
+    def some(own: Floats) -> Floats:
+        return own[at_most(_MOST_POINTS, np.arange(len(own)), rng), :_AXES_SEARCHED]
+
     for batch in np.delete(np.arange(len(sizes)), sizes.argmax()):
         moving = points[batch_of == batch]
         shifts[batch] = _shift_between_groups(moving, fixed, as_measured[batch])
         if not shifts[batch].any() and len(moving) >= _FEWEST_TO_SEARCH:
-            some = (own[at_most(_MOST_POINTS, np.arange(len(own)), rng), :_AXES_SEARCHED] for own in (moving, fixed))
-            shifts[batch, :_AXES_SEARCHED] = _shift_to_overlap(*some, rng=rng)
+            shifts[batch, :_AXES_SEARCHED] = _shift_to_overlap(some(moving), some(fixed), rng)
     if not shifts.any():
         return space
     moves = (product(values, np.linalg.pinv(points * space.core[:, None]).T) @ shifts.T).astype(values.dtype)

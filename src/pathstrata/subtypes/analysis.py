@@ -23,7 +23,7 @@ from pathstrata.subtypes.agreement import Agreement, compare_with_labels
 from pathstrata.subtypes.clinical import clinical_associations, known_labels
 from pathstrata.subtypes.compact_model import CompactModel, fit_compact_model
 from pathstrata.subtypes.description import Description, correlate_genes, describe_contrasts, describe_groups
-from pathstrata.subtypes.discovery import Discovery
+from pathstrata.subtypes.discovery import Discovery, Stability
 from pathstrata.subtypes.freezing import freeze_subtypes
 from pathstrata.subtypes.grouping import Grouping, group_by_k_means, group_by_vote
 from pathstrata.subtypes.model import SubtypeModel
@@ -31,7 +31,6 @@ from pathstrata.subtypes.profiles import Profiles, prepare_profiles
 from pathstrata.subtypes.random_sets import null_pool
 from pathstrata.subtypes.samples import check_size, choose_samples
 from pathstrata.subtypes.separation import Separation, measure_separation
-from pathstrata.subtypes.stability import Stability
 from pathstrata.subtypes.survival import GroupSurvival, endpoints_of, group_survival, pooled_covariates
 from pathstrata.subtypes.vote import MOST_VOTED
 

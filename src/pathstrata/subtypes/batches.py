@@ -39,7 +39,7 @@ def batch_codes(column: "pd.Series[Any]", cohort_of: Ints) -> Ints:
     values = values.where(values.groupby([cohort_of, values]).transform("size") >= _SMALLEST_BATCH, -1)
     usual = values.groupby(cohort_of).transform(lambda own: own.mode().max())
     values = values.where(values.groupby([cohort_of, values]).transform("size") >= _SMALLEST_BATCH, usual)
-    return values.groupby([cohort_of, values]).ngroup().to_numpy(np.intp)
+    return np.asarray(values.groupby([cohort_of, values]).ngroup(), np.intp)
 
 
 def find_batch(clinical: pd.DataFrame, cohort_of: Ints, space: Space, rng: np.random.Generator) -> str | None:

@@ -85,7 +85,7 @@ def gene_set_clusterer(values: Floats, space: Space, k: int, rng: np.random.Gene
         part = points.take(fitted, axis=1)
         centred = mean_centred(part)
         found = k_means((centred.T @ centred).astype(np.float64), k, 2 * k, stream)[0]
-        return number_by_size(nearest_mean(points, cluster_means(part, number_by_size(found))))
+        return nearest_mean(points, cluster_means(part, found))
 
     return cluster
 
@@ -98,7 +98,7 @@ def discover(space: Space, parameters: SubtypeParameters) -> Discovery:
     with progress.step("Finding the main axes"):
         loadings, shares = principal_axes(space.points.take(space.fitted, axis=1), _COMPONENTS)
         components = np.where(space.core[:, None], product(space.points.T, loadings), np.nan)
-    rank = np.count_nonzero(shares)
+    rank = int(np.count_nonzero(shares))
     testable = min(rank + 1, len(space.fitted) // SMALLEST_SUBTYPE)
     most, largest = min(parameters.max_k, testable), _FIRST_MAX_K
     while True:

@@ -13,15 +13,16 @@ from pathstrata.data.gene_sets import GeneSets
 from pathstrata.parallel import parallel_map
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.stats.geometry import row_variance
+from pathstrata.stats.partitions import number_by_size
 from pathstrata.subtypes.alignment import even_out
 from pathstrata.subtypes.batches import batch_codes, find_batch
 from pathstrata.subtypes.clinical import pooled_clinical, pooled_column
-from pathstrata.subtypes.discovery import Discovery, discover, gene_set_clusterer
+from pathstrata.subtypes.discovery import Discovery, Stability, discover, gene_set_clusterer
 from pathstrata.subtypes.pathways import SignaturePathways, signature_pathways
 from pathstrata.subtypes.profiles import Profiles, repeat_samples
 from pathstrata.subtypes.random_sets import Clusterer
 from pathstrata.subtypes.samples import check_size
-from pathstrata.subtypes.stability import Stability, measure_stability
+from pathstrata.subtypes.stability import measure_stability
 from pathstrata.subtypes.vote import cluster_samples, majority_vote
 
 
@@ -90,7 +91,7 @@ def group_by_k_means(
         core=space.core,
         signature=signature,
         cluster=cluster,
-        partitions=[cluster(rows, rng) for rows in signature.clustered.values()],
+        partitions=[number_by_size(cluster(rows, rng)) for rows in signature.clustered.values()],
         batch=batch,
         is_cut=parameters.k is None and discovery.found_k == 1,
         discovery=discovery,

@@ -68,7 +68,7 @@ def prepare_profiles(cohorts: Sequence[Cohort], max_missing: float, *, as_publis
 def tells_sex(genes: pd.Index) -> Bools:
     """These are among the most variable genes of any cohort of both sexes, and would make the sexes its subtypes."""
     found = np.array([_SEX_GENE.fullmatch(current_symbol(gene) or gene) is not None for gene in genes])
-    return found & (np.sum(~found) >= 2)
+    return np.asarray(found & (np.sum(~found) >= 2))
 
 
 def repeat_samples(cohorts: Sequence[Cohort]) -> Bools:

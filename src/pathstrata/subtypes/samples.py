@@ -43,7 +43,7 @@ def choose_samples(
         raise InputError("--adjust names covariates of a survival model. Give --survival too, such as os.")
     normal = [is_normal_tissue(cohort.clinical) for cohort in cohorts]
     pooled = pd.Series(np.concatenate(normal))
-    is_a_label = labels is not None and pooled.groupby(known_labels(cohorts, labels), observed=True).mean().max() > 0.5
+    is_a_label = labels is not None and pooled.groupby(np.asarray(known_labels(cohorts, labels))).mean().max() > 0.5
     if keep_normal or is_a_label or np.sum(~pooled) < FEWEST_SAMPLES:
         normal = [np.zeros_like(own) for own in normal]
     pairs = list(zip(cohorts, normal, strict=True))
