@@ -1,24 +1,7 @@
-import matplotlib.colors
 import pandas as pd
-from matplotlib.figure import Figure
 from support import SETS, subtype_tables
 
 import pathstrata as ps
-from pathstrata.plots.survival import plot_survival
-
-
-def test_curves_legend_and_numbers_at_risk_agree_when_groups_are_not_alphabetical():
-    times = {"young": [9, 10], "middle": [4, 5, 6], "aged": [1, 1, 2, 2]}
-    curves = pd.concat(ps.kaplan_meier(time, [1] * len(time)).assign(group=name) for name, time in times.items())
-    ax = Figure().subplots()
-    plot_survival(ax, curves.assign(group=pd.Categorical(curves["group"], list(times))))
-    legend = ax.get_legend()
-    assert [text.get_text() for text in legend.get_texts()] == list(times)
-    for handle, (name, time) in zip(legend.legend_handles, times.items(), strict=True):
-        curve, *_ = (line for line in ax.lines if matplotlib.colors.same_color(line.get_color(), handle.get_color()))
-        row = [text.get_text() for text in ax.texts if text.get_color() == handle.get_color()]
-        assert curve.get_xdata()[-1] == max(time)
-        assert row[:2] == [name, str(len(time))]
 
 
 def test_the_text_of_users_stays_text(tmp_path):

@@ -1,1 +1,1 @@
-"""Figures. Each function draws finished numbers on an `ax` that it is given, and computes no statistics."""
+"""Figures. Each `plot_*` function draws a table of finished numbers on one axes, and computes no statistics."""

@@ -1,55 +1,71 @@
 """The accuracy of a risk: AUC over time, calibration, and the decision curve."""
 
-from collections.abc import Sequence
-
+import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
-from pathstrata.plots.style import BLUE, GREY, colour, legend_beside, line_style
+from pathstrata.plots.figure import figure
+from pathstrata.plots.palette import INK
+from pathstrata.plots.panel import SQUARE, USUAL, Key, Panel, Size, dot
+from pathstrata.plots.survival import time_label
+from pathstrata.plots.tables import first, groups
 
-
-def plot_auc_over_time(ax: Axes, table: pd.DataFrame, unit: str = "years") -> None:
-    """A line per `cohort` of `estimate` against `time`. The last, overall one has a `lower` to `upper` band."""
-    cohorts = list(table.groupby("cohort", sort=False))
-    ax.axhline(0.5, color=GREY, linewidth=0.8, linestyle="dashed")
-    handles = []
-    for number, (_, curve) in enumerate(cohorts):
-        overall = number == len(cohorts) - 1
-        tint = "black" if overall and number else colour(number)
-        handles += ax.plot(
-            curve["time"],
-            curve["estimate"],
-            marker=".",
-            color=tint,
-            linewidth=2 if overall else 1,
-            linestyle=line_style(number),
-        )
-        if overall:
-            ax.fill_between(curve["time"], curve["lower"], curve["upper"], color=tint, alpha=0.1, linewidth=0)
-    ax.set(xlabel=f"Time ({unit})", ylabel="AUC", xlim=(0, None), ylim=(min(0.4, table["estimate"].min() - 0.05), 1.02))
-    legend_beside(ax, handles, [name for name, _ in cohorts])
+UNIT_RANGE = -0.02, 1.02
 
 
-def plot_calibration(ax: Axes, table: pd.DataFrame, cohorts: Sequence[str]) -> None:
-    """`observed` against `predicted` risk, with `lower` and `upper` limits. `cohorts` fixes each `cohort`'s colour."""
-    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="dashed")
-    handles = []
-    for name, points in table.groupby("cohort", sort=False):
-        tint = colour(list(cohorts).index(str(name)))
-        ax.vlines(points["predicted"], points["lower"], points["upper"], color=tint, linewidth=0.8, alpha=0.6)
-        handles += ax.plot(points["predicted"], points["observed"], marker="o", markersize=4, color=tint, linewidth=1)
-    ax.set(xlabel="Predicted risk", ylabel="Observed risk", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    legend_beside(ax, handles, list(table["cohort"].unique()))
+@figure(cohort=str, time=float, estimate=float, lower=float, upper=float, unit="", style="")
+def plot_auc_over_time(table: pd.DataFrame, panel: Panel) -> Size:
+    """The AUC by each time: a line per cohort, and a 95% band for the last, which is the overall one.
+
+    Columns: `cohort`, `time`, `estimate`, `lower` and `upper`; optionally the `unit` of time.
+    """
+    cohorts, keys = list(groups(table, "cohort", "cohort")), list[Key]()
+    for name, curve, look in cohorts:
+        line = {"linestyle": look.line, "linewidth": 1.6 if name == cohorts[-1][0] else 0.8, "markersize": 3}
+        keys.append((name, dot(look.colour, look.marker) | line))
+        panel.line(curve["time"], curve["estimate"], **keys[-1][1])
+    _, overall, look = cohorts[-1]
+    panel.band(overall["time"], overall["lower"], overall["upper"], look.colour)
+    panel.guide(0, 0.5, 1, 0.5, "y")
+    lowest = np.nanmin([*table["estimate"], *overall["lower"], 0.45])
+    panel.x_axis(time_label(first(table, "unit")), (0, 1.05 * table["time"].max() or 1))
+    panel.y_axis("Time-dependent AUC", (lowest - 0.05, 1.02))
+    panel.legend(("Cohort", keys))
+    return USUAL
 
 
-def plot_decision_curve(ax: Axes, curve: pd.DataFrame) -> None:
-    """The net benefit (`estimate`, `lower`, `upper`) at each `threshold`, beside `act_on_all` and acting on none."""
-    ax.fill_between(curve["threshold"], curve["lower"], curve["upper"], color=BLUE, alpha=0.12, linewidth=0)
-    handles = [
-        *ax.plot(curve["threshold"], curve["estimate"], color=BLUE, linewidth=1.8),
-        *ax.plot(curve["threshold"], curve["act_on_all"], color=GREY, linewidth=1.2),
-        ax.axhline(0, color="black", linewidth=0.8),
-    ]
-    top = max(curve["upper"].max(), curve["act_on_all"].max(), 0.05) if curve["upper"].notna().any() else 1
-    ax.set(xlabel="Risk at which to act", ylabel="Net benefit", xlim=(0, 0.95), ylim=(-0.2 * top, 1.05 * top))
-    legend_beside(ax, handles, ["by the signature", "on everyone", "on nobody"])
+@figure(cohort=str, predicted=float, observed=float, lower=float, upper=float, style="")
+def plot_calibration(table: pd.DataFrame, panel: Panel) -> Size:
+    """Observed against predicted risk. Columns: `cohort`, `predicted`, `observed`, `lower` and `upper`."""
+    keys: list[Key] = []
+    for name, points, look in groups(table, "cohort", "cohort"):
+        predicted = points["predicted"]
+        panel.segments(predicted, points["lower"], predicted, points["upper"], color=look.colour, alpha=0.6)
+        keys.append((name, dot(look.colour, look.marker) | {"linestyle": look.line, "linewidth": 0.9, "markersize": 4}))
+        panel.line(predicted, points["observed"], **keys[-1][1])
+    panel.guide(0, 0, 1, 1)
+    panel.x_axis("Predicted risk", UNIT_RANGE)
+    panel.y_axis("Observed risk", UNIT_RANGE)
+    panel.legend(("Cohort", keys))
+    return SQUARE
+
+
+@figure(threshold=float, estimate=float, lower=float, upper=float, act_on_all=float, cohort="")
+def plot_decision_curve(table: pd.DataFrame, panel: Panel) -> Size:
+    """The net benefit of acting on the signature's risk, beside acting on everyone and on nobody.
+
+    Columns: `threshold`, `estimate`, `lower`, `upper` and `act_on_all`. Of several `cohort`s, the last is drawn.
+    """
+    curve = table[table["cohort"] == table["cohort"].iloc[-1]]
+    lines = {
+        "by the signature": (curve["estimate"], {"color": INK, "linewidth": 1.6}),
+        "on everyone": (curve["act_on_all"], {"color": "#888888", "linestyle": "dashed"}),
+        "on nobody": (np.zeros(len(curve)), {"color": "black", "linewidth": 0.8, "linestyle": "dotted"}),
+    }
+    for benefit, line in lines.values():
+        panel.line(curve["threshold"], benefit, **line)
+    panel.band(curve["threshold"], curve["lower"], curve["upper"], INK)
+    top = np.nanmax(curve[["estimate", "upper", "act_on_all"]].to_numpy(), initial=0.05)
+    panel.x_axis("Threshold risk", (0, 1))
+    panel.y_axis("Net benefit", (-0.25 * top, 1.05 * top))
+    panel.legend(("Acting", [(name, line) for name, (_, line) in lines.items()]))
+    return USUAL

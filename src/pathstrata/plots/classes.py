@@ -1,49 +1,79 @@
-"""How a score separates classes: principal components, box plots and ROC curves."""
-
-from collections.abc import Sequence
+"""How samples fall into groups: principal components, box plots and ROC curves."""
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
-from pathstrata.plots.style import GREY, colour, legend_beside, shorten
+from pathstrata.arrays import Floats
+from pathstrata.plots.accuracy import UNIT_RANGE
+from pathstrata.plots.figure import figure
+from pathstrata.plots.palette import Look
+from pathstrata.plots.panel import RULE, SQUARE, USUAL, Key, Panel, Size, dot, padded
+from pathstrata.plots.tables import GROUPS, first, groups
+from pathstrata.plots.text import SMALL
+from pathstrata.plots.thinning import visible
 
-
-def plot_components(ax: Axes, samples: pd.DataFrame, shares: Sequence[float]) -> None:
-    """`pc1` against `pc2`, coloured by the categorical `label`."""
-    handles = [
-        ax.scatter(part["pc1"], part["pc2"], s=14, color=colour(number), alpha=0.75, linewidths=0)
-        for number, (_, part) in enumerate(samples.groupby("label", observed=False))
-    ]
-    ax.set(xlabel=f"PC1 ({shares[0]:.0%})", ylabel=f"PC2 ({shares[1]:.0%})")
-    legend_beside(ax, handles, list(samples["label"].cat.categories))
-
-
-def plot_score_boxes(ax: Axes, samples: pd.DataFrame) -> None:
-    """The `score` of each categorical `label`, as a box with every sample beside it."""
-    names = []
-    for number, (label, scores) in enumerate(samples.groupby("label", observed=False)["score"]):
-        jitter = (np.arange(len(scores)) * 0.618 % 1 - 0.5) * 0.45
-        ax.scatter(scores, number + jitter, s=9, color=colour(number), alpha=0.55, linewidths=0)
-        ax.boxplot(
-            scores,
-            positions=[number],
-            orientation="horizontal",
-            widths=0.6,
-            showfliers=False,
-            medianprops={"color": "black"},
-        )
-        names.append(f"{shorten(label, 24)} ({len(scores)})")
-    ax.set_yticks(range(len(names)), names)
-    ax.set(xlabel="Score", ylim=(len(names) - 0.5, -0.5))
+_MOST_AS_VECTORS = 2500
+_LAYERS = 4
 
 
-def plot_roc(ax: Axes, curves: pd.DataFrame, labels: Sequence[str] = ()) -> None:
-    """A curve per value of `against`. One that is among `labels` has that label's colour; any other is black."""
-    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="dashed")
-    handles = []
-    for name, curve in curves.groupby("against", sort=False):
-        tint, width = (colour(list(labels).index(str(name))), 1.1) if name in labels else ("black", 2)
-        handles += ax.plot(1 - curve["specificity"], curve["sensitivity"], color=tint, linewidth=width)
-    ax.set(xlabel="1 - specificity", ylabel="Sensitivity", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    legend_beside(ax, handles, list(curves["against"].unique()), "Against")
+@figure(**GROUPS, pc1=float, pc2=float, pc1_share=np.nan, pc2_share=np.nan)
+def plot_components(table: pd.DataFrame, panel: Panel) -> Size:
+    """Samples on their first two principal components.
+
+    Columns: `group`, `pc1` and `pc2`; optionally each axis's share of the variance, `pc1_share` and `pc2_share`.
+    """
+    parts = list(groups(table, "class"))
+    # In turns, so that where groups mingle the last does not hide the others.
+    layers = _LAYERS if len(table) > 300 else 1
+    for layer in range(layers):
+        for _, rows, look in parts[:: -1 if layer % 2 else 1]:
+            _add_points(
+                panel, rows["pc1"].to_numpy()[layer::layers], rows["pc2"].to_numpy()[layer::layers], look, len(table)
+            )
+    for name, add_axis in (("pc1", panel.x_axis), ("pc2", panel.y_axis)):
+        share = first(table, f"{name}_share")
+        add_axis(name.upper() + ("" if np.isnan(share) else f" ({share:.0%} of variance)"), padded(table[name]))
+    keys = [(name, dot(look.colour, look.marker)) for name, _, look in parts]
+    panel.legend((first(table, "grouping"), keys))
+    return USUAL[0], 170
+
+
+@figure(**GROUPS, score=float)
+def plot_score_boxes(table: pd.DataFrame, panel: Panel) -> Size:
+    """Box plots with every sample; whiskers reach the last score within 1.5 box lengths. Columns: `group`, `score`."""
+    parts = list(groups(table.dropna(subset="score"), "class"))
+    for row, (_, rows, look) in enumerate(parts):
+        scores = rows["score"].to_numpy()
+        _add_points(panel, scores, row + 0.5 * (np.arange(len(scores)) * 0.618034 % 1 - 0.5), look, len(table))
+        lower, median, upper = np.percentile(scores, [25, 50, 75])
+        near = scores[(scores >= lower - 1.5 * (upper - lower)) & (scores <= upper + 1.5 * (upper - lower))]
+        panel.boxes(lower, row - 0.33, upper, row + 0.33, facecolor="none", edgecolor="black", linewidth=RULE, zorder=3)
+        panel.segments([min(near.min(), lower), upper], row, [lower, max(near.max(), upper)], row)
+        panel.segments(median, row - 0.33, median, row + 0.33, linewidth=1.4)
+        panel.text(f"n = {len(rows):,}", 1, row, panel.at("y", 4), ha="left", size=SMALL)
+    panel.rows([name for name, _, _ in parts], 120, 2)
+    panel.x_axis("Signature score", padded(table["score"]))
+    return USUAL[0], 26 * (len(parts) + 0.2)
+
+
+@figure(against=str, sensitivity=float, specificity=float, auc=np.nan, lower=np.nan, upper=np.nan, style="")
+def plot_roc(table: pd.DataFrame, panel: Panel) -> Size:
+    """ROC curves. Columns: `against`, `sensitivity` and `specificity`; optionally `auc`, `lower` and `upper`."""
+    keys: list[Key] = []
+    for name, curve, look in groups(table, "class", "against"):
+        line = {"color": look.colour, "linestyle": look.line, "linewidth": 1 if keys else 1.6}
+        points = np.column_stack([1 - curve["specificity"], curve["sensitivity"]])
+        panel.line(*points[visible(points)].T, **line)
+        auc, lower, upper = (first(curve, column) for column in ("auc", "lower", "upper"))
+        limits = f" ({lower:.2f} to {upper:.2f})" if lower < upper else ""
+        keys.append(((name, f"AUC {auc:.2f}{limits}") if auc == auc else name, line))
+    panel.guide(0, 0, 1, 1)
+    panel.x_axis("1 \N{MINUS SIGN} specificity", UNIT_RANGE)
+    panel.y_axis("Sensitivity", UNIT_RANGE)
+    panel.legend(("Against", keys))
+    return SQUARE
+
+
+def _add_points(panel: Panel, x: Floats, y: Floats, look: Look, total: int) -> None:
+    marks = {"markersize": np.clip(14 / total**0.25, 1.2, 4.5), "alpha": 0.8, "rasterized": total > _MOST_AS_VECTORS}
+    panel.line(x, y, **dot(look.colour, look.marker) | marks)

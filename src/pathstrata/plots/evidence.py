@@ -1,34 +1,51 @@
-"""The strength of evidence: ranked tests, and an observed value against its null."""
+"""An observed value against its null."""
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 
-from pathstrata.arrays import Floats
-from pathstrata.plots.style import BLUE, GREY, RED, legend_beside, shorten
+from pathstrata.plots.figure import figure
+from pathstrata.plots.grid import Grid
+from pathstrata.plots.palette import GREY
+from pathstrata.plots.panel import USUAL, Panel, Size, padded, round_ticks, swatch
+from pathstrata.plots.style import p_phrase
+from pathstrata.plots.tables import first
 
-
-def plot_ranked_tests(ax: Axes, table: pd.DataFrame) -> None:
-    """A bar of -log10 `p_value` per row, labelled by the index: grey unless `selected`, else by `weight`."""
-    signs = table["weight"] if "weight" in table else pd.Series(0, table.index)
-    kinds = {"selected, weight +1": RED, "selected, weight -1": BLUE, "selected": BLUE, "not selected": GREY}
-    kind = np.select([~table["selected"], signs > 0, signs < 0], ["not selected", *list(kinds)[:2]], "selected")
-    ax.barh(
-        range(len(table)),
-        -np.log10(table["p_value"].clip(1e-300).fillna(1)),
-        color=[kinds[name] for name in kind],
-    )
-    ax.set_yticks(range(len(table)), [shorten(name, 56) for name in table.index], fontsize=8)
-    ax.set(xlabel="-log10 P", ylim=(len(table) - 0.4, -0.6))
-    shown = [name for name in kinds if name in kind]
-    legend_beside(ax, [Patch(color=kinds[name]) for name in shown], shown)
+_BINS = 30
+_OBSERVED = {"color": "black", "linewidth": 1.5}
+_KEYS = "", [("observed", _OBSERVED), ("by chance", swatch(GREY))]
 
 
-def plot_null(ax: Axes, null: Floats, observed: float, label: str) -> None:
-    """A histogram of values by chance, with the observed one as a line."""
-    low, high = min(null.min(), observed) - 0.01, max(null.max(), observed) + 0.01
-    counts, edges = np.histogram(null, 30, (low, high))
-    ax.stairs(counts, edges, fill=True, color=GREY)
-    ax.axvline(observed, color=RED, linewidth=1.8)
-    ax.set_xlabel(label)
+@figure(estimate=float, observed=float, p_value=np.nan, measure="")
+def plot_null(table: pd.DataFrame, panel: Panel) -> Size:
+    """A histogram of the values that chance gives, with the observed one as a line.
+
+    Columns: `estimate`, a row per draw, and `observed`; optionally `p_value` and the `measure` on the axis.
+    """
+    limits, observed = padded(table[["estimate", "observed"]]), first(table, "observed")
+    counts, edges = np.histogram(table["estimate"].dropna(), _BINS, limits)
+    panel.boxes(edges[:-1], 0, edges[1:], counts, facecolor=GREY, edgecolor="white", linewidth=0.3)
+    panel.segments(observed, 0, observed, 1, transform=panel.at("x"), **_OBSERVED)
+    top = 1.05 * max(counts.max(), 1)
+    panel.x_axis(first(table, "measure"), limits)
+    panel.y_axis("Draws", (0, top), round_ticks(0, top, 4, whole=True))
+    if not np.isnan(p_value := first(table, "p_value")):
+        panel.note(p_phrase(p_value))
+    panel.legend(_KEYS)
+    return USUAL[0], 85
+
+
+@figure(panel=str, estimate=float, observed=float, p_value=np.nan, measure="")
+def plot_null_panels(table: pd.DataFrame, panel: Panel) -> Size:
+    """Small null histograms on common axes. Columns: those of `plot_null`, and the name of each `panel`."""
+    limits, parts = padded(table[["estimate", "observed"]]), list(table.groupby("panel", observed=True))
+    edges = np.linspace(*limits, _BINS + 1)
+    shares = np.array([np.histogram(rows["estimate"].dropna(), edges)[0] / len(rows) for _, rows in parts])
+    top = 1.05 * shares.max() or 1
+    headings = [(str(name), p_phrase(p) if (p := first(rows, "p_value")) == p else "") for name, rows in parts]
+    grid = Grid(panel, headings, (first(table, "measure"), limits), ("Share of draws", (0, top)))
+    for cell, (_, rows) in enumerate(parts):
+        x, observed = grid.x(cell, edges), grid.x(cell, first(rows, "observed"))
+        panel.boxes(x[:-1], grid.y(cell, 0), x[1:], grid.y(cell, shares[cell]), facecolor=GREY)
+        panel.segments(observed, grid.y(cell, 0), observed, grid.y(cell, top), **_OBSERVED)
+    panel.legend(_KEYS)
+    return grid.size

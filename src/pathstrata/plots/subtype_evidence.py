@@ -1,52 +1,60 @@
-"""The evidence for subtypes: their number, their stability, and each pathway against random sets."""
+"""The evidence for subtypes: their number, and each pathway against random sets."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
-from pathstrata.plots.style import BLUE, GREY, RED, legend_beside, shorten
-from pathstrata.plots.subtypes import add_group_strip
+from pathstrata.plots.figure import figure
+from pathstrata.plots.palette import GREY, INK, PALE
+from pathstrata.plots.panel import USUAL, Panel, Size, dot, padded, round_ticks, swatch
+
+_NULLS = {"published": ("unrelated genes", GREY, -0.18), "matched": ("genes of like variance", "#777777", 0.18)}
 
 
-def plot_gaps(ax: Axes, evidence: pd.DataFrame, found_k: int) -> None:
-    """The `gap` for each k over the limits of the two nulls. A supported k is filled."""
-    ks, gap, supported = evidence.index.to_numpy(), evidence["gap"].to_numpy(), evidence["supported"].to_numpy()
-    low = min(gap.min(), 0) - 0.03
-    handles = {
-        "within reach of a continuum": ax.bar(ks, evidence["continuum_limit"] - low, 0.7, low, color="#E3E3E3"),
-        "within reach of one Gaussian cloud": ax.bar(ks, evidence["cloud_limit"] - low, 0.4, low, color=GREY),
-        "not supported": ax.scatter(ks[~supported], gap[~supported], color="white", edgecolors=BLUE, zorder=3),
-        "supported": ax.scatter(ks[supported], gap[supported], color=BLUE, zorder=3),
+@figure(k=float, gap=float, cloud_limit=float, continuum_limit=float, supported=bool, chosen=False)
+def plot_gaps(table: pd.DataFrame, panel: Panel) -> Size:
+    """The evidence for each number of subtypes, over what data without groups can reach.
+
+    Columns: `k`, `gap`, `cloud_limit`, `continuum_limit` and `supported`; optionally `chosen`.
+    """
+    k, limits = table["k"], padded([0, *table[["gap", "cloud_limit", "continuum_limit"]].to_numpy().ravel()], 0.08)
+    panel.boxes(k - 0.36, limits[0], k + 0.36, table["continuum_limit"], facecolor=PALE)
+    panel.boxes(k - 0.2, limits[0], k + 0.2, table["cloud_limit"], facecolor=GREY)
+    ring: dict[str, Any] = dot("black") | {"markerfacecolor": "white", "markeredgewidth": 0.8}
+    marks = {
+        "chosen": (table["chosen"], ring | {"markersize": 10, "markerfacecolor": "none"}),
+        "supported": (table["supported"], dot("black") | {"markersize": 5.8}),
+        "not supported": (~table["supported"], ring),
     }
-    if found_k > 1:
-        handles["chosen"] = ax.scatter(found_k, gap[ks == found_k], 150, facecolors="none", edgecolors=RED)
-    ax.set(xticks=ks, xlabel="Number of groups, k", ylabel="Gap (higher is tighter)")
-    ax.margins(y=0.1)
-    legend_beside(ax, list(handles.values()), list(handles))  # type: ignore[arg-type]
+    for rows, mark in marks.values():
+        panel.line(k[rows], table["gap"][rows], **mark)
+    panel.x_axis(
+        "Number of groups, k",
+        (k.min() - 0.6, k.max() + 0.6),
+        round_ticks(k.min() - 0.5, k.max() + 0.5, 14, whole=True) if len(k) > 1 else k.tolist(),
+    )
+    panel.y_axis("Gap (higher is tighter)", limits)
+    panel.legend(
+        ("Observed", [(name, mark) for name, (rows, mark) in marks.items() if rows.any()]),
+        ("Within reach of", [("a continuum", swatch(PALE)), ("one Gaussian cloud", swatch(GREY))]),
+    )
+    return USUAL
 
 
-def plot_consensus(ax: Axes, consensus: pd.DataFrame, groups: Sequence[int], noun: str) -> None:
-    """A samples x samples matrix in the order of its groups, which are numbered from 1."""
-    image = ax.imshow(consensus, aspect="auto", cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
-    ax.set(xticks=[], yticks=[], xlabel=f"{len(consensus):,} samples")
-    add_group_strip(ax, groups, noun, columns=4)
-    ax.figure.colorbar(image, ax=ax, shrink=0.6, label="Share of subsamples together")
+@figure(pathway=str, ari=float, **{f"{null}_{end}": float for null in _NULLS for end in ("low", "high")})
+def plot_separation(table: pd.DataFrame, panel: Panel) -> Size:
+    """How well each pathway alone gives a grouping, over the range of its random sets.
 
-
-def plot_separation(ax: Axes, table: pd.DataFrame) -> None:
-    """Each row's `ari` over the 5th to 95th percentile of each null, in `<null>_low` and `<null>_high`."""
-    rows = np.arange(len(table))
-    nulls = {
-        "published": ("unrelated genes (published)", "#CCCCCC", -0.17),
-        "matched": ("genes of like variance", BLUE, 0.17),
-    }
-    handles = {
-        label: ax.hlines(rows + shift, table[f"{key}_low"] - 0.003, table[f"{key}_high"] + 0.003, tint, linewidth=3.5)
-        for key, (label, tint, shift) in nulls.items()
-    }
-    handles["the pathway"] = ax.vlines(table["ari"], rows - 0.4, rows + 0.4, RED, linewidth=2)
-    ax.set_yticks(rows, [shorten(name, 48) for name in table.index], fontsize=8)
-    ax.set(xlabel="Adjusted Rand index", ylim=(len(table) - 0.4, -0.6))
-    legend_beside(ax, list(handles.values()), list(handles))
+    Columns: `pathway`, `ari`, `published_low`, `published_high`, `matched_low` and `matched_high`.
+    """
+    rows, limits = np.arange(len(table)), padded([0, *table.filter(regex="^ari$|_low$|_high$").to_numpy().ravel()])
+    least = 0.004 * (limits[1] - limits[0])  # a range of no width must still show
+    for null, (_, colour, shift) in _NULLS.items():
+        low, high = table[f"{null}_low"] - least, table[f"{null}_high"] + least
+        panel.boxes(low, rows + shift - 0.16, high, rows + shift + 0.16, facecolor=colour)
+    mark = dot(INK, "D") | {"markerfacecolor": "white", "markeredgewidth": 0.9, "markersize": 4}
+    panel.line(table["ari"], rows, **mark)
+    panel.x_axis("Adjusted Rand index", limits)
+    panel.legend(("", [("the pathway", mark)]), ("Random sets of", [(n, swatch(c)) for n, c, _ in _NULLS.values()]))
+    return 160, panel.rows(table["pathway"].tolist(), 250)

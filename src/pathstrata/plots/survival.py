@@ -1,77 +1,114 @@
-"""Kaplan-Meier curves and forest plots."""
+"""Kaplan-Meier curves."""
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
 
-from pathstrata.plots.style import BLUE, GREY, colour, legend_beside, line_style, shorten
+from pathstrata.arrays import Floats
+from pathstrata.plots.figure import figure
+from pathstrata.plots.grid import Grid
+from pathstrata.plots.palette import Look
+from pathstrata.plots.panel import Key, Panel, Size, round_ticks, swatch
+from pathstrata.plots.style import p_phrase
+from pathstrata.plots.tables import GROUPS, first, groups
+from pathstrata.plots.text import SMALL, fitted, width
+from pathstrata.plots.thinning import visible
+
+_CURVES = GROUPS | {
+    **dict.fromkeys(["time", "survival", "lower", "upper"], float),
+    "group": "All",
+    "unit": "",
+    "measure": "Event-free probability",
+    "log_rank_p": np.nan,
+}
+_MOST_BANDS = 4
+_MOST_MARKS = 250
+_ROW = 10
 
 
-def plot_survival(ax: Axes, curves: pd.DataFrame, unit: str = "years", *, detailed: bool = True) -> None:
-    """Draw stacked Kaplan-Meier tables with a categorical `group` column, which fixes each group's colour.
+@figure(**_CURVES, at_risk=float, censored=float)
+def plot_survival(table: pd.DataFrame, panel: Panel) -> Size:
+    """Kaplan-Meier curves with censor marks, 95% intervals and the numbers at risk.
 
-    `detailed` adds the 95% bands, the censored, the legend and the numbers at risk.
+    Columns: those of `kaplan_meier`; optionally `group`, the `unit` of time, the `measure` on the y axis, and
+    `log_rank_p`. The intervals are bands for up to four groups, and bars at the marked times for more.
     """
-    end = curves["time"].max() or 1
-    ticks = [tick for tick in MaxNLocator(6 if detailed else 3, steps=[1, 2, 5, 10]).tick_values(0, end) if tick <= end]
-    groups = [(n, name, curves[curves["group"] == name]) for n, name in enumerate(curves["group"].cat.categories)]
-    groups = [group for group in groups if len(group[2])]
-    handles = []
-    for row, (number, name, curve) in enumerate(groups):
-        time, survival, lower, upper = (
-            np.concatenate([[column != "time"], curve[column]]) for column in ("time", "survival", "lower", "upper")
-        )
-        tint = colour(number)
-        handles += ax.step(time, survival, where="post", color=tint, linewidth=1.4, linestyle=line_style(number))
-        if not detailed:
-            continue
-        if len(groups) <= 4:
-            ax.fill_between(time, lower, upper, step="post", color=tint, alpha=0.1, linewidth=0)
-        censored = curve[curve["censored"] > 0]
-        ax.plot(censored["time"], censored["survival"], "|", color=tint, markersize=5, markeredgewidth=0.7)
-        depth = -50 - 11 * row
-        _below(ax, shorten(name, 18), 0, depth, tint, left=True)
-        for tick, count in zip(
-            ticks, np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], ticks)], strict=True
-        ):
-            _below(ax, str(count), tick, depth, tint)
-    ax.set(xlim=(0, end * 1.03), ylim=(0, 1.03), xticks=ticks)
-    if detailed:
-        _below(ax, "At risk", 0, -39, "black", left=True)
-        ax.set(xlabel=f"Time ({unit})", ylabel="Share without the event")
-        legend_beside(ax, handles, [name for _, name, _ in groups])
+    end = table["time"].max() or 1
+    ticks, curves = round_ticks(0, end, 6), list(groups(table, "subtype"))
+    panel.x_axis(time_label(first(table, "unit")), (0, end * 1.03), ticks)
+    panel.y_axis(first(table, "measure"), (0, 1.03))
+    keys: list[Key] = []
+    for row, (name, rows, look) in enumerate(curves):
+        curve = rows.sort_values("time")
+        time, survival, lower, upper = _steps(curve, end)
+        keys.append((name, {"color": look.colour, "linestyle": look.line}))
+        panel.line(time, survival, **keys[-1][1])
+        if len(curves) <= _MOST_BANDS:
+            panel.band(time, lower, upper, look.colour)
+        else:
+            _add_bars(panel, curve, np.array(ticks[1:]) - 0.08 * end * row / len(curves), look)
+        marks = curve.loc[curve["censored"] > 0, ["time", "survival"]].to_numpy()
+        marks = marks[visible(marks / [end, 1], _MOST_MARKS // 4) if len(marks) > _MOST_MARKS else slice(None)]
+        panel.line(*marks.T, color=look.colour, linestyle="none", marker="|", markersize=4, markeredgewidth=0.6)
+    _add_at_risk(panel, curves, ticks)
+    if not np.isnan(p_value := first(table, "log_rank_p")):
+        panel.note(f"Log-rank {p_phrase(p_value)}")
+    if len(keys) > 1:
+        panel.legend((first(table, "grouping"), keys))
+    return 210, 150
 
 
-def plot_hazard_ratios(ax: Axes, table: pd.DataFrame) -> None:
-    """A forest plot of the columns `hazard_ratio`, `lower` and `upper`, labelled by the index."""
-    rows = np.arange(len(table))
-    ratio, lower, upper = (table[name].clip(0.01, 100).to_numpy(float) for name in ("hazard_ratio", "lower", "upper"))
-    ax.axvline(1, color=GREY, linewidth=0.8)
-    ax.hlines(rows, lower, upper, color=BLUE)
-    ax.plot(ratio, rows, "s", color=BLUE, markersize=4)
-    low, high = np.nanmin([*lower, 0.8]) / 1.1, np.nanmax([*upper, 1.25]) * 1.1
-    ax.set(xscale="log", xlim=(low, high), ylim=(len(table) - 0.4, -0.6), xlabel="Hazard ratio (95% interval)")
-    wanted = (
-        [0.5, 0.8, 1, 1.25, 1.5, 2, 3]
-        if high / low < 5
-        else [0.1, 0.25, 0.5, 1, 2, 4, 10]
-        if high / low < 60
-        else [0.01, 0.1, 1, 10, 100]
-    )
-    ax.xaxis.set(major_locator=FixedLocator(wanted), minor_locator=NullLocator())
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.set_yticks(rows, [shorten(name, 45) for name in table.index])
+@figure(**_CURVES, panel=str)
+def plot_survival_panels(table: pd.DataFrame, panel: Panel) -> Size:
+    """Small Kaplan-Meier plots with 95% bands. Columns: those of `plot_survival`, and the name of each `panel`."""
+    end, parts = table["time"].max() or 1, list(table.groupby("panel", observed=True))
+    p_values = [first(rows, "log_rank_p") for _, rows in parts]
+    headings = [(str(name), "" if np.isnan(p) else p_phrase(p)) for (name, _), p in zip(parts, p_values, strict=True)]
+    x_axis, y_axis = (time_label(first(table, "unit")), (0, end * 1.03)), (first(table, "measure"), (0, 1.03))
+    grid, keys = Grid(panel, headings, x_axis, y_axis), list[Key]()
+    cells = {name: cell for cell, (name, _) in enumerate(parts)}
+    for name, rows, look in groups(table, "subtype"):
+        pieces = []
+        for part, curve in rows.groupby("panel", observed=True):
+            time, *shares = _steps(curve.sort_values("time"), end)
+            pieces += [np.vstack([grid.x(cells[part], time), grid.y(cells[part], shares)]), np.full((4, 1), np.nan)]
+        x, survival, lower, upper = np.hstack(pieces)
+        keys.append((name, {"color": look.colour, "linestyle": look.line, "linewidth": 1}))
+        panel.line(x, survival, **keys[-1][1])
+        panel.band(x, lower, upper, look.colour)
+    panel.legend((first(table, "grouping"), keys))
+    return grid.size
 
 
-def _below(ax: Axes, text: str, time: float, depth: float, tint: str, left: bool = False) -> None:
-    ax.annotate(
-        text,
-        (time, 0),
-        (-16 if left else 0, depth),
-        textcoords="offset points",
-        ha="right" if left else "center",
-        color=tint,
-        fontsize=8,
-        annotation_clip=False,
-    )
+def time_label(unit: str) -> str:
+    return f"Time ({unit})" if unit else "Time"
+
+
+def _steps(curve: pd.DataFrame, end: float) -> Floats:
+    """The time, survival and limits of each corner, from time 0."""
+    points = np.column_stack([curve[name] for name in ("time", "survival", "lower", "upper")])
+    points = np.vstack([[0, 1, 1, 1], points])
+    changes = np.append(True, np.diff(points[:, 1]) != 0)
+    changes[-1] = True
+    points = points[changes]
+    corners = np.repeat(points[visible(points / [end, 1, 1, 1], 500)], 2, axis=0)
+    return np.vstack([corners[1:, 0], corners[:-1, 1:].T])
+
+
+def _add_bars(panel: Panel, curve: pd.DataFrame, times: Floats, look: Look) -> None:
+    times = times[(times >= curve["time"].min()) & (times <= curve["time"].max())]
+    last = curve.iloc[np.searchsorted(curve["time"], times, "right") - 1]
+    panel.segments(times, last["lower"], times, last["upper"], color=look.colour, alpha=0.6)
+
+
+def _add_at_risk(panel: Panel, curves: list[tuple[str, pd.DataFrame, Look]], ticks: list[float]) -> None:
+    key = -10 - width(f"{max(rows['at_risk'].max() for _, rows, _ in curves):,.0f}", SMALL) / 2
+    names = [fitted(name, 100, 1, SMALL) for name, _, _ in curves]
+    left = key - 7 - width("\n".join(names), SMALL)
+    panel.text("Number at risk", 0, 0, panel.at("axes", left, -36), ha="left", size=SMALL, bold=True)
+    for row, (_, rows, look) in enumerate(curves, 1):
+        curve, depth = rows.sort_values("time"), -36 - _ROW * row
+        panel.line([0], [0], transform=panel.at("axes", key, depth), clip_on=False, **swatch(look.colour))
+        panel.text(names[row - 1], 0, 0, panel.at("axes", key - 7, depth), ha="right", size=SMALL)
+        counts = np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], ticks)]
+        for tick, count in zip(ticks, counts, strict=True):
+            panel.text(f"{count:,.0f}", tick, 0, panel.at("x", 0, depth), size=SMALL)

@@ -1,96 +1,124 @@
 """The figures of how a signature does in each cohort."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from pathstrata.data.outcomes import Endpoint
 from pathstrata.plots.accuracy import plot_auc_over_time, plot_calibration, plot_decision_curve
 from pathstrata.plots.classes import plot_components, plot_roc, plot_score_boxes
-from pathstrata.plots.survival import plot_hazard_ratios
+from pathstrata.plots.forest import plot_forest
+from pathstrata.plots.palette import styles
+from pathstrata.plots.survival import plot_survival_panels
+from pathstrata.preprocess.cohort_axes import with_axes
+from pathstrata.report.drawing import styled
 from pathstrata.report.page import Page
-from pathstrata.report.sections import add_cox_model, add_survival
+from pathstrata.report.sections import add_cox_model, add_survival, survival_table
+from pathstrata.report.wording import outcome_name
 from pathstrata.signatures.calibration import time_span
-from pathstrata.validation.diagnosis import Diagnosis
+from pathstrata.stats.survival_groups import SurvivalByGroup
+from pathstrata.validation.diagnosis import ALL_OTHERS, Diagnosis
 from pathstrata.validation.evaluation import Judgement, Role
 from pathstrata.validation.external import ValidationAnalysis
-from pathstrata.validation.figures import curve_table, figure_rows, judgements_of
+from pathstrata.validation.figures import POOLED, curve_table, figure_rows, judgements_of
+
+_HALVES = {"low": "low", "high": "high"}
+_MOST_TRAINING_CURVES = 3
+_CUT_OFF = "The cut-off is a median score, and was not searched for."
 
 
 def add_curves(page: Page, result: ValidationAnalysis, role: Role) -> None:
     evaluations = result.evaluations_of(role)
+    cohorts = styles("cohort", (cohort.name for cohort in result.study.cohorts))
+    in_panels = role == "training" and len(evaluations) > _MOST_TRAINING_CURVES
     for outcome in result.study.outcomes:
-        judgements = judgements_of(evaluations, outcome.name)
+        judgements, name = judgements_of(evaluations, outcome.name), f"{role}_{outcome.name}"
         if judgements and role != "training":
-            _add_across_cohorts(page, f"{role}_{outcome.name}", judgements, result.scrutiny.horizon)
+            looks = cohorts | ({POOLED: "overall"} if len(judgements) > 1 else {})
+            _add_forest(page, name, judgements, role, looks)
+            _add_accuracy(page, name, judgements, result.scrutiny.horizon, looks)
+        splits = {each.cohort: each.groups for each in judgements if each.groups}
+        if in_panels and splits and isinstance(outcome, Endpoint):
+            add_panels(page, f"{name}_survival", splits, outcome, f"Each training cohort. {_CUT_OFF}")
+    classes = _class_styles(result)
     for evaluation in evaluations:
-        if evaluation.judgements:
-            page.heading(f"{evaluation.cohort} ({role})")
+        title = f"{evaluation.cohort} ({role})"
+        if any(each.adjusted or each.diagnosis or (each.groups and not in_panels) for each in evaluation.judgements):
+            page.heading(title)
         for each in evaluation.judgements:
             name = f"{role}_{each.cohort}_{each.outcome.name}"
-            if each.groups and isinstance(each.outcome, Endpoint):
-                title = f"{each.outcome.name}, {role}: {each.cohort}"
-                caption = "The high and the low group. The cut-off is a median score, and was not searched for."
-                add_survival(page, name, title, each.groups, each.outcome, caption)
+            if each.groups and isinstance(each.outcome, Endpoint) and not in_panels:
+                table = survival_table(each.groups, each.outcome, _HALVES, "Score")
+                add_survival(page, name, table, f"The high and the low group. {_CUT_OFF}", title)
             if each.adjusted:
-                caption = f"Multivariate Cox model of {each.outcome.name}."
-                add_cox_model(page, f"{name}_adjusted", each.adjusted, caption, forest=role == "validation")
+                caption = f"Multivariate Cox model of {outcome_name(each.outcome.name)}."
+                add_cox_model(
+                    page, f"{name}_adjusted", each.adjusted, caption, forest=role == "validation", title=title
+                )
             if each.diagnosis:
-                _add_diagnosis(page, name, each.diagnosis)
+                _add_diagnosis(page, name, each.diagnosis, classes, title)
 
 
-def _add_across_cohorts(page: Page, name: str, judgements: Sequence[Judgement], horizon: float | None) -> None:
+def add_panels(page: Page, name: str, splits: Mapping[str, SurvivalByGroup], endpoint: Endpoint, caption: str) -> None:
+    """A small Kaplan-Meier plot for each split into high and low."""
+    tables = {title: survival_table(split, endpoint, _HALVES, "Score") for title, split in splits.items()}
+    table = pd.concat(tables, names=["panel", None]).droplevel(1).reset_index()
+    page.figure(name, plot_survival_panels, table, f"{caption} Bands are 95% intervals, and P is the log-rank test's.")
+
+
+def _class_styles(result: ValidationAnalysis) -> dict[str, str]:
+    found = [each.diagnosis for evaluation in result.evaluations for each in evaluation.judgements if each.diagnosis]
+    names = [name for diagnosis in found for name in diagnosis.samples["label"].cat.categories]
+    # Cohorts may write one class in different letter cases.
+    looks = styles("class", (name.casefold() for name in names if name != "other classes"))
+    return {name: looks.get(name.casefold(), "other") for name in names}
+
+
+def _add_forest(page: Page, name: str, judgements: Sequence[Judgement], role: Role, looks: Mapping[str, str]) -> None:
+    if len(judgements) < 2:
+        return
+    outcome, rows = judgements[0].outcome, pd.DataFrame(figure_rows(judgements))
+    column, measure = ("hazard_ratio", "Hazard ratio per SD") if isinstance(outcome, Endpoint) else ("auc", "AUC")
+    # Folds share their training data, so the usual P would be too small.
+    columns = ["cohort", column, f"{column}_lower", f"{column}_upper", *["p_value"] * (role != "held-out")]
+    table = rows.reindex(columns=columns).rename(columns=lambda name: name.removeprefix(f"{column}_"))
+    table = styled(table, looks, "cohort", measure=measure).rename(columns={"cohort": "term"})
+    caption = f"The score and {outcome_name(outcome.name)} in each cohort. The diamond is over all of them."
+    page.figure(f"{name}_forest", plot_forest, table, caption)
+
+
+def _add_accuracy(
+    page: Page, name: str, judgements: Sequence[Judgement], horizon: float | None, looks: Mapping[str, str]
+) -> None:
     outcome, what = judgements[0].outcome, "the class"
     if isinstance(outcome, Endpoint):
-        what = f"an event of {outcome.name} within {time_span(horizon or 0, outcome.in_years)}"
-        if len(judgements) > 1:
-            ratios = (
-                pd.DataFrame(figure_rows(judgements)).set_index("cohort").filter(regex="^hazard_ratio(_lower|_upper)?$")
-            )
-            ratios.columns = pd.Index(["hazard_ratio", "lower", "upper"])
-            caption = f"{outcome.name}, per SD of the score."
-            page.figure(
-                f"{name}_forest",
-                ratios,
-                caption,
-                lambda ax: plot_hazard_ratios(ax, ratios),
-                (5.2, 1 + 0.25 * len(ratios)),
-            )
+        what = f"an event of {outcome_name(outcome.name)} within {time_span(horizon or 0, outcome.in_years)}"
         aucs = curve_table(judgements, "auc_at_time", "time")
         if aucs["estimate"].notna().any():
-            caption = f"The AUC for {outcome.name} by each time. The band is the 95% interval over all cohorts."
-            page.figure(f"{name}_auc", aucs, caption, lambda ax: plot_auc_over_time(ax, aucs, outcome.unit))
+            caption = f"The AUC for {outcome_name(outcome.name)} by each time, with the 95% band over all cohorts."
+            page.figure(f"{name}_auc", plot_auc_over_time, styled(aucs, looks, "cohort", unit=outcome.unit), caption)
     tables = {each.cohort: each.calibration for each in judgements if each.calibration is not None}
-    if tables:
+    if any(map(len, tables.values())):
         points = pd.concat(tables, names=["cohort", None]).droplevel(1).reset_index()
-        cohorts = [each.cohort for each in judgements]
         caption = f"Calibration of the risk of {what}, with 95% intervals."
-        page.figure(f"{name}_calibration", points, caption, lambda ax: plot_calibration(ax, points, cohorts))
+        page.figure(f"{name}_calibration", plot_calibration, styled(points, looks, "cohort"), caption)
     benefit = curve_table(judgements, "net_benefit", "threshold")
     if len(benefit):
         benefit["act_on_all"] = curve_table(judgements, "net_benefit_of_all", "threshold")["estimate"]
-        overall = benefit[benefit["cohort"] == benefit["cohort"].iloc[-1]]
         caption = f"Decision curve for acting on the risk of {what}, over all cohorts, with its 95% band."
-        page.figure(f"{name}_decision", benefit, caption, lambda ax: plot_decision_curve(ax, overall))
+        page.figure(f"{name}_decision", plot_decision_curve, benefit, caption)
 
 
-def _add_diagnosis(page: Page, name: str, diagnosis: Diagnosis) -> None:
-    samples = diagnosis.samples
-    labels = list(samples["label"].cat.categories)
-    page.table(
-        f"{name}_contrasts",
-        diagnosis.contrasts,
-        "The class against the others: the AUC, and Welch's t-test of the score.",
-    )
-    page.figure(f"{name}_roc", diagnosis.curves, "ROC curves.", lambda ax: plot_roc(ax, diagnosis.curves, labels))
-    page.figure(
-        f"{name}_boxes",
-        samples[["label", "score"]],
-        "The score in each class.",
-        lambda ax: plot_score_boxes(ax, samples),
-    )
+def _add_diagnosis(page: Page, name: str, diagnosis: Diagnosis, looks: Mapping[str, str], title: str) -> None:
+    caption = "The class against the others: the AUC, and Welch's t-test of the score."
+    page.table(f"{name}_contrasts", diagnosis.contrasts, caption)
+    curves = diagnosis.curves.merge(diagnosis.contrasts[["against", "auc", "lower", "upper"]], "left", "against")
+    curves = styled(curves, {**looks, ALL_OTHERS: "overall"}, "against")
+    page.figure(f"{name}_roc", plot_roc, curves, "ROC curves, with the AUC and 95% interval of that table.", title)
+    samples = diagnosis.samples.rename(columns={"label": "group"})
+    caption = "The score in each class: median, quartiles, and whiskers of at most 1.5 box lengths."
+    page.figure(f"{name}_boxes", plot_score_boxes, styled(samples[["group", "score"]], looks), caption, title)
     if diagnosis.variance_shares is not None:
-        shares, caption = diagnosis.variance_shares.tolist(), "Principal components of the signature's genes."
-        page.figure(
-            f"{name}_pca", samples[["label", "pc1", "pc2"]], caption, lambda ax: plot_components(ax, samples, shares)
-        )
+        table = with_axes(samples[["group"]], samples[["pc1", "pc2"]].to_numpy(), diagnosis.variance_shares)
+        caption = "Principal components of the signature's genes."
+        page.figure(f"{name}_pca", plot_components, styled(table, looks), caption, title)

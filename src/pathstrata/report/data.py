@@ -1,13 +1,20 @@
 """The report section on the data that were analysed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.question import Question
+from pathstrata.plots.classes import plot_components
+from pathstrata.plots.diagrams import plot_sample_flow
+from pathstrata.plots.palette import styles
 from pathstrata.plots.style import shorten
+from pathstrata.preprocess.characteristics import characteristics, sample_flow
 from pathstrata.preprocess.checks import check_cohorts
+from pathstrata.preprocess.cohort_axes import CohortAxes
+from pathstrata.report.drawing import styled
 from pathstrata.report.page import Page
 
 _NOTES_LENGTH = 400
@@ -19,20 +26,29 @@ def add_data(
     exclusions: pd.DataFrame,
     extra: pd.DataFrame | None = None,
     question: Question | None = None,
+    *,
+    columns: Sequence[str] = (),
+    sources: Sequence[str] = (),
+    roles: Mapping[str, str] | None = None,
 ) -> None:
-    """The cohorts and what the checks found in them. Serious findings also go among the page's caveats."""
+    """The cohorts and what the checks found in them. Serious findings also go among the page's caveats.
+
+    `columns` are the clinical ones that the analysis used. `sources` names the cohort that each was split from.
+    """
     page.section("Data")
-    left_out = exclusions["cohort"].value_counts()
+    names = [cohort.name for cohort in cohorts]
+    flow = sample_flow(cohorts, sources or names, exclusions, roles or {})
+    page.figure("sample_flow", plot_sample_flow, flow, "The samples that were read, left out and analysed.")
     table = pd.DataFrame(
         {
-            "cohort": [cohort.name for cohort in cohorts],
+            "cohort": names,
             "scale": [cohort.scale for cohort in cohorts],
             "genes": [cohort.symbols.nunique() for cohort in cohorts],
             "samples_analysed": [len(cohort.samples) for cohort in cohorts],
-            "left_out": [int(left_out.get(cohort.name, 0)) for cohort in cohorts],
         }
     )
     page.table("cohorts", table if extra is None else table.join(extra), "The cohorts.")
+    _add_characteristics(page, characteristics(cohorts, question, columns), names)
     page.file("excluded_samples", exclusions)
     findings = check_cohorts(cohorts, question)
     page.heading("Checks")
@@ -47,3 +63,39 @@ def add_data(
     for cohort in cohorts:
         page.heading(cohort.name)
         page.notes([shorten(note, _NOTES_LENGTH) for note in cohort.notes])
+
+
+def add_correction(page: Page, axes: CohortAxes | None, cohorts: Sequence[Cohort], correction: str) -> None:
+    """`cohorts` are all those of the report, which fixes their colours."""
+    if axes is None:
+        return
+    page.heading("Differences between cohorts")
+    looks = styles("cohort", (cohort.name for cohort in cohorts))
+    samples, genes = len(axes.before), axes.genes
+    captions = {
+        "before": f"{samples:,} samples as read, on the {genes:,} shared genes that vary most within cohorts.",
+        "after": f"The same samples and genes after {correction}.",
+    }
+    for (when, caption), table in zip(captions.items(), (axes.before, axes.after), strict=True):
+        points = styled(table, looks, grouping="Cohort")
+        page.figure(f"cohorts_{when}_correction", plot_components, points, caption, f"{when.capitalize()} correction")
+
+
+def _add_characteristics(page: Page, table: pd.DataFrame, cohorts: Sequence[str]) -> None:
+    cells: dict[str, dict[str, str]] = {}
+    for row in table.to_dict("records"):
+        label = f"{row['characteristic']}: {row['level']}" if row["level"] else row["characteristic"]
+        cells.setdefault(label, {})[row["cohort"]] = _cell(row)
+    rows = [[label, *(own.get(cohort, "") for cohort in cohorts)] for label, own in cells.items()]
+    caption = (
+        "The samples analysed: number (share of the cohort), or median (quartiles). Follow-up is from the reverse "
+        "Kaplan-Meier curve. An empty cell was not recorded."
+    )
+    page.table("cohort_characteristics", table, caption, pd.DataFrame(rows, columns=["", *cohorts]), whole=True)
+
+
+def _cell(row: Mapping[Any, Any]) -> str:
+    if pd.notna(row["share"]):
+        return f"{row['samples']:,} ({row['share']:.0%})"
+    quartiles = (row[name] for name in ("median", "first_quartile", "third_quartile"))
+    return "{} ({} to {})".format(*("not reached" if pd.isna(x) else f"{float(f'{x:.3g}'):,g}" for x in quartiles))

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -14,7 +14,8 @@ import pandas as pd
 
 from pathstrata import progress
 from pathstrata.io.tables import write_table
-from pathstrata.report.drawing import Drawing, render
+from pathstrata.plots.figure import Plot
+from pathstrata.report.drawing import Drawing, Image, render
 from pathstrata.report.glossary import terms_in
 from pathstrata.report.table_view import table_view
 
@@ -26,9 +27,9 @@ class Page:
     title: str
     conclusion: list[str]
     caveats: list[str]
+    figures: dict[str, Drawing] = field(default_factory=dict)
     _sections: list[tuple[str, list[dict[str, Any]]]] = field(default_factory=list)
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    _drawings: dict[str, Drawing] = field(default_factory=dict)
     _documents: dict[str, str] = field(default_factory=dict)
 
     def section(self, title: str) -> None:
@@ -82,19 +83,11 @@ class Page:
         """How the page numbers the tables and figures so far whose names match, such as "Figure 2"."""
         return [label for name, label in self._labels().items() if re.fullmatch(pattern, name)]
 
-    def figure(
-        self,
-        name: str,
-        numbers: pd.DataFrame,
-        caption: str,
-        draw: Callable[[Any], object],
-        size: tuple[float, float] = (5.2, 3.6),
-        grid: tuple[int, int] | None = None,
-    ) -> None:
-        """`draw` gets the axes, or with a `grid` a flat array of them. `numbers` are written under the same name."""
-        name = self.file(name, numbers)
-        self._drawings[name] = Drawing(draw, size, grid)
-        self._add(kind="figure", name=name, caption=caption, width=round(size[0] * 90))
+    def figure(self, name: str, plot: Plot, table: pd.DataFrame, caption: str, title: str = "") -> None:
+        """The table that `plot` draws is written under the figure's name."""
+        name = self.file(name, table)
+        self.figures[name] = Drawing(plot, table, caption, title)
+        self._add(kind="figure", name=name, caption=caption)
 
     def write(self, folder: Path) -> None:
         (folder / "tables").mkdir()
@@ -102,14 +95,14 @@ class Page:
         for name, table in self._tables.items():
             write_table(table, folder / "tables" / f"{name}.tsv")
         images = {}
-        with progress.step("Drawing figures", len(self._drawings)) as advance:
-            for name, drawing in self._drawings.items():
+        with progress.step("Drawing figures", len(self.figures)) as advance:
+            for name, drawing in self.figures.items():
                 images[name] = render(drawing, folder / "figures" / name)
                 advance()
         for name, text in {**self._documents, "report.html": self._html(images)}.items():
             (folder / name).write_text(text, encoding="utf-8", newline="\n")
 
-    def _html(self, images: dict[str, str]) -> str:
+    def _html(self, images: dict[str, Image]) -> str:
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
         )

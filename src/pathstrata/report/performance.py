@@ -1,5 +1,6 @@
 """The tables of how a signature does: per cohort, against chance, and against other signatures."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,11 @@ import pandas as pd
 
 from pathstrata.data.outcomes import Endpoint
 from pathstrata.plots.evidence import plot_null
+from pathstrata.plots.palette import styles
 from pathstrata.plots.style import format_p, p_phrase
-from pathstrata.preprocess.study import Study
 from pathstrata.report.data import add_data
 from pathstrata.report.page import Page
-from pathstrata.report.sections import add_survival
+from pathstrata.report.sections import add_survival, survival_table
 from pathstrata.report.signature_conclusions import metric_name
 from pathstrata.signatures.calibration import time_span
 from pathstrata.stats.survival_groups import survival_by_group
@@ -81,13 +82,8 @@ def add_measures(page: Page, result: ValidationAnalysis, role: Role) -> None:
 def add_null(page: Page, name: str, test: NullTest | None, label: str, caption: str) -> None:
     if test:
         caption += f" (grey; {len(test.null):,} draws), and this signature (line): {p_phrase(test.p_value)}."
-        page.figure(
-            name,
-            pd.DataFrame({"estimate": test.null}),
-            caption,
-            lambda ax: plot_null(ax, test.null, test.observed, label),
-            (5.2, 2.2),
-        )
+        table = pd.DataFrame({"estimate": test.null, "observed": test.observed, "p_value": test.p_value})
+        page.figure(name, plot_null, table.assign(measure=label), caption)
 
 
 def add_rivals(page: Page, result: ValidationAnalysis, role: Role) -> None:
@@ -106,25 +102,29 @@ def add_rivals(page: Page, result: ValidationAnalysis, role: Role) -> None:
         page.table(f"{role}_comparison", table, caption, table.rename(columns={"estimate": metric_name(result)}))
 
 
-def add_study(page: Page, study: Study) -> None:
+def add_study(page: Page, result: ValidationAnalysis, training: Sequence[str]) -> None:
     """The cohorts, with their event counts and their own survival curves."""
-    counts = {}
+    study, counts = result.study, {}
     for outcome in study.outcomes:
         label = f"events of {outcome.name}" if isinstance(outcome, Endpoint) else "in_class"
         counts[label] = np.bincount(study.cohort_of, np.nan_to_num(outcome.positive)).astype(int)
-    add_data(page, study.cohorts, study.exclusions, pd.DataFrame(counts), study.question)
-    cohorts = pd.Categorical.from_codes(study.cohort_of, pd.Index([cohort.name for cohort in study.cohorts]))
+    names = [cohort.name for cohort in study.cohorts]
+    add_data(
+        page,
+        study.cohorts,
+        study.exclusions,
+        pd.DataFrame(counts),
+        study.question,
+        columns=result.scrutiny.adjust,
+        sources=study.sources,
+        roles={source: "training" if source in training else "validation" for source in study.sources},
+    )
+    cohorts = pd.Categorical.from_codes(study.cohort_of, pd.Index(names))
     for outcome in study.outcomes:
         if isinstance(outcome, Endpoint) and outcome.events:
             groups = survival_by_group(outcome.time, outcome.event, cohorts)
-            add_survival(
-                page,
-                f"cohorts_{outcome.name}",
-                f"{outcome.name} by cohort",
-                groups,
-                outcome,
-                "Each cohort's own survival.",
-            )
+            table = survival_table(groups, outcome, styles("cohort", names), "Cohort")
+            add_survival(page, f"cohorts_{outcome.name}", table, "Each cohort's own survival.")
 
 
 def _cell(row: dict[Any, Any], name: str) -> str:

@@ -6,52 +6,51 @@ from typing import Any
 import pandas as pd
 
 from pathstrata.data.outcomes import Endpoint
-from pathstrata.plots.evidence import plot_ranked_tests
-from pathstrata.plots.style import p_phrase, shorten
-from pathstrata.plots.survival import plot_hazard_ratios, plot_survival
+from pathstrata.plots.forest import plot_forest
+from pathstrata.plots.pathways import plot_pathways
+from pathstrata.plots.survival import plot_survival
+from pathstrata.report.drawing import styled
 from pathstrata.report.page import Page
-from pathstrata.report.wording import count, pathway_labels
+from pathstrata.report.wording import count, outcome_name, pathway_labels
 from pathstrata.stats.cox import CoxFit
 from pathstrata.stats.survival_groups import SurvivalByGroup
 
-MOST_ROWS = 15
+_MOST_BARS = 20
 
 
-def add_survival(page: Page, name: str, title: str, groups: SurvivalByGroup, endpoint: Endpoint, caption: str) -> None:
-    def draw(ax: Any) -> None:
-        plot_survival(ax, groups.curves, endpoint.unit)
-        test = f"\nlog-rank {p_phrase(groups.log_rank.p_value)}" if groups.log_rank.df else ""
-        ax.set_title(shorten(title, 44) + test)
+def survival_table(
+    groups: SurvivalByGroup, endpoint: Endpoint, styles: Mapping[Any, str], grouping: str
+) -> pd.DataFrame:
+    name = outcome_name(endpoint.name)
+    return styled(
+        groups.curves,
+        styles,
+        grouping=grouping,
+        unit=endpoint.unit,
+        measure=name.capitalize() if name.endswith(" survival") else f"Probability of no event ({endpoint.name})",
+        log_rank_p=groups.log_rank.p_value,
+    )
 
-    page.figure(name, groups.curves, caption, draw, (5.2, 3.4 + 0.16 * groups.curves["group"].nunique()))
+
+def add_survival(page: Page, name: str, table: pd.DataFrame, caption: str, title: str = "") -> None:
+    page.figure(name, plot_survival, table, f"{caption} With 95% intervals; ticks mark censored patients.", title)
 
 
-def add_cox_model(page: Page, name: str, fit: CoxFit, caption: str, *, forest: bool = True) -> None:
+def add_cox_model(page: Page, name: str, fit: CoxFit, caption: str, *, forest: bool = True, title: str = "") -> None:
     table = fit.table.assign(hazards_test_p=fit.proportional_hazards()["p_value"]).rename_axis("term")
     page.table(name, table, f"{caption} {count(fit.events, 'event')} in {count(fit.samples, 'patient')}.")
-    if not forest:
-        return
-    page.figure(
-        f"{name}_forest",
-        table[["hazard_ratio", "lower", "upper"]],
-        "The hazard ratios of that model.",
-        lambda ax: plot_hazard_ratios(ax, table),
-        (6, 1 + 0.25 * len(table)),
-    )
+    if forest:
+        ratios = table[["hazard_ratio", "lower", "upper", "p_value"]].reset_index()
+        page.figure(f"{name}_forest", plot_forest, ratios, "The hazard ratios of that model, with Wald's P.", title)
 
 
 def add_pathways(page: Page, table: pd.DataFrame, dropped: "pd.Series[int]", caption: str) -> None:
-    top = (
-        table.head(MOST_ROWS + 5).assign(pathway=pathway_labels(table.head(MOST_ROWS + 5))).drop(columns="description")
-    )
-    page.figure(
-        "strongest_pathways",
-        top,
-        "The strongest pathways.",
-        lambda ax: plot_ranked_tests(ax, top.set_index("pathway")),
-        (9, 0.9 + 0.19 * len(top)),
-    )
-    page.table("pathways", table, caption, top.head(MOST_ROWS))
+    labelled = table.assign(pathway=pathway_labels(table)).drop(columns="description")
+    if len(table):
+        counts = " Beside each bar are its feature genes, out of its measured genes." * ("feature_genes" in table)
+        caption_of_bars = f"The strongest pathways, by unadjusted P.{counts}"
+        page.figure("strongest_pathways", plot_pathways, labelled.head(_MOST_BARS), caption_of_bars)
+    page.table("pathways", table, caption, labelled)
     page.file("dropped_pathways", dropped.to_frame())
     if len(dropped):
         page.text(

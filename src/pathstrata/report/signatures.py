@@ -7,12 +7,13 @@ import pandas as pd
 
 from pathstrata.errors import listing
 from pathstrata.parameters import Adjustment
-from pathstrata.plots.style import p_phrase, shorten
-from pathstrata.plots.survival import plot_survival
-from pathstrata.report.curves import add_curves
+from pathstrata.plots.pathways import plot_pathway_genes
+from pathstrata.preprocess.cohort_axes import cohort_axes, combat_axes
+from pathstrata.report.curves import add_curves, add_panels
+from pathstrata.report.data import add_correction
 from pathstrata.report.page import Page
 from pathstrata.report.performance import add_measures, add_null, add_rivals, add_study
-from pathstrata.report.sections import MOST_ROWS, add_pathways, add_provenance
+from pathstrata.report.sections import add_pathways, add_provenance
 from pathstrata.report.signature_conclusions import (
     held_out_design,
     metric_name,
@@ -21,12 +22,11 @@ from pathstrata.report.signature_conclusions import (
     validation_conclusion,
 )
 from pathstrata.report.wording import adjusted_p_is, count, pathway_label, threshold
-from pathstrata.stats.survival_groups import SurvivalByGroup
 from pathstrata.validation.discovery import SignatureAnalysis
 from pathstrata.validation.external import ValidationAnalysis
 from pathstrata.validation.pathway_curves import PathwayCurves
 
-_MOST_GENES = 100
+_MAPPED_GENES, _MAPPED_PATHWAYS = 36, 15
 _RANDOM = "Random signatures of the same size and expression, their signs learnt"
 
 
@@ -43,7 +43,8 @@ def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Pag
         page.section("Survival by pathway score")
     for curves in result.pathway_curves:
         _add_pathway_curves(page, result, curves)
-    add_study(page, result.study)
+    add_study(page, result, result.training_cohorts)
+    _add_correction(page, result)
     add_provenance(page, summary)
     return page
 
@@ -56,8 +57,8 @@ def validation_page(result: ValidationAnalysis, summary: Mapping[str, Any]) -> P
     _add_training(page, result)
     page.section("Signature")
     genes = pd.DataFrame([gene.model_dump(include={"gene", "weight", "pathways"}) for gene in result.model.genes])
-    _add_genes(page, result, genes, "The genes and their weights.")
-    add_study(page, result.study)
+    _add_genes(page, result, genes, "The genes and their weights.", {})
+    add_study(page, result, [evaluation.cohort for evaluation in result.evaluations_of("training")])
     add_provenance(page, summary)
     return page
 
@@ -149,9 +150,18 @@ def _add_selection(page: Page, result: SignatureAnalysis) -> None:
         f"has {count(len(result.genes), 'gene')}."
     )
     caption = f"Each gene's training test, and how often folds selected it. {adjusted_p_is(p.gene_adjustment)}"
-    _add_genes(page, result, result.genes, caption)
-    nearest = result.candidates.head(0 if len(result.genes) else MOST_ROWS)
-    page.table("candidate_genes", _joined(result.candidates), "The genes that came nearest.", nearest)
+    _add_genes(page, result, result.genes, caption, result.gene_sets.descriptions)
+    page.table("candidate_genes", _joined(result.candidates), "Every candidate gene tested.", result.candidates)
+
+
+def _add_correction(page: Page, result: SignatureAnalysis) -> None:
+    study, p = result.study, result.parameters
+    training = [c for c, source in zip(study.cohorts, study.sources, strict=True) if source in result.training_cohorts]
+    if p.combine == "combat" and len(training) > 1:
+        add_correction(page, combat_axes(training, p.collapse), study.cohorts, "ComBat")
+    else:
+        correction = "standardising each gene within its cohort"
+        add_correction(page, cohort_axes(training, collapse=p.collapse), study.cohorts, correction)
 
 
 def _rule(adjustment: Adjustment, limit: float, share: float, of: str) -> str:
@@ -159,15 +169,37 @@ def _rule(adjustment: Adjustment, limit: float, share: float, of: str) -> str:
     return " and ".join(rules) or "any association at all"
 
 
-def _add_genes(page: Page, result: ValidationAnalysis, genes: pd.DataFrame, caption: str) -> None:
+def _add_genes(
+    page: Page, result: ValidationAnalysis, genes: pd.DataFrame, caption: str, descriptions: Mapping[str, str]
+) -> None:
     page.table(
-        "signature",
-        _joined(genes),
-        caption,
-        genes.head(_MOST_GENES).drop(columns=["p_value", "heterogeneity_p"], errors="ignore"),
+        "signature", _joined(genes), caption, genes.drop(columns=["p_value", "heterogeneity_p"], errors="ignore")
     )
+    _add_map(page, genes, descriptions)
     if len(result.overlap):
         page.table("comparison_overlap", result.overlap, "What each other signature shares with this one.")
+
+
+def _add_map(page: Page, genes: pd.DataFrame, descriptions: Mapping[str, str]) -> None:
+    """The pathways that bring in most of the weightiest genes, each followed by the genes that it adds."""
+    heaviest = genes.loc[genes["weight"].abs().nlargest(_MAPPED_GENES).index, ["pathways", "gene", "weight"]]
+    pairs = heaviest.explode("pathways").dropna().rename(columns={"pathways": "pathway"})
+    if pairs.empty:
+        return
+    # Gene sets overlap so much that the largest alone would all hold the same few genes.
+    chosen, left = list[str](), pairs
+    while len(chosen) < min(_MAPPED_PATHWAYS, pairs["pathway"].nunique()):
+        pool = left if len(left) else pairs[~pairs["pathway"].isin(chosen)]
+        chosen.append(str(pool.groupby("pathway", sort=False).size().idxmax()))
+        left = left[~left["gene"].isin(pairs.loc[pairs["pathway"] == chosen[-1], "gene"])]
+    table = pd.concat(pairs[pairs["pathway"] == name] for name in chosen)
+    table["pathway"] = [pathway_label(name, descriptions.get(name)) for name in table["pathway"]]
+    caption = (
+        f"The pathways that the genes came from: {table['gene'].nunique()} of the "
+        f"{count(len(genes), 'gene')} with most "
+        "weight, and the pathways that cover them. tables/signature.tsv has all."
+    )
+    page.figure("pathway_gene_map", plot_pathway_genes, table, caption)
 
 
 def _joined(genes: pd.DataFrame) -> pd.DataFrame:
@@ -185,29 +217,7 @@ def _add_pathway_curves(page: Page, result: SignatureAnalysis, curves: PathwayCu
         columns=["pathway", "p_value"],
     )
     page.file(f"pathway_log_rank_{endpoint.name}", tests)
-    _add_panels(
-        page,
-        f"combined_pathways_{endpoint.name}",
-        curves.combined,
-        endpoint.unit,
-        "Pathway scores combined with their signs.",
-    )
-    caption = f"The strongest {len(single)} of {len(result.model.pathways):,} selected pathways."
-    _add_panels(page, f"single_pathways_{endpoint.name}", single, endpoint.unit, caption)
-
-
-def _add_panels(page: Page, name: str, splits: Mapping[str, SurvivalByGroup], unit: str, caption: str) -> None:
-    def draw(axes: Any) -> None:
-        for ax, (title, split) in zip(axes, splits.items(), strict=False):
-            plot_survival(ax, split.curves, detailed=False)
-            ax.set_title(f"{shorten(title, 32, 2)}\n{p_phrase(split.log_rank.p_value)}", fontsize=8)
-            ax.set_yticks([0, 0.5, 1])
-        for ax in axes[len(splits) :]:
-            ax.remove()
-        axes[0].figure.supxlabel(f"Time ({unit})", fontsize=9)
-        axes[0].figure.supylabel("Share without the event", fontsize=9)
-
-    numbers = pd.concat({title: split.curves for title, split in splits.items()}, names=["pathway", None]).droplevel(1)
-    grid = -(-len(splits) // 4), min(len(splits), 4)
-    caption += " Red is above the median score, blue below; P is the log-rank test's."
-    page.figure(name, numbers, caption, draw, (0.4 + 2.4 * grid[1], 0.4 + 1.9 * grid[0]), grid)
+    caption = "Pathway scores combined with their signs, and split at the median."
+    add_panels(page, f"combined_pathways_{endpoint.name}", curves.combined, endpoint, caption)
+    caption = f"The strongest {len(single)} of {len(result.model.pathways):,} selected pathways, split at the median."
+    add_panels(page, f"single_pathways_{endpoint.name}", single, endpoint, caption)

@@ -1,19 +1,20 @@
 """The report's sections that set the subtypes and the pathways against labels and clinical columns."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from pathstrata.plots.evidence import plot_null
-from pathstrata.plots.style import shorten
+from pathstrata.plots.diagrams import plot_decision_tree
+from pathstrata.plots.evidence import plot_null_panels
 from pathstrata.plots.subtype_evidence import plot_separation
-from pathstrata.plots.subtypes import plot_tree, tree_rows
 from pathstrata.report.page import Page
-from pathstrata.report.sections import MOST_ROWS
 from pathstrata.report.subtype_conclusions import group_noun
+from pathstrata.report.subtype_styles import label_styles
 from pathstrata.report.wording import count, pathway_label
 from pathstrata.subtypes.agreement import Agreement
 from pathstrata.subtypes.analysis import SubtypeAnalysis
+from pathstrata.subtypes.decision_tree import Node
 from pathstrata.subtypes.separation import Separation
 
 _NULLS_SHOWN = 12
@@ -31,7 +32,7 @@ def add_associations(page: Page, result: SubtypeAnalysis) -> None:
         f"Explained is the largest share of one {noun}'s membership that the column accounts for (adjusted R²). "
         "Adjusted P is Benjamini-Hochberg's. With small counts P comes from 1,999 shuffles, so it is at least 0.0005."
     )
-    page.table("associations", table, caption, table.drop(columns=["technical", "follow"]).head(MOST_ROWS))
+    page.table("associations", table, caption, table.drop(columns=["technical", "follow"]))
 
 
 def add_agreement(page: Page, result: SubtypeAnalysis, agreement: Agreement) -> None:
@@ -42,14 +43,18 @@ def add_agreement(page: Page, result: SubtypeAnalysis, agreement: Agreement) -> 
     if (tree := agreement.tree) is None:
         return
     add_separation(page, result, agreement, "pathway_agreement")
-    nodes = tree_rows(tree, list(_pathway_names(result).values()), list(agreement.labels.categories))
+    nodes = _tree_rows(tree, list(_pathway_names(result).values()), list(agreement.labels.categories))
+    nodes["style"] = nodes["label"].map(label_styles(result))
     caption = (
         "A decision tree on the pathways' clusters; leaves show total/wrong. It misclassifies "
         f"{tree.errors} of {tree.total} "
         f"training samples, and {agreement.cross_validated_errors} under 10-fold cross-validation, which "
         "is the fair figure."
     )
-    page.figure("decision_tree", nodes, caption, lambda ax: plot_tree(ax, nodes), (8, 0.4 + 0.32 * len(nodes)))
+    if tree.branches:
+        page.figure("decision_tree", plot_decision_tree, nodes, caption)
+    else:
+        page.text("There is no decision tree, as no pathway's clusters do better than guessing the commonest label.")
 
 
 def add_separation(page: Page, result: SubtypeAnalysis, separation: Separation, name: str) -> None:
@@ -74,27 +79,28 @@ def add_separation(page: Page, result: SubtypeAnalysis, separation: Separation, 
             ranges = ranges.assign(**{f"{key}_low": null.quantile(0.05), f"{key}_high": null.quantile(0.95)})
         ranges = ranges.head(2 * _NULLS_SHOWN).rename(index=names)
         caption = "Each pathway, over the middle 90% of its random sets."
-        page.figure(
-            f"{name}_nulls", ranges, caption, lambda ax: plot_separation(ax, ranges), (9, 0.9 + 0.25 * len(ranges))
-        )
+        page.figure(f"{name}_nulls", plot_separation, ranges.reset_index(), caption)
     elif len(separation.null):
-        _add_histograms(page, separation.null, observed, names)
+        draws = separation.null.iloc[:, :_NULLS_SHOWN].melt(var_name="panel", value_name="estimate")
+        tests = table.set_index("pathway").loc[draws["panel"]]
+        draws = draws.assign(observed=tests["ari"].to_numpy(), p_value=tests["ari_p"].to_numpy())
+        draws = draws.assign(panel=draws["panel"].map(names), measure="Adjusted Rand index")
+        page.figure("null_ari", plot_null_panels, draws, "Random sets (grey) and the pathway (line).")
 
 
-def _add_histograms(page: Page, null: pd.DataFrame, observed: "pd.Series[float]", names: dict[str, str]) -> None:
-    shown = null.columns[:_NULLS_SHOWN]
+def _tree_rows(root: Node, pathways: Sequence[str], labels: Sequence[str]) -> pd.DataFrame:
+    """A row per node, parents first: `depth`, the `cluster` that leads to it, its `pathway` or `label`, and counts."""
+    rows = []
 
-    def draw(axes: Any) -> None:
-        for ax, name in zip(axes, shown, strict=False):
-            plot_null(ax, null[name].to_numpy(), observed[name], "Adjusted Rand index")
-            ax.set_title(shorten(names[name], 30, 2), fontsize=8.5)
-        for ax in axes[len(shown) :]:
-            ax.remove()
+    def visit(node: Node, depth: int, cluster: int | None) -> None:
+        split = "" if node.pathway is None else pathways[node.pathway]
+        rows.append((depth, cluster, split, "" if split else labels[node.label], node.total, node.errors))
+        for number, branch in node.branches.items():
+            visit(branch, depth + 1, number)
 
-    grid = -(-len(shown) // 4), min(len(shown), 4)
-    page.figure(
-        "null_ari", null, "Random sets (grey) and the pathway (line).", draw, (2.5 * grid[1], 2 * grid[0]), grid
-    )
+    visit(root, 0, None)
+    table = pd.DataFrame(rows, columns=["depth", "cluster", "pathway", "label", "total", "wrong"])
+    return table.astype({"cluster": "Int64"})
 
 
 def _pathway_names(result: SubtypeAnalysis) -> dict[str, str]:

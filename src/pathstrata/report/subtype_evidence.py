@@ -3,9 +3,13 @@
 import pandas as pd
 
 from pathstrata.plots.classes import plot_components
-from pathstrata.plots.subtype_evidence import plot_consensus, plot_gaps
+from pathstrata.plots.heat_maps import plot_consensus
+from pathstrata.plots.subtype_evidence import plot_gaps
+from pathstrata.preprocess.cohort_axes import with_axes
+from pathstrata.report.drawing import styled
 from pathstrata.report.page import Page
 from pathstrata.report.subtype_conclusions import group_noun
+from pathstrata.report.subtype_styles import strips, subtype_styles
 from pathstrata.report.wording import count
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.discovery import Discovery, Stability
@@ -24,13 +28,10 @@ def add_evidence(page: Page, result: SubtypeAnalysis, discovery: Discovery) -> N
         "if every pair of its groups lies clearly apart, and no group has fewer than 3 samples. The supported k with "
         "the largest gap is chosen, or a larger one whose groups all lie apart."
     )
-    page.figure(
-        "gaps",
-        evidence[["gap", "cloud_limit", "continuum_limit", "supported"]],
-        "The gap is the log of how many times tighter the groups are than those cut from a Gaussian cloud.",
-        lambda ax: plot_gaps(ax, evidence, discovery.found_k),
-        (6.6, 2.9),
-    )
+    gaps = evidence[["gap", "cloud_limit", "continuum_limit", "supported"]].rename_axis("k").reset_index()
+    if len(gaps):
+        caption = "The gap is the log of how many times tighter the groups are than those cut from a Gaussian cloud."
+        page.figure("gaps", plot_gaps, gaps.assign(chosen=gaps["k"] == discovery.found_k), caption)
     table = evidence.drop(columns=["cloud_limit", "continuum_limit"])
     if result.stability:
         table["least_stability"] = result.stability.by_k
@@ -44,18 +45,13 @@ def add_evidence(page: Page, result: SubtypeAnalysis, discovery: Discovery) -> N
 
 def add_axes(page: Page, result: SubtypeAnalysis, discovery: Discovery) -> None:
     page.section("Main axes of variation")
-    names = pd.Categorical(result.groups).rename_categories(lambda n: f"{group_noun(result).capitalize()} {n}")
-    columns = {f"pc{axis + 1}": discovery.components[:, axis] for axis in range(3)}
-    samples = pd.DataFrame({"sample": result.assignments["sample"], **columns, "label": names})[discovery.space.core]
-    outliers = len(names) - len(samples)
-    page.figure(
-        "principal_components",
-        samples,
-        "The samples on the feature genes' first two axes"
-        + (f", without {count(outliers, 'outlier')}." if outliers else "."),
-        lambda ax: plot_components(ax, samples, discovery.shares.tolist()),
-        (5.8, 3.8),
-    )
+    samples = pd.DataFrame({"sample": result.assignments["sample"], "group": pd.Categorical(result.groups)})
+    samples = with_axes(samples, discovery.components, discovery.shares)[discovery.space.core]
+    table = styled(samples, subtype_styles(result.groups.max()), grouping=group_noun(result).capitalize())
+    outliers = len(result.groups) - len(table)
+    without = f", without {count(outliers, 'outlier')}" if outliers else ""
+    caption = f"The samples on the feature genes' first two axes{without}."
+    page.figure("principal_components", plot_components, table, caption)
     if result.axes is not None and len(result.axes):
         axes = result.axes.copy()
         axes.insert(1, "share_of_variance", discovery.shares[axes["axis"] - 1])
@@ -65,12 +61,10 @@ def add_axes(page: Page, result: SubtypeAnalysis, discovery: Discovery) -> None:
 
 
 def add_consensus(page: Page, result: SubtypeAnalysis, stability: Stability) -> None:
-    samples, groups = result.profiles.columns[stability.shown], result.groups.iloc[stability.shown].tolist()
-    consensus = pd.DataFrame(stability.consensus.round(3), samples, samples.rename(None))
-    page.figure(
-        "consensus",
-        consensus,
-        "How often each pair of samples clusters together. Outliers are left out, and at most 500 samples are shown.",
-        lambda ax: plot_consensus(ax, consensus, groups, group_noun(result)),
-        (5.6, 4.6 + 0.2 * ((stability.k - 1) // 4)),
+    table = strips(result, stability.shown)
+    together = pd.DataFrame(stability.consensus.round(3), columns=table["sample"].tolist()).add_prefix("with: ")
+    caption = (
+        f"How often each pair of samples clusters together, for {len(table):,} of {len(result.groups):,} samples. "
+        "Outliers are left out."
     )
+    page.figure("consensus", plot_consensus, pd.concat([table, together], axis=1), caption)

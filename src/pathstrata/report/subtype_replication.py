@@ -7,10 +7,13 @@ import pandas as pd
 
 from pathstrata.errors import listing
 from pathstrata.plots.classes import plot_components
+from pathstrata.preprocess.cohort_axes import with_axes
 from pathstrata.report.data import add_data
+from pathstrata.report.drawing import styled
 from pathstrata.report.page import Page
-from pathstrata.report.sections import add_provenance, add_survival
+from pathstrata.report.sections import add_provenance, add_survival, survival_table
 from pathstrata.report.subtype_comparisons import cross_table
+from pathstrata.report.subtype_styles import subtype_styles
 from pathstrata.report.subtype_survival import add_group_cox
 from pathstrata.report.subtype_verdicts import replication_caveats, replication_conclusion
 from pathstrata.subtypes.model import UNCLASSIFIED
@@ -31,7 +34,8 @@ def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) ->
     page.table("replication", result.table, "ARI and P compare the nearest subtype with the fresh clusters.")
     for item in result.replications:
         _add_cohort(page, result, item)
-    add_data(page, result.cohorts, result.exclusions, question=result.question)
+    columns = (*result.adjust, *filter(None, [result.labels]))
+    add_data(page, result.cohorts, result.exclusions, question=result.question, columns=columns)
     add_provenance(page, summary)
     return page
 
@@ -42,15 +46,12 @@ def _add_cohort(page: Page, result: ReplicationAnalysis, item: CohortReplication
     page.notes(table.attrs["notes"])
     page.table(f"{name}_subtypes", item.subtypes, "The samples nearest to each subtype, and those classified as it.")
     label = pd.Categorical(table["subtype"].astype(str), [*map(str, item.subtypes.index), UNCLASSIFIED])
-    columns = {"sample": table["sample"], "pc1": item.fresh.components[:, 0], "pc2": item.fresh.components[:, 1]}
-    samples = pd.DataFrame({**columns, "label": label})[item.fresh.space.core]
-    page.figure(
-        f"{name}_principal_components",
-        samples,
-        "The cohort on its own first two axes of the model's genes, by assigned subtype.",
-        lambda ax: plot_components(ax, samples, item.fresh.shares.tolist()),
-        (5.8, 3.8),
-    )
+    samples = pd.DataFrame({"sample": table["sample"], "group": label})
+    samples = with_axes(samples, item.fresh.components, item.fresh.shares)[item.fresh.space.core]
+    looks = subtype_styles(result.model.k)
+    samples = styled(samples, {str(number): style for number, style in looks.items()}, grouping="Subtype")
+    caption = "The cohort on its own first two axes of the model's genes, by assigned subtype."
+    page.figure(f"{name}_principal_components", plot_components, samples, caption, name)
     page.file(f"{name}_number_of_subtypes", item.fresh.evidence)
     if result.labels:
         caption = f"Samples by {result.labels} and nearest subtype."
@@ -59,6 +60,6 @@ def _add_cohort(page: Page, result: ReplicationAnalysis, item: CohortReplication
         endpoint = survival.endpoint
         stem = f"{name}_survival_{endpoint.name}"
         if len(survival.by_subtype.curves):
-            caption = "Kaplan-Meier curves of the classified samples."
-            add_survival(page, stem, f"{endpoint.name} by subtype", survival.by_subtype, endpoint, caption)
+            curves = survival_table(survival.by_subtype, endpoint, looks, "Subtype")
+            add_survival(page, stem, curves, "Kaplan-Meier curves of the classified samples.", name)
         add_group_cox(page, f"{stem}_cox", survival, result.adjust, "subtype")

@@ -8,8 +8,9 @@ import pandas as pd
 from pathstrata.errors import listing
 from pathstrata.plots.style import p_phrase
 from pathstrata.report.page import Page
-from pathstrata.report.sections import add_cox_model, add_survival
+from pathstrata.report.sections import add_cox_model, add_survival, survival_table
 from pathstrata.report.subtype_conclusions import group_noun
+from pathstrata.report.subtype_styles import label_styles, subtype_styles
 from pathstrata.report.wording import count
 from pathstrata.subtypes.analysis import SubtypeAnalysis, SubtypeSurvival
 from pathstrata.subtypes.compact_model import FOLDS
@@ -25,15 +26,12 @@ def add_subtype_survival(page: Page, result: SubtypeAnalysis, survival: SubtypeS
     titles = {noun: "part of the cut" if result.is_cut else noun, "label": str(result.labels)}
     for key, groups in groupings.items():
         if groups and len(groups.curves):
+            if key == "label":
+                table = survival_table(groups, endpoint, label_styles(result), titles[key])
+            else:
+                table = survival_table(groups, endpoint, subtype_styles(result.groups.max()), noun.capitalize())
             caption = f"Kaplan-Meier curves by {titles[key]}.{strata}"
-            add_survival(
-                page,
-                f"survival_{endpoint.name}_by_{key}",
-                f"{endpoint.name} by {titles[key]}",
-                groups,
-                endpoint,
-                caption,
-            )
+            add_survival(page, f"survival_{endpoint.name}_by_{key}", table, caption)
     rates = [
         groups.at(p.horizon).assign(by=titles[key])
         for key, groups in groupings.items()
@@ -59,7 +57,6 @@ def _add_compact_model(page: Page, result: SubtypeAnalysis, survival: SubtypeSur
     endpoint, p, compact = survival.endpoint, result.parameters, survival.compact_model
     screen, stepwise = compact.screen, compact.stepwise
     page.heading("Compact Cox model")
-    page.file(f"compact_{endpoint.name}_screen", screen)
     page.file(f"compact_{endpoint.name}_steps", stepwise.steps)
     page.text(
         f"{screen['candidate'].sum():,} of the signature pathways' {len(screen):,} genes have a univariate P "
@@ -72,6 +69,7 @@ def _add_compact_model(page: Page, result: SubtypeAnalysis, survival: SubtypeSur
             else ""
         )
     )
+    page.table(f"compact_{endpoint.name}_screen", screen, "Each of those genes alone in a Cox model.")
     if len(stepwise.fit.table):
         page.text(
             "These genes were chosen on the same patients, so their P values are too small and their hazard "

@@ -3,23 +3,25 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from pathstrata.errors import listing
+from pathstrata.plots.heat_maps import plot_heat_map
 from pathstrata.plots.style import shorten
-from pathstrata.plots.subtypes import plot_profiles
-from pathstrata.report.data import add_data
+from pathstrata.preprocess.cohort_axes import cohort_axes
+from pathstrata.report.data import add_correction, add_data
 from pathstrata.report.page import Page
-from pathstrata.report.sections import MOST_ROWS, add_pathways, add_provenance
+from pathstrata.report.sections import add_pathways, add_provenance
 from pathstrata.report.subtype_comparisons import add_agreement, add_associations, add_separation, cross_table
 from pathstrata.report.subtype_conclusions import group_noun, subtype_caveats, subtype_conclusion
 from pathstrata.report.subtype_evidence import add_axes, add_consensus, add_evidence
+from pathstrata.report.subtype_styles import strips
 from pathstrata.report.subtype_survival import add_subtype_survival
 from pathstrata.report.wording import adjusted_p_is, threshold
 from pathstrata.subtypes.analysis import SubtypeAnalysis
+from pathstrata.subtypes.arrangement import arrange
 from pathstrata.subtypes.description import Description
 
-_GENES_SHOWN = 50
 _THEMES_SHOWN = 3
 _MARKERS_NAMED = 10
 
@@ -45,7 +47,10 @@ def subtype_page(result: SubtypeAnalysis, summary: Mapping[str, Any]) -> Page:
     for survival in result.survival:
         add_subtype_survival(page, result, survival)
     features = result.features[["read", "kept"]].add_prefix("features_")
-    add_data(page, result.cohorts, result.exclusions, features, result.question)
+    columns = (*result.adjust, *filter(None, [result.labels]))
+    add_data(page, result.cohorts, result.exclusions, features, result.question, columns=columns)
+    correction = "the cohorts were brought to a common level for clustering"
+    add_correction(page, cohort_axes(result.cohorts, result.profiles), result.cohorts, correction)
     add_provenance(page, summary)
     return page
 
@@ -116,21 +121,19 @@ def _add_groups(page: Page, result: SubtypeAnalysis) -> None:
     _add_heat_map(page, result)
     flagged = table[["sample", "cohort"]].assign(**{noun: groups}, flag=table["flag"])[table["flag"] != ""]
     if len(flagged):
-        page.table("flagged_samples", flagged, "Samples to check. They were kept.", flagged.head(MOST_ROWS))
+        page.table("flagged_samples", flagged, "Samples to check. They were kept.")
 
 
 def _add_heat_map(page: Page, result: SubtypeAnalysis) -> None:
-    order = np.lexsort((-result.assignments["confidence" if result.stability else "vote_share"], result.groups))
-    groups = result.groups.to_numpy()[order]
-    profiles = result.profiles.loc[result.profiles.var(axis=1).nlargest(_GENES_SHOWN).index].iloc[:, order]
-    profiles = profiles.iloc[np.argsort(profiles.T.groupby(groups).mean().to_numpy().argmax(axis=0), kind="stable")]
-    page.figure(
-        "heat_map",
-        profiles,
-        f"The {len(profiles)} most variable of the genes that were clustered.",
-        lambda ax: plot_profiles(ax, profiles, groups.tolist(), group_noun(result)),
-        (9, 1.6 + 0.115 * len(profiles) + 0.2 * ((groups.max() - 1) // 6)),
+    shown, noun = arrange(result.profiles, result.groups.to_numpy()), group_noun(result)
+    genes = shown.values.T.round(3).add_prefix("gene: ").reset_index(drop=True)
+    table = pd.concat([strips(result, shown.samples).assign(height=shown.heights), genes], axis=1)
+    caption = (
+        f"The {genes.shape[1]} most variable of the {len(result.profiles):,} genes that were clustered, in "
+        f"{len(table):,} of {len(result.groups):,} samples. The dendrograms order the samples within each {noun} "
+        f"(uncentred correlation on all those genes, average linkage); they did not make the {noun}s."
     )
+    page.figure("heat_map", plot_heat_map, table, caption)
 
 
 def _add_description(page: Page, result: SubtypeAnalysis, description: Description) -> None:
@@ -144,7 +147,7 @@ def _add_description(page: Page, result: SubtypeAnalysis, description: Descripti
     shown = pathways.groupby([noun, "direction"]).head(_THEMES_SHOWN).drop(columns=["pathway", "similar"])
     caption = f"Pathways higher or lower than in the other {noun}s. Sets that share half their genes count as one."
     page.table(f"{noun}_pathways", pathways, caption, shown.rename(columns={"title": "pathway"}))
-    page.file(f"{noun}_markers", markers)
+    page.table(f"{noun}_markers", markers, f"The genes that mark each {noun}.")
     page.notes(
         [
             f"Markers of {noun} {number}: {', '.join(genes[:_MARKERS_NAMED])}."

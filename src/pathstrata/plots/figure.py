@@ -1,0 +1,115 @@
+"""What makes a way of drawing a public figure: its table is checked, it has our style, and it gets room."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias, cast
+
+import matplotlib
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+
+from pathstrata.errors import InputError
+from pathstrata.plots.panel import Panel, Size
+from pathstrata.plots.sheet import Sheet
+from pathstrata.plots.tables import figure_table
+from pathstrata.plots.text import FONT, SMALL
+
+Table: TypeAlias = pd.DataFrame | str | Path
+
+_MARGIN = 4  # points
+_STYLE = {
+    "font.family": [FONT],
+    "legend.borderaxespad": 0.8,
+    "legend.borderpad": 0,
+    "legend.fontsize": SMALL,
+    "legend.frameon": False,
+    "legend.handlelength": 1.8,
+    "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.4,
+    "lines.linewidth": 1.2,
+    "image.composite_image": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "pathstrata",
+    "text.hinting": "no_hinting",
+}
+_DEFAULTS = {
+    name: value
+    for name, value in matplotlib.rcParamsDefault.items()
+    if name.split(".")[0] in ("axes", "font", "image", "legend", "lines", "patch", "path", "svg", "text")
+}
+
+
+class Plot(Protocol):
+    draw: Callable[[Table, Axes, str], Size]  # returns the size that suits the axes
+
+    def __call__(self, table: Table, *, ax: Axes | None = None, title: str = "") -> Axes: ...
+
+
+def figure(**columns: Any) -> Callable[[Callable[[pd.DataFrame, Panel], Size]], Plot]:
+    """Name the table's columns: a required one with its type, an optional one with its default."""
+
+    def decorate(body: Callable[[pd.DataFrame, Panel], Size]) -> Plot:
+        def draw(table: Table, ax: Axes, title: str) -> Size:
+            checked, panel = figure_table(table, columns, body.__name__), Panel(ax)
+            size = body(checked, panel)
+            if title:
+                panel.title(title, max(size[0], 200))
+            return size
+
+        def plot(table: Table, *, ax: Axes | None = None, title: str = "") -> Axes:
+            if ax is not None:
+                if not isinstance(ax, Axes):
+                    raise InputError(f"ax must be one matplotlib axes, not a {type(ax).__name__}. Pick one of them.")
+                with _styled():
+                    draw(table, ax, title)
+                return ax
+            from matplotlib import pyplot
+
+            new = pyplot.figure(layout="none")
+            try:
+                return _fill(new, draw, table, title)
+            except InputError:
+                pyplot.close(new)
+                raise
+
+        for name in ("__name__", "__qualname__", "__module__", "__doc__"):
+            setattr(plot, name, getattr(body, name))
+        vars(plot)["draw"] = draw
+        return cast(Plot, plot)
+
+    return decorate
+
+
+def save_figure(plot: Plot, table: Table, title: str, stem: Path) -> tuple[str, float]:
+    """Write a figure as PNG and SVG. Returns the SVG and its width in inches."""
+    sheet = Sheet()
+    with _styled():
+        _fill(sheet, plot.draw, table, title)
+        return sheet.save(stem), sheet.get_figwidth()
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    wanted: dict[Any, Any] = _DEFAULTS | _STYLE
+    changes = {name: value for name, value in wanted.items() if matplotlib.rcParams[name] != value}
+    with matplotlib.rc_context(changes), warnings.catch_warnings():
+        # The page shows the SVG, whose text the browser sets in a font that has these characters.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
+        yield
+
+
+def _fill(blank: Figure, draw: Callable[[Table, Axes, str], Size], table: Table, title: str) -> Axes:
+    """The axes gets the size that suits it, and the figure grows round whatever lies outside, so nothing is cut off."""
+    with _styled():
+        ax = blank.add_axes((0, 0, 1, 1))
+        across, down = draw(table, ax, title)
+        blank.set_size_inches(across / 72, down / 72)
+        used = (ax.get_tightbbox() or ax.bbox).padded(_MARGIN * blank.dpi / 72)
+    place = Bbox((ax.bbox.get_points() - used.min) / used.size)
+    blank.set_size_inches(*used.size / blank.dpi)
+    ax.set_position(place)
+    return ax

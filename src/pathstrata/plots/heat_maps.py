@@ -1,0 +1,118 @@
+"""Heat maps with a column per sample, under strips of their groups."""
+
+from collections.abc import Sequence
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pathstrata.arrays import Floats
+from pathstrata.plots.figure import figure
+from pathstrata.plots.panel import RULE, Key, Panel, Size, swatch, tick_labels
+from pathstrata.plots.tables import categories, floats, groups, prefixed
+from pathstrata.plots.text import SMALL, fitted
+
+_STRIP, _TREE, _GENE, _GAP = 10, 40, 7.6, 2
+
+
+@figure(height=np.nan)
+def plot_heat_map(table: pd.DataFrame, panel: Panel) -> Size:
+    """Expression under a dendrogram and strips of annotation. The table has a row per sample, from left to right.
+
+    Columns: "gene: NAME" for each gene, centred; "group: NAME" for each strip, optionally with "style: NAME"; and
+    optionally the `height` at which the dendrogram joins a sample to the next, empty where it does not.
+    """
+    genes, across = prefixed(table, "gene: "), 330
+    values, heights = _matrix(genes).T, table["height"].to_numpy()[:-1]
+    has_tree = np.isfinite(heights).any()
+    if has_tree:
+        x0, y0, x1, y1 = _branches(heights / (np.nanmax(heights) or 1))
+        step, tall = across / len(table), _TREE - _GAP
+        width = RULE if len(table) <= 150 else 0.3
+        panel.segments(x0 * step, tall * (1 - y0), x1 * step, tall * (1 - y1), linewidth=width, clip_on=False)
+    top, sections = _add_strips(panel, table, across, _TREE * has_tree)
+    bottom, limit = top + _GENE * len(values), float(f"{np.nanpercentile(np.abs(values), 98):.2g}") or 1
+    _add_image(panel, values, "RdBu_r", (-limit, limit), (0, across, bottom, top))
+    edges = (np.flatnonzero(np.diff(categories(prefixed(table, "group: ").iloc[:, 0]).cat.codes)) + 1) / len(table)
+    panel.segments(edges * across, top, edges * across, bottom)
+    for row, gene in enumerate(genes.columns):
+        panel.text(fitted(gene, 90, 1, 6), -3, top + _GENE * (row + 0.5), ha="right", size=6)
+    panel.legend(*sections)
+    return _add_scale(panel, "Expression (log₂, centred)", "RdBu_r", (-limit, limit), across, bottom)
+
+
+@figure()
+def plot_consensus(table: pd.DataFrame, panel: Panel) -> Size:
+    """How often each pair of samples clusters together. The table has a row per sample.
+
+    Columns: "with: SAMPLE" for each sample, in the order of the rows, and strips as for `plot_heat_map`.
+    """
+    side = 200
+    top, sections = _add_strips(panel, table, side, 0)
+    _add_image(panel, _matrix(prefixed(table, "with: ")), "Greys", (0, 1), (0, side, top + side, top))
+    panel.boxes(0, top, side, top + side, facecolor="none", edgecolor="black", linewidth=RULE, clip_on=False)
+    panel.legend(*sections)
+    return _add_scale(panel, "Share of subsamples together", "Greys", (0, 1), side, top + side)
+
+
+def _matrix(columns: pd.DataFrame) -> Floats:
+    is_numeric = all(map(pd.api.types.is_numeric_dtype, columns.dtypes))
+    return (columns if is_numeric else columns.apply(floats)).to_numpy(float)
+
+
+def _add_image(
+    panel: Panel,
+    values: ArrayLike,
+    colours: str,
+    limits: tuple[float, float],
+    extent: tuple[float, float, float, float],
+) -> None:
+    pixels = matplotlib.colormaps[colours]((np.asarray(values) - limits[0]) / (limits[1] - limits[0]), bytes=True)
+    panel.ax.imshow(pixels, extent=extent, aspect="auto", interpolation="none", origin="upper")
+
+
+def _add_strips(
+    panel: Panel, table: pd.DataFrame, across: float, top: float
+) -> tuple[float, list[tuple[str, Sequence[Key]]]]:
+    """Returns where the strips end, and their sections of the legend."""
+    sections: list[tuple[str, Sequence[Key]]] = []
+    for name, column in prefixed(table, "group: ").items():
+        style = table.get(f"style: {name}", pd.Series("", table.index))
+        strip, keys = pd.DataFrame({"group": categories(column), "style": categories(style)}), []
+        found = [each for each in groups(strip, "class" if sections else "subtype") if each[0]]
+        for group, rows, look in sorted(found, key=lambda each: _place(each[1]["style"].iloc[0])):
+            edges = np.flatnonzero(np.diff(np.isin(np.arange(-1, len(table) + 1), rows.index))) * across / len(table)
+            panel.boxes(edges[::2], top, edges[1::2], top + _STRIP - _GAP, facecolor=look.colour)
+            keys.append((group, swatch(look.colour)))
+        panel.text(fitted(name, 90, 1, SMALL, True), -3, top + (_STRIP - _GAP) / 2, ha="right", size=SMALL, bold=True)
+        sections.append((str(name), keys))
+        top += _STRIP
+    return top, sections
+
+
+def _place(style: str) -> tuple[int, str]:
+    """Sorts "class 2" before "class 10", as in every other legend."""
+    return (len(style), style) if " " in style else (100, "")
+
+
+def _add_scale(panel: Panel, label: str, colours: str, limits: tuple[float, float], across: float, top: float) -> Size:
+    left, right, ticks = across / 2 - 45, across / 2 + 45, np.linspace(*limits, 3)
+    _add_image(panel, [np.linspace(*limits, 128)], colours, limits, (left, right, top + 14, top + 8))
+    panel.boxes(left, top + 8, right, top + 14, facecolor="none", edgecolor="black", linewidth=RULE, clip_on=False)
+    for tick, share in zip(tick_labels(ticks), np.linspace(left, right, 3) / across, strict=True):
+        panel.text(tick, share, 0, panel.at("axes", 0, -2), va="top", size=SMALL)
+    panel.text(label, 0.5, 0, panel.at("axes", 0, -12), va="top")
+    return panel.diagram(across, top + 14)
+
+
+def _branches(heights: Floats) -> Floats:
+    """The ends x0, y0, x1, y1 of the lines of a dendrogram, from the height at which each leaf joins the next."""
+    tops = {leaf: (leaf + 0.5, 0.0) for leaf in range(len(heights) + 1)}  # of each cluster, by its first leaf
+    other_end, lines = list(range(len(heights) + 1)), []
+    for gap in np.argsort(heights, kind="stable")[: np.sum(~np.isnan(heights))]:
+        start, stop, height = other_end[gap], other_end[gap + 1], heights[gap]
+        (left, below_left), (right, below_right) = tops[start], tops[gap + 1]
+        lines += [(left, below_left, left, height), (left, height, right, height), (right, below_right, right, height)]
+        tops[start], other_end[start], other_end[stop] = ((left + right) / 2, height), stop, start
+    return np.transpose(lines)

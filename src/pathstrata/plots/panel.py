@@ -1,0 +1,232 @@
+"""An axes, with the few ways of drawing that all figures share. Sizes and offsets are in points."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.collections import PolyCollection
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.ticker import FixedFormatter, FixedLocator, MaxNLocator, NullLocator, ScalarFormatter
+from matplotlib.transforms import ScaledTranslation, Transform
+from numpy.typing import ArrayLike
+
+from pathstrata.plots.palette import GREY
+from pathstrata.plots.sheet import QuickText, Sheet
+from pathstrata.plots.text import SIZE, SMALL, families, fitted, font, height, width
+
+Size: TypeAlias = tuple[float, float]
+# A name in a legend, perhaps with a remark to go under it, and the properties of the line beside it.
+Key: TypeAlias = tuple[str | tuple[str, str], Mapping[str, Any]]
+Frame: TypeAlias = Literal["data", "axes", "x", "y"]  # "x": x is in data units, and y a share of the height
+
+USUAL: Size = 190, 150
+SQUARE: Size = 160, 160
+RULE = 0.6
+_TICK, _TICK_PAD, _LABEL_PAD = 3.0, 2.0, 3.0
+_MOST_KEYS_IN_A_COLUMN = 26
+
+
+def swatch(colour: str) -> dict[str, Any]:
+    return dot(colour, "s") | {"markersize": 7}
+
+
+def dot(colour: str, marker: str = "o") -> dict[str, Any]:
+    return {"color": colour, "marker": marker, "linestyle": "none", "markersize": 5, "markeredgewidth": 0}
+
+
+def round_ticks(low: float, high: float, most: int = 5, *, whole: bool = False) -> list[float]:
+    slack = 1e-9 * (high - low)
+    ticks = MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
+    return [float(tick) for tick in ticks if low - slack <= tick <= high + slack]
+
+
+def padded(values: ArrayLike, share: float = 0.05) -> tuple[float, float]:
+    """Limits a little beyond the finite values."""
+    finite = np.asarray(values, float)[np.isfinite(np.asarray(values, float))]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0, 1)
+    margin = share * (high - low) or 0.5
+    return low - margin, high + margin
+
+
+class Panel:
+    """A user's axes gets ordinary ticks and text, which can be changed afterwards. A sheet's gets quicker ones."""
+
+    def __init__(self, ax: Axes) -> None:
+        self.ax = ax
+        self.headroom = 0.0  # taken above the axes, under any title
+        self._is_final = isinstance(ax.figure, Sheet)
+        self._shifted: dict[tuple[Frame, float, float], Transform] = {}
+        for spine in ax.spines.values():
+            spine.set(visible=False, linewidth=RULE, edgecolor="black")
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_visible(False)
+        if self._is_final:
+            ax.set_axis_off()
+
+    def at(self, on: Frame, dx: float = 0, dy: float = 0) -> Transform:
+        if (on, dx, dy) not in self._shifted:
+            ax = self.ax
+            frames = {"data": ax.transData, "axes": ax.transAxes}
+            base = frames.get(on) or (ax.get_xaxis_transform() if on == "x" else ax.get_yaxis_transform())
+            shift = ScaledTranslation(dx / 72, dy / 72, ax.figure.dpi_scale_trans)  # type: ignore[arg-type]
+            self._shifted[on, dx, dy] = base + shift if dx or dy else base
+        return self._shifted[on, dx, dy]
+
+    def text(
+        self,
+        text: str,
+        x: float,
+        y: float,
+        transform: Transform | None = None,
+        *,
+        ha: Literal["left", "center", "right"] = "center",
+        va: Literal["top", "center", "bottom"] = "center",
+        size: float = SIZE,
+        bold: bool = False,
+        upright: bool = False,
+    ) -> None:
+        """Upright text reads upwards, and is aligned as if the page were turned with it."""
+        artist = (QuickText if self._is_final else Text)(
+            x,
+            y,
+            text,
+            horizontalalignment=ha,
+            verticalalignment=va,
+            rotation=90 * upright,
+            rotation_mode="anchor",
+            **_plain(text, size, bold),
+        )
+        artist.set_transform(transform or self.ax.transData)
+        artist.set_clip_on(False)
+        self.ax.add_artist(artist)
+
+    def line(self, x: ArrayLike, y: ArrayLike, **properties: Any) -> None:
+        self.ax.add_artist(Line2D(x, y, **properties))
+
+    def segments(self, x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike, **properties: Any) -> None:
+        """Many straight lines as one artist."""
+        ends = np.array(np.broadcast_arrays(x0, x1, np.nan, y0, y1, np.nan), float).reshape(6, -1)
+        defaults = {"color": "black", "linewidth": RULE, "solid_capstyle": "butt"}
+        self.line(ends[:3].T.ravel(), ends[3:].T.ravel(), **defaults | properties)
+
+    def guide(self, x0: float, y0: float, x1: float, y1: float, on: Frame = "data") -> None:
+        """The dashed line of chance."""
+        self.segments(x0, y0, x1, y1, color=GREY, linewidth=0.8, linestyle="dashed", transform=self.at(on), zorder=1)
+
+    def shapes(self, corners: Any, **properties: Any) -> None:
+        self.ax.add_collection(PolyCollection(corners, **{"linewidth": 0} | properties), autolim=False)
+
+    def boxes(self, x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike, **properties: Any) -> None:
+        corners = np.array(np.broadcast_arrays(x0, y0, x1, y0, x1, y1, x0, y1), float).reshape(4, 2, -1)
+        self.shapes(corners.transpose(2, 0, 1), **properties)
+
+    def band(self, x: ArrayLike, lower: ArrayLike, upper: ArrayLike, colour: str) -> None:
+        """An interval, left out where it is not known."""
+        points = np.column_stack([x, lower, upper])
+        known = np.isfinite(points).all(axis=1)
+        runs = [run[np.isfinite(run).all(axis=1)] for run in np.split(points, np.flatnonzero(~known))]
+        outlines = [np.vstack([run[:, :2], run[::-1, ::2]]) for run in runs if len(run)]
+        self.shapes(outlines, facecolor=colour, alpha=0.15)
+
+    def x_axis(self, label: str, limits: tuple[float, float], ticks: Sequence[float] | None = None) -> None:
+        self.ax.set_xlim(limits)
+        self._axis(self.ax.xaxis, label, round_ticks(*limits, 6) if ticks is None else ticks, ticks is not None)
+
+    def y_axis(self, label: str, limits: tuple[float, float], ticks: Sequence[float] | None = None) -> None:
+        self.ax.set_ylim(limits)
+        self._axis(self.ax.yaxis, label, round_ticks(*limits, 6) if ticks is None else ticks, ticks is not None)
+
+    def rows(self, names: Sequence[object], room: float = 200, lines: int = 1, size: float = SMALL) -> float:
+        """Name the rows at y = 0, 1, ... from the top. Returns the height that they need."""
+        labels = [fitted(name, room, lines, size) for name in names]
+        for row, label in enumerate(labels):
+            self.text(label, 0, row, self.at("y", -5), ha="right", size=size)
+        self.ax.set_ylim(len(labels) - 0.4, -0.6)
+        return (len(labels) + 0.2) * (3 + max(height(label, size) for label in labels))
+
+    def diagram(self, across: float, down: float) -> Size:
+        """Make the axes a blank of this size, measured in points from its top left."""
+        self.ax.set_xlim(0, across)
+        self.ax.set_ylim(down, 0)
+        return across, down
+
+    def note(self, text: str) -> None:
+        self.text(text, 0.5, 1, self.at("axes", 0, 2), va="bottom")
+        self.headroom = height(text) + 2
+
+    def title(self, title: str, room: float) -> None:
+        text, pad = fitted(title, room, 2, bold=True), self.headroom + 4
+        if self._is_final:
+            self.text(text, 0.5, 1, self.at("axes", 0, pad), va="bottom", bold=True)
+        else:
+            self.ax.set_title(text, y=1, pad=pad + 2, **_plain(text, SIZE, True))
+
+    def legend(self, *sections: tuple[str, Sequence[Key]]) -> None:
+        """Beside the axes. Each section has a heading, which may be empty."""
+        entries: list[tuple[str, Artist, bool]] = []
+        for heading, keys in sections:
+            if heading:
+                entries.append((fitted(heading, 130, 2, SMALL, True), Line2D([], [], visible=False), True))
+            for name, key in keys:
+                parts = [name] if isinstance(name, str) else name
+                entries.append(("\n".join(fitted(part, 130, 2, SMALL) for part in parts), Line2D([], [], **key), False))
+        # Set afterwards, the names cannot be taken for formulas or, by a leading underscore, be left out.
+        legend = self.ax.legend(
+            [handle for _, handle, _ in entries],
+            ["name"] * len(entries),
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            ncols=1 + sum(text.count("\n") + 1 for text, _, _ in entries) // (_MOST_KEYS_IN_A_COLUMN + 1),
+        )
+        for artist, (text, _, is_heading) in zip(legend.get_texts(), entries, strict=True):
+            artist.set(text=text, **_plain(text, SMALL, is_heading))
+
+    def _axis(self, axis: Axis, label: str, ticks: Sequence[float], fixed: bool) -> None:
+        is_x, label = axis is self.ax.xaxis, fitted(label, 230, 2)
+        if not self._is_final:
+            side = "bottom" if is_x else "left"
+            self.ax.spines[side].set_visible(True)
+            axis.set_visible(True)
+            axis.grid(False)
+            axis.set_major_locator(FixedLocator(ticks) if fixed else MaxNLocator(6, steps=[1, 2, 5, 10]))
+            axis.set_major_formatter(
+                FixedFormatter(tick_labels(ticks)) if fixed else ScalarFormatter(False, False, False)
+            )
+            axis.set_minor_locator(NullLocator())
+            marks: dict[str, Any] = {side: True, "direction": "out", "length": _TICK, "width": RULE, "pad": _TICK_PAD}
+            axis.set_tick_params(**marks, colors="black", labelsize=SMALL, labelfontfamily=families("")[0])
+            axis.set_label_text(label, **_plain(label, SIZE, False))
+            axis.labelpad = _LABEL_PAD
+            return
+        names, zeros, gap = tick_labels(ticks), np.zeros(len(ticks)), _TICK + _TICK_PAD
+        rule = {"clip_on": False, "color": "black", "linewidth": RULE, "markersize": _TICK, "markeredgewidth": RULE}
+        self.line([0, is_x], [0, not is_x], transform=self.at("axes"), **rule)
+        if is_x:
+            self.line(ticks, zeros, transform=self.at("x"), marker=3, **rule)
+            for tick, name in zip(ticks, names, strict=True):
+                self.text(name, tick, 0, self.at("x", 0, -gap), va="top", size=SMALL)
+            self.text(label, 0.5, 0, self.at("axes", 0, -gap - height("", SMALL) - _LABEL_PAD), va="top")
+        else:
+            self.line(zeros, ticks, transform=self.at("y"), marker=0, **rule)
+            for tick, name in zip(ticks, names, strict=True):
+                self.text(name, 0, tick, self.at("y", -gap), ha="right", size=SMALL)
+            gap += width("\n".join(names), SMALL) + _LABEL_PAD
+            self.text(label, 0, 0.5, self.at("axes", -gap), va="bottom", upright=True)
+
+
+def tick_labels(ticks: ArrayLike) -> list[str]:
+    """Evenly spaced ticks get the same number of decimals."""
+    values = np.round(ticks, 10)
+    decimals = [len(f"{value:.10f}".rstrip("0").partition(".")[2]) for value in values]
+    if np.allclose(np.diff(values, 2), 0):
+        decimals = [max(decimals, default=0)] * len(values)
+    return [f"{value:z,.{n}f}".replace("-", "\N{MINUS SIGN}") for value, n in zip(values, decimals, strict=True)]
+
+
+def _plain(text: str, size: float, bold: bool) -> dict[str, Any]:
+    """A name with dollar signs is not a formula."""
+    return {"fontproperties": font(size, bold, families(text)), "color": "black", "parse_math": False, "usetex": False}

@@ -1,0 +1,97 @@
+"""Who was studied: the flow of samples, and the patients' characteristics by cohort."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.data.cells import as_labels, parse_numbers
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.outcomes import Endpoint
+from pathstrata.data.question import Question
+from pathstrata.data.samples import sexes
+from pathstrata.errors import InputError
+from pathstrata.stats.kaplan_meier import kaplan_meier
+
+Row: TypeAlias = dict[str, Any]
+
+_USUAL = ("age", "sex", "stage", "grade", "histology")
+_MOST_LEVELS = 8
+_COLUMNS = ["cohort", "characteristic", "level", "samples", "share", "median", "first_quartile", "third_quartile"]
+
+
+def sample_flow(
+    cohorts: Sequence[Cohort], sources: Sequence[str], exclusions: pd.DataFrame, roles: Mapping[str, str]
+) -> pd.DataFrame:
+    """Per cohort as it was given, the `samples` `left_out` for each reason, then those analysed (no reason)."""
+    rows = []
+    for source in dict.fromkeys(sources):
+        parts = [cohort for cohort, name in zip(cohorts, sources, strict=True) if name == source]
+        screened = exclusions.loc[exclusions["cohort"] == source, "reason"].value_counts().sort_index()
+        counts = [*getattr(parts[0], "left_out", ()), *screened.items()]
+        rows += [(source, roles.get(source, ""), reason, count) for reason, count in counts if count]
+        rows.append((source, roles.get(source, ""), "", sum(len(part.samples) for part in parts)))
+    return pd.DataFrame(rows, columns=["cohort", "role", "left_out", "samples"])
+
+
+def characteristics(cohorts: Sequence[Cohort], question: Question | None, columns: Sequence[str]) -> pd.DataFrame:
+    """The usual clinical columns, the given ones, and the outcome.
+
+    A category has its `samples` and their `share` of the cohort. A number has quartiles. Follow-up has those of the
+    reverse Kaplan-Meier curve (Schemper and Smith 1996), where it reaches them.
+    """
+    rows, seen = list[Row](), set[tuple[object, ...]]()
+    for name in (*_USUAL, *columns, *(question.target[:1] if question and question.target else ())):
+        found = {cohort.name: column for cohort in cohorts if (column := _column(cohort, name)) is not None}
+        if found and (identity := tuple(column.name for column in found.values())) not in seen:
+            seen.add(identity)
+            rows += [{"characteristic": name, **row} for row in _described(name, found)]
+    outcomes = [question.read(cohort) for cohort in cohorts] if question else []
+    for endpoints in zip(*outcomes, strict=True):
+        for cohort, endpoint in zip(cohorts, endpoints, strict=True):
+            if isinstance(endpoint, Endpoint) and not np.isnan(endpoint.time).all():
+                rows += [{"cohort": cohort.name, "characteristic": endpoint.name, **row} for row in _outcome(endpoint)]
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _column(cohort: Cohort, name: str) -> "pd.Series[Any] | None":
+    with suppress(InputError):  # several columns are alike, and none was asked for
+        column = cohort.find_column(name)
+        return None if column is None or column.isna().all() else column
+    return None
+
+
+def _described(name: str, columns: Mapping[str, "pd.Series[Any]"]) -> Iterator[Row]:
+    pooled = pd.concat({cohort: column.astype(object) for cohort, column in columns.items()}).droplevel(1)
+    numbers, text = parse_numbers(pooled)
+    if text.empty and numbers.nunique() > _MOST_LEVELS:
+        for cohort, values in numbers.dropna().groupby(level=0, sort=False):
+            quartiles = dict(zip(_COLUMNS[-3:], values.quantile([0.5, 0.25, 0.75]), strict=True))
+            yield {"cohort": cohort, "level": "", "samples": len(values), **quartiles}
+        labels, levels = pd.Series(np.where(numbers.isna(), "missing", ""), pooled.index), []
+    else:
+        labels = as_labels(pooled)
+        if name == "sex":
+            labels = sexes(pooled).where(lambda sex: sex.notna(), labels)
+        counts = labels.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        levels = sorted(counts.index[:_MOST_LEVELS])
+        labels = labels.where(labels.isin(levels), np.where(labels.isna(), "missing", "other"))
+    for level in dict.fromkeys([*levels, "other", "missing"]):
+        if (labels == level).any():
+            for cohort, inside in (labels == level).groupby(level=0, sort=False):
+                yield {"cohort": cohort, "level": level, "samples": inside.sum(), "share": inside.mean()}
+
+
+def _outcome(endpoint: Endpoint) -> Iterator[Row]:
+    known = ~np.isnan(endpoint.time)
+    yield {"level": "known", "samples": known.sum(), "share": known.mean()}
+    yield {"level": "events", "samples": endpoint.events, "share": endpoint.events / len(known)}
+    curve = kaplan_meier(endpoint.time[known], 1 - endpoint.event[known])
+    times = [curve.loc[curve["survival"] <= share + 1e-12, "time"].min() for share in (0.5, 0.75, 0.25)]
+    yield {
+        "level": f"follow-up in {endpoint.unit}",
+        "samples": known.sum(),
+        **dict(zip(_COLUMNS[-3:], times, strict=True)),
+    }
