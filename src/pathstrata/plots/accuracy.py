@@ -1,7 +1,10 @@
 """The accuracy of a risk: AUC over time, calibration, and the decision curve."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from pathstrata.plots.figure import figure
 from pathstrata.plots.palette import INK
@@ -56,7 +59,7 @@ def plot_decision_curve(table: pd.DataFrame, panel: Panel) -> Size:
     Columns: `threshold`, `estimate`, `lower`, `upper` and `act_on_all`. Of several `cohort`s, the last is drawn.
     """
     curve = table[table["cohort"] == table["cohort"].iloc[-1]]
-    lines = {
+    lines: dict[str, tuple[ArrayLike, dict[str, Any]]] = {
         "by the signature": (curve["estimate"], {"color": INK, "linewidth": 1.6}),
         "on everyone": (curve["act_on_all"], {"color": "#888888", "linestyle": "dashed"}),
         "on nobody": (np.zeros(len(curve)), {"color": "black", "linewidth": 0.8, "linestyle": "dotted"}),

@@ -110,6 +110,6 @@ def _fill(blank: Figure, draw: Callable[[Table, Axes, str], Size], table: Table,
         blank.set_size_inches(across / 72, down / 72)
         used = (ax.get_tightbbox() or ax.bbox).padded(_MARGIN * blank.dpi / 72)
     place = Bbox((ax.bbox.get_points() - used.min) / used.size)
-    blank.set_size_inches(*used.size / blank.dpi)
+    blank.set_size_inches(used.width / blank.dpi, used.height / blank.dpi)
     ax.set_position(place)
     return ax

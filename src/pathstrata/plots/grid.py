@@ -53,4 +53,4 @@ class Grid:
 
 
 def _share(values: ArrayLike, low: float, high: float) -> Floats:
-    return (np.asarray(values, float) - low) / (high - low)
+    return np.asarray((np.asarray(values, float) - low) / (high - low))

@@ -31,7 +31,7 @@ def plot_heat_map(table: pd.DataFrame, panel: Panel) -> Size:
         step, tall = across / len(table), _TREE - _GAP
         width = RULE if len(table) <= 150 else 0.3
         panel.segments(x0 * step, tall * (1 - y0), x1 * step, tall * (1 - y1), linewidth=width, clip_on=False)
-    top, sections = _add_strips(panel, table, across, _TREE * has_tree)
+    top, sections = _add_strips(panel, table, across, _TREE if has_tree else 0)
     bottom, limit = top + _GENE * len(values), float(f"{np.nanpercentile(np.abs(values), 98):.2g}") or 1
     _add_image(panel, values, "RdBu_r", (-limit, limit), (0, across, bottom, top))
     edges = (np.flatnonzero(np.diff(categories(prefixed(table, "group: ").iloc[:, 0]).cat.codes)) + 1) / len(table)

@@ -72,7 +72,7 @@ class Panel:
             ax = self.ax
             frames = {"data": ax.transData, "axes": ax.transAxes}
             base = frames.get(on) or (ax.get_xaxis_transform() if on == "x" else ax.get_yaxis_transform())
-            shift = ScaledTranslation(dx / 72, dy / 72, ax.figure.dpi_scale_trans)  # type: ignore[arg-type]
+            shift = ScaledTranslation(dx / 72, dy / 72, ax.figure.dpi_scale_trans)
             self._shifted[on, dx, dy] = base + shift if dx or dy else base
         return self._shifted[on, dx, dy]
 
@@ -118,7 +118,8 @@ class Panel:
         self.segments(x0, y0, x1, y1, color=GREY, linewidth=0.8, linestyle="dashed", transform=self.at(on), zorder=1)
 
     def shapes(self, corners: Any, **properties: Any) -> None:
-        self.ax.add_collection(PolyCollection(corners, **{"linewidth": 0} | properties), autolim=False)
+        properties.setdefault("linewidth", 0)
+        self.ax.add_collection(PolyCollection(corners, **properties), autolim=False)
 
     def boxes(self, x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike, **properties: Any) -> None:
         corners = np.array(np.broadcast_arrays(x0, y0, x1, y0, x1, y1, x0, y1), float).reshape(4, 2, -1)
@@ -220,7 +221,7 @@ class Panel:
 
 def tick_labels(ticks: ArrayLike) -> list[str]:
     """Evenly spaced ticks get the same number of decimals."""
-    values = np.round(ticks, 10)
+    values = np.asarray(ticks, float).round(10)
     decimals = [len(f"{value:.10f}".rstrip("0").partition(".")[2]) for value in values]
     if np.allclose(np.diff(values, 2), 0):
         decimals = [max(decimals, default=0)] * len(values)

@@ -27,7 +27,7 @@ def plot_pathways(table: pd.DataFrame, panel: Panel) -> Size:
     panel.boxes(0, rows - 0.36, strength, rows + 0.36, facecolor=[colour for _, colour in kinds])
     counted = table["feature_genes"].notna().any()
     if counted:
-        for row, hits, size in zip(rows, table["feature_genes"], table["measured_genes"], strict=True):
+        for row, (hits, size) in enumerate(table[["feature_genes", "measured_genes"]].to_numpy()):
             panel.text(f"{hits:,.0f}/{size:,.0f}", strength[row], row, panel.at("data", 3), ha="left", size=SMALL)
     panel.x_axis("\N{MINUS SIGN}log₁₀ P", (0, max(strength.max(), 1) * (1.4 if counted else 1.03)))
     panel.legend(("", [(name, swatch(colour)) for name, colour in dict(kinds).items()]))

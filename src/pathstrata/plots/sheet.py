@@ -63,7 +63,7 @@ class QuickText(Text):
                 continue
             if isinstance(renderer, RendererAgg) and line.isascii():  # other scripts may need shaping
                 place = Affine2D(to_pixels.get_matrix() @ [[size, 0, x], [0, size, y], [0, 0, 1]])
-                renderer.draw_path(context, _outline(line, self._is_bold), place, colour)
+                renderer.draw_path(context, _outline(line, self._is_bold), place, colour)  # type: ignore[no-untyped-call]
             else:
                 x, y = to_pixels.transform((x, y))
                 y = renderer.get_canvas_width_height()[1] - y

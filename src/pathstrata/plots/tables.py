@@ -68,7 +68,7 @@ def categories(column: "pd.Series[Any]") -> "pd.Series[Any]":
     is_ordered = isinstance(column.dtype, pd.CategoricalDtype)
     codes, values = (column.cat.codes.to_numpy(), column.cat.categories) if is_ordered else pd.factorize(column)
     places, names = pd.factorize(np.array([*map(tidy, as_texts(pd.Series(values))), ""], object))
-    return pd.Series(pd.Categorical.from_codes(places[codes], pd.Index(names, object)), column.index)
+    return pd.Series(pd.Categorical.from_codes(places[codes], pd.Index(names)), column.index)
 
 
 def _flags(column: "pd.Series[Any]") -> "pd.Series[bool]":

@@ -16,7 +16,7 @@ LEADING = 1.2
 
 @cache
 def font(size: float, bold: bool = False, families: tuple[str, ...] = (FONT,)) -> FontProperties:
-    return FontProperties(list(families), "normal", "normal", "bold" if bold else "normal", "normal", size)
+    return FontProperties(family=list(families), weight="bold" if bold else "normal", size=size)
 
 
 def families(text: str) -> tuple[str, ...]:

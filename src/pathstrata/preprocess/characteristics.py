@@ -30,7 +30,7 @@ def sample_flow(
     for source in dict.fromkeys(sources):
         parts = [cohort for cohort, name in zip(cohorts, sources, strict=True) if name == source]
         screened = exclusions.loc[exclusions["cohort"] == source, "reason"].value_counts().sort_index()
-        counts = [*getattr(parts[0], "left_out", ()), *screened.items()]
+        counts = [*parts[0].left_out, *screened.items()]
         rows += [(source, roles.get(source, ""), reason, count) for reason, count in counts if count]
         rows.append((source, roles.get(source, ""), "", sum(len(part.samples) for part in parts)))
     return pd.DataFrame(rows, columns=["cohort", "role", "left_out", "samples"])
@@ -77,7 +77,7 @@ def _described(name: str, columns: Mapping[str, "pd.Series[Any]"]) -> Iterator[R
             labels = sexes(pooled).where(lambda sex: sex.notna(), labels)
         counts = labels.value_counts().sort_index().sort_values(ascending=False, kind="stable")
         levels = sorted(counts.index[:_MOST_LEVELS])
-        labels = labels.where(labels.isin(levels), np.where(labels.isna(), "missing", "other"))
+        labels = pd.Series(np.select([labels.isin(levels), labels.isna()], [labels, "missing"], "other"), pooled.index)
     for level in dict.fromkeys([*levels, "other", "missing"]):
         if (labels == level).any():
             for cohort, inside in (labels == level).groupby(level=0, sort=False):

@@ -26,7 +26,7 @@ def strips(result: SubtypeAnalysis, shown: Ints) -> pd.DataFrame:
         groupings["Cohort"] = table["cohort"], styles("cohort", cohorts)
     if result.labels:
         groupings[result.labels + " (label)" * (result.labels in groupings)] = table["label"], label_styles(result)
-    columns = {"sample": result.profiles.columns[shown].tolist()}
+    columns: dict[str, list[Any]] = {"sample": result.profiles.columns[shown].tolist()}
     for name, (groups, looks) in groupings.items():
         columns[f"group: {name}"] = groups.iloc[shown].tolist()
         columns[f"style: {name}"] = [looks.get(group, "") for group in groups.iloc[shown]]

@@ -125,7 +125,7 @@ def _add_groups(page: Page, result: SubtypeAnalysis) -> None:
 
 
 def _add_heat_map(page: Page, result: SubtypeAnalysis) -> None:
-    shown, noun = arrange(result.profiles, result.groups.to_numpy()), group_noun(result)
+    shown, noun = arrange(result.profiles, result.groups.to_numpy(int)), group_noun(result)
     genes = shown.values.T.round(3).add_prefix("gene: ").reset_index(drop=True)
     table = pd.concat([strips(result, shown.samples).assign(height=shown.heights), genes], axis=1)
     caption = (
