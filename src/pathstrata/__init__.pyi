@@ -7,6 +7,7 @@ from .estimators.subtypes import SubtypeClusterer as SubtypeClusterer
 from .estimators.transformers import ComBatTransformer as ComBatTransformer
 from .estimators.transformers import PathwayScorer as PathwayScorer
 from .parallel import use_jobs as use_jobs
+from .parallel import use_scheduler as use_scheduler
 from .parameters.cel import CelParameters as CelParameters
 from .parameters.signatures import SignatureParameters as SignatureParameters
 from .parameters.signatures import ValidationParameters as ValidationParameters
@@ -54,6 +55,8 @@ from .workflows.signatures import Signature as Signature
 from .workflows.signatures import Validation as Validation
 from .workflows.signatures import find_signature as find_signature
 from .workflows.signatures import validate as validate
+from .workflows.studies.running import StudyRun as StudyRun
+from .workflows.studies.running import run_study as run_study
 from .workflows.subtypes import Subtypes as Subtypes
 from .workflows.subtypes import find_subtypes as find_subtypes
 from .workflows.writing import write_cohort as write_cohort

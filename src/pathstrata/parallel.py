@@ -1,17 +1,22 @@
-"""Work on several cores. Results never depend on how many are used."""
+"""Work on several cores, or on a cluster. Results never depend on how many are used."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import Any, TypeVar, cast
+from contextvars import Context, ContextVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
-from joblib import cpu_count
+from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
 from pathstrata import progress
 from pathstrata.errors import InputError
+
+if TYPE_CHECKING:
+    from pathstrata.cluster import Cluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,6 +26,7 @@ _CORES: int = cpu_count()
 _MOST_IN_FLIGHT = 8
 _VALUES_PER_BLOCK = 2**18
 _jobs: ContextVar[int] = ContextVar("jobs", default=_CORES)
+_cluster: "ContextVar[Cluster | None]" = ContextVar("cluster", default=None)
 
 
 @contextmanager
@@ -37,26 +43,56 @@ def use_jobs(jobs: int | None) -> Iterator[None]:
         _jobs.reset(token)
 
 
+@contextmanager
+def use_scheduler(address: str | None) -> Iterator[None]:
+    """Run folds, resamples and permutations on the Dask cluster with this scheduler. None changes nothing."""
+    if address is None:
+        yield
+        return
+    from pathstrata.cluster import connect
+
+    with connect(address) as cluster:
+        token = _cluster.set(cluster)
+        try:
+            yield
+        finally:
+            _cluster.reset(token)
+
+
+def distribute(function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None) -> list[Result]:
+    """Run folds, resamples or permutations through joblib: on threads, or on the cluster that is in use.
+
+    The function may run in another process. So it must return its work, and change nothing that it holds.
+    """
+    task, results = _Alone(function), []
+    with progress.step(label, len(items)) as advance:
+        if (cluster := _cluster.get()) and len(items) > 1:
+            running = cluster.map(task, items)
+        else:
+            workers = max(min(_jobs.get(), len(items)), 1)
+            pool = Parallel(workers, backend="threading", batch_size=1, return_as="generator")
+            running = pool(delayed(task if len(items) > 1 else function)(item) for item in items)
+        for result in running:
+            results.append(result)
+            advance()
+    return results
+
+
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None) -> list[Result]:
-    """Apply a function to each item on threads, and return the results in order."""
+    """Apply a function to each item on threads that share its memory, and return the results in order."""
     workers = min(_jobs.get(), len(items))
+    task = _Alone(function) if len(items) > 1 else function
     with progress.step(label, len(items)) as advance:
 
         def run(item: Item) -> Result:
-            with progress.listening(None):
-                result = function(item)
+            result = task(item)
             advance()
             return result
 
         if workers <= 1:
             return [run(item) for item in items]
-        with ThreadPoolExecutor(workers, initializer=_jobs.set, initargs=(1,)) as pool:
+        with ThreadPoolExecutor(workers) as pool:
             return list(pool.map(run, items))
-
-
-def distribute(function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None) -> list[Result]:
-    """`parallel_map` for folds, resamples and permutations. The function returns its work and changes nothing."""
-    return parallel_map(function, items, label)
 
 
 def parallel_stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -66,9 +102,9 @@ def parallel_stream(function: Callable[[Item], Result], items: Iterable[Item]) -
         yield from map(function, items)
         return
     pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(workers, initializer=_jobs.set, initargs=(1,)) as pool:
+    with ThreadPoolExecutor(workers) as pool:
         for item in items:
-            pending.append(pool.submit(function, item))
+            pending.append(pool.submit(_Alone(function), item))
             if len(pending) > workers + 1:
                 yield pending.popleft().result()
         while pending:
@@ -88,3 +124,27 @@ def compiled(function: Function) -> Function:
 
     options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
     return cast(Function, numba.njit(**options)(function))
+
+
+class _Unlocked(cached_property[Result]):
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))
+
+
+# For the objects of parallel tasks: in Python 3.11, `cached_property` makes all instances wait for one lock.
+if TYPE_CHECKING:
+    computed_once = cached_property
+else:
+    computed_once = _Unlocked
+
+
+@dataclass(frozen=True)
+class _Alone(Generic[Item, Result]):
+    """One task among several: it starts no tasks of its own, and shows no progress."""
+
+    function: Callable[[Item], Result]
+
+    def __call__(self, item: Item) -> Result:
+        context = Context()
+        context.run(_jobs.set, 1)
+        return context.run(self.function, item)

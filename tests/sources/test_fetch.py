@@ -134,7 +134,7 @@ def test_rna_seq_gets_ncbis_counts_or_else_only_its_clinical_table(files, tmp_pa
     files[MATRIX] = packed(series_matrix(ids=None))
     assert main(["fetch", "GSE1234", "--out", "bare"]) == 0
     assert "GSE1234_counts.csv.gz" in capsys.readouterr().out
-    assert sorted(path.name for path in (tmp_path / "bare").iterdir()) == ["clinical.tsv", "summary.json"]
+    assert sorted(path.name for path in (tmp_path / "bare").iterdir()) == ["clinical.tsv", "study.toml", "summary.json"]
     counts = pd.DataFrame({"GSM11": [0, 100, 300, 600], "GSM13": [5, 5, 70, 20], "GSM99": 1})
     files[COUNTS] = packed(tabs(["GeneID", *counts]) + body(ENTREZ, values=counts))
     assert fetch("GSE1234", "--out", "out") == 0

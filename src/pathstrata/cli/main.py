@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import pathstrata as ps
 from pathstrata.cli import commands
-from pathstrata.cli.terminal import showing_progress
+from pathstrata.cli.terminal import showing_progress, stopping_cleanly
 from pathstrata.errors import InputError
 
 
@@ -32,11 +32,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         running = command.add_argument_group("running")
         running.add_argument("--force", action="store_true", help="replace an earlier result")
         running.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+        running.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster for folds, resamples and shuffles")
         running.add_argument("--quiet", action="store_true", help="print nothing but errors")
         command.set_defaults(run=module.run)
     options = parser.parse_args(arguments)
     try:
-        with ps.use_jobs(options.jobs), showing_progress(not options.quiet):
+        with (
+            stopping_cleanly(),
+            ps.use_jobs(options.jobs),
+            ps.use_scheduler(options.scheduler),
+            showing_progress(not options.quiet),
+        ):
             options.run(options)
     except InputError as error:
         print(f"pathstrata: error: {error}", file=sys.stderr)
