@@ -1,7 +1,7 @@
 """Array types, and the conversion of what callers pass into arrays that line up by sample."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,20 @@ from pathstrata.errors import InputError, listing
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.intp]
+Indices: TypeAlias = NDArray[np.integer[Any]]  # of any width, for compiled loops
 Bools: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = pd.DataFrame | NDArray[Any]
 Column: TypeAlias = "pd.Series[Any] | NDArray[Any] | Sequence[Any]"
+Selection: TypeAlias = slice | Ints
+
+
+class Values(Protocol):
+    """A matrix that is read in pieces: an array, or a stand-in that makes each piece when asked."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, key: tuple[Selection, slice], /) -> Floats: ...
 
 
 def as_frame(matrix: Matrix) -> pd.DataFrame:
@@ -32,7 +43,7 @@ def numbers(table: pd.DataFrame, what: str = "The expression table") -> Floats:
         raise InputError(
             f"{what} has columns that are not numbers: {listing(text)}. Drop them, or make the ids the index."
         ) from error
-    if np.isinf(values).any():
+    if not np.isfinite(_total(values)) and np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]
         raise InputError(
             f"{what} has an infinite value in row {table.index[row]}, column {table.columns[column]}. "
@@ -46,7 +57,15 @@ def rows_with_gaps(values: Floats) -> Bools:
 
 
 def empty_rows(values: Floats) -> Bools:
-    return np.asarray(np.isnan(values).all(axis=1))
+    empty = np.asarray(np.isnan(values[:, :1]).all(axis=1))  # the first column clears most rows
+    empty[empty] = np.isnan(values[empty]).all(axis=1)
+    return empty
+
+
+def known_quantile(values: Floats, share: float = 0.5) -> float:
+    """By default the median. NaN, without a warning, if no value is known."""
+    known = values[~np.isnan(values)]
+    return float(np.quantile(known, share)) if len(known) else np.nan
 
 
 def sample_ids(*columns: "Column | None") -> pd.Index:
@@ -91,6 +110,12 @@ def as_flags(column: "pd.Series[Any]", what: str) -> Floats:
             f"Pass a comparison that says which value is meant, such as `column == value`."
         )
     return column.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _total(values: Floats) -> float:
+    """Finite only if all values are. It is quicker than testing each."""
+    with np.errstate(all="ignore"):
+        return float(np.einsum("ij->", values))
 
 
 def _is_positional(index: pd.Index, samples: pd.Index) -> bool:

@@ -1,7 +1,6 @@
 """One study's expression data and clinical table."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from copy import copy as shallow_copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -9,10 +8,11 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, empty_rows, numbers
+from pathstrata.arrays import Bools, Floats, Ints, empty_rows, numbers
 from pathstrata.data.anndata import AnnData, anndata_tables
 from pathstrata.data.cells import as_labels, as_text, has_value
-from pathstrata.data.features import collapse_features, feature_labels
+from pathstrata.data.collapse import collapse_features
+from pathstrata.data.features import feature_labels
 from pathstrata.data.genes import map_genes
 from pathstrata.data.limits import check_size
 from pathstrata.data.origin import Origin, fingerprint
@@ -49,7 +49,6 @@ class Cohort:
     """
 
     name: str
-    measurements: pd.DataFrame  # features x samples, on a log scale
     symbols: pd.Index  # the gene of each feature, missing where it has none
     clinical: pd.DataFrame
     scale: Scale  # of the values as they were given
@@ -57,6 +56,8 @@ class Cohort:
     checksums: Mapping[str, str]  # SHA-256 of each file read
     left_out: tuple[tuple[str, int], ...]  # for each filter, why samples were left out, and how many
     origin: Origin | None  # None unless it was read from files or an accession
+    _table: pd.DataFrame
+    _columns: Ints | None  # of that table, in a view
 
     def __init__(
         self,
@@ -85,7 +86,7 @@ class Cohort:
         labels = ids if features is None else feature_labels(features, ids, f"the feature table of {name}")
         mapping = map_genes(labels, update=not keep_symbols)
         # GENCODE lists some genes of X again under Y, where they get no reads.
-        symbols = pd.Index(mapping.genes, dtype=object).where(~ids.str.endswith("_PAR_Y"))
+        symbols = pd.Index(list(mapping.genes), dtype=object).where(~ids.str.endswith("_PAR_Y"))
         notes += mapping.notes
         if symbols.hasnans:
             notes.append(f"{np.sum(symbols.isna()):,} of {len(ids):,} features have no single gene.")
@@ -99,7 +100,8 @@ class Cohort:
                 notes.append(f"{len(unused):,} clinical rows have no expression data: {listing(unused)}.")
         vars(self).update(
             name=name,
-            measurements=measurements,
+            _table=measurements,
+            _columns=None,
             symbols=symbols,
             clinical=table,
             scale=found,
@@ -111,18 +113,37 @@ class Cohort:
 
     @property
     def samples(self) -> pd.Index:
-        return self.measurements.columns
+        return self._table.columns if self._columns is None else self._table.columns[self._columns]
+
+    @property
+    def measurements(self) -> pd.DataFrame:
+        """Features x samples, on a log scale."""
+        if self._columns is None:
+            return self._table
+        return pd.DataFrame(self.feature_rows(slice(None)), self._table.index, self.samples, copy=False)
+
+    def feature_rows(self, rows: slice | Ints) -> Floats:
+        """Some rows of `measurements`, without making the others."""
+        values = self._table.to_numpy()[rows]
+        return values if self._columns is None else values.take(self._columns, axis=1)
 
     @cached_property
     def expression(self) -> pd.DataFrame:
         """Genes x samples on a log scale. A gene with several features has their mean."""
-        return collapse_features(self.measurements, self.symbols, "mean")
+        return self._collapsed("mean")
 
     def gene_values(self, collapse: Collapse = "mean") -> pd.DataFrame:
         """`expression`, with a choice of mean. Log ratios have no geometric mean, so theirs is arithmetic."""
-        if collapse == "mean" or self.holds_ratios:
+        if collapse == "mean" or self.holds_ratios or self.symbols.dropna().is_unique:
             return self.expression
-        return collapse_features(self.measurements, self.symbols, collapse)
+        return self._geometric
+
+    @cached_property
+    def _geometric(self) -> pd.DataFrame:
+        return self._collapsed("geometric")
+
+    def _collapsed(self, collapse: Collapse) -> pd.DataFrame:
+        return collapse_features(self._table, self.symbols, collapse, self._columns)
 
     @property
     def holds_ratios(self) -> bool:
@@ -173,12 +194,19 @@ class Cohort:
 
     def subset(self, samples: Bools | pd.Index | Sequence[str]) -> Self:
         """The given samples, as a mask or as ids. The scale and the genes stay as they were established."""
-        measurements = self.measurements.loc[:, samples]
-        if measurements.columns.equals(self.samples):
+        view = self.view(samples)
+        return view if view._columns is None else view._changed(_table=view.measurements, _columns=None)
+
+    def view(self, samples: Bools | pd.Index | Sequence[str]) -> Self:
+        """`subset` without a copy of the measurements, which must then not be changed."""
+        positions = np.arange(self._table.shape[1]) if self._columns is None else self._columns
+        chosen = pd.DataFrame([positions], columns=self.samples).loc[:, samples].iloc[0]
+        if chosen.index.equals(self.samples):
             return self
-        subset = self._changed(measurements=measurements, clinical=self.clinical.loc[measurements.columns])
-        vars(subset).pop("expression", None)
-        return subset
+        view = self._changed(_columns=chosen.to_numpy(), clinical=self.clinical.loc[chosen.index])
+        for by_gene in ("expression", "_geometric"):
+            vars(view).pop(by_gene, None)
+        return view
 
     def annotated(
         self,
@@ -218,12 +246,16 @@ class Cohort:
     def _expression_was_changed(self) -> bool:
         if "expression" not in vars(self):
             return False
-        return not self.expression.equals(collapse_features(self.measurements, self.symbols, "mean"))
+        return not self.expression.equals(self._collapsed("mean"))
 
     def _changed(self, **fields: object) -> Self:
-        changed = shallow_copy(self)
-        vars(changed).update(fields)
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self) | fields)
         return changed
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A view that is stored, or sent to a cluster, does not take the other samples along.
+        return vars(self) | {"_table": self.measurements, "_columns": None}
 
     def __repr__(self) -> str:
         return (

@@ -10,7 +10,6 @@ from pathstrata.data.cells import as_text, as_texts, is_missing
 from pathstrata.data.genes import current_symbol, is_date, share_of_genes
 from pathstrata.data.samples import plain_name, rows_by_id
 from pathstrata.errors import InputError, listing
-from pathstrata.parameters import Collapse
 
 # Column names without case or punctuation, best first.
 SYMBOL_COLUMNS = (
@@ -65,31 +64,6 @@ def _repaired(labels: list[str], gene_ids: "pd.Series[Any]") -> list[str]:
         current_symbol(gene) or label if gene and (is_missing(label) or is_date(label)) else label
         for label, gene in zip(labels, as_texts(gene_ids), strict=True)
     ]
-
-
-def collapse_features(values: pd.DataFrame, symbols: pd.Index, collapse: Collapse) -> pd.DataFrame:
-    """Genes x samples, sorted by gene: the mean of the features of each gene that were measured in the sample.
-
-    The geometric mean is of the values as they stand. A gene with a negative value has the arithmetic mean.
-    """
-    codes, genes = pd.factorize(symbols, sort=True)
-    genes = pd.Index(genes, name="gene")
-    matrix = values.to_numpy()
-    order = np.argsort(codes, kind="stable")[np.sum(codes < 0) :]
-    sizes = np.bincount(codes[order], minlength=len(genes))
-    starts = np.cumsum(sizes) - sizes
-    collapsed = matrix[order[starts]]
-    for size in np.unique(sizes[sizes > 1]):
-        rows = np.flatnonzero(sizes == size)
-        # Sorted, so that not even the last digit depends on the order of the file's rows.
-        stack = np.sort(matrix[order[starts[rows, None] + np.arange(size)]], axis=1)
-        count = np.sum(~np.isnan(stack), axis=1)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            collapsed[rows] = np.nansum(stack, axis=1) / count
-            if collapse == "geometric":
-                defined = ~(stack < 0).any(axis=(1, 2))
-                collapsed[rows[defined]] = np.exp(np.nansum(np.log(stack[defined]), axis=1) / count[defined])
-    return pd.DataFrame(collapsed, genes, values.columns, copy=False)
 
 
 def _one_row_per_feature(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, lru_cache
 
 from pathstrata.data import EMBEDDED
 from pathstrata.data.cells import is_missing
@@ -26,8 +26,8 @@ _RODENT = re.compile(r"\w+Rik|Gm\d{3,}|Zfp\d{3}|Trp53\w*|H2-[A-Z]\w*|RT1-\w+|Olf
 class GeneMapping:
     """The gene of each id, None where it has none, and what was done, in words."""
 
-    genes: list[str | None]
-    notes: list[str]
+    genes: tuple[str | None, ...]
+    notes: tuple[str, ...]
 
 
 def current_symbol(identifier: str) -> str | None:
@@ -72,6 +72,11 @@ def share_of_genes(ids: Iterable[object]) -> float:
 
 def map_genes(identifiers: Iterable[str], *, update: bool = True) -> GeneMapping:
     """Name the gene of each row of a table. An id that is not recognised is kept as it is written."""
+    return _mapping(tuple(identifiers), update)
+
+
+@lru_cache(maxsize=2)  # the cohorts of a study are often on one platform
+def _mapping(identifiers: tuple[str, ...], update: bool) -> GeneMapping:
     ids = [identifier.strip() for identifier in identifiers]
     named = [name for name in dict.fromkeys(ids) if not is_missing(name) and name != "?"]
     foreign = update and _are_of_another_species(named)
@@ -96,7 +101,7 @@ def map_genes(identifiers: Iterable[str], *, update: bool = True) -> GeneMapping
         notes.append(f"Symbols that a spreadsheet had turned into dates were restored: {listing(restored, 30)}.")
     if lost := [name for name in dates if name not in found]:
         notes.append(f"These dates could be several genes and were left out: {listing(lost)}.")
-    return GeneMapping([genes.get(name) for name in ids], notes)
+    return GeneMapping(tuple(map(genes.get, ids)), tuple(notes))
 
 
 def _updated_names(names: list[str]) -> dict[str, str]:

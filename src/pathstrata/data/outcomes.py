@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.arrays import Bools, Floats, Ints, Values
 from pathstrata.stats.concordance import concordances, sorted_concordance
 from pathstrata.stats.cox import plain_fit
 from pathstrata.stats.cox_screen import cox_scores
@@ -67,9 +67,14 @@ class Endpoint(_Ranked):
     def ordering(self, strata: Ints | None = None, usable: Bools | None = None) -> SurvivalData:
         return SurvivalData.sort(self.time, self.event, strata, usable)
 
-    def association(self, values: Floats, used: Bools) -> tuple[Floats, Floats]:
-        """Per row, the Cox score statistic on the used samples, positive if high values are worse, and its variance."""
-        return cox_scores(values, self.ordering(usable=used))
+    def associations(self, values: Values, used: Bools, arrangements: Ints) -> tuple[Floats, Floats]:
+        """Arrangements x rows: the Cox score statistic, positive if high values are worse, and its variance.
+
+        An arrangement gives each column a sample's outcome. All give the used columns the same samples.
+        """
+        samples = arrangements[:, used]
+        data = self.take(np.sort(samples[0])).ordering()
+        return cox_scores(values, data, np.flatnonzero(used), np.argsort(samples, axis=1).take(data.order, axis=1))
 
     def residuals(self, covariates: Floats) -> Floats:
         """Events less those that a Cox model of the samples x covariates matrix expects; 0 where unknown."""
@@ -113,9 +118,11 @@ class Classes(_Ranked):
         # As events at one early time, each member is compared with each non-member and with nobody else.
         return SurvivalData.sort(1 - self.positive, self.positive, strata, usable)
 
-    def association(self, values: Floats, used: Bools) -> tuple[Floats, Floats]:
-        """Per row, a score from Welch's test on the used samples, positive if the class is higher, and its variance."""
-        return welch_scores(values, np.where(used, self.positive, np.nan))
+    def associations(self, values: Values, used: Bools, arrangements: Ints) -> tuple[Floats, Floats]:
+        """The same with a score from Welch's test, positive if the class is higher."""
+        tests = [welch_scores(values, np.where(used, self.positive[samples], np.nan)) for samples in arrangements]
+        score, variance = np.stack(tests, axis=1)
+        return score, variance
 
     def residuals(self, covariates: Floats) -> Floats:
         """Membership less its least-squares fit to a samples x covariates matrix."""

@@ -10,11 +10,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict
 
-from pathstrata.arrays import Bools, Floats
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import locate_genes
 from pathstrata.data.sketch import Sketch
 from pathstrata.errors import InputError
+from pathstrata.parallel import map_blocks
 
 FORMAT_VERSION = 1
 FEWEST_TO_STANDARDISE = 10
@@ -55,9 +56,15 @@ def training_record(cohorts: Sequence[Cohort]) -> dict[str, Any]:
 
 def fingerprints(cohort: Cohort) -> list[str]:
     """A short digest of each sample's values. It holds no id, and does not depend on the order of the rows."""
-    whole = np.rint(np.nan_to_num(cohort.measurements.to_numpy()) * 1000).astype(np.int64)
-    sums = zip(whole.sum(axis=0), np.einsum("gs,gs->s", whole, whole), strict=True)
-    return [hashlib.sha256(f"{total} {squares}".encode()).hexdigest()[:12] for total, squares in sums]
+
+    def sums(rows: slice) -> Ints:
+        thousandths = np.rint(cohort.feature_rows(rows) * 1000)
+        thousandths[np.isnan(thousandths)] = 0
+        whole = thousandths.astype(np.int64)
+        return np.array([whole.sum(axis=0), np.einsum("gs,gs->s", whole, whole)])
+
+    totals = np.sum(map_blocks(sums, len(cohort.symbols), len(cohort.samples)), axis=0)
+    return [hashlib.sha256(f"{total} {squares}".encode()).hexdigest()[:12] for total, squares in totals.T]
 
 
 def is_covered(measured: ArrayLike, total: int) -> Bools:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Literal
 
 import numpy as np
@@ -17,8 +17,10 @@ from pathstrata.data.outcomes import Endpoint
 from pathstrata.data.question import Question
 from pathstrata.data.samples import is_normal_tissue, patient_ids, sexes
 from pathstrata.errors import InputError, listing
+from pathstrata.parallel import parallel_map
+from pathstrata.preprocess.duplicates import twin_groups, twins_between
 from pathstrata.preprocess.patients import shared_patients
-from pathstrata.preprocess.quality import find_outliers, find_sex_mismatches, find_twins, twin_groups
+from pathstrata.preprocess.quality import find_outliers, find_sex_mismatches
 from pathstrata.stats.kaplan_meier import log_rank
 from pathstrata.stats.p_values import chi_square_p
 
@@ -37,11 +39,17 @@ class Finding:
     serious: bool
 
 
-def check_cohorts(cohorts: Sequence[Cohort], question: Question | None = None) -> list[Finding]:
-    """Without a question, confounding is checked for each endpoint that is found, and for normal against tumour."""
-    findings = [finding for cohort in cohorts for finding in _within(cohort)]
-    findings += [finding for earlier, cohort in combinations(cohorts, 2) for finding in _between(cohort, earlier)]
-    return findings + list(_confounding(cohorts, question))
+def check_cohorts(
+    cohorts: Sequence[Cohort], question: Question | None = None, *, are_apart: bool = False
+) -> list[Finding]:
+    """Without a question, confounding is checked for each endpoint that is found, and for normal against tumour.
+
+    Cohorts that `are_apart` have lost the samples that they shared already.
+    """
+    within = parallel_map(lambda cohort: list(_within(cohort)), cohorts)
+    pairs = [] if are_apart else list(combinations(cohorts, 2))
+    between = parallel_map(lambda pair: list(_between(pair[1], pair[0])), pairs)
+    return [*chain(*within, *between), *_confounding(cohorts, question)]
 
 
 def _within(cohort: Cohort) -> Iterator[Finding]:
@@ -57,18 +65,17 @@ def _within(cohort: Cohort) -> Iterator[Finding]:
             )
 
     yield from finding("outlier", find_outliers(expression), "far from the others (outliers; kept)")
-    missing = expression.isna().mean()
+    missing = np.isnan(expression.to_numpy()).mean(axis=0)
     yield from finding(
-        "missing_values", missing > missing.median() + 0.3, "with many more missing values than the others"
+        "missing_values", missing > np.median(missing) + 0.3, "with many more missing values than the others"
     )
     sex = _column(cohort, "sex")
     if sex is not None and (mismatched := find_sex_mismatches(expression, sexes(sex))) is not None:
         yield from finding(
             "sex_mismatch", mismatched, "whose Y genes contradict the recorded sex, as after a mix-up of labels"
         )
-    groups = sorted(
-        sorted(group) for _, group in cohort.samples.to_series().groupby(twin_groups(expression)) if len(group) > 1
-    )
+    first = twin_groups(expression)
+    groups = sorted(sorted(cohort.samples[first == number]) for number in np.flatnonzero(np.bincount(first) > 1))
     if groups:
         samples = tuple(sample for group in groups for sample in group)
         text = (
@@ -81,7 +88,7 @@ def _within(cohort: Cohort) -> Iterator[Finding]:
 
 
 def _between(cohort: Cohort, earlier: Cohort) -> Iterator[Finding]:
-    twins = find_twins(cohort.expression, earlier.expression)
+    twins = twins_between(cohort.expression, earlier.expression)
     pairs = sorted(zip(cohort.samples[twins >= 0], earlier.samples[twins[twins >= 0]], strict=True))
     if pairs:
         text = (

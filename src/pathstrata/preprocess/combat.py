@@ -5,7 +5,7 @@ for each gene and batch. The correction takes them out.
 """
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from pathstrata.errors import InputError, listing
 from pathstrata.parallel import map_blocks
 from pathstrata.preprocess import shrinkage
 from pathstrata.preprocess.batch_design import covariate_effects, covariate_terms
-from pathstrata.stats.moments import group_moments
+from pathstrata.stats.moments import Moments, group_moments
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,11 @@ class ComBat:
     passed_through: pd.Index
     parametric: bool
     mean_only: bool
+
+    def linear(self) -> tuple[Floats, Floats]:
+        """Genes x batches: the correction as gain * x + constant."""
+        offset = self.shift.to_numpy() * self.sd.to_numpy()[:, None]
+        return _linear(self.mean.to_numpy(), offset, self.factor.to_numpy())
 
     def transform(self, expression: pd.DataFrame, batch: Column) -> pd.DataFrame:
         """Correct new samples, and change nothing in the fit. It takes no covariates, so no outcome can enter.
@@ -55,9 +60,8 @@ class ComBat:
                 count, batch_mean, squares, mean, total_sd, usable, self.parametric, self.mean_only
             )
             offset[:, code] = shift * total_sd
-        return pd.DataFrame(
-            _remove(values, codes, mean, offset, factor), expression.index, expression.columns, copy=False
-        )
+        adjusted = _remove(values, codes, *_linear(mean, offset, factor))
+        return pd.DataFrame(adjusted, expression.index, expression.columns, copy=False)
 
 
 def combat(
@@ -77,8 +81,7 @@ def combat(
     """
     table = as_frame(expression)
     fit, values, codes, effects = _fit(table, batch, covariates, reference_batch, parametric, mean_only)
-    offset = fit.shift.to_numpy() * fit.sd.to_numpy()[:, None]
-    adjusted = _remove(values, codes, fit.mean.to_numpy(), offset, fit.factor.to_numpy(), effects)
+    adjusted = _remove(values, codes, *fit.linear(), effects)
     result = pd.DataFrame(adjusted, table.index, table.columns, copy=False)
     result.attrs["passed_through"] = tuple(fit.passed_through)
     return result
@@ -116,37 +119,52 @@ def _fit(
     if not mean_only or sizes[target].max() < 2:
         _refuse_single_samples(codes, batches, "Leave it out, or correct the means alone with --mean-only.")
 
-    count, batch_mean, squares = group_moments(values, codes, len(batches))
+    moments = count, _, squares = group_moments(values, codes, len(batches))
     usable = ((squares > 0) | ((sizes == 1) & (count == 1))).all(axis=1)
     effects, explained = None, np.zeros(len(values))
     if covariates is not None:
         terms = covariate_terms(covariates, table.columns, codes, batches)
         effects = covariate_effects(values, terms - terms[target[codes]].mean(axis=0), codes)
         explained = effects[:, target[codes]].var(axis=1)
-        count, batch_mean, squares = group_moments(values - effects, codes, len(batches))
+        moments = group_moments(values - effects, codes, len(batches))
+    reference = None if reference_batch is None else target
+    fit = fit_moments(moments, sizes, usable, table.index, batches, reference, parametric, mean_only)
+    return replace(fit, total_sd=(fit.sd**2 + explained) ** 0.5), values, codes, effects
 
+
+def fit_moments(
+    moments: Moments,
+    sizes: Ints,
+    usable: Bools,
+    genes: pd.Index,
+    batches: pd.Index,
+    reference: Bools | None = None,
+    parametric: bool = True,
+    mean_only: bool = False,
+) -> ComBat:
+    """The fit from genes x batches moments, which are all that it needs of the data."""
+    count, batch_mean, squares = moments
+    target = np.ones(len(batches), bool) if reference is None else reference
     mean = batch_mean[:, target] @ sizes[target] / sizes[target].sum()
     # sva divides by n, but by n - 1 as soon as any value is missing.
     divisor = count[:, target].sum(axis=1) - (count[usable] < sizes).any()
     variance = squares[:, target].sum(axis=1) / np.maximum(divisor, 1)
-    usable &= variance > 1e-20
+    usable = usable & (variance > 1e-20)
     mean, sd = np.where(usable, mean, 0), np.sqrt(np.where(usable, variance, 1))
     shift, factor = np.zeros(count.shape), np.ones(count.shape)
-    for code in range(len(batches)):
-        if reference_batch is None or not target[code]:
-            moments = count[:, code], batch_mean[:, code], squares[:, code]
-            shift[:, code], factor[:, code] = _shrink(*moments, mean, sd, usable, parametric, mean_only)
-    fit = ComBat(
-        pd.Series(mean, table.index),
-        pd.Series(sd, table.index),
-        pd.Series(np.sqrt(sd**2 + explained), table.index),
-        pd.DataFrame(shift, table.index, batches),
-        pd.DataFrame(factor, table.index, batches),
-        table.index[~usable],
+    for code in range(len(batches)) if reference is None else np.flatnonzero(~reference):
+        own = count[:, code], batch_mean[:, code], squares[:, code]
+        shift[:, code], factor[:, code] = _shrink(*own, mean, sd, usable, parametric, mean_only)
+    return ComBat(
+        pd.Series(mean, genes),
+        pd.Series(sd, genes),
+        pd.Series(sd, genes),
+        pd.DataFrame(shift, genes, batches),
+        pd.DataFrame(factor, genes, batches),
+        genes[~usable],
         parametric,
         mean_only,
     )
-    return fit, values, codes, effects
 
 
 def _shrink(
@@ -170,12 +188,13 @@ def _shrink(
     return shift, factor
 
 
-def _remove(
-    values: Floats, codes: Ints, mean: Floats, offset: Floats, factor: Floats, effects: Floats | None = None
-) -> Floats:
-    # Written as gain * x + constant, so that a gene or batch with no effect keeps its values to the last digit.
+def _linear(mean: Floats, offset: Floats, factor: Floats) -> tuple[Floats, Floats]:
+    # In this form, a gene or batch with no effect keeps its values to the last digit.
     gain = 1 / np.sqrt(factor)
-    constant = mean[:, None] * (1 - gain) - offset * gain
+    return gain, mean[:, None] * (1 - gain) - offset * gain
+
+
+def _remove(values: Floats, codes: Ints, gain: Floats, constant: Floats, effects: Floats | None = None) -> Floats:
     adjusted = np.empty(values.shape)
 
     def adjust(rows: slice) -> None:

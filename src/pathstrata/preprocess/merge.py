@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata import progress
+from pathstrata.arrays import empty_rows
 from pathstrata.data.cells import as_labels
 from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
 from pathstrata.data.question import Names, as_names
@@ -16,15 +17,21 @@ from pathstrata.preprocess.checks import check_cohorts
 from pathstrata.preprocess.combat import combat
 
 
-def shared_genes(tables: Sequence[pd.DataFrame], cohorts: Sequence[Cohort]) -> pd.DataFrame:
-    """The cohorts' genes x samples tables side by side, on the genes that all of them have."""
-    genes = reduce(pd.Index.intersection, (table.index[table.notna().any(axis=1)] for table in tables)).sort_values()
-    if len(genes) < 2:
-        examples = "; ".join(f"{c.name} has {listing(t.index, 3)}" for c, t in zip(cohorts, tables, strict=True))
+def common_genes(genes: Sequence[pd.Index], cohorts: Sequence[Cohort]) -> pd.Index:
+    """Those that every cohort has, sorted."""
+    common: pd.Index = reduce(pd.Index.intersection, genes).sort_values()
+    if len(common) < 2:
+        examples = "; ".join(f"{c.name} has {listing(own, 3)}" for c, own in zip(cohorts, genes, strict=True))
         raise InputError(
             f"Fewer than two genes are measured in every cohort: {examples}. Give each cohort a "
             "features.tsv with symbols."
         )
+    return common
+
+
+def shared_genes(tables: Sequence[pd.DataFrame], cohorts: Sequence[Cohort]) -> pd.DataFrame:
+    """The cohorts' genes x samples tables side by side, on the genes that all of them have."""
+    genes = common_genes([table.index[~empty_rows(table.to_numpy())] for table in tables], cohorts)
     values = np.hstack([table.loc[genes].to_numpy() for table in tables])
     return pd.DataFrame(values, genes, pooled_ids(cohorts), copy=False)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from pathstrata.data.endpoint import find_endpoint
 from pathstrata.data.outcomes import Classes, Endpoint, Outcome
 from pathstrata.data.samples import is_normal_tissue, patient_ids
 from pathstrata.errors import InputError
-from pathstrata.preprocess.quality import find_twins, twin_groups
+from pathstrata.parallel import parallel_map
+from pathstrata.preprocess.duplicates import twin_groups, twins_between
 
 _WORLDWIDE_ID = re.compile(r"TCGA-\w\w-\w{4}|GSM\d+")
 
@@ -31,11 +33,10 @@ def screen_samples(
     tables: list[pd.DataFrame] = []
     for cohort, own in zip(cohorts, outcomes, strict=True):
         table = _screen_cohort(cohort, own, for_signature)
-        for earlier, other in zip(cohorts, tables, strict=False):
-            kept = other[other["reason"] == ""]
-            repeated = _share_patient_id(table, kept)
-            if for_signature and len(kept):
-                repeated |= find_twins(cohort.expression, earlier.expression[kept.index]) >= 0
+        kept = [(earlier, (other["reason"] == "").to_numpy()) for earlier, other in zip(cohorts, tables, strict=False)]
+        copied = parallel_map(partial(_copied_from, cohort), kept) if for_signature else [False] * len(kept)
+        for (earlier, rows), other, twins in zip(kept, tables, copied, strict=True):
+            repeated = _share_patient_id(table, other[rows]) | twins
             table.loc[repeated & (table["reason"] == ""), "reason"] = f"patient is also in {earlier.name}"
         tables.append(table)
     return [table.assign(patient=table.pop("group")) for table in tables]
@@ -43,10 +44,12 @@ def screen_samples(
 
 def shared_patients(cohort: Cohort, earlier: Cohort) -> Bools:
     """The samples whose patient is in the earlier cohort too, by id."""
-    own, other = (
-        pd.DataFrame({"patient": patient_ids(c.clinical), "evidence": _evidence(c)}) for c in (cohort, earlier)
-    )
-    return _share_patient_id(own, other).to_numpy()
+    own, other = (patient_ids(c.clinical).to_frame("patient") for c in (cohort, earlier))
+    if not own["patient"].isin(other["patient"]).any():
+        return np.zeros(len(own), bool)
+    return _share_patient_id(
+        own.assign(evidence=_evidence(cohort)), other.assign(evidence=_evidence(earlier))
+    ).to_numpy()
 
 
 def exclusion_table(cohorts: Sequence[Cohort], screens: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -57,6 +60,11 @@ def exclusion_table(cohorts: Sequence[Cohort], screens: Sequence[pd.DataFrame]) 
         if reason
     ]
     return pd.DataFrame(rows, columns=["cohort", "sample", "reason"])
+
+
+def _copied_from(cohort: Cohort, earlier: tuple[Cohort, Bools]) -> Bools | bool:
+    other, kept = earlier
+    return bool(kept.any()) and twins_between(cohort.expression, other.expression, kept) >= 0
 
 
 def _screen_cohort(cohort: Cohort, outcomes: Sequence[Outcome], for_signature: bool) -> pd.DataFrame:
@@ -116,6 +124,8 @@ def _ages(cohort: Cohort) -> Any:
 def _share_patient_id(table: pd.DataFrame, earlier: pd.DataFrame) -> "pd.Series[bool]":
     """Two studies may both have a patient P1. Such ids mean one person only if survival or age bears that out."""
     shared = table["patient"].isin(earlier["patient"])
+    if not shared.any():
+        return shared
     theirs = table["patient"].map(earlier.groupby("patient")["evidence"].first()).astype(float)
     difference = (table["evidence"] - theirs).abs().dropna()
     if len(difference) and (difference <= 0.01 * theirs[difference.index]).mean() >= 0.8:

@@ -14,6 +14,7 @@ from pathstrata.data.cohort import Cohort
 from pathstrata.data.outcomes import Endpoint, Outcome
 from pathstrata.data.question import Question
 from pathstrata.errors import InputError, listing
+from pathstrata.preprocess.checks import Finding, check_cohorts
 from pathstrata.preprocess.patients import exclusion_table, screen_samples
 
 _MOST_STRATA = 10
@@ -31,13 +32,14 @@ class Study:
 
     @classmethod
     def of(cls, cohorts: Sequence[Cohort], question: Question, *, for_signature: bool = True) -> Self:
+        cohorts = [cohort.annotated() for cohort in cohorts]  # so that the caller's do not keep values by gene too
         screens = screen_samples(cohorts, [question.read(cohort) for cohort in cohorts], for_signature=for_signature)
         kept = [screen[screen["reason"] == ""].sort_index() for screen in screens]
         for cohort, screen, rows in zip(cohorts, screens, kept, strict=True):
             if rows.empty:
                 reasons = listing(f"{reason} ({count})" for reason, count in screen["reason"].value_counts().items())
                 raise InputError(f"No sample of {cohort.name} is left to analyse: {reasons}. Leave that cohort out.")
-        subsets = tuple(cohort.subset(rows.index) for cohort, rows in zip(cohorts, kept, strict=True))
+        subsets = tuple(cohort.view(rows.index) for cohort, rows in zip(cohorts, kept, strict=True))
         patients = [
             f"{cohort.name}:{name}" for cohort, rows in zip(cohorts, kept, strict=True) for name in rows["patient"]
         ]
@@ -59,8 +61,13 @@ class Study:
     def cohort_of(self) -> Ints:
         return np.repeat(np.arange(len(self.cohorts)), [len(cohort.samples) for cohort in self.cohorts])
 
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """What the checks find in the samples that were kept for a signature."""
+        return check_cohorts(self.cohorts, self.question, are_apart=len(set(self.sources)) == len(self.sources))
+
     def rows_of(self, cohort: int) -> Ints:
-        return np.flatnonzero(self.cohort_of == cohort)
+        return np.arange(*np.searchsorted(self.cohort_of, [cohort, cohort + 1]))
 
     def part(self, numbers: Sequence[int]) -> Self:
         """Some of the cohorts, in their order."""
@@ -78,9 +85,7 @@ class Study:
             labels = _strata(cohort, column)
             for label in sorted(labels.unique()):
                 inside = (labels == label).to_numpy()
-                parts.append(
-                    cohort.subset(inside).annotated(name=f"{cohort.name} ({column} {label})" if label else None)
-                )
+                parts.append(cohort.view(inside).annotated(name=f"{cohort.name} ({column} {label})" if label else None))
                 sources.append(study.sources[number])
                 rows.append(study.rows_of(number)[inside])
         return type(self)(
@@ -94,7 +99,7 @@ class Study:
             gone = samples[self.rows_of(number)]
             if gone.all():
                 raise InputError(f"No sample of {cohort.name} is left to analyse: {reason}. Leave that cohort out.")
-            cohorts.append(cohort.subset(~gone))
+            cohorts.append(cohort.view(~gone))
             if gone.any():
                 lost.append(
                     pd.DataFrame({"cohort": self.sources[number], "sample": cohort.samples[gone], "reason": reason})

@@ -2,9 +2,10 @@
 
 from typing import get_args
 
+import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import numbers
+from pathstrata.arrays import Floats, Values, numbers
 from pathstrata.data.gene_sets import GeneSets, Membership, SetsLike
 from pathstrata.errors import InputError, listing
 from pathstrata.parameters import DEFAULT_MIN_SIZE, ScoreMethod
@@ -41,26 +42,8 @@ def score_pathways(
     A gene missing in a sample counts nowhere in that sample. The size limits apply to the measured genes;
     `result.attrs["dropped_sets"]` lists the sets outside them.
     """
-    scores, membership = score_and_match(
-        expression, GeneSets.of(gene_sets), method, alpha, min_size, max_size, reference
-    )
-    scores.attrs["dropped_sets"] = tuple(membership.dropped.index)
-    return scores
-
-
-def score_and_match(
-    expression: pd.DataFrame,
-    gene_sets: GeneSets,
-    method: ScoreMethod,
-    alpha: float | None,
-    min_size: int,
-    max_size: int | None,
-    reference: pd.DataFrame | None = None,
-) -> tuple[pd.DataFrame, Membership]:
     if method not in get_args(ScoreMethod):
         raise InputError(f"Unknown scoring method {method!r}. Choose from: {listing(get_args(ScoreMethod))}.")
-    if alpha is not None and not (0 <= alpha <= 50 and method in ("faime", "ssgsea")):
-        raise InputError("--alpha is a number from 0 to 50, for the methods faime and ssgsea only.")
     for table in (expression, expression if reference is None else reference):
         if not isinstance(table, pd.DataFrame) or table.empty:
             raise InputError("Give a DataFrame with genes in rows and samples in columns, such as cohort.expression.")
@@ -69,19 +52,37 @@ def score_and_match(
                 f"Genes appear in several rows: {listing(table.index[table.index.duplicated()].unique())}. "
                 "Cohort(table).expression gives each its mean."
             )
-    values = numbers(expression)
+    genes, sets = expression.index, GeneSets.of(gene_sets)
+    fitted = None if reference is None else numbers(reference.reindex(genes), "The reference")
+    scores, membership = score_values(numbers(expression), genes, sets, method, alpha, min_size, max_size, fitted)
+    result = pd.DataFrame(scores, membership.sets, expression.columns, copy=False)
+    result.attrs["dropped_sets"] = tuple(membership.dropped.index)
+    return result
+
+
+def score_values(
+    values: Values,
+    genes: pd.Index,
+    gene_sets: GeneSets,
+    method: ScoreMethod,
+    alpha: float | None,
+    min_size: int,
+    max_size: int | None,
+    reference: Floats | None = None,
+) -> tuple[Floats, Membership]:
+    if alpha is not None and not (0 <= alpha <= 50 and method in ("faime", "ssgsea")):
+        raise InputError("--alpha is a number from 0 to 50, for the methods faime and ssgsea only.")
     if method in _RANK_METHODS:
         formula, usual_alpha = _RANK_METHODS[method]
-        membership = gene_sets.match(expression.index, min_size, max_size)
-        scores = rank_scores.rank_scores(values, membership, formula, usual_alpha if alpha is None else alpha)
-    else:
-        fitted = values if reference is None else numbers(reference.reindex(expression.index), "The reference")
-        if fitted.shape[1] < _FEWEST_TO_FIT:
-            raise InputError(
-                f"{method} places each sample within a cohort, and {fitted.shape[1]} samples are too few for that. "
-                "Give a larger --reference cohort, or use faime, ssgsea or singscore."
-            )
-        varies = row_sd(fitted) > 0
-        membership = gene_sets.match(expression.index[varies], min_size, max_size)
-        scores = COHORT_METHODS[method](values[varies], fitted[varies], membership)
-    return pd.DataFrame(scores, membership.sets, expression.columns, copy=False), membership
+        membership = gene_sets.match(genes, min_size, max_size)
+        return rank_scores.rank_scores(values, membership, formula, usual_alpha if alpha is None else alpha), membership
+    whole = values[:, :]
+    fitted = whole if reference is None else reference
+    if fitted.shape[1] < _FEWEST_TO_FIT:
+        raise InputError(
+            f"{method} places each sample within a cohort, and {fitted.shape[1]} samples are too few for that. "
+            "Give a larger --reference cohort, or use faime, ssgsea or singscore."
+        )
+    varying = np.flatnonzero(row_sd(fitted) > 0)
+    membership = gene_sets.match(genes[varying], min_size, max_size)
+    return COHORT_METHODS[method](whole, fitted, varying, membership), membership

@@ -5,34 +5,32 @@ Below, r is a gene's ascending average rank among the N genes measured in the sa
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import lru_cache
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Floats, Ints, Values
 from pathstrata.data.gene_sets import Membership
 from pathstrata.parallel import map_blocks
-from pathstrata.scoring.ranks import doubled_ranks
+from pathstrata.scoring.ranks import Ranks, doubled_ranks
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
 class RankedBlock:
-    """Some samples, ranked. Every array has a column per sample."""
+    """Some samples, ranked. Every array has a column per sample, and `doubled` a row per gene that is in a set."""
 
-    membership: Membership
-    doubled: Ints
+    matrix: "csr_array[np.float64]"  # sets x those genes
+    doubled: Ranks
+    of_all_genes: Ranks
     n: Ints
     k: Floats
 
-    def weights(self, weight_of: Callable[[Floats, int], Floats]) -> Floats:
-        """weight_of(r, N) for every gene, computed once per possible rank; 0 for a missing gene."""
-        ranks = np.arange(2 * len(self.doubled) + 1) / 2
-        if (self.n == self.n[0]).all():
-            return weight_of(ranks, self.n[0])[self.doubled]
-        return np.column_stack([weight_of(ranks, n)[column] for n, column in zip(self.n, self.doubled.T, strict=True)])
-
     def set_sums(self, weights: Floats) -> Floats:
-        return np.asarray(self.membership.matrix @ weights)
+        return np.asarray(self.matrix @ weights)
 
 
 Formula: TypeAlias = Callable[[RankedBlock, float], Floats]
@@ -40,9 +38,13 @@ Formula: TypeAlias = Callable[[RankedBlock, float], Floats]
 
 def faime(block: RankedBlock, alpha: float) -> Floats:
     """The mean of r exp(alpha (r/N - 1)) in the set, less its mean in all other genes (Yang et al. 2012)."""
-    weights = block.weights(lambda r, n: r * np.exp(alpha * (np.minimum(r / n, 1) - 1)))
+    weights, totals = np.empty(block.doubled.shape), np.empty(len(block.n))
+    for n in np.unique(block.n).tolist():
+        table, alike = _faime_weights(n, alpha), slice(None) if np.ptp(block.n) == 0 else block.n == n
+        weights[:, alike] = table.take(block.doubled[:, alike])
+        totals[alike] = table.take(block.of_all_genes.T[alike]).sum(axis=1)
     inside = block.set_sums(weights)
-    return np.asarray(inside / block.k - (weights.sum(axis=0) - inside) / (block.n - block.k))
+    return np.asarray(inside / block.k - (totals - inside) / (block.n - block.k))
 
 
 def ssgsea(block: RankedBlock, alpha: float) -> Floats:
@@ -52,7 +54,7 @@ def ssgsea(block: RankedBlock, alpha: float) -> Floats:
     sum(r ** (alpha + 1)) / sum(r ** alpha) over the set, less the mean rank of all other genes.
     """
     ranks = block.doubled / 2
-    weights = block.weights(lambda r, _: np.where(r > 0, r**alpha, 0))
+    weights = _powers(len(block.of_all_genes), alpha).take(block.doubled)
     others = (block.n * (block.n + 1) / 2 - block.set_sums(ranks)) / (block.n - block.k)
     return block.set_sums(weights * ranks) / block.set_sums(weights) - others
 
@@ -63,14 +65,31 @@ def singscore(block: RankedBlock, _: float) -> Floats:
     return (mean_rank - (block.k + 1) / 2) / (block.n - block.k) - 0.5
 
 
-def rank_scores(values: Floats, membership: Membership, formula: Formula, alpha: float) -> Floats:
+def rank_scores(values: Values, membership: Membership, formula: Formula, alpha: float) -> Floats:
     """Sets x samples. NaN where a sample has none of a set's genes, or no others."""
+    members = np.flatnonzero(np.bincount(membership.matrix.indices))
+    matrix, scores = membership.matrix[:, members], np.empty((len(membership.sets), values.shape[1]))
 
-    def score_block(samples: slice) -> Floats:
-        doubled, n = doubled_ranks(values[:, samples])
-        complete = (n == len(doubled)).all()
-        k = membership.sizes[:, None] if complete else membership.matrix @ (doubled > 0).astype(np.float64)
+    def score(samples: slice) -> None:
+        ranks, _, n = doubled_ranks(values[:, samples])
+        doubled = np.ascontiguousarray(ranks.take(members, axis=1).T)
+        k = membership.sizes[:, None] if (n == ranks.shape[1]).all() else matrix @ (doubled > 0).astype(np.float64)
         with np.errstate(divide="ignore", invalid="ignore"):
-            return formula(RankedBlock(membership, doubled, n, np.where((k > 0) & (k < n), k, np.nan)), alpha)
+            block = RankedBlock(matrix, doubled, ranks.T, n, np.where((k > 0) & (k < n), k, np.nan))
+            scores[:, samples] = formula(block, alpha)
 
-    return np.hstack(map_blocks(score_block, values.shape[1], len(values), label="Scoring pathways"))
+    map_blocks(score, values.shape[1], values.shape[0], label="Scoring pathways")
+    return scores
+
+
+@lru_cache(maxsize=64)
+def _faime_weights(n: int, alpha: float) -> Floats:
+    """By doubled rank."""
+    r = np.arange(2 * n + 1) / 2
+    return np.asarray(r * np.exp(alpha * (r / n - 1)))
+
+
+@lru_cache(maxsize=1)
+def _powers(n: int, alpha: float) -> Floats:
+    """By doubled rank; 0 for a missing gene."""
+    return np.append(0, (np.arange(1, 2 * n + 1) / 2) ** alpha)

@@ -1,10 +1,9 @@
 """Fitting a calibration, and the baseline survival that goes with it."""
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Floats, Ints, known_quantile
 from pathstrata.data.outcomes import Classes, Endpoint, Outcome
 from pathstrata.signatures.calibration import Calibration
 from pathstrata.stats.logistic import fit_logistic
@@ -15,12 +14,13 @@ _USUAL_HORIZONS = (0.25, 0.5, 1, 2, 3, 5)
 
 def centre_and_spread(score: Floats, outcome: Outcome) -> tuple[float, float]:
     """What makes a score relative. Both are NaN if it does not vary, or if a class has only one side."""
-    scores = pd.Series(score)
-    sides = scores.groupby(outcome.positive if isinstance(outcome, Classes) else np.zeros(len(score)))
-    means = sides.mean().dropna()
-    spread = np.sqrt(((scores - sides.transform("mean")) ** 2).sum() / max(scores.count() - len(means), 1))
-    whole = len(means) == 1 + isinstance(outcome, Classes) and spread > 0
-    return (float(means.mean()), float(spread)) if whole else (np.nan, np.nan)
+    known = ~np.isnan(score)
+    sides = [score[known & (outcome.positive == n)] for n in (0, 1)] if isinstance(outcome, Classes) else [score[known]]
+    if not all(map(len, sides)):
+        return np.nan, np.nan
+    spread = np.sqrt(sum(len(side) * side.var() for side in sides) / max(known.sum() - len(sides), 1))
+    centre = float(np.mean([side.mean() for side in sides]))
+    return (centre, float(spread)) if spread > 1e-12 * abs(centre) else (np.nan, np.nan)
 
 
 def calibrate(held_out: Floats, fitted: Floats, outcome: Outcome, strata: Ints, horizon: float | None) -> Calibration:
@@ -32,7 +32,7 @@ def calibrate(held_out: Floats, fitted: Floats, outcome: Outcome, strata: Ints, 
         grid = np.linspace(0, outcome.time.max(initial=0), _TIMES + 1)[1:].round(6)
         return Calibration(
             slope=slope,
-            cut_off=float(np.nan_to_num(pd.Series(fitted).dropna().median())),
+            cut_off=float(np.nan_to_num(known_quantile(fitted))),
             horizon=horizon,
             in_years=outcome.in_years,
             median_time=float(np.median(outcome.time)) if known.any() else None,

@@ -1,13 +1,14 @@
 """The training cohorts, described as platforms."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.signatures.blocks import Measured
+from pathstrata.arrays import Floats, Ints, known_quantile
 from pathstrata.signatures.calibrating import centre_and_spread
+from pathstrata.signatures.measured import Joined, Measured
 from pathstrata.signatures.platforms import Platform, distances
 from pathstrata.signatures.training import Trainer
 
@@ -16,10 +17,10 @@ _LANDMARKS = 100
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """Describes the `used` samples for the signature's `genes`, given their frozen `sd` and the samples' `scores`."""
+    """Describes the training `cohorts` for the signature's `genes`, given their frozen `sd` and the `scores`."""
 
     trainer: Trainer
-    used: Bools
+    cohorts: Mapping[int, Measured]
     genes: Ints
     sd: Floats
     scores: Floats
@@ -27,32 +28,31 @@ class Description:
     def platforms(self) -> list[tuple[Platform, Ints]]:
         """Each platform with its samples. Cohorts that are alike form one, or chance would pick among them."""
         groups: list[tuple[list[int], Platform]] = []
-        for cohort in np.unique(self.trainer.study.cohort_of[self.used]).tolist():
+        for cohort in self.cohorts:
             alike = next((n for n, (_, platform) in enumerate(groups) if self._is_alike(platform, cohort)), None)
             members = [cohort] if alike is None else [*groups.pop(alike)[0], cohort]
             groups.append((members, self._platform(members)))
         return [(platform, self._samples(members)) for members, platform in groups]
 
     def _is_alike(self, platform: Platform, cohort: int) -> bool:
-        table = self._table(cohort)
-        distance = platform.landmark_distance(table)
-        if np.isnan(distance):
-            distance = platform.distance(table, table.reindex(self.trainer.genes[self.genes]).to_numpy(), self.sd)
-        return distance <= 1
+        own = self.cohorts[cohort]
+        columns, landmarks = np.flatnonzero(own.used), self.trainer.genes.get_indexer(pd.Index(platform.landmarks))
+        distance = platform.landmark_distance(own.rows(landmarks, columns))
+        return (platform.gene_distance(own.rows(self.genes, columns), self.sd) if np.isnan(distance) else distance) <= 1
 
     def _platform(self, cohorts: list[int]) -> Platform:
-        study, samples = self.trainer.study, self._samples(cohorts)
-        measured = self.trainer.cohort_genes[cohorts[0]].using(self.used[study.rows_of(cohorts[0])])
+        study, samples, measured = self.trainer.study, self._samples(cohorts), self.cohorts[cohorts[0]]
         if len(cohorts) > 1:
-            measured = Measured.of(pd.concat(map(self._table, cohorts), axis=1, ignore_index=True), self.trainer.genes)
-        means, steady = measured.lookup(measured.mean, self.genes), self._steady(measured)
+            joined = Joined.unchanged([self.cohorts[cohort] for cohort in cohorts])
+            measured = Measured.of(joined, self.trainer.genes, self.trainer.genes)
+        means, steady = measured.mean[self.genes], self._steady(measured)
         deviations = (
-            (measured.rows(self.genes)[:, measured.used] - means[:, None]) / self.sd[:, None],
-            measured.z_scores(measured.positions[steady]),
+            (measured.rows(self.genes, np.flatnonzero(measured.used)) - means[:, None]) / self.sd[:, None],
+            measured.z_scores(steady),
         )
-        reach = np.nan_to_num([distances(z).quantile(0.95) for z in deviations])
+        reach = np.nan_to_num([known_quantile(distances(z), 0.95) for z in deviations])
         centre, spread = centre_and_spread(self.scores[samples], study.outcomes[0].take(samples))
-        names = self.trainer.genes[measured.positions[steady]]
+        names = self.trainer.genes[steady]
         return Platform(
             name=" and ".join(study.cohorts[cohort].name for cohort in cohorts),
             samples=len(samples),
@@ -66,16 +66,13 @@ class Description:
     def _steady(self, measured: Measured) -> Ints:
         """Well-expressed genes that vary little show a change of platform soonest."""
         complete = (measured.count >= 0.9 * measured.used.sum()) & (measured.sd > 0)
-        rows = np.flatnonzero(complete & ~np.isin(measured.positions, self.genes))
+        complete[self.genes] = False
+        rows = np.flatnonzero(complete)
         if not len(rows):
             return rows
         rows = rows[measured.mean[rows] >= np.median(measured.mean[rows])]
         rows = rows[measured.sd[rows] <= np.median(measured.sd[rows])]
         return rows[:: -(-len(rows) // _LANDMARKS)]
 
-    def _table(self, cohort: int) -> pd.DataFrame:
-        table, used = self.trainer.tables[cohort], self.used[self.trainer.study.rows_of(cohort)]
-        return table if used.all() else table.loc[:, used]
-
     def _samples(self, cohorts: list[int]) -> Ints:
-        return np.flatnonzero(self.used & np.isin(self.trainer.study.cohort_of, cohorts))
+        return np.concatenate([self.trainer.study.rows_of(n)[self.cohorts[n].used] for n in sorted(cohorts)])

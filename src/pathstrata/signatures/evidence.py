@@ -1,106 +1,151 @@
 """How strongly each pathway and gene goes with each outcome, over all the blocks that measure it."""
 
 from collections.abc import Sequence
-from functools import reduce
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from pathstrata.arrays import Floats, Ints, empty_rows
 from pathstrata.data.outcomes import Outcome
+from pathstrata.parallel import map_blocks
 from pathstrata.preprocess.adjustment import covariate_basis
-from pathstrata.signatures.blocks import Block, Measured
+from pathstrata.signatures.blocks import Block, Level
+from pathstrata.signatures.measured import Measured
 from pathstrata.signatures.training import Training
 from pathstrata.stats.estimate import heterogeneity
 
-Level: TypeAlias = Literal["pathways", "genes"]
 
-
+@dataclass(frozen=True, eq=False)
 class Evidence:
-    """Tests of one training set against the outcomes in several `orders`, each a permutation of the study's samples.
+    """Tests of one training set against the real outcomes.
 
-    An order must keep each block's training samples among themselves.
-    The `residual` test correlates each row with the outcome's residuals, so all orders take one matrix product.
-    The `published` test is the Cox score test, or Welch's.
+    The `residual` test correlates each row with the outcome's residuals. The `published` test is the Cox score test,
+    or Welch's. Each gives a score and its variance, which add up over the blocks.
     """
 
-    def __init__(
-        self,
-        training: Training,
-        outcomes: Sequence[Outcome],
-        orders: Sequence[Ints],
-        test: Literal["residual", "published"],
-    ) -> None:
-        self.training, self.outcomes, self.orders, self.test = training, outcomes, orders, test
-        self._all_orders: dict[Level, Floats] = {}
-        self._directions: dict[tuple[Block, int], tuple[Floats, Floats]] = {}
+    training: Training
+    outcomes: Sequence[Outcome]
+    test: Literal["residual", "published"]
 
-    def z(self, level: Level, order: int = 0) -> Floats:
-        """Outcomes x rows: the sum of the blocks' scores over the root of the sum of their variances.
-
-        An endpoint that no training sample has is left out.
-        """
-        if self.test == "published":
-            z = self._combined(level, [order])[0]
-        else:
-            if level not in self._all_orders:
-                self._all_orders[level] = self._combined(level, range(len(self.orders)))
-            z = self._all_orders[level][order]
-        return np.asarray(np.delete(z, np.flatnonzero(empty_rows(z[1:])) + 1, axis=0))
+    def z(self, level: Level) -> Floats:
+        """Outcomes x rows. An endpoint that no training sample has is left out."""
+        sums = [sum(self._tests(level, number)) for number in range(len(self.outcomes))]
+        return _without_absent_endpoints(np.array([_ratio(np.asarray(each)) for each in sums]))
 
     def heterogeneity(self, level: Level) -> dict[str, Floats]:
-        """Per row, for the primary outcome in the first order: the blocks that test it, and how far they disagree."""
-        scores, variances = np.stack(
-            [self._of_block(block, level, 0, [0])[:, 0] for block in self.training.blocks], axis=1
-        )
+        """Per row, for the primary outcome: the blocks that test it, and how far they disagree."""
+        scores, variances = np.stack(self._tests(level, 0), axis=1)
         i_squared, p_value = heterogeneity(scores, variances)
         return {"cohorts": np.sum(variances > 0, axis=0), "i_squared": i_squared, "heterogeneity_p": p_value}
 
-    def _combined(self, level: Level, orders: Sequence[int]) -> Floats:
-        z = []
-        for outcome in range(len(self.outcomes)):
-            score, variance = reduce(
-                np.add, (self._of_block(block, level, outcome, orders) for block in self.training.blocks)
-            )
-            z.append(score / np.sqrt(np.where(variance > 0, variance, np.nan)))
-        return np.stack(z, axis=1)
+    def _tests(self, level: Level, number: int) -> list[Floats]:
+        for block in self.training.blocks:
+            if (level, number) not in block.tests:
+                measured, outcome = getattr(block, level), self.outcomes[number]
+                if self.test == "published":
+                    found = _published_test(measured, outcome, block.rows[None])
+                else:
+                    residuals = _Residuals.of(block, outcome, np.arange(len(outcome.positive))[None], np.float64)
+                    found = _residual_tests([measured], [residuals], np.arange(len(measured.row_of)))
+                block.tests[level, number] = found[:, 0]
+        return [block.tests[level, number] for block in self.training.blocks]
 
-    def _of_block(self, block: Block, level: Level, outcome: int, orders: Sequence[int]) -> Floats:
-        """The scores and the variances, each orders x all rows of the study, and 0 where the block has no test."""
-        measured: Measured = getattr(block, level)
-        if self.test == "published":
-            shuffled = (self.outcomes[outcome].take(self.orders[order][block.rows]) for order in orders)
-            tests = np.stack([each.association(measured.values, block.used) for each in shuffled], axis=1)
+
+@dataclass(frozen=True, eq=False)
+class Shuffled:
+    """The same tests with the outcomes in several `orders`, for the pathways and for the given `genes`.
+
+    An order is a permutation of the study's samples that keeps each block's training samples among themselves.
+    """
+
+    evidence: Evidence
+    orders: Ints
+    genes: Ints
+    _z: dict[Level, Floats] = field(default_factory=dict)
+
+    def z(self, order: int, level: Level) -> Floats:
+        # The published test of the genes is slow, and strict thresholds seldom let a shuffle get that far.
+        if self.evidence.test == "published" and level == "genes":
+            return _without_absent_endpoints(self._of_orders(level, self.orders[[order]])[0])
+        if level not in self._z:
+            self._z[level] = self._of_orders(level, self.orders)
+        return _without_absent_endpoints(self._z[level][order].astype(np.float64))
+
+    def _of_orders(self, level: Level, orders: Ints) -> Floats:
+        blocks = self.evidence.training.blocks
+        parts: list[Measured] = [getattr(block, level) for block in blocks]
+        z = np.full((len(orders), len(self.evidence.outcomes), len(parts[0].row_of)), np.nan, np.float32)
+        rows = self.genes if level == "genes" else np.arange(z.shape[2])
+        for number, outcome in enumerate(self.evidence.outcomes):
+            if self.evidence.test == "published":
+                tests = (_published_test(p, outcome, orders[:, b.rows]) for p, b in zip(parts, blocks, strict=True))
+                z[:, number] = _ratio(np.asarray(sum(tests)))
+            else:
+                residuals = [_Residuals.of(block, outcome, orders, np.float32) for block in blocks]
+                z[:, number, rows] = _ratio(_residual_tests(parts, residuals, rows))
+        return z
+
+
+@dataclass(frozen=True, eq=False)
+class _Residuals:
+    """Used columns x orders residuals, and with a third axis the bases of the covariates, which move with them."""
+
+    values: Floats
+    bases: Floats
+
+    @classmethod
+    def of(cls, block: Block, outcome: Outcome, orders: Ints, dtype: type) -> "_Residuals":
+        patients = block.rows[block.used]
+        basis = covariate_basis(block.covariates[block.used])
+        residual = outcome.take(patients).residuals(basis * np.sqrt(len(basis)))
+        arrangements = np.searchsorted(patients, orders[:, patients].T)
+        return cls(residual.astype(dtype)[arrangements], basis.astype(dtype)[arrangements])
+
+    def test(self, measured: Measured, rows: Ints) -> tuple[Floats, Floats]:
+        """Rows x orders: the sum of z-score times residual, and its variance under permutation given the covariates."""
+        z = measured.z_scores(rows, dtype=self.values.dtype)
+        score = z @ self.values
+        if measured.has_gaps:
+            seen = ~np.isnan(measured.rows(rows)).compress(measured.used, axis=1)
+            variance = seen.astype(z.dtype) @ self.values**2
         else:
-            if (block, outcome) not in self._directions:
-                self._directions[block, outcome] = _directions(block, self.outcomes[outcome], self.orders)
-            residuals, bases = self._directions[block, outcome]
-            tests = _residual_test(measured, residuals[:, orders], bases[:, orders])
-        result = np.zeros((2, len(orders), len(measured.row_of)))
-        result[:, :, measured.positions] = np.where(np.isnan(tests).any(axis=0), 0, tests)
-        return result
+            variance = np.sum(self.values[:, :1] ** 2, keepdims=True)
+        variance = variance * (measured.sd[rows, None] > 0)
+        if terms := self.bases.shape[2]:
+            explained = np.sum((z @ self.bases.reshape(z.shape[1], -1)).reshape(*score.shape, terms) ** 2, axis=2)
+            free = np.maximum(measured.count[rows, None] - 1, 1).astype(z.dtype)
+            left = (free - explained) * (explained < (1 - 1e-5) * free)
+            variance = variance * left / np.where(free > terms + 1, free - terms, np.inf)
+        tested = variance > 1e-8
+        return (score, variance) if tested.all() else (score * tested, variance * tested)
 
 
-def _directions(block: Block, outcome: Outcome, orders: Sequence[Ints]) -> tuple[Floats, Floats]:
-    """Columns x orders residuals, and columns x orders x terms bases of the covariates, which move with the outcome."""
-    patients = block.rows[block.used]
-    basis = covariate_basis(block.covariates[block.used])
-    residual = outcome.take(patients).residuals(basis * np.sqrt(len(basis)))
-    arrangements = np.searchsorted(patients, np.array(orders)[:, patients]).T
-    residuals, bases = (
-        np.zeros((len(block.rows), len(orders))),
-        np.zeros((len(block.rows), len(orders), basis.shape[1])),
-    )
-    residuals[block.used], bases[block.used] = residual[arrangements], basis[arrangements]
-    return residuals, bases
+def _residual_tests(parts: Sequence[Measured], residuals: Sequence[_Residuals], rows: Ints) -> Floats:
+    """The scores and the variances, each orders x rows, summed over the parts."""
+    sums = np.zeros((2, len(rows), residuals[0].values.shape[1]), residuals[0].values.dtype)
+
+    def add(some: slice) -> None:
+        for measured, own in zip(parts, residuals, strict=True):
+            score, variance = own.test(measured, rows[some])
+            sums[0, some] += score
+            sums[1, some] += variance
+
+    map_blocks(add, len(rows), min(max(sums.shape[2], *(len(own.values) for own in residuals)), 1024))
+    return sums.transpose(0, 2, 1)
 
 
-def _residual_test(measured: Measured, residuals: Floats, bases: Floats) -> Floats:
-    """The sum of z-score times residual, and its variance under permutation, less what the covariates account for."""
-    score = measured.products(residuals)
-    variance = measured.sums_where_seen(residuals**2) * np.ones(score.shape)
-    if terms := bases.shape[2]:
-        explained = np.sum(measured.products(bases.reshape(len(bases), -1)).reshape(*score.shape, terms) ** 2, axis=2)
-        free = np.maximum(measured.count - 1, 1)[:, None]
-        variance *= (free - explained) / np.where(free > terms + 1, free - terms, np.nan)
-    return np.stack([score.T, np.where(variance > 1e-8, variance, np.nan).T])
+def _published_test(measured: Measured, outcome: Outcome, arrangements: Ints) -> Floats:
+    """The same for one part and all the study's rows. Each arrangement gives every column a sample's outcome."""
+    tests = np.array(outcome.associations(measured.values, measured.used, arrangements))
+    result = np.zeros((2, len(arrangements), len(measured.row_of)))
+    result[:, :, measured.positions] = np.where(np.isnan(tests).any(axis=0), 0, tests)
+    return result
+
+
+def _ratio(tests: Floats) -> Floats:
+    return np.asarray(tests[0] / np.sqrt(np.where(tests[1] > 0, tests[1], np.nan)))
+
+
+def _without_absent_endpoints(z: Floats) -> Floats:
+    return np.asarray(z[np.append(True, ~empty_rows(z[1:]))])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from pathstrata.arrays import Bools, Floats, empty_rows
+from pathstrata.arrays import Bools, Floats, empty_rows, known_quantile
 from pathstrata.data.cohort import Cohort, as_cohort
 from pathstrata.data.gene_sets import locate_genes
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record, StoredModel, coverage_note, model_values
@@ -128,7 +128,7 @@ class SignatureModel(StoredModel):
             # The reference must be scored on the same genes, or its median would not be comparable.
             known = np.where(empty_rows(values)[:, None], np.nan, known)
             score = cohort_score(values, known, weights)
-            return Assessment(score, above(score, _median(cohort_score(known, known, weights))), nothing)
+            return Assessment(score, above(score, known_quantile(cohort_score(known, known, weights))), nothing)
 
         mean, sd = np.array([(gene.mean, gene.sd) for gene in self.genes], dtype=float).T
         levels = np.array([platform.levels for platform in self.platforms])
@@ -146,7 +146,7 @@ class SignatureModel(StoredModel):
             )
             centre, spread = self.calibration.mix
             relative = centre + spread * (own - scores.mean()) / (scores.std() or np.nan)
-            high = above(relative, cut_off) if self.target else above(own, _median(scores.to_numpy()))
+            high = above(relative, cut_off) if self.target else above(own, known_quantile(scores.to_numpy()))
         else:
             apart = [platform.distance(table, values, sd) for platform in self.platforms]
             if not (trust or min(apart) <= 1):
@@ -154,7 +154,7 @@ class SignatureModel(StoredModel):
             nearest = self.platforms[int(np.argmin(apart))]
             relative = (score - score_of(nearest.levels[:, None]) - nearest.score_centre) / (nearest.score_sd or np.nan)
             far_out = distances((values - nearest.levels[:, None]) / sd[:, None]) > _FAR_OUT * nearest.reach[0]
-            relative[far_out.to_numpy() & (not trust)] = np.nan
+            relative[far_out & (not trust)] = np.nan
             high = above(relative, cut_off)
         risk = self.calibration.risk(relative, self._baseline([nearest] if nearest else list(self.platforms), horizon))
         return Assessment(score, high, risk, nearest)
@@ -206,10 +206,6 @@ def above(values: Floats, limit: float) -> Floats:
 
 def as_groups(high: Floats) -> "pd.Categorical[str]":
     return pd.Categorical.from_codes(np.nan_to_num(high, nan=-1).astype(int), pd.Index(["low", "high"]))
-
-
-def _median(values: Floats) -> float:
-    return float(pd.Series(values).dropna().median())
 
 
 def _require_enough(cohort: Cohort) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats
+from pathstrata.arrays import Floats, empty_rows, known_quantile
 from pathstrata.data.stored import Record, model_values
 
 _FEWEST_LANDMARKS = 20
@@ -35,25 +35,32 @@ class Platform(Record):
 
     def distance(self, table: pd.DataFrame, values: Floats, sd: Floats) -> float:
         """How far a genes x samples table, with the signature's `values`, lies from this cohort: up to 1 is alike."""
-        measured, known = ~np.isnan(values).all(axis=1), ~np.isnan(self.levels)
+        landmarks = self.landmark_distance(model_values(table, list(self.landmarks)))
+        own = self.gene_distance(values, sd)
+        return float(np.fmax(own, landmarks))
+
+    def gene_distance(self, values: Floats, sd: Floats) -> float:
+        measured, known = ~empty_rows(values), ~np.isnan(self.levels)
         if not (self.score_sd and self.reach[0]) or np.sum(measured & known) < _SHARED_GENES * np.sum(measured | known):
             return np.inf
-        own = distances((values - self.levels[:, None]) / sd[:, None]).median() / (_MARGIN * self.reach[0])
-        return float(np.fmax(own, self.landmark_distance(table)))
+        return known_quantile(distances((values - self.levels[:, None]) / sd[:, None])) / (_MARGIN * self.reach[0])
 
-    def landmark_distance(self, table: pd.DataFrame) -> float:
-        """The same by the landmarks alone, which another mix of patients does not move. NaN without them."""
+    def landmark_distance(self, values: Floats) -> float:
+        """The same by the values of the landmarks, which another mix of patients does not move. NaN without them."""
         mean, spread = np.array(list(self.landmarks.values())).reshape(-1, 2).T
-        z = pd.DataFrame((model_values(table, list(self.landmarks)) - mean[:, None]) / spread[:, None]).dropna(
-            how="all"
-        )
+        z = ((values - mean[:, None]) / spread[:, None])[~empty_rows(values)]
         if len(z) < _FEWEST_LANDMARKS:
             return np.nan
         # A whole batch can sit off by less than any one sample shows.
-        drift = z.mean(axis=1).abs().median() / (_DRIFT + 1.5 * np.sqrt(1 / z.shape[1] + 1 / self.samples))
-        return float(max(distances(z.to_numpy()).median() / (_MARGIN * self.reach[1]), drift))
+        drift = known_quantile(np.abs(_means(z.T))) / (_DRIFT + 1.5 * np.sqrt(1 / z.shape[1] + 1 / self.samples))
+        return float(max(known_quantile(distances(z)) / (_MARGIN * self.reach[1]), drift))
 
 
-def distances(z: Floats) -> "pd.Series[float]":
+def distances(z: Floats) -> Floats:
     """Per sample, the root mean square of genes x samples deviations."""
-    return pd.DataFrame(z**2).mean() ** 0.5
+    return np.sqrt(_means(z**2))
+
+
+def _means(values: Floats) -> Floats:
+    count = np.sum(~np.isnan(values), axis=0)
+    return np.asarray(np.nansum(values, axis=0) / np.where(count > 0, count, np.nan))

@@ -44,23 +44,30 @@ def frozen_score(values: Floats, present: Bools, weights: Floats, mean: Floats, 
     values, weights, mean, sd = values[present], weights[present], mean[present, None], sd[present, None]
     if np.isnan(values).any():
         levels = np.where(np.isnan(levels[:, present]), mean.T, levels[:, present])
-        values = np.column_stack([_filled(sample, weights, sd[:, 0], levels) for sample in values.T])
+        values = _filled(values, weights, sd, levels)
     return np.asarray(weights @ ((values - mean) / sd) / np.where(enough, np.abs(weights).sum(), np.nan))
 
 
-def _filled(sample: Floats, weights: Floats, sd: Floats, levels: Floats) -> Floats:
-    """A sample whose gaps say what its other genes say.
+def _filled(values: Floats, weights: Floats, sd: Floats, levels: Floats) -> Floats:
+    """Genes x samples values in which a sample's gaps say what its other genes say.
 
     Dropping a gene would also drop its difference between platforms, which can dwarf the score. So a gap gets the
     level of the nearest training platform or, if none is near, of that level rescaled to fit this sample.
     """
-    seen = ~np.isnan(sample)
-    if seen.all() or not seen.any():
-        return sample
-    distances = np.mean(((sample - levels) / sd)[:, seen] ** 2, axis=1)
-    level = levels[distances.argmin()]
-    if distances.min() > _NEAR**2:
-        design = np.column_stack([np.ones(len(level)), level - level[seen].mean()])
-        level = design @ np.linalg.lstsq(design[seen] / sd[seen, None], (sample / sd)[seen])[0]
-    shift = weights[seen] @ ((sample - level) / sd)[seen] / np.abs(weights[seen]).sum()
-    return np.where(seen, sample, level + np.sign(weights) * shift * sd)
+    seen = ~np.isnan(values)
+    known, precision = np.where(seen, values, 0), seen / sd**2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        squares = np.sum(precision * known**2, axis=0) - 2 * levels @ (precision * known) + levels**2 @ precision
+        level = levels[squares.argmin(axis=0)].T
+        if (far := squares.min(axis=0) > _NEAR**2 * seen.sum(axis=0)).any():
+            level[:, far] = _fitted_lines(level[:, far], known[:, far], precision[:, far])
+        shift = weights @ (seen * (known - level) / sd) / (np.abs(weights) @ seen)
+    return np.where(seen, values, level + np.sign(weights)[:, None] * shift * sd)
+
+
+def _fitted_lines(x: Floats, y: Floats, weights: Floats) -> Floats:
+    """For each column, the values of the weighted least-squares line of y on x."""
+    x = x - np.average(x, axis=0, weights=weights)
+    spread = np.average(x**2, axis=0, weights=weights)
+    slope = np.average(x * y, axis=0, weights=weights) / np.where(spread > 1e-20, spread, np.inf)
+    return np.asarray(np.average(y, axis=0, weights=weights) + slope * x)

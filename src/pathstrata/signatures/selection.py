@@ -1,5 +1,6 @@
 """The two stages of selection: pathways, then their genes with a weight for each."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import Membership
 from pathstrata.parameters import Adjustment
 from pathstrata.parameters.signatures import SignatureParameters
-from pathstrata.signatures.evidence import Evidence
+from pathstrata.signatures.blocks import Level
 from pathstrata.signatures.training import Training
 from pathstrata.stats.p_values import adjust_p, normal_p
 
@@ -36,18 +37,18 @@ class Stage:
 
 
 def select(
-    evidence: Evidence, membership: Membership, parameters: SignatureParameters, order: int = 0
+    z_of: Callable[[Level], Floats], training: Training, membership: Membership, parameters: SignatureParameters
 ) -> tuple[Stage, Stage]:
     """The candidate genes are those whose sign is that of a selected pathway that holds them."""
-    pathways = select_pathways(evidence.z("pathways", order), parameters)
+    pathways = select_pathways(z_of("pathways"), parameters)
     rows, signs = pathways.chosen
     if not len(rows):
         return pathways, Stage(rows, pathways.z[:, :0], signs, parameters.gene_adjustment)
-    z = evidence.z("genes", order)
+    z = z_of("genes")
     by_sign = np.zeros((len(membership.sets), 2))
     by_sign[rows, (signs < 0).astype(int)] = 1
     in_up, in_down = np.asarray(membership.matrix.T @ by_sign).T > 0
-    return pathways, select_genes(z, (in_up & (z[0] > 0)) | (in_down & (z[0] < 0)), evidence.training, parameters)
+    return pathways, select_genes(z, (in_up & (z[0] > 0)) | (in_down & (z[0] < 0)), training, parameters)
 
 
 def select_pathways(z: Floats, parameters: SignatureParameters) -> Stage:
@@ -91,7 +92,10 @@ def _strong(strength: Floats, share: float) -> Bools:
 
 
 def _largest(values: Floats, count: int) -> Ints:
-    return np.argsort(-values, kind="stable")[:count]
+    """Their positions, the largest first. Of equal values the earlier wins."""
+    least = np.partition(values, -count)[-count] if 0 < count < len(values) else -np.inf
+    near = np.flatnonzero(values >= least)
+    return near[np.argsort(-values[near], kind="stable")[:count]]
 
 
 def _ridge_weights(correlation: Floats, strength: Floats, penalty: float, panel: int) -> Floats:

@@ -1,12 +1,14 @@
 """A selection as tables that people can read."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pathstrata.data.gene_sets import GeneSets, Membership
-from pathstrata.signatures.evidence import Evidence, Level
+from pathstrata.signatures.blocks import Level
+from pathstrata.signatures.evidence import Evidence
 from pathstrata.signatures.selection import Stage
 from pathstrata.stats.p_values import normal_p, reported_p
 
@@ -20,7 +22,7 @@ def pathway_table(
         "pathway": names,
         "description": [gene_sets.descriptions.get(name, "") for name in names],
         "measured_genes": membership.sizes[pathways.rows],
-        "signature_genes": _traced(pathways, genes, membership)[:, genes.selected].sum(axis=1),
+        "signature_genes": (_traced(pathways, genes, membership) @ genes.selected).astype(int),
         "weight": np.sign(pathways.z[0]),
     }
     return _stage_table(about, pathways, evidence, "pathways")
@@ -30,18 +32,21 @@ def gene_table(pathways: Stage, genes: Stage, evidence: Evidence, membership: Me
     """Every candidate gene, with the selected pathways of its sign that hold it. The strongest of each come first."""
     ranked = np.argsort(-np.abs(pathways.z[0]), kind="stable")
     names = membership.sets[pathways.rows[ranked]].to_numpy()
+    holders = _traced(pathways, genes, membership)[ranked].tocsc()
     about = {
         "gene": membership.genes[genes.rows],
         "weight": genes.weight,
-        "pathways": [tuple(names[holders]) for holders in _traced(pathways, genes, membership)[ranked].T],
+        "pathways": [tuple(names[holders.indices[a:b]]) for a, b in pairwise(holders.indptr)],
     }
     return _stage_table(about, genes, evidence, "genes")
 
 
 def _traced(pathways: Stage, genes: Stage, membership: Membership) -> Any:
-    """Pathways x genes: whether the pathway is selected, holds the gene, and has its sign."""
-    holds = membership.matrix[pathways.rows][:, genes.rows].astype(bool).toarray()
-    return holds & (pathways.weight[:, None] == np.sign(genes.z[0]))
+    """Sparse pathways x genes: 1 if the pathway is selected, holds the gene, and has its sign."""
+    holds = membership.matrix[pathways.rows][:, genes.rows].tocoo()
+    holds.data *= pathways.weight[holds.row] == np.sign(genes.z[0])[holds.col]
+    holds.eliminate_zeros()
+    return holds.tocsr()
 
 
 def _stage_table(about: dict[str, object], stage: Stage, evidence: Evidence, level: Level) -> pd.DataFrame:

@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.arrays import Bools, Floats, Ints, Values
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.errors import InputError
+from pathstrata.parallel import computed_once
 from pathstrata.parameters.signatures import SignatureParameters
 from pathstrata.preprocess.adjustment import absent_covariates, covariate_tables
-from pathstrata.preprocess.combat import combat
-from pathstrata.preprocess.merge import shared_genes
+from pathstrata.preprocess.combat import fit_moments
+from pathstrata.preprocess.merge import common_genes
 from pathstrata.preprocess.study import Study
-from pathstrata.scoring.pathways import COHORT_METHODS, score_and_match
-from pathstrata.signatures.blocks import Block, Measured
+from pathstrata.scoring.pathways import COHORT_METHODS, score_values
+from pathstrata.signatures.blocks import Block
+from pathstrata.signatures.measured import Joined, Measured, moments_by_part
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,19 +26,17 @@ class Training:
     """Blocks of samples, with what is known of each of the study's genes from them alone."""
 
     blocks: tuple[Block, ...]
-    gene_count: int
-    pathway_count: int
 
-    @cached_property
+    @computed_once
     def mean(self) -> Floats:
         return self._pooled([block.genes.mean for block in self.blocks])
 
-    @cached_property
+    @computed_once
     def sd(self) -> Floats:
         """Within blocks, so that differences between platforms do not count."""
         return np.sqrt(self._pooled([block.genes.sd**2 for block in self.blocks]))
 
-    @cached_property
+    @computed_once
     def shrinkage(self) -> Floats:
         """s / (s + 1) times the root of the share of samples that have the gene; s is its SD over the median SD."""
         spread = self._pooled([block.genes.sd / _median(block.genes.sd) for block in self.blocks])
@@ -44,22 +44,20 @@ class Training:
 
     def correlation(self, genes: Ints) -> Floats:
         """Between the given genes, within blocks. A missing value counts as the mean."""
-        z = np.hstack([block.genes.z_scores(genes) for block in self.blocks])
-        z /= np.linalg.norm(z, axis=1, keepdims=True)
-        return np.asarray(z @ z.T)
+        # Single precision halves the cost of the slowest step of a shuffle, and the ridge dwarfs its error.
+        z = np.hstack([block.genes.z_scores(genes, dtype=np.float32) for block in self.blocks])
+        products = z @ z.T
+        scale = products.diagonal().astype(np.float64) ** -0.5
+        return np.asarray(products * scale * scale[:, None])
 
-    @cached_property
+    @computed_once
     def _counts(self) -> Floats:
-        counts = np.zeros(self.gene_count)
-        for block in self.blocks:
-            counts[block.genes.positions] += block.genes.count * (block.genes.sd > 0)
-        return counts
+        return np.asarray(sum(block.genes.count * (block.genes.sd > 0) for block in self.blocks))
 
     def _pooled(self, values: Sequence[Floats]) -> Floats:
-        total = np.zeros(self.gene_count)
-        for block, value in zip(self.blocks, values, strict=True):
-            total[block.genes.positions] += np.where(block.genes.sd > 0, value * block.genes.count, 0)
-        return total / np.where(self._counts > 0, self._counts, np.nan)
+        genes = [block.genes for block in self.blocks]
+        total = sum(np.where(own.sd > 0, value * own.count, 0) for own, value in zip(genes, values, strict=True))
+        return np.asarray(total / np.where(self._counts > 0, self._counts, np.nan))
 
 
 class Trainer:
@@ -82,50 +80,67 @@ class Trainer:
             n for n, c in enumerate(study.cohorts) if not absent_covariates(c, adjust if self.adjusts else ())
         ]
         self.covariates = covariate_tables(study.cohorts, adjust if self.adjusts else ())
+        self._terms = [table.to_numpy(float) for table in self.covariates]
         self.membership = gene_sets.match(self.genes) if gene_sets else None
         self.pathways = self.membership.sets if self.membership else pd.Index([])
-        self.cohort_genes = [Measured.of(table, self.genes) for table in self.tables]
+        self.cohort_genes = [Measured.of(np.ascontiguousarray(t.to_numpy()), t.index, self.genes) for t in self.tables]
         self._whole_cohorts: dict[int, Block] = {}
 
     def prepare(self, used: Bools) -> Training:
         """The training data of the used samples of the study. The others have no influence on it."""
         cohorts = np.unique(self.study.cohort_of[used]).tolist()
         if self.merges and len(cohorts) > 1:
-            blocks = [self._merged(cohorts, used)]
+            blocks = [self._merged(used)]
         else:
             blocks = [self.cohort_block(cohort, used[self.study.rows_of(cohort)]) for cohort in cohorts]
-        return Training(tuple(blocks), len(self.genes), len(self.pathways))
+        return Training(tuple(blocks))
 
     def cohort_block(self, cohort: int, used: Bools) -> Block:
-        name, rows, table = self.study.cohorts[cohort].name, self.study.rows_of(cohort), self.tables[cohort]
-        terms = self.covariates[cohort].to_numpy(float)
+        name, rows, genes = self.study.cohorts[cohort].name, self.study.rows_of(cohort), self.cohort_genes[cohort]
+        terms = self._terms[cohort]
         if self.parameters.method in COHORT_METHODS and not used.all():
-            part = table.loc[:, used]
-            return Block(name, rows[used], terms[used], Measured.of(part, self.genes), self._scored(part))
+            part = self._measured(genes.values[:, :].compress(used, axis=1), genes.positions)
+            return Block(name, rows[used], terms[used], part, self._scored(part))
         if cohort not in self._whole_cohorts:
-            self._whole_cohorts[cohort] = Block(name, rows, terms, self.cohort_genes[cohort], self._scored(table))
+            self._whole_cohorts[cohort] = Block(name, rows, terms, genes, self._scored(genes))
         whole = self._whole_cohorts[cohort]
-        return whole if used.all() else Block(name, rows, terms, whole.genes.using(used), whole.pathways.using(used))
+        return whole if used.all() else Block(name, rows, terms, genes.using(used), whole.pathways.using(used))
 
-    def _merged(self, cohorts: list[int], used: Bools) -> Block:
-        inside = used[np.isin(self.study.cohort_of, cohorts)]
-        if len(single := np.flatnonzero(np.bincount(self.study.cohort_of[used]) == 1)):
-            name = self.study.cohorts[single[0]].name
+    def cohort_parts(self, used: Bools) -> dict[int, Measured]:
+        """The genes of each cohort that has used samples, as they were measured."""
+        numbers = np.unique(self.study.cohort_of[used]).tolist()
+        return {number: self.cohort_genes[number].using(used[self.study.rows_of(number)]) for number in numbers}
+
+    def _merged(self, used: Bools) -> Block:
+        parts = self.cohort_parts(used)
+        cohorts, sizes = [self.study.cohorts[n] for n in parts], np.array([part.used.sum() for part in parts.values()])
+        if sizes.min() == 1:
+            name = cohorts[sizes.argmin()].name
             raise InputError(f"{name} has too few samples for ComBat. Leave it out, or add --combine stratify.")
-        members = [self.study.cohorts[cohort] for cohort in cohorts]
-        values = shared_genes([self.tables[cohort] for cohort in cohorts], members).loc[:, inside]
-        adjusted = combat(values, [self.study.cohorts[cohort].name for cohort in self.study.cohort_of[used]])
+        genes = common_genes([self.genes[part.count > 0] for part in parts.values()], cohorts)
+        positions = self.genes.get_indexer(genes)
+        moments = moments_by_part(list(parts.values()), positions)
+        fit = fit_moments(moments, sizes, moments[2].min(axis=1) > 0, genes, pd.Index(list(parts)))
         # A gene that ComBat could not correct would pass off differences between cohorts as signal.
-        adjusted = adjusted.drop(list(adjusted.attrs.pop("passed_through")))
-        terms = pd.concat([self.covariates[cohort] for cohort in cohorts]).to_numpy(float)[inside]
-        genes = Measured.of(adjusted, self.genes)
-        return Block("merged cohorts", np.flatnonzero(used), terms, genes, self._scored(adjusted))
+        kept = ~genes.isin(fit.passed_through)
+        gain, constant = fit.linear()
+        merged = self._measured(
+            Joined(list(parts.values()), positions[kept], gain[kept], constant[kept]), positions[kept]
+        )
+        terms = pd.concat([self.covariates[n][part.used] for n, part in parts.items()]).to_numpy(float)
+        return Block("merged cohorts", np.flatnonzero(used), terms, merged, self._scored(merged))
 
-    def _scored(self, values: pd.DataFrame) -> Measured:
-        p, scores = self.parameters, values.iloc[:0]
-        if self.gene_sets:
-            scores, _ = score_and_match(values, self.gene_sets, p.method, p.alpha, p.min_size, p.max_size)
-        return Measured.of(scores, self.pathways)
+    def _measured(self, values: Values, positions: Ints) -> Measured:
+        return Measured.of(values, self.genes[positions], self.genes)
+
+    def _scored(self, genes: Measured) -> Measured:
+        p, names = self.parameters, self.genes[genes.positions]
+        if not self.gene_sets:
+            return Measured.of(np.empty((0, genes.values.shape[1])), self.pathways, self.pathways)
+        scores, membership = score_values(
+            genes.values, names, self.gene_sets, p.method, p.alpha, p.min_size, p.max_size
+        )
+        return Measured.of(np.ascontiguousarray(scores), membership.sets, self.pathways)
 
 
 def _median(sd: Floats) -> float:

@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Column, Floats, Ints, Matrix, as_frame, numbers
-from pathstrata.parallel import compiled, map_blocks
+from pathstrata.arrays import Column, Floats, Ints, Matrix, Values, as_frame, numbers
+from pathstrata.parallel import map_blocks
 from pathstrata.stats.p_values import normal_p
+from pathstrata.stats.screen_kernels import derivatives, fill_weights, mark_disorder, standardised
 from pathstrata.stats.survival_data import SurvivalData, Ties, is_efron
 
 _MOST_ITERATIONS = 200
 _TOLERANCE = 1e-3  # on the last change of any log weight; the error left is about its square over ten
+_LEAST_INFORMATION = 1e-10
 _LARGEST_EXPONENT = 600  # beyond this the weights overflow, and the row counts as diverged
 
 
@@ -25,7 +27,9 @@ def cox_screen(
     """
     table = as_frame(expression)
     data = SurvivalData.of(table.columns, time, event, strata).require_events()
-    score, variance, coef, se = _screen(numbers(table), data, is_efron(ties), fit=True)
+    values, risk_sets, efron = numbers(table), data.risk_sets(), is_efron(ties)
+    fits = map_blocks(lambda rows: _fit(values[rows], data.order, risk_sets, efron), *_block_shape(values))
+    score, variance, coef, se = np.hstack(fits)
     z_score = score / np.sqrt(variance)
     columns = {
         "coef": coef,
@@ -39,150 +43,55 @@ def cox_screen(
     return pd.DataFrame(columns, index=table.index)
 
 
-def cox_scores(values: Floats, data: SurvivalData) -> tuple[Floats, Floats]:
-    """Per row, the Efron score statistic per SD of the row, and its variance. Both add up over cohorts."""
-    score, variance, *_ = _screen(values, data, efron=True, fit=False)
+def cox_scores(values: Values, data: SurvivalData, columns: Ints, orders: Ints) -> tuple[Floats, Floats]:
+    """Orders x rows: the Efron score statistic per SD of the row in those `columns`, and its variance.
+
+    Both add up over cohorts. Each order says which of the columns takes each place in the sorted `data`.
+    """
+    risk_sets = data.risk_sets()
+
+    def test(rows: slice) -> Floats:
+        x, seen, *_ = standardised(values[rows, :], columns)
+        return np.stack([derivatives(x, seen, order, risk_sets, efron=True)[:2] for order in orders], axis=1)
+
+    tests = np.concatenate(map_blocks(test, *_block_shape(values)), axis=2)
+    score, variance = np.where(tests[1] > _LEAST_INFORMATION, tests, np.nan)
     return score, variance
 
 
-def _screen(values: Floats, data: SurvivalData, efron: bool, fit: bool) -> Floats:
-    start, first, stop = data.risk_sets()
-    results = np.full((len(values), 4), np.nan)
-
-    def screen_block(rows: slice) -> None:
-        block = np.ascontiguousarray(values[rows])
-        _screen_rows(block, data.order, start, first, stop, efron, fit, results[rows])
-
-    map_blocks(screen_block, *values.shape)
-    return results.T
+def _block_shape(values: Values) -> tuple[int, int]:
+    return values.shape[0], min(values.shape[1], 4096)
 
 
-@compiled
-def _screen_rows(
-    values: Floats, order: Ints, start: Ints, first: Ints, stop: Ints, efron: bool, fit: bool, results: Floats
-) -> None:
-    x, seen, weight = np.empty(len(order)), np.empty(len(order)), np.empty(len(order))
-    for row in range(len(values)):
-        sd, largest = _standardise(values[row], order, x, seen)
-        if not sd > 0:
-            continue
-        score, information, skew = _derivatives(x, seen, seen, start, first, stop, efron)
-        if not information > 1e-10:
-            continue
-        results[row, 0], results[row, 1] = score, information
-        if not fit or _orders_events(x, seen, 1.0 if score > 0 else -1.0, start, first, stop):
-            continue
+def _fit(rows: Floats, columns: Ints, risk_sets: tuple[Ints, Ints, Ints], efron: bool) -> Floats:
+    """Per row the score, its variance, the coefficient and its error."""
+    x, seen, sd, largest = standardised(rows, columns)
+    order, results = np.arange(len(columns)), np.full((4, len(rows)), np.nan)
+    found = derivatives(x, seen, order, risk_sets, efron)
+    usable, going = found[1] > _LEAST_INFORMATION, np.zeros(len(rows), bool)
+    results[:2, usable] = found[:2, usable]
+    mark_disorder(x, seen, np.where(found[0] > 0, 1.0, -1.0), *risk_sets, going)
+    going &= usable
 
-        # Halley's method, which mostly needs two steps. The score falls as beta rises, so its sign brackets the root.
-        beta, low, high = 0.0, -np.inf, np.inf
+    # Halley's method, which mostly needs two steps. The score falls as beta rises, so its sign brackets the root.
+    beta, low, high = np.zeros(len(rows)), np.full(len(rows), -np.inf), np.full(len(rows), np.inf)
+    held, weight = np.arange(len(rows)), np.empty(x.shape)
+    with np.errstate(all="ignore"):
         for _ in range(_MOST_ITERATIONS):
+            score, information, skew = found
             step = score / information
-            step /= min(max(1 + step * skew / information / 2, 0.5), 2.0)
-            if abs(step) * largest < _TOLERANCE and information > 0:
-                results[row, 2], results[row, 3] = (beta + step) / sd, 1 / np.sqrt(information + step * skew) / sd
+            step /= np.clip(1 + step * skew / information / 2, 0.5, 2)
+            done = going & (np.abs(step) * largest < _TOLERANCE) & (information > 0)
+            results[2:, done] = np.array([beta + step, 1 / np.sqrt(information + step * skew)])[:, done] / sd[done]
+            low, high = np.where(score > 0, beta, low), np.where(score > 0, high, beta)
+            beta = beta + np.clip(step, -1 - np.abs(beta), 1 + np.abs(beta))
+            beta = np.where((low < beta) & (beta < high), beta, (low + high) / 2)
+            going &= ~done & (np.abs(beta) * largest < _LARGEST_EXPONENT)
+            if not going.any():
                 break
-            if score > 0:
-                low = beta
-            else:
-                high = beta
-            limit = 1 + abs(beta)
-            beta += min(max(step, -limit), limit)
-            if not low < beta < high:
-                beta = (low + high) / 2
-            if not abs(beta) * largest < _LARGEST_EXPONENT:
-                break
-            _fast_weights(x, seen, beta, weight)
-            score, information, skew = _derivatives(x, seen, weight, start, first, stop, efron)
-
-
-@compiled
-def _standardise(row: Floats, order: Ints, x: Floats, seen: Floats) -> tuple[float, float]:
-    """Fill x with the sorted z-scores, 0 where missing. Returns the SD and the largest |z|."""
-    count = total = 0.0
-    for i in range(len(order)):
-        value = row[np.uintp(order[i])]
-        seen[i] = 1.0 if value == value else 0.0
-        x[i] = value if value == value else 0.0
-        count += seen[i]
-        total += x[i]
-    mean = total / count
-    squares = 0.0
-    for i in range(len(x)):
-        x[i] = (x[i] - mean) * seen[i]
-        squares += x[i] * x[i]
-    sd = np.sqrt(squares / count)
-    if not sd > 1e-12 * abs(mean):
-        return 0.0, 0.0
-    scale, largest = 1 / sd, 0.0
-    for i in range(len(x)):
-        x[i] *= scale
-        largest = max(largest, abs(x[i]))
-    return sd, largest
-
-
-@compiled
-def _fast_weights(x: Floats, seen: Floats, beta: float, weight: Floats) -> None:
-    # exp(y) as a Taylor series at y / 1024, squared ten times: good to 1e-9 for |y| < 600.
-    # Unlike a call to exp, the compiler can vectorise it.
-    for i in range(len(x)):
-        y = beta * x[i] / 1024
-        power = 1.0
-        for term in (12.0, 11.0, 10.0, 9.0, 8.0, 7.0, 6.0, 5.0, 4.0, 3.0, 2.0, 1.0):
-            power = 1 + power * y * (1 / term)
-        for _ in range(10):
-            power *= power
-        weight[i] = power * seen[i]
-
-
-@compiled
-def _derivatives(
-    x: Floats, seen: Floats, weight: Floats, start: Ints, first: Ints, stop: Ints, efron: bool
-) -> tuple[float, float, float]:
-    """The score and the information of the partial likelihood, and the slope of that information."""
-    score = information = skew = s0 = s1 = s2 = s3 = 0.0
-    position = 0
-    for group in range(len(first)):
-        if start[group] >= position:
-            position = start[group]
-            s0 = s1 = s2 = s3 = 0.0
-        # Unsigned indices spare numba its check for negative ones, which lets it vectorise.
-        for i in range(np.uintp(position), np.uintp(first[group])):
-            s0 += weight[i]
-            s1 += weight[i] * x[i]
-            s2 += weight[i] * x[i] * x[i]
-            s3 += weight[i] * x[i] * x[i] * x[i]
-        events = e0 = e1 = e2 = e3 = 0.0
-        for i in range(np.uintp(first[group]), np.uintp(stop[group])):
-            events += seen[i]
-            score += x[i]
-            e0 += weight[i]
-            e1 += weight[i] * x[i]
-            e2 += weight[i] * x[i] * x[i]
-            e3 += weight[i] * x[i] * x[i] * x[i]
-        for remaining in range(1, int(events) + 1):
-            share = remaining / events if efron else 1.0
-            scale = 1 / (s0 + share * e0)
-            mean = (s1 + share * e1) * scale
-            score -= mean
-            variance = (s2 + share * e2) * scale - mean * mean
-            information += variance
-            skew += (s3 + share * e3) * scale - mean * (3 * variance + mean * mean)
-        s0, s1, s2, s3, position = s0 + e0, s1 + e1, s2 + e2, s3 + e3, stop[group]
-    return score, information, skew
-
-
-@compiled
-def _orders_events(x: Floats, seen: Floats, sign: float, start: Ints, first: Ints, stop: Ints) -> bool:
-    """Whether each event has the largest sign * x of its risk set: exactly when the likelihood has no maximum."""
-    largest, position = -np.inf, 0
-    for group in range(len(first)):
-        if start[group] >= position:
-            position, largest = start[group], -np.inf
-        for i in range(position, stop[group]):
-            if seen[i]:
-                largest = max(largest, sign * x[i])
-        position = stop[group]
-        for i in range(first[group], position):
-            if seen[i] and sign * x[i] < largest:
-                return False
-    return True
+            if 2 * going.sum() < len(held):
+                kept = np.flatnonzero(going[held])
+                held, x, seen, weight = held[kept], x.take(kept, 1), seen.take(kept, 1), np.empty((len(x), len(kept)))
+            fill_weights(x, seen, beta[held], weight)
+            found[:, held] = derivatives(x, weight, order, risk_sets, efron)
+    return results

@@ -1,12 +1,16 @@
 """Counts, means and sums of squares of each row within groups of columns."""
 
+from typing import TypeAlias
+
 import numpy as np
 
-from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.arrays import Bools, Floats, Ints, Values
 from pathstrata.parallel import compiled, map_blocks
 
+Moments: TypeAlias = tuple[Floats, Floats, Floats]
 
-def group_moments(values: Floats, groups: Ints, group_count: int) -> tuple[Floats, Floats, Floats]:
+
+def group_moments(values: Values, groups: Ints, group_count: int) -> Moments:
     """Three rows x groups arrays: values seen, their mean, and their sum of squares about it.
 
     `groups` numbers each column from 0; columns with a negative number are ignored. The sum of squares of
@@ -14,9 +18,24 @@ def group_moments(values: Floats, groups: Ints, group_count: int) -> tuple[Float
     """
     order = np.argsort(groups, kind="stable")
     edges = np.searchsorted(groups[order], np.arange(group_count + 1))
-    moments = np.empty((len(values), group_count, 3))
-    map_blocks(lambda rows: _moments(np.ascontiguousarray(values[rows]), order, edges, moments[rows]), *values.shape)
+    moments = np.empty((values.shape[0], group_count, 3))
+    map_blocks(
+        lambda rows: _moments(np.ascontiguousarray(values[rows, :]), order, edges, moments[rows]),
+        len(moments),
+        len(groups),
+    )
     return moments[..., 0], moments[..., 1], moments[..., 2]
+
+
+def pooled_moments(count: Floats, mean: Floats, squares: Floats) -> Moments:
+    """Those of each row over all its groups."""
+    total, present = count.sum(axis=1), count > 0
+    # Measuring from one group's mean keeps the sum of squares of equal values at exactly 0.
+    origin = np.take_along_axis(mean, count.argmax(axis=1, keepdims=True), axis=1)
+    offset = np.where(present, mean - origin, 0)
+    shift = np.sum(count * offset, axis=1) / np.maximum(total, 1)
+    between = np.sum(count * (offset - shift[:, None]) ** 2, axis=1)
+    return total, origin[:, 0] + shift, np.sum(squares, axis=1, where=present) + between
 
 
 def row_sd(values: Floats, used: Bools | None = None) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pathstrata.arrays import Column, Floats, Matrix, as_flags, as_frame, by_sample, numbers
+from pathstrata.arrays import Column, Floats, Matrix, Values, as_flags, as_frame, by_sample, numbers
 from pathstrata.stats.moments import group_moments
 
 
@@ -21,7 +21,7 @@ def welch_t(expression: Matrix, in_class: Column) -> pd.DataFrame:
     return pd.DataFrame(columns, index=table.index)
 
 
-def welch_scores(values: Floats, member: Floats) -> tuple[Floats, Floats]:
+def welch_scores(values: Values, member: Floats) -> tuple[Floats, Floats]:
     """Per row, a score and its variance that add up over cohorts (Stouffer's method, weighted by size).
 
     For one cohort, score / sqrt(variance) is the normal deviate with Welch's P.
@@ -33,7 +33,7 @@ def welch_scores(values: Floats, member: Floats) -> tuple[Floats, Floats]:
     return np.sign(t) * z * np.sqrt(size), np.where(np.isnan(t), np.nan, size)
 
 
-def _welch(values: Floats, member: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _welch(values: Values, member: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     count, mean, squares = group_moments(values, np.nan_to_num(member, nan=-1).astype(np.intp), 2)
     count = np.where(count > 1, count, np.nan)
     squared_errors = squares / (count - 1) / count

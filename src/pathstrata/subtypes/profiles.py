@@ -10,13 +10,13 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints, rows_with_gaps
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.features import collapse_features
+from pathstrata.data.collapse import collapse_features
 from pathstrata.data.genes import current_symbol
 from pathstrata.data.samples import is_normal_tissue, patient_ids
 from pathstrata.errors import InputError, listing
 from pathstrata.parallel import map_blocks
+from pathstrata.preprocess.duplicates import twin_groups
 from pathstrata.preprocess.merge import pooled_ids
-from pathstrata.preprocess.quality import twin_groups
 from pathstrata.stats.geometry import median_centred, row_medians
 
 # The named genes of the male-specific part of Y, its commonly measured pseudogenes, and XIST with its antisense.

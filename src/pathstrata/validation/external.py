@@ -63,6 +63,11 @@ class ValidationAnalysis:
 
     @property
     def validated(self) -> bool:
+        """Whether the score holds in the validation cohorts, given the covariates where their effect is known."""
+        return self.validated_alone and not self.pooled.get("hazard_ratio_adjusted_lower", np.nan) <= 1
+
+    @property
+    def validated_alone(self) -> bool:
         """Whether the score goes with the outcome in the validation cohorts, the right way round."""
         pooled = self.pooled
         return bool(
@@ -217,4 +222,4 @@ def _without_training_samples(model: SignatureModel, cohort: Cohort, question: Q
     if not seen.any() or not question.read(cohort)[0].take(~seen).events:
         return cohort
     note = f"{seen.sum():,} samples that the model was trained on were left out: {listing(cohort.samples[seen])}."
-    return cohort.subset(~seen).annotated(notes=[note])
+    return cohort.view(~seen).annotated(notes=[note])

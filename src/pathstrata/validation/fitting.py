@@ -1,19 +1,20 @@
 """A complete model from any part of a study: selected, frozen, and calibrated on samples held out within that part."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.outcomes import Endpoint
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE
-from pathstrata.signatures.blocks import Measured
+from pathstrata.parallel import computed_once
 from pathstrata.signatures.calibrating import baseline_survival, calibrate, centre_and_spread
 from pathstrata.signatures.calibration import Calibration
 from pathstrata.signatures.describing import Description
-from pathstrata.signatures.evidence import Evidence
+from pathstrata.signatures.evidence import Evidence, Shuffled
+from pathstrata.signatures.measured import Measured
 from pathstrata.signatures.model import SignatureGene, SignatureModel
 from pathstrata.signatures.platforms import Platform
 from pathstrata.signatures.score import cohort_score, frozen_score
@@ -21,27 +22,34 @@ from pathstrata.signatures.selection import Stage, select, select_genes
 from pathstrata.signatures.training import Trainer
 from pathstrata.validation.folds import make_folds
 
+_ORDERS_AT_ONCE = 200
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Selection on the `used` samples of a study. The first of the `orders` is the real outcome."""
+    """Selection on the `used` samples of a study."""
 
     trainer: Trainer
     used: Bools
-    orders: Sequence[Ints] = ()
 
-    @cached_property
+    @computed_once
     def evidence(self) -> Evidence:
-        training, orders = self.trainer.prepare(self.used), self.orders or [np.arange(len(self.used))]
-        return Evidence(training, self.trainer.study.outcomes, orders, self.trainer.parameters.test)
+        return Evidence(self.trainer.prepare(self.used), self.trainer.study.outcomes, self.trainer.parameters.test)
 
-    @cached_property
+    @computed_once
     def stages(self) -> tuple[Stage, Stage]:
-        return self.select(0)
-
-    def select(self, order: int) -> tuple[Stage, Stage]:
         assert self.trainer.membership is not None
-        return select(self.evidence, self.trainer.membership, self.trainer.parameters, order)
+        return select(self.evidence.z, self.evidence.training, self.trainer.membership, self.trainer.parameters)
+
+    def shuffled_genes(self, orders: Ints) -> Iterator[Stage]:
+        """The genes that are selected with the outcomes in each of these orders."""
+        membership, training = self.trainer.membership, self.evidence.training
+        assert membership is not None
+        in_a_set = np.flatnonzero(np.bincount(membership.matrix.indices))
+        for start in range(0, len(orders), _ORDERS_AT_ONCE):
+            shuffled = Shuffled(self.evidence, orders[start : start + _ORDERS_AT_ONCE], in_a_set)
+            for order in range(len(shuffled.orders)):
+                yield select(partial(shuffled.z, order), training, membership, self.trainer.parameters)[1]
 
     def without_pathways(self) -> Stage:
         """The same selection from all genes."""
@@ -56,8 +64,10 @@ class Fit:
         """For the wanted samples of the study, the score that `predict` would give with these genes; NaN elsewhere."""
         rows, weights = genes.chosen
         training, scores = self.evidence.training, np.full(len(wanted), np.nan)
-        levels = np.array([cohort.lookup(cohort.mean, rows) for cohort in self._training_cohorts])
-        for number in np.unique(self.trainer.study.cohort_of[wanted]):
+        if not len(rows):
+            return scores
+        levels = np.array([cohort.mean[rows] for cohort in self._cohorts.values()])
+        for number in np.flatnonzero(np.bincount(self.trainer.study.cohort_of[wanted])).tolist():
             samples, cohort = self.trainer.study.rows_of(number), self.trainer.cohort_genes[number]
             values, inside = cohort.rows(rows), wanted[samples]
             if self.trainer.parameters.standardise == "frozen":
@@ -120,7 +130,7 @@ class Fit:
         calibration = calibrate(held_out, self.relative_scores(self.used), primary, study.cohort_of, horizon)
 
         sd, scores, platforms = self.evidence.training.sd[rows], self.scores(self.stages[1], self.used), []
-        for platform, samples in Description(self.trainer, self.used, rows, sd, scores).platforms():
+        for platform, samples in Description(self.trainer, self._cohorts, rows, sd, scores).platforms():
             if isinstance(primary, Endpoint):
                 predictor = calibration.slope * np.nan_to_num(held_out[samples])
                 curve = baseline_survival(predictor, primary.take(samples), np.array(calibration.times))
@@ -128,10 +138,10 @@ class Fit:
             platforms.append(platform)
         return calibration, tuple(platforms)
 
-    @cached_property
-    def _training_cohorts(self) -> list[Measured]:
+    @computed_once
+    def _cohorts(self) -> dict[int, Measured]:
         """Each training cohort's genes as measured, before any ComBat."""
-        if not self.trainer.merges:
-            return [block.genes for block in self.evidence.training.blocks]
-        numbers = np.unique(self.trainer.study.cohort_of[self.used])
-        return [self.trainer.cohort_genes[number].using(self.reference(number)) for number in numbers]
+        parts, blocks = self.trainer.cohort_parts(self.used), self.evidence.training.blocks
+        # A block that holds the same columns knows its moments already.
+        same = {block.genes.values is part.values for block, part in zip(blocks, parts.values(), strict=False)}
+        return dict(zip(parts, (block.genes for block in blocks), strict=True)) if same == {True} else parts

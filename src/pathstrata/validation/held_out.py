@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Floats, Ints
-from pathstrata.parallel import parallel_map
+from pathstrata.parallel import distribute
 from pathstrata.preprocess.adjustment import covariate_basis
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.signatures.selection import Stage
@@ -71,13 +71,15 @@ def hold_out(trainer: Trainer, final: Stage, rivals: Sequence[SignatureModel], s
     folds = make_folds(study, parameters.folds, parameters.repeats, rng)
     repeats, samples = folds.fold.shape
     groups, patients = folds.fold * len(study.cohorts) + study.cohort_of, pd.factorize(study.patients)[0]
-    orders = [shuffle_within(groups[n % repeats], patients, rng) for n in range(parameters.permutations)]
+    orders = np.array([shuffle_within(groups[n % repeats], patients, rng) for n in range(parameters.permutations)])
 
     def run(split: tuple[int, int]) -> _FoldResult:
-        fit = Fit(trainer, folds.fold[split[0]] != split[1], [np.arange(samples), *orders[split[0] :: repeats]])
-        return _run_fold(fit, scrutiny.horizon, np.random.default_rng([parameters.seed, *split]))
+        fit = Fit(trainer, folds.fold[split[0]] != split[1])
+        return _run_fold(
+            fit, orders[split[0] :: repeats], scrutiny.horizon, np.random.default_rng([parameters.seed, *split])
+        )
 
-    results = dict(zip(folds.splits, parallel_map(run, folds.splits, "Testing on held-out samples"), strict=True))
+    results = dict(zip(folds.splits, distribute(run, folds.splits, "Testing on held-out samples"), strict=True))
     real, shuffled = np.empty((repeats, 5, samples)), np.empty((len(orders), samples))
     for (repeat, number), result in results.items():
         held = folds.fold[repeat] == number
@@ -98,7 +100,7 @@ def hold_out(trainer: Trainer, final: Stage, rivals: Sequence[SignatureModel], s
     )
 
 
-def _run_fold(fit: Fit, horizon: float | None, rng: np.random.Generator) -> _FoldResult:
+def _run_fold(fit: Fit, orders: Ints, horizon: float | None, rng: np.random.Generator) -> _FoldResult:
     study, held = fit.trainer.study, ~fit.used
     model, plain = fit.model(horizon, rng), fit.without_pathways()
     needed = [*model.weights.index, *(gene for platform in model.platforms for gene in platform.landmarks)]
@@ -110,7 +112,7 @@ def _run_fold(fit: Fit, horizon: float | None, rng: np.random.Generator) -> _Fol
         real[:3, rows[held[rows]]] = found.score, found.high, found.risk
         real[4, rows] = found.platform is None and held[rows].all()
     real[3] = fit.scores(plain, held)
-    shuffled = [fit.scores(fit.select(order)[1], held)[held] for order in range(1, len(fit.orders))]
+    shuffled = [fit.scores(genes, held)[held] for genes in fit.shuffled_genes(orders)]
     return _FoldResult(
         real[:, held], np.reshape(shuffled, (-1, held.sum())), (fit.stages[1].chosen[0], plain.chosen[0]), fit.signs()
     )

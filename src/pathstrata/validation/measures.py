@@ -57,11 +57,12 @@ def basic_measures(scored: Scored, outcome: Outcome) -> Measures:
     """`z` is the score test for survival and the Mann-Whitney test for a class; positive is the right way round."""
     if isinstance(outcome, Endpoint):
         fit = cox_model(scored, outcome, pd.DataFrame())
-        score, variance = cox_scores(scored.per_sd[None], outcome.ordering(scored.fold))
+        data = outcome.ordering(scored.fold)
+        score, variance = cox_scores(scored.per_sd[None], data, data.order, np.arange(len(data.order))[None])
         return {
             "c_index": outcome.discrimination(scored.score, scored.fold),
             "hazard_ratio": _log_ratio(fit),
-            "z": Estimate(float(score[0] / np.sqrt(variance[0])), 1, UNBOUNDED),
+            "z": Estimate(float(score.item() / np.sqrt(variance.item())), 1, UNBOUNDED),
             "hazards_test": Estimate(float(fit.proportional_hazards()["chi2"].iloc[0]), np.nan, UNBOUNDED),
         }
     called = ~np.isnan(scored.high)

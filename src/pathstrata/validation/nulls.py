@@ -9,13 +9,14 @@ from scipy.sparse import csr_array
 
 from pathstrata.arrays import Floats, Ints
 from pathstrata.data.outcomes import Outcome
-from pathstrata.parallel import parallel_map
+from pathstrata.parallel import distribute
 from pathstrata.preprocess.study import Study
 from pathstrata.signatures.training import Trainer
 from pathstrata.stats.p_values import resampling_p
 from pathstrata.validation.folds import Folds
 from pathstrata.validation.scoring import completed
 
+_SAMPLES_AT_ONCE = 128
 _LEVELS = 10
 _FEWEST_ALIKE = 30
 
@@ -67,31 +68,27 @@ def random_signature_test(
     count, study = trainer.parameters.random_signatures, trainer.study
     if not count or not len(genes):
         return None
-    drawn = _draw_alike(trainer, genes, count, rng)
-    matrix = csr_array(
-        (np.tile(np.abs(weights), count), drawn.ravel(), np.arange(count + 1) * len(genes)), (count, len(trainer.genes))
-    )
+    needed, drawn = np.unique(_draw_alike(trainer, genes, count, rng).ravel(), return_inverse=True)
+    edges, sizes = np.arange(count + 1) * len(genes), np.tile(np.abs(weights), count)
 
     def of_repeat(repeat: int) -> Floats:
         fold, random = folds.fold[repeat], np.zeros((count, len(study.patients)))
-        for cohort, z in enumerate(z_scores):
+        for cohort, measured in enumerate(trainer.cohort_genes):
             rows = study.rows_of(cohort)
             for number in np.unique(fold[rows]):
-                held = fold[rows] == number
-                random[:, rows[held]] = matrix @ (z[:, held] * signs[repeat, number][:, None])
+                signed = csr_array((sizes * signs[repeat, number][needed][drawn], drawn, edges), (count, len(needed)))
+                held = np.flatnonzero(fold[rows] == number)
+                for some in np.array_split(held, -(-len(held) // _SAMPLES_AT_ONCE)):
+                    random[:, rows[some]] = signed @ measured.z_scores(needed, some)
         return pooled_discrimination(np.vstack([scores[repeat], random]), study.outcomes[0], study, fold)
 
-    z_scores = [cohort.z_scores(np.arange(len(trainer.genes))) for cohort in trainer.cohort_genes]
-    observed, *null = np.mean(parallel_map(of_repeat, range(len(folds.fold)), "Scoring random signatures"), axis=0)
+    observed, *null = np.mean(distribute(of_repeat, range(len(folds.fold)), "Scoring random signatures"), axis=0)
     return NullTest(float(observed), np.array(null))
 
 
 def _draw_alike(trainer: Trainer, genes: Ints, count: int, rng: np.random.Generator) -> Ints:
     """Draws x genes. A stand-in has the same tenth of mean expression and, where enough do, is in the same cohorts."""
-    everything = np.arange(len(trainer.genes))
-    means = pd.DataFrame(
-        {n: c.lookup(np.where(c.sd > 0, c.mean, np.nan), everything) for n, c in enumerate(trainer.cohort_genes)}
-    )
+    means = pd.DataFrame({n: np.where(c.sd > 0, c.mean, np.nan) for n, c in enumerate(trainer.cohort_genes)})
     levels = max(1, min(_LEVELS, len(means) // _FEWEST_ALIKE))
     level = (means.rank(pct=True).mean(axis=1).rank(pct=True) * levels).fillna(0).apply(np.ceil)
     exact = means.notna().groupby([level, *(means[n].notna() for n in means)]).ngroup().to_numpy()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats, empty_rows
+from pathstrata.arrays import Floats, empty_rows, known_quantile
 from pathstrata.data.outcomes import Endpoint
 from pathstrata.signatures.model import above, as_groups
 from pathstrata.signatures.score import cohort_score
@@ -52,5 +52,5 @@ def pathway_curves(signs: Mapping[str, float], fit: Fit) -> tuple[PathwayCurves,
 
 
 def _halves(score: Floats, endpoint: Endpoint) -> SurvivalByGroup:
-    median = pd.Series(score[~np.isnan(endpoint.time)]).median()
+    median = known_quantile(score[~np.isnan(endpoint.time)])
     return survival_by_group(endpoint.time, endpoint.event, as_groups(above(score, median)))
