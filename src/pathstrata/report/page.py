@@ -30,7 +30,7 @@ class Page:
     figures: dict[str, Drawing] = field(default_factory=dict)
     _sections: list[tuple[str, list[dict[str, Any]]]] = field(default_factory=list)
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    _documents: dict[str, str] = field(default_factory=dict)
+    documents: dict[str, str] = field(default_factory=dict)
 
     def section(self, title: str) -> None:
         self._sections.append((title, []))
@@ -76,7 +76,7 @@ class Page:
 
     def document(self, name: str, paragraphs: Sequence[str]) -> None:
         """Text to be copied elsewhere. It is also written beside the page, as `name`."""
-        self._documents[name] = "\n\n".join(paragraphs) + "\n"
+        self.documents[name] = "\n\n".join(paragraphs) + "\n"
         self._add(kind="document", name=name, paragraphs=paragraphs)
 
     def labels(self, pattern: str) -> list[str]:
@@ -99,7 +99,7 @@ class Page:
             for name, drawing in self.figures.items():
                 images[name] = render(drawing, folder / "figures" / name)
                 advance()
-        for name, text in {**self._documents, "report.html": self._html(images)}.items():
+        for name, text in {**self.documents, "report.html": self._html(images)}.items():
             (folder / name).write_text(text, encoding="utf-8", newline="\n")
 
     def _html(self, images: dict[str, Image]) -> str:

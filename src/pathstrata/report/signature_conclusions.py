@@ -96,7 +96,8 @@ def _held_out(result: SignatureAnalysis) -> str:
     empty = " Many of those selected nothing, so beating them shows little, and the interval includes chance."
     return (
         f"In held-out samples ({held_out_design(result)}; {_counts(result, figures)}), the {metric_name(result)} is "
-        f"{_figure(figures, metric_key(result))}, where 0.5 is chance. {given}Of {len(held.shuffled.null):,} reruns "
+        f"{figure_text(figures, metric_key(result))}, where 0.5 is chance. {given}Of "
+        f"{len(held.shuffled.null):,} reruns "
         f"on shuffled outcomes, {as_good or 'none'} did as well ({p_phrase(held.shuffled.p_value)})."
         + empty
         * held.lacks_own_evidence
@@ -106,10 +107,11 @@ def _held_out(result: SignatureAnalysis) -> str:
 def _validation(result: ValidationAnalysis) -> list[str]:
     pooled, key = result.pooled, "auc" if result.study.question.target else "hazard_ratio"
     detail = (
-        f"In validation ({_counts(result, pooled)}), the {metric_name(result)} is {_figure(pooled, metric_key(result))}"
+        f"In validation ({_counts(result, pooled)}), the {metric_name(result)} is "
+        f"{figure_text(pooled, metric_key(result))}"
     )
     if key == "hazard_ratio":
-        detail += f", and the hazard ratio per SD of the score {_figure(pooled, key)}"
+        detail += f", and the hazard ratio per SD of the score {figure_text(pooled, key)}"
     detail += f"; {p_phrase(pooled['p_value'])}."
     if cohorts := _validation_rows(result)[:-1]:
         each = "; ".join(f"{row['cohort']} {row[key]:.2f}, {p_phrase(row['p_value'])}" for row in cohorts)
@@ -145,12 +147,12 @@ def _scrutiny(result: ValidationAnalysis, role: Role, random: NullTest | None) -
     if "gain" in figures:
         parts.append(
             f"Added to {listing(result.scrutiny.adjust)}, it changes the {metric_name(result)} by "
-            f"{_figure(figures, 'gain')}."
+            f"{figure_text(figures, 'gain')}."
         )
     if "hazard_ratio_beyond_proliferation" in figures:
         parts.append(
             "Adjusted for how fast the cells divide (proliferation), its hazard ratio per SD is "
-            f"{_figure(figures, 'hazard_ratio_beyond_proliferation')}."
+            f"{figure_text(figures, 'hazard_ratio_beyond_proliferation')}."
         )
     return [" ".join(parts)] if parts else []
 
@@ -176,7 +178,7 @@ def _changing_hazards(result: ValidationAnalysis) -> list[str]:
     return [text] if p_value <= SIGNIFICANCE else []
 
 
-def _figure(figures: dict[str, float], name: str) -> str:
+def figure_text(figures: dict[str, float], name: str) -> str:
     return interval(*(figures.get(key, np.nan) for key in (name, f"{name}_lower", f"{name}_upper")))
 
 

@@ -12,6 +12,7 @@ from pathstrata.preprocess.cohort_axes import cohort_axes, combat_axes
 from pathstrata.report.curves import add_curves, add_panels
 from pathstrata.report.data import add_correction
 from pathstrata.report.page import Page
+from pathstrata.report.paper.signatures import add_signature_paper
 from pathstrata.report.performance import add_measures, add_null, add_rivals, add_study
 from pathstrata.report.sections import add_pathways, add_provenance
 from pathstrata.report.signature_conclusions import (
@@ -45,6 +46,7 @@ def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Pag
         _add_pathway_curves(page, result, curves)
     add_study(page, result, result.training_cohorts)
     _add_correction(page, result)
+    add_signature_paper(page, result, summary)
     add_provenance(page, summary)
     return page
 
@@ -59,6 +61,7 @@ def validation_page(result: ValidationAnalysis, summary: Mapping[str, Any]) -> P
     genes = pd.DataFrame([gene.model_dump(include={"gene", "weight", "pathways"}) for gene in result.model.genes])
     _add_genes(page, result, genes, "The genes and their weights.", {})
     add_study(page, result, [evaluation.cohort for evaluation in result.evaluations_of("training")])
+    add_signature_paper(page, result, summary)
     add_provenance(page, summary)
     return page
 

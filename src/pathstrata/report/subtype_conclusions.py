@@ -125,7 +125,7 @@ def _is_supported(discovery: Discovery, k: int) -> bool:
 
 
 def _unstable(result: SubtypeAnalysis) -> list[int]:
-    stability = result.stability.by_group if result.stability and not result.is_cut else []
+    stability = result.stability.by_group.tolist() if result.stability and not result.is_cut else []
     return [number for number, value in enumerate(stability, 1) if value < _STABLE]
 
 

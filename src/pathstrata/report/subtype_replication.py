@@ -11,6 +11,7 @@ from pathstrata.preprocess.cohort_axes import with_axes
 from pathstrata.report.data import add_data
 from pathstrata.report.drawing import styled
 from pathstrata.report.page import Page
+from pathstrata.report.paper.subtypes import add_replication_paper
 from pathstrata.report.sections import add_provenance, add_survival, survival_table
 from pathstrata.report.subtype_comparisons import cross_table
 from pathstrata.report.subtype_styles import subtype_styles
@@ -36,6 +37,7 @@ def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) ->
         _add_cohort(page, result, item)
     columns = (*result.adjust, *filter(None, [result.labels]))
     add_data(page, result.cohorts, result.exclusions, question=result.question, columns=columns)
+    add_replication_paper(page, result, summary)
     add_provenance(page, summary)
     return page
 

@@ -11,6 +11,7 @@ from pathstrata.plots.style import shorten
 from pathstrata.preprocess.cohort_axes import cohort_axes
 from pathstrata.report.data import add_correction, add_data
 from pathstrata.report.page import Page
+from pathstrata.report.paper.subtypes import add_subtype_paper
 from pathstrata.report.sections import add_pathways, add_provenance
 from pathstrata.report.subtype_comparisons import add_agreement, add_associations, add_separation, cross_table
 from pathstrata.report.subtype_conclusions import group_noun, subtype_caveats, subtype_conclusion
@@ -51,6 +52,7 @@ def subtype_page(result: SubtypeAnalysis, summary: Mapping[str, Any]) -> Page:
     add_data(page, result.cohorts, result.exclusions, features, result.question, columns=columns)
     correction = "the cohorts were brought to a common level for clustering"
     add_correction(page, cohort_axes(result.cohorts, result.profiles), result.cohorts, correction)
+    add_subtype_paper(page, result, summary)
     add_provenance(page, summary)
     return page
 
