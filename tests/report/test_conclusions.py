@@ -1,0 +1,50 @@
+import pytest
+from support import SETS, outcome_cohort, quick_signature, subtype_tables
+
+import pathstrata as ps
+
+QUICK = {"resamples": 20, "null_draws": 99, "max_k": 4, "null_sets": 0}
+
+
+def grade(result):
+    return result.conclusion[1].removeprefix("Strength of evidence: ").partition(".")[0]
+
+
+@pytest.fixture(scope="module")
+def signature():
+    return quick_signature(outcome_cohort(0), survival="os", permutations=199)
+
+
+def test_only_enough_independent_patients_make_a_signature_strong(signature):
+    def validated(*args, **options):
+        return ps.validate(signature.model, outcome_cohort(*args, **options), random_signatures=0)
+
+    assert grade(signature) == "moderate"
+    assert grade(validated(1, 200)) == "strong"
+    assert grade(small := validated(1, 60)) == "moderate"
+    assert f"only {small.pooled['events']} events" in small.conclusion[1]
+    assert grade(validated(1, effect=0)) == "none"
+
+
+def test_a_failed_validation_is_in_the_headline():
+    result = quick_signature(outcome_cohort(0), survival="os", validate=outcome_cohort(1, effect=0, name="other"))
+    assert result.signal
+    assert result.conclusion[0].endswith("but is not confirmed in other.")
+    assert grade(result) == "weak"
+
+
+def test_noise_gives_no_evidence():
+    assert grade(quick_signature(outcome_cohort(0, effect=0), survival="os")) == "none"
+
+
+def test_subtypes_are_graded_by_their_test_their_design_and_their_replication():
+    expression, clinical = subtype_tables(0)
+    cohort = ps.Cohort(expression, clinical)
+    found = ps.find_subtypes(cohort, SETS, **QUICK)
+    assert grade(found) == "moderate"
+    assert grade(ps.validate(found.model, ps.Cohort(*subtype_tables(1)))) == "strong"
+    assert grade(ps.find_subtypes(cohort, SETS, k=7, **QUICK)) == "none"
+    assert grade(ps.find_subtypes(cohort, SETS, k=3, preset="paper")) == "not tested"
+    by_era = ps.find_subtypes(ps.Cohort(expression, clinical.rename(columns={"group": "treatment"})), SETS, **QUICK)
+    assert grade(by_era) == "weak"
+    assert "batch effect" in by_era.conclusion[0]
