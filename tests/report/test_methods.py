@@ -56,7 +56,7 @@ def test_the_methods_of_a_signature_follow_the_preset(cohorts, default):
         [
             *("martingale residuals of a Cox model of age", "penalty 10", "training mean and SD", "30 random"),
             *("kept c (n = 120) apart", f"{events} events in 240 patients in training", "covariates regressed out"),
-            *("summed over the cohorts", f"gave {len(default.genes)} genes", "log-rank", "5 to 500 measured"),
+            *("summed over the cohorts", f"the {len(default.candidates)} whose", "log-rank", "5 to 500 measured"),
         ],
         [
             *("ComBat", "(Holm 1979) below 0.001", "(Holm 1979) below 0.0001", "+1 or -1", "gene_p = 0.0001"),
@@ -77,7 +77,7 @@ def test_the_methods_of_a_signature_follow_the_flags_and_the_data(default):
         ["FAIME (Yang et al. 2012; decay rate 1)", "leave-one-cohort-out", "Harrell", "on a log scale", "seed was 0"],
         [
             *("ssGSEA (Barbie et al. 2009; exponent 0.5)", "3-fold", "at most 7", "seed was 4", "log2(x + 1)"),
-            *("Missing expression values", f"kept {len(cohort.samples)} of 120", "jackknife"),
+            *("Missing expression values", f"removed {120 - len(cohort.samples)} samples", "jackknife"),
         ],
     )
     assert "ComBat" not in other  # there was only one cohort
@@ -111,6 +111,17 @@ def test_the_methods_of_subtypes_follow_the_preset():
     assert "nearest of 3 stored" in methods(replication)
     assert "Kaplan" not in methods(replication)
     assert "other, replicated" in checklist(replication, "remark").loc["18", "from_this_run"]
+
+
+def test_the_methods_of_subtypes_name_what_was_done_to_the_data():
+    expression, clinical = subtype_tables(0)
+    plain = ps.find_subtypes(ps.Cohort(expression, clinical), SETS, **QUICK)
+    expression = expression.rename(index={"gene599": "XIST"})
+    expression.iloc[500, :30] = np.nan
+    cohort = ps.Cohort(expression, clinical.assign(site=np.arange(60) % 2))
+    changed = ps.find_subtypes(cohort, SETS, batch="site", k=2, **QUICK)
+    steps = ["dropped 1 feature", "tell the sexes apart", "within each value of site", "shifted", "set k = 2"]
+    assert_told_apart(methods(plain), methods(changed), ["60 of 600 genes"], steps)
 
 
 def test_a_gene_set_collection_is_credited_by_its_name(cohorts):

@@ -57,12 +57,13 @@ def cohort_sizes(names: Sequence[str], cohorts: Sequence[Cohort]) -> str:
 
 
 def selection_of_samples(names: Sequence[str], cohorts: Sequence[Cohort], exclusions: pd.DataFrame) -> str:
-    filters = dict.fromkeys(
-        f"In {name}, we kept {note.removeprefix('Kept ')}"
-        for name, cohort in zip(names, cohorts, strict=True)
-        for note in cohort.notes
-        if re.match(r"Kept [\d,]+ of", note)
-    )
+    filtered = {name: cohort.left_out for name, cohort in zip(names, cohorts, strict=True)}
+    filters = [
+        f"From {name}, we removed {count(number, 'sample')} by a filter ({reason})."
+        for name, left_out in filtered.items()
+        for reason, number in left_out
+        if number
+    ]
     reasons = "; ".join(f"{reason} ({number:,})" for reason, number in exclusions["reason"].value_counts().items())
     return prose(*filters, reasons and f"We excluded {count(len(exclusions), 'sample')}: {reasons}.")
 

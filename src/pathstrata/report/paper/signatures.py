@@ -117,7 +117,7 @@ def _tripod(result: ValidationAnalysis) -> dict[str, Answer]:
         "12a": Answer(prose(signature_methods.cohorts_used(result), _internal_validation(result)), section=METHODS),
         "13": Answer("None: no sample was weighted or drawn again to even out the classes."),
         "18f": Answer(
-            "pathstrata is open source. summary.json has its version, every setting, and the inputs' checksums.",
+            "pathstrata is open source. study.toml reruns this analysis, and summary.json has the versions.",
             section="Parameters",
         ),
         "20a": Answer(prose(_sources(result), outcome), FLOW),

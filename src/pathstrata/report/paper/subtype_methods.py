@@ -11,6 +11,7 @@ from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.compact_model import FOLDS
 from pathstrata.subtypes.discovery import Discovery
 from pathstrata.subtypes.model import LEAST_CONFIDENCE
+from pathstrata.subtypes.number import MOST_TESTED
 from pathstrata.subtypes.replication import LEAST_OVERLAP, ReplicationAnalysis
 from pathstrata.subtypes.survival import GroupSurvival
 
@@ -34,17 +35,24 @@ def profiles(result: SubtypeAnalysis) -> str:
     zero = [cohort.holds_ratios and not result.discovery for cohort in result.cohorts]
     filler = "0" if all(zero) else "the feature's median" + " (for log ratios, 0)" * any(zero)
     gaps = any(np.isnan(cohort.measurements.to_numpy().sum()) for cohort in result.cohorts)
+    limit = result.parameters.max_missing
+    unit = joined(["cohort"] * several + [f"value of {result.batch}"] * bool(result.batch))
+    in_batches = several or bool(result.batch)
     return prose(
-        dropped
-        and f"We dropped {count(dropped, 'feature')} missing in more than "
-        f"{100 * result.parameters.max_missing:g}% of samples.",
-        gaps and result.parameters.max_missing and f"Any remaining missing values were set to {filler}.",
-        f"Each gene was centred on its {'mean' if result.discovery else 'median'}{' within each cohort' * several}.",
+        dropped and f"We dropped {count(dropped, 'feature')} missing in more than {100 * limit:g}% of samples.",
+        gaps and limit and f"Any remaining missing values were set to {filler}.",
         several and "Only the genes that all cohorts measured were used.",
-        several
+        result.sex_genes
+        and f"We left out {count(len(result.sex_genes), 'gene')} that tell the sexes apart (Y chromosome, XIST, TSIX).",
+        result.batch
+        and result.parameters.batch == "auto"
+        and f"The variable {result.batch} explained much of a main axis of expression, and was treated as a batch.",
+        "Each gene was centred on its "
+        f"{'mean' if result.discovery else 'median'}{f' within each {unit}' * in_batches}.",
+        in_batches
         and result.discovery
-        and "Cohorts were scaled to the spread of the largest and, where that improved their overlap with it, shifted "
-        "along the first three principal components.",
+        and "Each such batch was scaled to the spread of the largest and, where its mix of samples differed, shifted "
+        "along the leading principal components to overlap it.",
         f"The {len(result.feature_genes):,} of {result.gene_count:,} genes with the largest variance were taken as "
         "feature genes.",
     )
@@ -125,15 +133,15 @@ def survival_analysis(survival: Sequence[GroupSurvival], adjust: Sequence[str], 
 
 def compact_model(result: SubtypeAnalysis) -> str:
     p, models = result.parameters, [item.compact_model for item in result.survival if len(item.compact_model.screen)]
-    corrected = any(not np.isnan(model.corrected_c) for model in models)
+    repeats = max((model.repeats for model in models), default=0)
     return prose(
         models
         and f"Genes of the signature pathways with a univariable Cox P below {p.screen_p:g} were offered to a stepwise "
         f"Cox model (P to enter {p.entry_p:g}, to leave {p.removal_p:g}).",
-        corrected
-        and f"Its C-index (Harrell et al. 1982) was estimated by {count(p.compact_repeats, 'round')} of {FOLDS}-fold "
+        repeats
+        and f"Its C-index (Harrell et al. 1982) was estimated by {count(repeats, 'round')} of {FOLDS}-fold "
         "cross-validation, with the screen and the search repeated in each fold.",
-        models and not corrected and "Its performance was not corrected for overfitting.",
+        models and not repeats and "Its performance was not corrected for overfitting.",
     )
 
 
@@ -174,12 +182,19 @@ def _k_means(result: SubtypeAnalysis, discovery: Discovery) -> str:
     return prose(
         "Samples were clustered by k-means on the feature genes, each divided by the square root of its SD.",
         left_out and f"We left {joined(left_out)} out of the clustering, and assigned them to the nearest centroid.",
+        space.is_subsampled
+        and f"Clusters and their stability were found in a random {len(space.fitted):,} samples, and the centroids "
+        "then refined on all.",
         len(tested)
         and f"For k = {tested.min()} to {tested.max()}, the cluster index (after Liu et al. 2008) on the first k - 1 "
         f"principal components was compared with {p.null_draws:,} simulations each of one Gaussian cloud and of a "
-        f"continuum. A k was supported if it beat both (P ≤ {p.groups_p:g}), or if every pair of its "
+        f"continuum. A k was supported if it beat both (P ≤ {p.groups_p:g}, corrected over all k), or if "
+        "every pair of its "
         "clusters lay apart. "
         f"We took the supported k furthest from the cloud, or a larger one whose clusters all lay apart; this {found}.",
+        len(tested)
+        and len(space.fitted) > MOST_TESTED
+        and f"The comparison with simulations used a random {MOST_TESTED} samples.",
         p.k and f"We set k = {p.k} ourselves.",
         result.is_cut
         and f"The most stable partition, into {result.groups.max()} parts, is reported as a cut through a continuum.",
