@@ -45,6 +45,7 @@ def test_subtypes_are_graded_by_their_test_their_design_and_their_replication():
     assert grade(ps.validate(found.model, ps.Cohort(*subtype_tables(1)))) == "strong"
     assert grade(ps.find_subtypes(cohort, SETS, k=7, **QUICK)) == "none"
     assert grade(ps.find_subtypes(cohort, SETS, k=3, preset="paper")) == "not tested"
-    by_era = ps.find_subtypes(ps.Cohort(expression, clinical.rename(columns={"group": "treatment"})), SETS, **QUICK)
+    treated = ps.Cohort(expression, clinical.rename(columns={"group": "treatment"}))
+    by_era = ps.find_subtypes(treated, SETS, batch="none", **QUICK)
     assert grade(by_era) == "weak"
     assert "batch effect" in by_era.conclusion[0]

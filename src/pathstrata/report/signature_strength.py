@@ -81,7 +81,7 @@ def _in_practice(result: ValidationAnalysis, role: Role) -> str:
 def _failure(result: ValidationAnalysis) -> str:
     if result.pooled["z"] < 0:
         return "In validation the score points the wrong way."
-    if result.scrutiny.adjust and result.pooled["p_value"] <= SIGNIFICANCE:
+    if result.validated_alone:
         return f"In validation it beats chance by itself, but is not shown to add to {listing(result.scrutiny.adjust)}."
     return f"In validation it does not beat chance. {_not_ruled_out(result, 'validation')}"
 

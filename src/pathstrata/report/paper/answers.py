@@ -6,6 +6,7 @@ import numpy as np
 
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.outcomes import Endpoint
+from pathstrata.preprocess.characteristics import characteristics
 from pathstrata.report.paper.checklist import Answer
 from pathstrata.report.paper.methods import prose
 from pathstrata.report.wording import count, joined, outcome_name
@@ -41,11 +42,14 @@ def patient_answers(
 
 def demographics(cohorts: Sequence[Cohort]) -> str:
     """Empty if there is nothing to report."""
-    samples = sum(len(cohort.samples) for cohort in cohorts)
-    columns = {name: [cohort.find_column(name) for cohort in cohorts] for name in ("age", "sex", "stage")}
-    known = {name: sum(int(c.count()) for c in found if c is not None) for name, found in columns.items()}
-    each = joined(f"{name} for {number:,}" for name, number in known.items())
-    return f"Of {count(samples, 'sample')}, the clinical tables give {each}." if any(known.values()) else ""
+    table = characteristics(cohorts, None, ())
+    ages = table[(table["characteristic"] == "age") & table["median"].notna()]
+    sexes = table[table["characteristic"] == "sex"].groupby("level", sort=False)["samples"].sum()
+    return prose(
+        len(ages) and f"Median age: {'; '.join(f'{row.median:.3g} in {row.cohort}' for row in ages.itertuples())}.",
+        len(sexes) and f"Sex, in the cohorts that record it: {joined(f'{n:,} {level}' for level, n in sexes.items())}.",
+        len(table) and f"Tabulated by cohort: {joined(table['characteristic'].unique())}.",
+    )
 
 
 def _median_follow_up(endpoint: Endpoint) -> str:

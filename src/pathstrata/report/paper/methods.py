@@ -9,6 +9,7 @@ import pandas as pd
 
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
+from pathstrata.parallel import map_blocks
 from pathstrata.parameters import Adjustment, Parameters, PathwayParameters, Scale
 from pathstrata.report.page import Page
 from pathstrata.report.paper.checklist import packaged_table
@@ -59,7 +60,7 @@ def cohort_sizes(names: Sequence[str], cohorts: Sequence[Cohort]) -> str:
 def selection_of_samples(names: Sequence[str], cohorts: Sequence[Cohort], exclusions: pd.DataFrame) -> str:
     filtered = {name: cohort.left_out for name, cohort in zip(names, cohorts, strict=True)}
     filters = [
-        f"From {name}, we removed {count(number, 'sample')} by a filter ({reason})."
+        f"From {name}, we removed {count(number, 'sample')} beforehand: {reason}."
         for name, left_out in filtered.items()
         for reason, number in left_out
         if number
@@ -90,7 +91,11 @@ def preparation(names: Sequence[str], cohorts: Sequence[Cohort], collapse: str =
 
 
 def has_gaps(cohorts: Sequence[Cohort]) -> bool:
-    return any(np.isnan(cohort.expression.to_numpy().sum()) for cohort in cohorts)
+    def in_cohort(cohort: Cohort) -> bool:
+        shape = len(cohort.symbols), len(cohort.samples)
+        return any(map_blocks(lambda rows: np.isnan(cohort.feature_rows(rows)).any(), *shape))
+
+    return any(map(in_cohort, cohorts))
 
 
 def sets_tested(gene_sets: GeneSets, tested: int, parameters: PathwayParameters) -> str:

@@ -119,7 +119,9 @@ def selection(result: SignatureAnalysis) -> str:
 
 def scoring(result: ValidationAnalysis) -> str:
     model, study = result.model, result.study
-    lacking = any((locate_genes(model.weights.index, c.expression.index) < 0).any() for c in study.cohorts)
+    lacking = any(
+        (locate_genes(model.weights.index, c.gene_values(model.collapse).index) < 0).any() for c in study.cohorts
+    )
     origin = " of Sheng et al. 2019" * (model.name in _PUBLISHED)
     return prose(
         not isinstance(result, SignatureAnalysis)

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pathstrata.report.paper.methods import cohort_sizes, p_kind, preparation, prose, selection_of_samples, sets_tested
+from pathstrata.report.paper.methods import (
+    cohort_sizes,
+    has_gaps,
+    p_kind,
+    preparation,
+    prose,
+    selection_of_samples,
+    sets_tested,
+)
 from pathstrata.report.subtype_conclusions import group_noun
 from pathstrata.report.wording import count, joined, outcome_name
 from pathstrata.subtypes.analysis import SubtypeAnalysis
@@ -34,13 +42,12 @@ def profiles(result: SubtypeAnalysis) -> str:
     several, dropped = len(result.cohorts) > 1, int((result.features["read"] - result.features["kept"]).sum())
     zero = [cohort.holds_ratios and not result.discovery for cohort in result.cohorts]
     filler = "0" if all(zero) else "the feature's median" + " (for log ratios, 0)" * any(zero)
-    gaps = any(np.isnan(cohort.measurements.to_numpy().sum()) for cohort in result.cohorts)
     limit = result.parameters.max_missing
     unit = joined(["cohort"] * several + [f"value of {result.batch}"] * bool(result.batch))
     in_batches = several or bool(result.batch)
     return prose(
         dropped and f"We dropped {count(dropped, 'feature')} missing in more than {100 * limit:g}% of samples.",
-        gaps and limit and f"Any remaining missing values were set to {filler}.",
+        limit and has_gaps(result.cohorts) and f"Any remaining missing values were set to {filler}.",
         several and "Only the genes that all cohorts measured were used.",
         result.sex_genes
         and f"We left out {count(len(result.sex_genes), 'gene')} that tell the sexes apart (Y chromosome, XIST, TSIX).",
