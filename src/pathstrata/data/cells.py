@@ -18,7 +18,7 @@ _MISSING = {
 NO_NUMBER = _MISSING | {"-", "?", "none", "nd", "n.d.", "\N{EN DASH}", "\N{EM DASH}"}
 
 _PADDING = " \t\r\n\0\x1a\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{IDEOGRAPHIC SPACE}\N{BYTE ORDER MARK}"
-_FORMULA = re.compile(r"[=@\t\r]|[+-].*[^\W\d]|[+-].*[(+*/^&-]")
+_FORMULA = re.compile(r"\s*[=@]|[\t\r]|[+-].*[^\W\d]|[+-].*[(+*/^&-]", re.DOTALL)
 
 
 def is_missing(text: str) -> bool:

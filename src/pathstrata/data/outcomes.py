@@ -14,6 +14,7 @@ from pathstrata.stats.cox import plain_fit
 from pathstrata.stats.cox_screen import cox_scores
 from pathstrata.stats.estimate import Estimate
 from pathstrata.stats.horizon import Status
+from pathstrata.stats.kaplan_meier import kaplan_meier
 from pathstrata.stats.logistic import fit_logistic
 from pathstrata.stats.survival_data import SurvivalData
 from pathstrata.stats.welch import welch_scores
@@ -60,6 +61,12 @@ class Endpoint(_Ranked):
     @property
     def events(self) -> int:
         return int(np.sum(self.event == 1))
+
+    @property
+    def median_follow_up(self) -> float:
+        """By the reverse Kaplan-Meier curve (Schemper and Smith 1996). NaN if it is not reached."""
+        curve = kaplan_meier(self.time, 1 - self.event)
+        return float(curve.loc[curve["survival"] <= 0.5 + 1e-12, "time"].min())
 
     def take(self, rows: Ints | Bools) -> Self:
         return replace(self, time=self.time[rows], event=self.event[rows])

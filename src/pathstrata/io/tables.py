@@ -78,8 +78,8 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         if pd.api.types.is_bool_dtype(dtype):
             flat.isetitem(position, flat.iloc[:, position].map({True: "true", False: "false"}).to_numpy())
         elif not pd.api.types.is_numeric_dtype(dtype):
-            flat.isetitem(position, flat.iloc[:, position].map(_harmless).to_numpy())
-    flat.columns = flat.columns.map(_harmless)
+            flat.isetitem(position, flat.iloc[:, position].map(harmless).to_numpy())
+    flat.columns = flat.columns.map(harmless)
     compression: Any = {"method": "gzip", "mtime": 0, "compresslevel": 1} if path.suffix == ".gz" else None
     flat.to_csv(
         path,
@@ -90,7 +90,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     )
 
 
-def _harmless(cell: object) -> object:
+def harmless(cell: object) -> object:
     """The writer would not quote a lone carriage return, after which a spreadsheet starts a row with what follows."""
     guarded = guard_formula(cell)
     return guarded.replace("\r\n", "\n").replace("\r", "\n") if isinstance(guarded, str) else guarded

@@ -17,7 +17,7 @@ DEFAULT_MIN_SIZE = 5
 
 
 class Parameters(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
     PAPER: ClassVar[dict[str, Any]] = {}
 

@@ -14,7 +14,7 @@ from pathstrata.scoring.gsva import gsva
 from pathstrata.scoring.zscore import zscore
 from pathstrata.stats.moments import row_sd
 
-_RANK_METHODS: dict[str, tuple[rank_scores.Formula, float]] = {
+RANK_METHODS: dict[str, tuple[rank_scores.Formula, float]] = {
     "faime": (rank_scores.faime, 1.0),
     "ssgsea": (rank_scores.ssgsea, 0.25),
     "singscore": (rank_scores.singscore, 0.0),
@@ -72,8 +72,8 @@ def score_values(
 ) -> tuple[Floats, Membership]:
     if alpha is not None and not (0 <= alpha <= 50 and method in ("faime", "ssgsea")):
         raise InputError("--alpha is a number from 0 to 50, for the methods faime and ssgsea only.")
-    if method in _RANK_METHODS:
-        formula, usual_alpha = _RANK_METHODS[method]
+    if method in RANK_METHODS:
+        formula, usual_alpha = RANK_METHODS[method]
         membership = gene_sets.match(genes, min_size, max_size)
         return rank_scores.rank_scores(values, membership, formula, usual_alpha if alpha is None else alpha), membership
     whole = values[:, :]

@@ -222,4 +222,4 @@ def _without_training_samples(model: SignatureModel, cohort: Cohort, question: Q
     if not seen.any() or not question.read(cohort)[0].take(~seen).events:
         return cohort
     note = f"{seen.sum():,} samples that the model was trained on were left out: {listing(cohort.samples[seen])}."
-    return cohort.view(~seen).annotated(notes=[note])
+    return cohort.view(~seen).annotated(notes=[note], left_out=[("the model was trained on it", int(seen.sum()))])

@@ -15,7 +15,7 @@ from pathstrata.report.paper.methods import (
     sets_tested,
 )
 from pathstrata.report.wording import count, joined, outcome_name
-from pathstrata.scoring.pathways import _RANK_METHODS
+from pathstrata.scoring.pathways import RANK_METHODS
 from pathstrata.validation.discovery import SignatureAnalysis
 from pathstrata.validation.external import ValidationAnalysis
 
@@ -85,7 +85,7 @@ def seen_in_training(result: ValidationAnalysis) -> str:
 def selection(result: SignatureAnalysis) -> str:
     p, study = result.parameters, result.study
     several = sum(source in result.training_cohorts for source in study.sources) > 1
-    alpha = _RANK_METHODS.get(p.method, (None, 0))[1] if p.alpha is None else p.alpha
+    alpha = RANK_METHODS.get(p.method, (None, 0))[1] if p.alpha is None else p.alpha
     endpoints = sum(name.startswith("p_value") for name in result.pathways.columns)
     chosen = int(result.pathways["selected"].sum())
     strength = "|z|" if p.rank_by == "z" else "|z|, shrunk for genes that varied little or were measured in few samples"
