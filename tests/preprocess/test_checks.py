@@ -110,3 +110,12 @@ def test_a_report_shows_serious_findings_among_its_caveats(tmp_path):
     html = ps.validate(model, ps.Cohort(expression, clinical), survival="os").save(tmp_path / "out").read_text()
     assert "contradict the recorded sex" in html.partition('class="caveats"')[2].partition("</div>")[0]
     assert pd.read_csv(tmp_path / "out/tables/findings.tsv", sep="\t")["samples"].tolist() == ["s010"]
+
+
+def test_duplicates_are_found_among_thousands_of_samples_in_any_order():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(200, 3200)) + rng.normal(size=(200, 4))[:, np.arange(3200) % 4]
+    values[:, :10] = values[:, 100:110] + rng.normal(0, np.repeat([0, 0.3], 5), (200, 10))
+    table = pd.DataFrame(values + 8, noise(0, 1).index[:200], [f"s{n:04}" for n in range(3200)])
+    expected = {("duplicate", tuple(f"s{m:04}" for n in range(10) for m in (n, n + 100)))}
+    assert found(ps.Cohort(table)) == found(ps.Cohort(table.iloc[:, ::-1])) == expected

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special
 from support import floats, kegg, real_data, reference
 
 import pathstrata as ps
@@ -99,3 +100,35 @@ def test_size_limits_apply_to_the_measured_genes_and_dropped_sets_are_listed():
 def test_bad_input_is_refused(data, options, message):
     with pytest.raises(ps.InputError, match=message):
         ps.score_pathways(data, SETS, **options)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_values_that_differ_in_their_last_digit_are_ranked_apart(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.choice([-2.5, -0.0, 0.0, 1e-300, 7.1, np.nan], (300, 5))
+    values *= 1 + rng.integers(0, 40, values.shape) * np.finfo(float).eps
+    table = pd.DataFrame(values, [f"g{n}" for n in range(300)])
+    scores = ps.score_pathways(table, {gene: [gene] for gene in table.index}, "singscore", min_size=1)
+    assert_allclose(scores, (table.rank() - 1) / (table.count() - 1) - 0.5, atol=1e-12)
+
+
+def test_gsva_of_a_large_cohort_is_that_of_the_exact_kernel():
+    rng = np.random.default_rng(0)
+    cohort = pd.DataFrame(rng.gamma(2, size=(151, 2600)), X.index)
+    cohort.iloc[0, :900], cohort.iloc[1, 20:400] = 0, np.nan
+    on_grid = ps.score_pathways(cohort, SETS, "gsva", min_size=1).iloc[:, :20].to_numpy()
+    bandwidth = cohort.std(axis=1).to_numpy() / 4
+    quantiles = [
+        np.nanmean(special.ndtr((cohort[[n]].to_numpy() - cohort.to_numpy()) / bandwidth[:, None]), axis=1)
+        for n in range(20)
+    ]
+    exact = np.array([[walk(q, X.index.isin(genes)) for q in quantiles] for genes in SETS.values()])
+    assert np.mean(np.abs(on_grid - exact) < 1e-9) > 0.97
+    assert np.abs(on_grid - exact).max() < 0.02
+
+
+def walk(quantiles, member):
+    inside = member[np.argsort(-quantiles)]
+    weights = np.abs(np.arange(len(inside), 0, -1) - len(inside) / 2) * inside
+    path = np.cumsum(weights / weights.sum() - ~inside / np.sum(~inside))
+    return max(path.max(), 0) + min(path.min(), 0)
