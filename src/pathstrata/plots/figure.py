@@ -14,11 +14,12 @@ from matplotlib.transforms import Bbox
 
 from pathstrata.errors import InputError
 from pathstrata.plots.panel import Panel, Size
-from pathstrata.plots.sheet import Sheet
+from pathstrata.plots.sheet import SheetPanel, new_sheet, save_sheet
 from pathstrata.plots.tables import figure_table
 from pathstrata.plots.text import FONT, SMALL
 
 Table: TypeAlias = pd.DataFrame | str | Path
+_Draw: TypeAlias = Callable[[Table, Panel, str], Size]
 
 _MARGIN = 4  # points
 _STYLE = {
@@ -39,12 +40,12 @@ _STYLE = {
 _DEFAULTS = {
     name: value
     for name, value in matplotlib.rcParamsDefault.items()
-    if name.split(".")[0] in ("axes", "font", "image", "legend", "lines", "patch", "path", "svg", "text")
+    if name.split(".")[0] in ("axes", "figure", "font", "image", "legend", "lines", "patch", "path", "svg", "text")
 }
 
 
 class Plot(Protocol):
-    draw: Callable[[Table, Axes, str], Size]  # returns the size that suits the axes
+    draw: _Draw  # returns the size that suits the axes
 
     def __call__(self, table: Table, *, ax: Axes | None = None, title: str = "") -> Axes: ...
 
@@ -53,9 +54,8 @@ def figure(**columns: Any) -> Callable[[Callable[[pd.DataFrame, Panel], Size]], 
     """Name the table's columns: a required one with its type, an optional one with its default."""
 
     def decorate(body: Callable[[pd.DataFrame, Panel], Size]) -> Plot:
-        def draw(table: Table, ax: Axes, title: str) -> Size:
-            checked, panel = figure_table(table, columns, body.__name__), Panel(ax)
-            size = body(checked, panel)
+        def draw(table: Table, panel: Panel, title: str) -> Size:
+            size = body(figure_table(table, columns, body.__name__), panel)
             if title:
                 panel.title(title, max(size[0], 200))
             return size
@@ -65,13 +65,14 @@ def figure(**columns: Any) -> Callable[[Callable[[pd.DataFrame, Panel], Size]], 
                 if not isinstance(ax, Axes):
                     raise InputError(f"ax must be one matplotlib axes, not a {type(ax).__name__}. Pick one of them.")
                 with _styled():
-                    draw(table, ax, title)
+                    draw(table, Panel(ax), title)
                 return ax
             from matplotlib import pyplot
 
             new = pyplot.figure(layout="none")
             try:
-                return _fill(new, draw, table, title)
+                with _styled():
+                    return _fill(new, Panel, draw, table, title)
             except InputError:
                 pyplot.close(new)
                 raise
@@ -86,10 +87,10 @@ def figure(**columns: Any) -> Callable[[Callable[[pd.DataFrame, Panel], Size]], 
 
 def save_figure(plot: Plot, table: Table, title: str, stem: Path) -> tuple[str, float]:
     """Write a figure as PNG and SVG. Returns the SVG and its width in inches."""
-    sheet = Sheet()
     with _styled():
-        _fill(sheet, plot.draw, table, title)
-        return sheet.save(stem), sheet.get_figwidth()
+        sheet = new_sheet()
+        _fill(sheet, SheetPanel, plot.draw, table, title)
+        return save_sheet(sheet, stem), sheet.get_figwidth()
 
 
 @contextmanager
@@ -102,13 +103,12 @@ def _styled() -> Iterator[None]:
         yield
 
 
-def _fill(blank: Figure, draw: Callable[[Table, Axes, str], Size], table: Table, title: str) -> Axes:
+def _fill(blank: Figure, panel: type[Panel], draw: _Draw, table: Table, title: str) -> Axes:
     """The axes gets the size that suits it, and the figure grows round whatever lies outside, so nothing is cut off."""
-    with _styled():
-        ax = blank.add_axes((0, 0, 1, 1))
-        across, down = draw(table, ax, title)
-        blank.set_size_inches(across / 72, down / 72)
-        used = (ax.get_tightbbox() or ax.bbox).padded(_MARGIN * blank.dpi / 72)
+    ax = blank.add_axes((0, 0, 1, 1))
+    across, down = draw(table, panel(ax), title)
+    blank.set_size_inches(across / 72, down / 72)
+    used = (ax.get_tightbbox() or ax.bbox).padded(_MARGIN * blank.dpi / 72)
     place = Bbox((ax.bbox.get_points() - used.min) / used.size)
     blank.set_size_inches(used.width / blank.dpi, used.height / blank.dpi)
     ax.set_position(place)

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import PolyCollection
@@ -15,19 +14,21 @@ from matplotlib.transforms import ScaledTranslation, Transform
 from numpy.typing import ArrayLike
 
 from pathstrata.plots.palette import GREY
-from pathstrata.plots.sheet import QuickText, Sheet
-from pathstrata.plots.text import SIZE, SMALL, families, fitted, font, height, width
+from pathstrata.plots.text import FONT, SIZE, SMALL, families, fitted, font, height
 
 Size: TypeAlias = tuple[float, float]
 # A name in a legend, perhaps with a remark to go under it, and the properties of the line beside it.
 Key: TypeAlias = tuple[str | tuple[str, str], Mapping[str, Any]]
+Entry: TypeAlias = tuple[str, Mapping[str, Any] | None]  # a heading has no line
 Frame: TypeAlias = Literal["data", "axes", "x", "y"]  # "x": x is in data units, and y a share of the height
 
 USUAL: Size = 190, 150
 SQUARE: Size = 160, 160
 RULE = 0.6
-_TICK, _TICK_PAD, _LABEL_PAD = 3.0, 2.0, 3.0
-_MOST_KEYS_IN_A_COLUMN = 26
+MOST_STEPS = 6
+_STEPS = [1, 2, 5, 10]
+TICK, TICK_PAD, LABEL_PAD = 3.0, 2.0, 3.0
+_MOST_LINES_IN_A_COLUMN = 30
 
 
 def swatch(colour: str) -> dict[str, Any]:
@@ -38,9 +39,9 @@ def dot(colour: str, marker: str = "o") -> dict[str, Any]:
     return {"color": colour, "marker": marker, "linestyle": "none", "markersize": 5, "markeredgewidth": 0}
 
 
-def round_ticks(low: float, high: float, most: int = 5, *, whole: bool = False) -> list[float]:
+def round_ticks(low: float, high: float, most: int = MOST_STEPS, *, whole: bool = False) -> list[float]:
     slack = 1e-9 * (high - low)
-    ticks = MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
+    ticks = MaxNLocator(most, steps=_STEPS, integer=whole).tick_values(low, high)
     return [float(tick) for tick in ticks if low - slack <= tick <= high + slack]
 
 
@@ -53,19 +54,18 @@ def padded(values: ArrayLike, share: float = 0.05) -> tuple[float, float]:
 
 
 class Panel:
-    """A user's axes gets ordinary ticks and text, which can be changed afterwards. A sheet's gets quicker ones."""
+    """Its ticks, text and legend are matplotlib's own, so that users can change them afterwards."""
+
+    text_type = Text
 
     def __init__(self, ax: Axes) -> None:
         self.ax = ax
         self.headroom = 0.0  # taken above the axes, under any title
-        self._is_final = isinstance(ax.figure, Sheet)
         self._shifted: dict[tuple[Frame, float, float], Transform] = {}
         for spine in ax.spines.values():
             spine.set(visible=False, linewidth=RULE, edgecolor="black")
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_visible(False)
-        if self._is_final:
-            ax.set_axis_off()
 
     def at(self, on: Frame, dx: float = 0, dy: float = 0) -> Transform:
         if (on, dx, dy) not in self._shifted:
@@ -90,7 +90,7 @@ class Panel:
         upright: bool = False,
     ) -> None:
         """Upright text reads upwards, and is aligned as if the page were turned with it."""
-        artist = (QuickText if self._is_final else Text)(
+        artist = self.text_type(
             x,
             y,
             text,
@@ -135,11 +135,11 @@ class Panel:
 
     def x_axis(self, label: str, limits: tuple[float, float], ticks: Sequence[float] | None = None) -> None:
         self.ax.set_xlim(limits)
-        self._axis(self.ax.xaxis, label, round_ticks(*limits, 6) if ticks is None else ticks, ticks is not None)
+        self._axis(self.ax.xaxis, fitted(label, 200, 2), ticks)
 
     def y_axis(self, label: str, limits: tuple[float, float], ticks: Sequence[float] | None = None) -> None:
         self.ax.set_ylim(limits)
-        self._axis(self.ax.yaxis, label, round_ticks(*limits, 6) if ticks is None else ticks, ticks is not None)
+        self._axis(self.ax.yaxis, fitted(label, 150, 2), ticks)
 
     def rows(self, names: Sequence[object], room: float = 200, lines: int = 1, size: float = SMALL) -> float:
         """Name the rows at y = 0, 1, ... from the top. Returns the height that they need."""
@@ -160,63 +160,42 @@ class Panel:
         self.headroom = height(text) + 2
 
     def title(self, title: str, room: float) -> None:
-        text, pad = fitted(title, room, 2, bold=True), self.headroom + 4
-        if self._is_final:
-            self.text(text, 0.5, 1, self.at("axes", 0, pad), va="bottom", bold=True)
-        else:
-            self.ax.set_title(text, y=1, pad=pad + 2, **_plain(text, SIZE, True))
+        self._title(fitted(title, room, 2, bold=True))
 
     def legend(self, *sections: tuple[str, Sequence[Key]]) -> None:
         """Beside the axes. Each section has a heading, which may be empty."""
-        entries: list[tuple[str, Artist, bool]] = []
+        entries: list[Entry] = []
         for heading, keys in sections:
             if heading:
-                entries.append((fitted(heading, 130, 2, SMALL, True), Line2D([], [], visible=False), True))
+                entries.append((fitted(heading, 130, 2, SMALL, True), None))
             for name, key in keys:
                 parts = [name] if isinstance(name, str) else name
-                entries.append(("\n".join(fitted(part, 130, 2, SMALL) for part in parts), Line2D([], [], **key), False))
-        # Set afterwards, the names cannot be taken for formulas or, by a leading underscore, be left out.
-        legend = self.ax.legend(
-            [handle for _, handle, _ in entries],
-            ["name"] * len(entries),
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            ncols=1 + sum(text.count("\n") + 1 for text, _, _ in entries) // (_MOST_KEYS_IN_A_COLUMN + 1),
-        )
-        for artist, (text, _, is_heading) in zip(legend.get_texts(), entries, strict=True):
-            artist.set(text=text, **_plain(text, SMALL, is_heading))
+                entries.append(("\n".join(fitted(part, 130, 2, SMALL) for part in parts), key))
+        self._legend(entries, 1 + sum(text.count("\n") + 1 for text, _ in entries) // (_MOST_LINES_IN_A_COLUMN + 1))
 
-    def _axis(self, axis: Axis, label: str, ticks: Sequence[float], fixed: bool) -> None:
-        is_x, label = axis is self.ax.xaxis, fitted(label, 230, 2)
-        if not self._is_final:
-            side = "bottom" if is_x else "left"
-            self.ax.spines[side].set_visible(True)
-            axis.set_visible(True)
-            axis.grid(False)
-            axis.set_major_locator(FixedLocator(ticks) if fixed else MaxNLocator(6, steps=[1, 2, 5, 10]))
-            axis.set_major_formatter(
-                FixedFormatter(tick_labels(ticks)) if fixed else ScalarFormatter(False, False, False)
-            )
-            axis.set_minor_locator(NullLocator())
-            marks: dict[str, Any] = {side: True, "direction": "out", "length": _TICK, "width": RULE, "pad": _TICK_PAD}
-            axis.set_tick_params(**marks, colors="black", labelsize=SMALL, labelfontfamily=families("")[0])
-            axis.set_label_text(label, **_plain(label, SIZE, False))
-            axis.labelpad = _LABEL_PAD
-            return
-        names, zeros, gap = tick_labels(ticks), np.zeros(len(ticks)), _TICK + _TICK_PAD
-        rule = {"clip_on": False, "color": "black", "linewidth": RULE, "markersize": _TICK, "markeredgewidth": RULE}
-        self.line([0, is_x], [0, not is_x], transform=self.at("axes"), **rule)
-        if is_x:
-            self.line(ticks, zeros, transform=self.at("x"), marker=3, **rule)
-            for tick, name in zip(ticks, names, strict=True):
-                self.text(name, tick, 0, self.at("x", 0, -gap), va="top", size=SMALL)
-            self.text(label, 0.5, 0, self.at("axes", 0, -gap - height("", SMALL) - _LABEL_PAD), va="top")
-        else:
-            self.line(zeros, ticks, transform=self.at("y"), marker=0, **rule)
-            for tick, name in zip(ticks, names, strict=True):
-                self.text(name, 0, tick, self.at("y", -gap), ha="right", size=SMALL)
-            gap += width("\n".join(names), SMALL) + _LABEL_PAD
-            self.text(label, 0, 0.5, self.at("axes", -gap), va="bottom", upright=True)
+    def _title(self, text: str) -> None:
+        self.ax.set_title(text, y=1, pad=self.headroom + 6, **_plain(text, SIZE, True))
+
+    def _legend(self, entries: Sequence[Entry], columns: int) -> None:
+        handles = [Line2D([], [], **key) if key else Line2D([], [], visible=False) for _, key in entries]
+        # Set afterwards, the names cannot be taken for formulas or, by a leading underscore, be left out.
+        names = ["name"] * len(entries)
+        legend = self.ax.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1), ncols=columns)
+        for artist, (text, key) in zip(legend.get_texts(), entries, strict=True):
+            artist.set(text=text, **_plain(text, SMALL, key is None))
+
+    def _axis(self, axis: Axis, label: str, ticks: Sequence[float] | None) -> None:
+        side = "bottom" if axis is self.ax.xaxis else "left"
+        self.ax.spines[side].set_visible(True)
+        axis.set_visible(True)
+        axis.grid(False)
+        axis.set_major_locator(MaxNLocator(MOST_STEPS, steps=_STEPS) if ticks is None else FixedLocator(ticks))
+        axis.set_major_formatter(ScalarFormatter(False) if ticks is None else FixedFormatter(tick_labels(ticks)))
+        axis.set_minor_locator(NullLocator())
+        marks: dict[str, Any] = {side: True, "direction": "out", "length": TICK, "width": RULE, "pad": TICK_PAD}
+        axis.set_tick_params(**marks, colors="black", labelsize=SMALL, labelfontfamily=FONT)
+        axis.set_label_text(label, **_plain(label, SIZE, False))
+        axis.labelpad = LABEL_PAD
 
 
 def tick_labels(ticks: ArrayLike) -> list[str]:

@@ -1,96 +1,101 @@
 """A figure that goes straight to files. Nobody will change it, so it can do without most of matplotlib's layout."""
 
 import io
-from functools import cache
+import struct
+import zlib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from matplotlib.backend_bases import RendererBase
-from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.path import Path as Outline
-from matplotlib.text import Text
-from matplotlib.textpath import text_to_path
-from matplotlib.transforms import Affine2D, Bbox
+from matplotlib.transforms import Affine2D, ScaledTranslation
 
-from pathstrata.plots.text import FONT, LEADING, SIZE, advance, font, height, width
+from pathstrata.plots.panel import LABEL_PAD, RULE, TICK, TICK_PAD, Entry, Panel, round_ticks, tick_labels
+from pathstrata.plots.quick_text import QuickText
+from pathstrata.plots.text import FONT, SMALL, height, width
 
-DPI = 300
+_DPI = 300
 _SVG_FONTS = f"Arial, Helvetica, 'Liberation Sans', '{FONT}', sans-serif"
-_SHARE_BEFORE = {"left": 0.0, "center": 0.5, "right": 1.0, "top": 0.0, "bottom": 1.0}
-_BASELINE = 0.86  # below the top of a line, in font sizes
+_KEY, _KEY_GAP = 12, 4
 
 
-class Sheet(Figure):
-    def __init__(self) -> None:
-        super().__init__(dpi=DPI)
-        FigureCanvasAgg(self)
-
-    def save(self, stem: Path) -> str:
-        """Write the PNG and the SVG, and return the SVG."""
-        FigureCanvasAgg(self).print_png(stem.with_suffix(".png"), pil_kwargs={"compress_level": 2})  # type: ignore[no-untyped-call]
-        stream = io.StringIO()
-        FigureCanvasSVG(self).print_svg(stream, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))  # type: ignore[no-untyped-call]
-        svg = stream.getvalue().replace(f"font-family: '{FONT}'", f"font-family: {_SVG_FONTS}")
-        stem.with_suffix(".svg").write_text(svg, encoding="utf-8", newline="")
-        return svg
+def new_sheet() -> Figure:
+    return FigureCanvasAgg(Figure(dpi=_DPI)).figure
 
 
-class QuickText(Text):
-    """Plain text, level or upright, placed from the known widths of its characters. Several times quicker to draw."""
-
-    def get_window_extent(self, renderer: RendererBase | None = None, dpi: float | None = None) -> Bbox:
-        text, size = self.get_text(), float(self.get_fontsize())
-        extent = np.array([width(text, size, self._is_bold), -height(text, size)])
-        start = -extent * [_SHARE_BEFORE[self.get_horizontalalignment()], _SHARE_BEFORE[self.get_verticalalignment()]]
-        corners = self._to_pixels().transform(np.array([start, start + extent]))
-        return Bbox(np.sort(corners, axis=0))
-
-    def draw(self, renderer: RendererBase) -> None:
-        text, size, to_pixels = self.get_text(), float(self.get_fontsize()), self._to_pixels()
-        context, colour = renderer.new_gc(), to_rgba(self.get_color())
-        context.set_foreground(colour, isRGBA=True)
-        context.set_linewidth(0)
-        context.set_snap(False)
-        top = height(text, size) * _SHARE_BEFORE[self.get_verticalalignment()]
-        for row, line in enumerate(text.split("\n")):
-            x = -width(line, size, self._is_bold) * _SHARE_BEFORE[self.get_horizontalalignment()]
-            y = top - size * (LEADING * row + _BASELINE)
-            if not line.strip():
-                continue
-            if isinstance(renderer, RendererAgg) and line.isascii():  # other scripts may need shaping
-                place = Affine2D(to_pixels.get_matrix() @ [[size, 0, x], [0, size, y], [0, 0, 1]])
-                renderer.draw_path(context, _outline(line, self._is_bold), place, colour)  # type: ignore[no-untyped-call]
-            else:
-                x, y = to_pixels.transform((x, y))
-                y = renderer.get_canvas_width_height()[1] - y
-                renderer.draw_text(context, x, y, line, self.get_fontproperties(), self.get_rotation(), False, self)
-        context.restore()
-
-    @property
-    def _is_bold(self) -> bool:
-        return self.get_fontweight() == "bold"
-
-    def _to_pixels(self) -> Affine2D:
-        """From points along and across the text, measured from its anchor."""
-        x, y = self.get_transform().transform(self.get_position())
-        scale = self.figure.dpi / 72
-        cos, sin = (0, scale) if self.get_rotation() else (scale, 0)
-        return Affine2D.from_values(cos, sin, -sin, cos, x, y)
+def save_sheet(sheet: Figure, stem: Path) -> str:
+    """Write the PNG and the SVG, and return the SVG."""
+    stem.with_suffix(".png").write_bytes(_png(sheet))
+    stream, metadata = io.StringIO(), dict.fromkeys(["Date", "Creator", "Format", "Type"])
+    FigureCanvasSVG(sheet).print_svg(stream, metadata=metadata)  # type: ignore[no-untyped-call]
+    svg = stream.getvalue().replace(f"font-family: '{FONT}'", f"font-family: {_SVG_FONTS}")
+    stem.with_suffix(".svg").write_text(svg, encoding="utf-8", newline="")
+    return svg
 
 
-def _outline(line: str, bold: bool) -> Outline:
-    glyphs = [_glyph(character, bold) for character in line]
-    starts = np.cumsum([0, *(advance(character, bold) for character in line[:-1])])
-    points = np.concatenate([points for points, _ in glyphs])
-    points[:, 0] += np.repeat(starts, [len(codes) for _, codes in glyphs])
-    return Outline(points, np.concatenate([codes for _, codes in glyphs]))
+class SheetPanel(Panel):
+    """Its ticks, title and legend are plain lines and text."""
+
+    text_type = QuickText
+
+    def __init__(self, ax: Axes) -> None:
+        super().__init__(ax)
+        ax.set_axis_off()
+
+    def _title(self, text: str) -> None:
+        self.text(text, 0.5, 1, self.at("axes", 0, self.headroom + 4), va="bottom", bold=True)
+
+    def _legend(self, entries: Sequence[Entry], columns: int) -> None:
+        points = Affine2D().scale(1 / 72) + self.ax.figure.dpi_scale_trans
+        left, corner = 8.0, points + ScaledTranslation(1, 1, self.ax.transAxes)
+        for rows in np.array_split(np.arange(len(entries)), columns):
+            top, widest = -2.0, 0.0
+            for text, key in (entries[row] for row in rows):
+                top -= 3 if key is None and top < -2 else 0
+                middle, indent = top - height(text, SMALL) / 2, _KEY + _KEY_GAP if key else 0
+                if key:
+                    x = left + np.linspace(0, _KEY, 3)
+                    self.line(x, [middle] * 3, transform=corner, markevery=[1], clip_on=False, **key)
+                self.text(text, left + indent, middle, corner, ha="left", size=SMALL, bold=not key)
+                top, widest = top - height(text, SMALL) - 2.5, max(widest, indent + width(text, SMALL, not key))
+            left += widest + 10
+
+    def _axis(self, axis: Axis, label: str, ticks: Sequence[float] | None) -> None:
+        ticks = round_ticks(*axis.get_view_interval()) if ticks is None else ticks
+        names, zeros, gap = tick_labels(ticks), np.zeros(len(ticks)), TICK + TICK_PAD
+        rule = {"clip_on": False, "color": "black", "linewidth": RULE, "markersize": TICK, "markeredgewidth": RULE}
+        along, marked = [*axis.get_view_interval(), *ticks], slice(2, None)
+        if axis is self.ax.xaxis:
+            self.line(along, [0, 0, *zeros], transform=self.at("x"), marker=3, markevery=marked, **rule)
+            for tick, name in zip(ticks, names, strict=True):
+                self.text(name, tick, 0, self.at("x", 0, -gap), va="top", size=SMALL)
+            self.text(label, 0.5, 0, self.at("axes", 0, -gap - height("", SMALL) - LABEL_PAD), va="top")
+        else:
+            self.line([0, 0, *zeros], along, transform=self.at("y"), marker=0, markevery=marked, **rule)
+            for tick, name in zip(ticks, names, strict=True):
+                self.text(name, 0, tick, self.at("y", -gap), ha="right", size=SMALL)
+            gap += width("\n".join(names), SMALL) + LABEL_PAD
+            self.text(label, 0, 0.5, self.at("axes", -gap), va="bottom", upright=True)
 
 
-@cache
-def _glyph(character: str, bold: bool) -> tuple[Any, Any]:
-    points, codes = text_to_path.get_text_path(font(SIZE, bold), character)
-    return np.reshape(points, (-1, 2)) / text_to_path.FONT_SCALE, np.array(codes, Outline.code_type)
+def _png(sheet: Figure) -> bytes:
+    """Unfiltered RGB. Pillow tries every filter on every row, which takes three times as long for a file as large."""
+    buffer, (across, down) = FigureCanvasAgg(sheet).print_to_buffer()  # type: ignore[no-untyped-call]
+    pixels = np.frombuffer(buffer, np.uint8)
+    rows = np.zeros((down, 1 + 3 * across), np.uint8)
+    for channel in range(3):
+        rows[:, 1 + channel :: 3] = pixels[channel::4].reshape(down, across)
+    per_metre = round(_DPI / 0.0254)
+    chunks = [
+        b"IHDR" + struct.pack(">IIBBBBB", across, down, 8, 2, 0, 0, 0),
+        b"pHYs" + struct.pack(">IIB", per_metre, per_metre, 1),
+        b"IDAT" + zlib.compress(rows.data, 1),
+        b"IEND",
+    ]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+    )

@@ -33,7 +33,7 @@ def plot_survival(table: pd.DataFrame, panel: Panel) -> Size:
     `log_rank_p`. The intervals are bands for up to four groups, and bars at the marked times for more.
     """
     end = table["time"].max() or 1
-    ticks, curves = round_ticks(0, end, 6), list(groups(table, "subtype"))
+    ticks, curves = round_ticks(0, end), list(groups(table, "subtype"))
     panel.x_axis(time_label(first(table, "unit")), (0, end * 1.03), ticks)
     panel.y_axis(first(table, "measure"), (0, 1.03))
     keys: list[Key] = []

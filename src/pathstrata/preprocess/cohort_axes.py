@@ -1,8 +1,9 @@
-"""The main axes of several cohorts together, before and after their differences are taken out."""
+"""The main axes of several cohorts or batches together, before and after their differences are taken out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,73 +11,117 @@ import pandas as pd
 from pathstrata.arrays import Floats, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.parameters import Collapse
-from pathstrata.preprocess.combat import combat
-from pathstrata.preprocess.merge import pooled_ids, shared_genes
+from pathstrata.preprocess.combat import fit_moments
+from pathstrata.preprocess.merge import pooled_ids
 from pathstrata.stats.geometry import principal_components
+from pathstrata.stats.moments import group_moments
 from pathstrata.stats.thinning import evenly_by_group
 
 _GENES = 500
+_FEWEST_GENES = 3
 _MOST_SAMPLES = 2000
+_SAMPLES_FOR_VARIANCE = 500
 
 
 @dataclass(frozen=True, eq=False)
 class CohortAxes:
-    """Each table has the `sample`, its cohort as `group`, `pc1`, `pc2` and their shares. Both are of the same genes."""
+    """Each table has the `sample`, its batch as `group`, `pc1`, `pc2` and their shares.
+
+    Both are of the same samples, and of the shared genes that vary most within cohorts.
+    """
 
     before: pd.DataFrame
     after: pd.DataFrame
     genes: int
 
 
-def cohort_axes(
-    cohorts: Sequence[Cohort], corrected: pd.DataFrame | None = None, collapse: Collapse = "mean"
-) -> CohortAxes | None:
-    """On the shared genes that vary most within cohorts. None for one cohort, or without three shared genes.
+def cohort_names(cohorts: Sequence[Cohort]) -> "pd.Categorical[Any]":
+    """Each sample's cohort."""
+    numbers = np.repeat(np.arange(len(cohorts)), [len(cohort.samples) for cohort in cohorts])
+    return pd.Categorical.from_codes(numbers, pd.Index([cohort.name for cohort in cohorts]))
 
-    `corrected` has genes in rows, and the cohorts' samples in columns, one cohort after another. Without it, each gene
-    is standardised within its cohort.
-    """
-    if len(cohorts) < 2:
-        return None
-    cohort_of = np.repeat(np.arange(len(cohorts)), [len(cohort.samples) for cohort in cohorts])
-    shown = evenly_by_group(cohort_of, _MOST_SAMPLES)
-    starts = np.searchsorted(cohort_of, np.arange(len(cohorts)))
-    tables = [cohort.gene_values(collapse) for cohort in cohorts]
-    indexes = [table.index for table in [*tables, *([] if corrected is None else [corrected])]]
-    genes = reduce(pd.Index.intersection, indexes).sort_values()
-    columns = [shown[cohort_of[shown] == number] - start for number, start in enumerate(starts)]
-    variances = [_part(table, genes, own).var(axis=1) for table, own in zip(tables, columns, strict=True)]
-    genes = sum(variances[1:], variances[0]).dropna().nlargest(_GENES).index
-    if len(genes) < 3:
-        return None
-    parts = [_part(table, genes, own) for table, own in zip(tables, columns, strict=True)]
-    after = list(map(_standardised, parts)) if corrected is None else [_part(corrected, genes, shown)]
-    names = pd.Categorical.from_codes(cohort_of[shown], pd.Index([cohort.name for cohort in cohorts]))
-    samples = pd.DataFrame({"sample": pooled_ids(cohorts)[shown], "group": names})
-    return CohortAxes(with_axes(samples, *_axes(parts)), with_axes(samples, *_axes(after)), len(genes))
+
+def standardised_axes(cohorts: Sequence[Cohort], collapse: Collapse) -> CohortAxes | None:
+    """With each gene standardised within its cohort. None if the cohorts share hardly a gene."""
+    excerpt = _Excerpt(cohorts, [cohort.gene_values(collapse) for cohort in cohorts], cohort_names(cohorts))
+    spreads = [part.std(axis=1).where(lambda sd: sd > 0, np.inf) for part in excerpt.parts]
+    centred = [part.sub(part.mean(axis=1), axis=0) for part in excerpt.parts]
+    return excerpt.against([part.div(sd, axis=0) for part, sd in zip(centred, spreads, strict=True)])
 
 
 def combat_axes(cohorts: Sequence[Cohort], collapse: Collapse) -> CohortAxes | None:
-    """ComBat's estimates borrow from all genes, so it runs on all of them, as it does in training."""
-    values = shared_genes([cohort.gene_values(collapse) for cohort in cohorts], cohorts)
-    corrected = combat(values, [cohort.name for cohort in cohorts for _ in cohort.samples])
-    return cohort_axes(cohorts, corrected.drop(list(corrected.attrs.pop("passed_through"))), collapse)
+    """ComBat's estimates borrow from all shared genes, so it is fitted to all of them, as it is in training."""
+    tables, batches = [cohort.gene_values(collapse) for cohort in cohorts], cohort_names(cohorts)
+    genes, sizes = _shared(tables), np.bincount(batches.codes)
+    own = [np.hstack(group_moments(table.to_numpy(), np.zeros(table.shape[1], np.intp), 1)) for table in tables]
+    moments = np.stack([each[table.index.get_indexer(genes)] for each, table in zip(own, tables, strict=True)], axis=2)
+    measured = moments[:, 0].min(axis=1) > 0
+    genes, (count, mean, squares) = genes[measured], moments[measured].transpose(1, 0, 2)
+    fit = fit_moments((count, mean, squares), sizes, squares.min(axis=1) > 0, genes, batches.categories)
+    excerpt = _Excerpt(cohorts, tables, batches, genes[~genes.isin(fit.passed_through)])
+    gain, constant = (each[genes.get_indexer(excerpt.genes)] for each in fit.linear())
+    return excerpt.against([part * gain[:, [n]] + constant[:, [n]] for n, part in enumerate(excerpt.parts)])
+
+
+def corrected_axes(
+    cohorts: Sequence[Cohort], batches: "pd.Categorical[Any]", corrected: pd.DataFrame
+) -> CohortAxes | None:
+    """`batches` and the columns of `corrected` run over the samples of one cohort after another."""
+    tables = [cohort.expression for cohort in cohorts]
+    excerpt = _Excerpt(cohorts, tables, batches, _shared([*tables, corrected]))
+    return excerpt.against([_part(corrected, excerpt.genes, excerpt.shown)])
 
 
 def with_axes(samples: pd.DataFrame, coordinates: Floats, shares: Floats) -> pd.DataFrame:
     return samples.assign(pc1=coordinates[:, 0], pc2=coordinates[:, 1], pc1_share=shares[0], pc2_share=shares[1])
 
 
+class _Excerpt:
+    """The `genes` and the `shown` samples, with each cohort's uncorrected values of them in `parts`."""
+
+    def __init__(
+        self,
+        cohorts: Sequence[Cohort],
+        tables: Sequence[pd.DataFrame],
+        batches: "pd.Categorical[Any]",
+        candidates: pd.Index | None = None,
+    ) -> None:
+        cohort_of = np.asarray(cohort_names(cohorts).codes, np.intp)
+        genes = _shared(tables) if candidates is None else candidates
+        few = _parts(tables, genes, evenly_by_group(cohort_of, _SAMPLES_FOR_VARIANCE))
+        variances = pd.concat([part.var(axis=1, ddof=0) for part in few], axis=1)
+        self.genes = variances.sum(axis=1, skipna=False).dropna().nlargest(_GENES).index
+        self.shown = evenly_by_group(cohort_of * (len(batches.categories) + 1) + batches.codes, _MOST_SAMPLES)
+        self.parts = _parts(tables, self.genes, self.shown)
+        self._samples = pd.DataFrame({"sample": pooled_ids(cohorts)[self.shown], "group": batches[self.shown]})
+
+    def against(self, corrected: Sequence[pd.DataFrame]) -> CohortAxes | None:
+        if len(self.genes) < _FEWEST_GENES:
+            return None
+        before, after = (with_axes(self._samples, *_axes(parts)) for parts in (self.parts, corrected))
+        return CohortAxes(before, after, len(self.genes))
+
+
+def _shared(tables: Sequence[pd.DataFrame]) -> pd.Index:
+    genes: pd.Index = reduce(pd.Index.intersection, (table.index for table in tables))
+    return genes.sort_values()
+
+
+def _parts(tables: Sequence[pd.DataFrame], genes: pd.Index, samples: Ints) -> list[pd.DataFrame]:
+    starts = np.cumsum([0, *(table.shape[1] for table in tables)])
+    own = np.split(samples, np.searchsorted(samples, starts[1:-1]))
+    return [_part(table, genes, each - start) for table, each, start in zip(tables, own, starts, strict=False)]
+
+
 def _part(table: pd.DataFrame, genes: pd.Index, columns: Ints) -> pd.DataFrame:
-    return pd.DataFrame(table.to_numpy()[np.ix_(table.index.get_indexer(genes), columns)], genes)
-
-
-def _standardised(part: pd.DataFrame) -> pd.DataFrame:
-    spread = part.std(axis=1)
-    return part.sub(part.mean(axis=1), axis=0).div(spread.where(spread > 0, np.inf), axis=0)
+    return pd.DataFrame(table.to_numpy()[np.ix_(table.index.get_indexer(genes), columns)], genes, dtype=float)
 
 
 def _axes(parts: Sequence[pd.DataFrame]) -> tuple[Floats, Floats]:
-    """A missing value counts as its gene's mean in that part."""
-    filled = [np.where(part.isna(), part.mean(axis=1).to_numpy()[:, None], part) for part in parts]
-    return principal_components(np.nan_to_num(np.hstack(filled)))
+    """A missing value counts as its gene's mean in that part, or else in all."""
+    values = pd.DataFrame(np.hstack([_filled(part) for part in parts]))
+    return principal_components(np.nan_to_num(_filled(values)))
+
+
+def _filled(part: pd.DataFrame) -> Floats:
+    return np.where(part.isna(), part.mean(axis=1).to_numpy()[:, None], part)

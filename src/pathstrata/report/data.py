@@ -9,10 +9,9 @@ from pathstrata.data.cohort import Cohort
 from pathstrata.data.question import Question
 from pathstrata.plots.classes import plot_components
 from pathstrata.plots.diagrams import plot_sample_flow
-from pathstrata.plots.palette import styles
 from pathstrata.plots.style import shorten
 from pathstrata.preprocess.characteristics import characteristics, sample_flow
-from pathstrata.preprocess.checks import check_cohorts
+from pathstrata.preprocess.checks import Finding, check_cohorts
 from pathstrata.preprocess.cohort_axes import CohortAxes
 from pathstrata.report.drawing import styled
 from pathstrata.report.page import Page
@@ -30,6 +29,7 @@ def add_data(
     columns: Sequence[str] = (),
     sources: Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
+    findings: Sequence[Finding] | None = None,
 ) -> None:
     """The cohorts and what the checks found in them. Serious findings also go among the page's caveats.
 
@@ -50,7 +50,7 @@ def add_data(
     page.table("cohorts", table if extra is None else table.join(extra), "The cohorts.")
     _add_characteristics(page, characteristics(cohorts, question, columns), names)
     page.file("excluded_samples", exclusions)
-    findings = check_cohorts(cohorts, question)
+    findings = check_cohorts(cohorts, question) if findings is None else findings
     page.heading("Checks")
     page.text(
         "The samples analysed were checked for outliers, missing values, duplicates and recorded sex, and the outcome "
@@ -65,19 +65,19 @@ def add_data(
         page.notes([shorten(note, _NOTES_LENGTH) for note in cohort.notes])
 
 
-def add_correction(page: Page, axes: CohortAxes | None, cohorts: Sequence[Cohort], correction: str) -> None:
-    """`cohorts` are all those of the report, which fixes their colours."""
+def add_correction(
+    page: Page, axes: CohortAxes | None, looks: Mapping[Any, str], grouping: str, correction: str
+) -> None:
     if axes is None:
         return
-    page.heading("Differences between cohorts")
-    looks = styles("cohort", (cohort.name for cohort in cohorts))
+    page.heading("Batch effects")
     samples, genes = len(axes.before), axes.genes
     captions = {
         "before": f"{samples:,} samples as read, on the {genes:,} shared genes that vary most within cohorts.",
         "after": f"The same samples and genes after {correction}.",
     }
     for (when, caption), table in zip(captions.items(), (axes.before, axes.after), strict=True):
-        points = styled(table, looks, grouping="Cohort")
+        points = styled(table, looks, grouping=grouping)
         page.figure(f"cohorts_{when}_correction", plot_components, points, caption, f"{when.capitalize()} correction")
 
 

@@ -10,6 +10,7 @@ from pathstrata.data.outcomes import Endpoint
 from pathstrata.plots.evidence import plot_null
 from pathstrata.plots.palette import styles
 from pathstrata.plots.style import format_p, p_phrase
+from pathstrata.preprocess.cohort_axes import cohort_names
 from pathstrata.report.data import add_data
 from pathstrata.report.page import Page
 from pathstrata.report.sections import add_survival, survival_table
@@ -117,12 +118,12 @@ def add_study(page: Page, result: ValidationAnalysis, training: Sequence[str]) -
         study.question,
         columns=result.scrutiny.adjust,
         sources=study.sources,
+        findings=study.findings,
         roles={source: "training" if source in training else "validation" for source in study.sources},
     )
-    cohorts = pd.Categorical.from_codes(study.cohort_of, pd.Index(names))
     for outcome in study.outcomes:
         if isinstance(outcome, Endpoint) and outcome.events:
-            groups = survival_by_group(outcome.time, outcome.event, cohorts)
+            groups = survival_by_group(outcome.time, outcome.event, cohort_names(study.cohorts))
             table = survival_table(groups, outcome, styles("cohort", names), "Cohort")
             add_survival(page, f"cohorts_{outcome.name}", table, "Each cohort's own survival.")
 

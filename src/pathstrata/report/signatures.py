@@ -7,8 +7,9 @@ import pandas as pd
 
 from pathstrata.errors import listing
 from pathstrata.parameters import Adjustment
+from pathstrata.plots.palette import styles
 from pathstrata.plots.pathways import plot_pathway_genes
-from pathstrata.preprocess.cohort_axes import cohort_axes, combat_axes
+from pathstrata.preprocess.cohort_axes import combat_axes, standardised_axes
 from pathstrata.report.curves import add_curves, add_panels
 from pathstrata.report.data import add_correction
 from pathstrata.report.page import Page
@@ -160,11 +161,11 @@ def _add_selection(page: Page, result: SignatureAnalysis) -> None:
 def _add_correction(page: Page, result: SignatureAnalysis) -> None:
     study, p = result.study, result.parameters
     training = [c for c, source in zip(study.cohorts, study.sources, strict=True) if source in result.training_cohorts]
-    if p.combine == "combat" and len(training) > 1:
-        add_correction(page, combat_axes(training, p.collapse), study.cohorts, "ComBat")
-    else:
-        correction = "standardising each gene within its cohort"
-        add_correction(page, cohort_axes(training, collapse=p.collapse), study.cohorts, correction)
+    if len(training) < 2:
+        return
+    axes = (combat_axes if p.combine == "combat" else standardised_axes)(training, p.collapse)
+    correction = "ComBat" if p.combine == "combat" else "standardising each gene within its cohort"
+    add_correction(page, axes, styles("cohort", (cohort.name for cohort in study.cohorts)), "Cohort", correction)
 
 
 def _rule(adjustment: Adjustment, limit: float, share: float, of: str) -> str:

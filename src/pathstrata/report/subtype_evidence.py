@@ -24,7 +24,7 @@ def add_evidence(page: Page, result: SubtypeAnalysis, discovery: Discovery) -> N
         "Clustering splits any data. So for each k, the tightness of k groups on the first k - 1 principal components "
         f"is set against {p.null_draws:,} data sets each of two kinds without groups: one Gaussian cloud with these "
         "genes' variances and correlations, and an even continuum of mixtures, such as tumour purity makes. A k is "
-        f"supported if it beats both at P ≤ {p.groups_p:g} (for the cloud, over all k that were tried), or "
+        f"supported if it beats both at P ≤ {p.groups_p:g} (each over all k that were tried), or "
         "if every pair of its groups lies clearly apart, and no group has fewer than 3 samples. The supported k with "
         "the largest gap is chosen, or a larger one whose groups all lie apart."
     )

@@ -80,6 +80,6 @@ def _add_compact_model(page: Page, result: SubtypeAnalysis, survival: SubtypeSur
                 f"Corrected for that optimism, the C-index is {compact.corrected_c:.2f} (0.5 is chance), against "
                 f"{compact.apparent_c:.2f} on the patients it was fitted to. The screen and the "
                 "stepwise selection were "
-                f"repeated in each fold of {count(p.compact_repeats, 'round')} of {FOLDS}-fold cross-validation."
+                f"repeated in each fold of {count(compact.repeats, 'round')} of {FOLDS}-fold cross-validation."
             )
         add_cox_model(page, f"compact_{endpoint.name}", stepwise.fit, "Per unit of log expression.")

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pathstrata.errors import listing
 from pathstrata.plots.heat_maps import plot_heat_map
 from pathstrata.plots.style import shorten
-from pathstrata.preprocess.cohort_axes import cohort_axes
+from pathstrata.preprocess.cohort_axes import corrected_axes
 from pathstrata.report.data import add_correction, add_data
 from pathstrata.report.page import Page
 from pathstrata.report.paper.subtypes import add_subtype_paper
@@ -16,7 +17,7 @@ from pathstrata.report.sections import add_pathways, add_provenance
 from pathstrata.report.subtype_comparisons import add_agreement, add_associations, add_separation, cross_table
 from pathstrata.report.subtype_conclusions import group_noun, subtype_caveats, subtype_conclusion
 from pathstrata.report.subtype_evidence import add_axes, add_consensus, add_evidence
-from pathstrata.report.subtype_styles import strips
+from pathstrata.report.subtype_styles import batches_of, strips
 from pathstrata.report.subtype_survival import add_subtype_survival
 from pathstrata.report.wording import adjusted_p_is, threshold
 from pathstrata.subtypes.analysis import SubtypeAnalysis
@@ -50,8 +51,10 @@ def subtype_page(result: SubtypeAnalysis, summary: Mapping[str, Any]) -> Page:
     features = result.features[["read", "kept"]].add_prefix("features_")
     columns = (*result.adjust, *filter(None, [result.labels]))
     add_data(page, result.cohorts, result.exclusions, features, result.question, columns=columns)
-    correction = "the cohorts were brought to a common level for clustering"
-    add_correction(page, cohort_axes(result.cohorts, result.profiles), result.cohorts, correction)
+    if result.batch or len(result.cohorts) > 1:
+        grouping, batches, looks = batches_of(result)
+        axes = corrected_axes(result.cohorts, batches, result.profiles)
+        add_correction(page, axes, looks, grouping, "the correction that was made before clustering")
     add_subtype_paper(page, result, summary)
     add_provenance(page, summary)
     return page
@@ -127,7 +130,7 @@ def _add_groups(page: Page, result: SubtypeAnalysis) -> None:
 
 
 def _add_heat_map(page: Page, result: SubtypeAnalysis) -> None:
-    shown, noun = arrange(result.profiles, result.groups.to_numpy(int)), group_noun(result)
+    shown, noun = arrange(result.profiles, np.asarray(result.groups, np.intp)), group_noun(result)
     genes = shown.values.T.round(3).add_prefix("gene: ").reset_index(drop=True)
     table = pd.concat([strips(result, shown.samples).assign(height=shown.heights), genes], axis=1)
     caption = (
