@@ -21,13 +21,13 @@ def font(size: float, bold: bool = False, families: tuple[str, ...] = (FONT,)) -
 
 def families(text: str) -> tuple[str, ...]:
     """Our font, then installed ones for the characters that it lacks."""
-    return (FONT,) if text.isascii() else tuple(dict.fromkeys([FONT, *map(_family_with, text)]))
+    return tuple(dict.fromkeys([FONT, *map(_family_with, text)]))
 
 
 @cache
 def advance(character: str, bold: bool = False) -> float:
     """The width of a character of size 1. One that no font here has will be set by the reader's browser."""
-    face = get_font(findfont(font(SIZE, bold, (FONT,) if character.isascii() else (_family_with(character),))))
+    face = get_font(findfont(font(SIZE, bold, (_family_with(character),))))
     if not face.get_char_index(ord(character)):
         return 1.2
     face.set_size(100, 72)
@@ -63,9 +63,12 @@ def fitted(name: object, room: float, lines: int = 1, size: float = SIZE, bold: 
 
 @cache
 def _family_with(character: str) -> str:
-    others = {entry.name for entry in fontManager.ttflist if "lastresort" not in entry.name.lower().replace(" ", "")}
-    for name in [FONT, *sorted(others, key=lambda name: ("Sans" not in name, name))]:
+    if character.isascii():
+        return FONT
+    regular = (entry for entry in fontManager.ttflist if entry.weight == 400 and entry.style == "normal")
+    for entry in sorted(regular, key=lambda entry: (entry.name != FONT, "Sans" not in entry.name, entry.name)):
         with suppress(OSError, RuntimeError):  # a font that was removed, or that has no outlines
-            if get_font(findfont(font(SIZE, False, (name,)))).get_char_index(ord(character)):
-                return name
+            # The Last Resort font has a placeholder for every character.
+            if not entry.name.startswith(("Last", ".Last")) and get_font(entry.fname).get_char_index(ord(character)):
+                return entry.name
     return FONT
