@@ -10,6 +10,7 @@ from pathstrata.stats.geometry import unit_columns
 from pathstrata.stats.partitions import number_by_size
 
 _GONE = np.inf
+_RUN = 64
 
 
 def sample_tree(expression: Matrix) -> Floats:
@@ -23,7 +24,7 @@ def sample_tree(expression: Matrix) -> Floats:
     unit = unit_columns(values)
     count = values.shape[1]
     merges = np.empty((count - 1, 4))
-    _merge(unit.T @ unit, np.ones(count), np.empty(count, np.intp), merges)
+    _merge(unit.T @ unit, np.zeros((3, count), unit.dtype), np.zeros((5, count), np.intp), merges)
     tree = merges[np.argsort(merges[:, 2], kind="stable")]
     _number_nodes(tree, np.arange(2 * count - 1))
     return tree
@@ -40,45 +41,59 @@ def cut_tree(tree: Floats, k: int) -> Ints:
 
 
 @compiled
-def _merge(distance: Floats, size: Floats, chain: Ints, merges: Floats) -> None:
+def _merge(distance: Floats, work: Floats, places: Ints, merges: Floats) -> None:
     """The nearest-neighbour chain (Müllner 2011), on correlations that it overwrites. Unlike SciPy's, it frees the GIL.
 
-    A row of `merges` has a sample from each of two clusters, their distance, and their joint size.
+    A row of `merges` has a sample from each of two clusters, their distance, and their joint size. Writing columns
+    would miss the cache, so a row of distances catches up with the merges only when it is next read.
     """
+    size, shares, heights = work[0], work[1], work[2]
+    chain, seen, gones, kepts, chained = places[0], places[1], places[2], places[3], places[4]
     count, length = len(size), 0
     for i in range(count):
+        row, size[i] = distance[i], 1
         for j in range(count):
-            distance[i, j] = max(1 - distance[i, j], 0.0)
-        distance[i, i] = _GONE
+            row[j] = max(1 - row[j], 0)
+        row[i] = _GONE
     for step in range(count - 1):
         if length == 0:
             chain[0], length = 0, 1
             while size[chain[0]] == 0:
                 chain[0] += 1
         while True:
+            for end in range(max(length - 2, 0), length):
+                row = distance[chain[end]]
+                for past in range(seen[chain[end]], step):
+                    gone, kept = gones[past], kepts[past]
+                    row[kept], row[gone] = shares[past] * row[gone] + (1 - shares[past]) * row[kept], _GONE
+                seen[chain[end]] = step
             last = chain[length - 1]
-            row = distance[last]
+            row, chained[last] = distance[last], 1
             nearest = before = chain[length - 2] if length > 1 else last
             least = row[nearest]
-            for j in range(count):
-                if row[j] < least:
-                    nearest, least = j, row[j]
+            for start in range(0, count, _RUN):
+                run, closer = row[start : start + _RUN], False
+                for j in range(len(run)):  # unlike the search below, this is vectorised
+                    closer |= run[j] < least
+                for j in range(len(run) if closer else 0):
+                    # Only rounding can make an earlier link of the chain seem nearer.
+                    if run[j] < least and not chained[start + j]:
+                        nearest, least = start + j, run[j]
             if nearest == before:
                 break
             chain[length] = nearest
             length += 1
         length -= 2
         gone, kept = min(last, nearest), max(last, nearest)
-        first, second, total = size[gone], size[kept], size[gone] + size[kept]
-        merges[step, 0], merges[step, 1], merges[step, 2], merges[step, 3] = gone, kept, least, total
-        size[gone], size[kept] = 0, total
+        total = size[gone] + size[kept]
+        # Rounding must not put a merge below those that it rests on.
+        height = max(least, heights[gone], heights[kept])
+        merges[step, 0], merges[step, 1], merges[step, 2], merges[step, 3] = gone, kept, height, total
+        gones[step], kepts[step], shares[step] = gone, kept, size[gone] / total
+        size[gone], size[kept], heights[kept], seen[kept], chained[kept] = 0, total, height, step + 1, 0
+        row, other, share = distance[kept], distance[gone], shares[step]
         for j in range(count):
-            if size[j] and j != kept:
-                mean = (first * distance[gone, j] + second * distance[kept, j]) / total
-                # Rounding must not put a merge below those that it rests on.
-                distance[kept, j] = distance[j, kept] = max(mean, least)
-                distance[j, gone] = _GONE
-        distance[kept, gone] = _GONE
+            row[j] = share * other[j] + (1 - share) * row[j]
 
 
 @compiled

@@ -12,7 +12,7 @@ MOST_VOTED = 5000  # each tree needs the distance of every pair of samples
 
 
 def cluster_samples(values: Floats, k: int) -> Ints:
-    return cut_tree(sample_tree(values.astype(np.float64)), k)
+    return cut_tree(sample_tree(values), k)
 
 
 def majority_vote(partitions: Sequence[Ints], rng: np.random.Generator) -> tuple[Ints, Floats]:
