@@ -1,7 +1,6 @@
 """What a subtype analysis found, in plain words, and what to beware of."""
 
 import math
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +19,7 @@ from pathstrata.report.wording import (
     threshold,
 )
 from pathstrata.subtypes.analysis import SubtypeAnalysis
+from pathstrata.subtypes.batches import could_be_batch
 from pathstrata.subtypes.discovery import Discovery
 from pathstrata.subtypes.number import cuts_a_group
 from pathstrata.subtypes.space import SMALLEST_SUBTYPE
@@ -28,7 +28,6 @@ from pathstrata.subtypes.survival import GroupSurvival
 _STABLE = 0.75
 _FEW_SAMPLES = 30
 _NAMES_GIVEN = 8
-_ERA = re.compile(r"treat|therap|regimen|(?<![a-z])(arm|trial|date|year|era)(?![a-z])")
 
 
 def group_noun(result: SubtypeAnalysis) -> str:
@@ -117,7 +116,7 @@ def _may_be_batch(result: SubtypeAnalysis) -> bool:
     """Treatments and dates go with the era in which samples were collected and processed."""
     table = result.associations
     followed = table.loc[table["follow"] & (table["column"] != result.labels), "column"]
-    return bool(len(followed_batches(result))) or any(_ERA.search(str(name).lower()) for name in followed)
+    return bool(len(followed_batches(result))) or any(map(could_be_batch, followed))
 
 
 def _is_supported(discovery: Discovery, k: int) -> bool:

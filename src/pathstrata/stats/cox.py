@@ -50,7 +50,7 @@ class CoxFit:
             steps = np.searchsorted(curve["time"], self._data.time[self._data.event])
             trend = -np.concatenate([[1], curve["survival"]])[steps]
             trend -= trend.mean()
-            blocks = [self._likelihood.information(x, x, trend**power) for power in range(3)]
+            blocks = [self._likelihood.information(x, trend**power) for power in range(3)]
             information = np.block([blocks[:2], blocks[1:]])
             score = np.concatenate([np.zeros(count), trend @ self._likelihood.residuals(x)])
             models = [[*range(count), *terms] for terms in tested]
@@ -92,7 +92,7 @@ def fit_sorted(values: Floats, names: pd.Index, data: SurvivalData, efron: bool)
     """Fit covariates that are complete and in the order of `data`."""
     x, sd = standardise(values)
     null = PartialLikelihood(data, np.zeros(len(x)), efron)
-    kept = _independent(null.information(x, x))
+    kept = _independent(null.information(x))
     x = x[:, kept]
     beta, variance, diverged, likelihood = _maximise(x, data, efron, null)
 
@@ -121,7 +121,7 @@ def plain_fit(x: Floats, data: SurvivalData) -> tuple[Floats, PartialLikelihood]
     likelihood = PartialLikelihood(data, np.zeros(len(x)), efron=True)
     coefficients = np.zeros(x.shape[1])
     if x.shape[1]:
-        kept = _independent(likelihood.information(x, x))
+        kept = _independent(likelihood.information(x))
         coefficients[kept], _, _, likelihood = _maximise(x[:, kept], data, True, likelihood)
     return coefficients, likelihood
 
@@ -145,8 +145,8 @@ def _maximise(
     gain = np.inf
     for iteration in range(_MOST_ITERATIONS + 1):
         # The ridge only keeps the matrix invertible once a diverging coefficient has flattened it.
-        covariance = np.linalg.inv(likelihood.information(x, x) + 1e-13 * np.eye(len(beta)))
-        step = covariance @ likelihood.residuals(x).sum(axis=0)
+        covariance = np.linalg.inv(likelihood.information(x) + 1e-13 * np.eye(len(beta)))
+        step = covariance @ (likelihood.martingale_residuals() @ x)
         if gain < 1e-9 or iteration == _MOST_ITERATIONS:
             break
         move = step / max(1, np.abs(x @ step).max() / 10)

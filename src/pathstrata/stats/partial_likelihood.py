@@ -14,7 +14,7 @@ class PartialLikelihood:
     """
 
     def __init__(self, data: SurvivalData, predictor: Floats, efron: bool) -> None:
-        _, first, stop = data.risk_sets()
+        start, first, stop = data.risk_sets()
         tied = stop - first
         self._events = np.flatnonzero(data.event)
         self._group = np.repeat(np.arange(len(tied)), tied)
@@ -22,35 +22,40 @@ class PartialLikelihood:
         self._last = stop[self._group] - 1
         self._fraction = (self._events - first[self._group]) / tied[self._group] * efron
         self._strata = np.flatnonzero(np.diff(data.stratum)) + 1
+        # The last sample at risk before the tied events, or else a place that holds 0.
+        self._before = np.where(first > start, first - 1, len(predictor))[self._group]
         self._weight = np.exp(np.maximum(predictor - predictor.max(), -600))
-        self._denominator = self._risk_sums(self._weight[:, None])[:, 0]
+        self._denominator = self._risk_sums(np.ones((len(predictor), 1)))[0]
         self.value = float(np.sum(np.log(self._weight[self._events] / self._denominator)))
 
     def residuals(self, x: Floats) -> Floats:
         """Events x columns: x less its weighted mean over the risk set. They sum to the score."""
-        return x[self._events] - self._means(x)
+        return x[self._events] - self.means(x)
 
     def martingale_residuals(self) -> Floats:
         """Per sample, its events less those expected. Their product with a column is that column's score."""
         observed = np.bincount(self._events, minlength=len(self._weight))
         return np.asarray(observed - self._exposure(np.ones(len(self._events))))
 
-    def information(self, x: Floats, y: Floats, per_event: Floats | None = None) -> Floats:
-        """The covariance of the columns of x with those of y in each risk set, summed with `per_event`."""
-        factor = np.ones(len(self._events)) if per_event is None else per_event
-        return (x.T * self._exposure(factor)) @ y - (self._means(x).T * factor) @ self._means(y)
+    def information(self, x: Floats, per_event: Floats | None = None) -> Floats:
+        """The covariance of the columns of x in each risk set, summed with `per_event`."""
+        factor, means = np.ones(len(self._events)) if per_event is None else per_event, self.means(x)
+        return (x.T * self._exposure(factor)) @ x - (means.T * factor) @ means
 
-    def information_diagonal(self, x: Floats) -> Floats:
-        """The diagonal of `information(x, x)`, for matrices too wide to square."""
-        exposure = self._exposure(np.ones(len(self._events)))
-        return np.asarray(exposure @ x**2 - np.sum(self._means(x) ** 2, axis=0))
+    def means(self, x: Floats) -> Floats:
+        """Events x columns: the weighted mean of x over the risk set. Fastest if each column is contiguous."""
+        return np.asarray(self._risk_sums(x) / self._denominator).T
 
-    def _means(self, x: Floats) -> Floats:
-        return np.asarray(self._risk_sums(x * self._weight[:, None]) / self._denominator[:, None])
-
-    def _risk_sums(self, values: Floats) -> Floats:
-        running = np.concatenate([np.cumsum(part, axis=0) for part in np.split(values, self._strata)])
-        return np.asarray(running[self._last] - self._fraction[:, None] * self._tied_sums(values[self._events]))
+    def _risk_sums(self, x: Floats) -> Floats:
+        """Columns x events, of x times the weights."""
+        running = np.zeros((x.shape[1], len(x) + 1))
+        np.multiply(x.T, self._weight, out=running[:, :-1])
+        for stratum in np.split(running[:, :-1], self._strata, axis=1):
+            np.cumsum(stratum, axis=1, out=stratum)
+        sums = running.take(self._last, axis=1)
+        if self._fraction.any():
+            sums -= self._fraction * (sums - running.take(self._before, axis=1))
+        return sums
 
     def _tied_sums(self, per_event: Floats) -> Floats:
         return np.add.reduceat(per_event, self._group_edges, axis=0)[self._group]

@@ -46,7 +46,7 @@ def stepwise_cox(
     names = candidates.columns
     # Blocks of candidates that stay in cache, as every step goes through them all.
     width = max(_VALUES_PER_BLOCK // len(values), 16)
-    blocks = [np.ascontiguousarray(standardise(values[:, n : n + width])[0]) for n in range(0, len(names), width)]
+    blocks = [np.asfortranarray(standardise(values[:, n : n + width])[0]) for n in range(0, len(names), width)]
     cap = max(1, int(data.event.sum()) // EVENTS_PER_TERM) if max_terms is None else max_terms
 
     def fit_of(terms: list[int]) -> CoxFit:
@@ -85,14 +85,13 @@ def stepwise_cox(
 
 def _entry_z(blocks: list[Floats], terms: Floats, data: SurvivalData, likelihood: PartialLikelihood) -> Floats:
     """|z| of the score test for adding each column of the blocks to the fitted terms."""
-    events = np.flatnonzero(data.event)
     martingale = likelihood.martingale_residuals()
     expected = data.event - martingale
-    weighted, term_means = terms.T * expected, terms[events] - likelihood.residuals(terms)
+    weighted, term_means = terms.T * expected, likelihood.means(terms)
     covariance = np.linalg.inv(weighted @ terms - term_means.T @ term_means)
 
     def z(x: Floats) -> Floats:
-        means = x[events] - likelihood.residuals(x)  # over each risk set; the costly part, so it is found once
+        means = likelihood.means(x)
         cross = weighted @ x - term_means.T @ means
         variance = expected @ x**2 - np.einsum("ec,ec->c", means, means) - np.sum(cross * (covariance @ cross), axis=0)
         return np.asarray(np.abs(martingale @ x) / np.sqrt(np.where(variance > 1e-8, variance, np.inf)))

@@ -17,7 +17,7 @@ _TECHNICAL = re.compile(
     r"|lab|institution|hospital|tss|source.?site)(id|no)?(?![a-z])|batch"
 )
 # These often stand for the period in which samples were collected. Biology can go with them too, but only loosely.
-_OF_A_PERIOD = re.compile(r"(?<![a-z])(treatment|therapy|regimen|protocol|arm|era|period|year|date)(?![a-z])")
+_OF_A_PERIOD = re.compile(r"(?<![a-z])(treatment|regimen|protocol|arm|trial|era|period|year|date)(?![a-z])|therapy")
 _NOT_OF_A_PERIOD = re.compile(r"respon|outcome|birth|age|surviv|death|follow|relapse|recur|smok")
 _LEAST_SHARE = {"technical": 0.4, "period": 0.8}
 _RIVAL = 0.9
@@ -28,6 +28,10 @@ _SHUFFLES = 199
 
 def is_technical(column: object) -> bool:
     return _TECHNICAL.search(str(column).lower()) is not None
+
+
+def could_be_batch(column: object) -> bool:
+    return _least_share(column) is not None
 
 
 def batch_codes(column: "pd.Series[Any]", cohort_of: Ints) -> Ints:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,10 @@ from pathstrata.data.cohort import Cohort
 from pathstrata.data.collapse import collapse_features
 from pathstrata.data.genes import current_symbol
 from pathstrata.data.samples import is_normal_tissue, patient_ids
-from pathstrata.errors import InputError, listing
+from pathstrata.errors import InputError
 from pathstrata.parallel import map_blocks
 from pathstrata.preprocess.duplicates import twin_groups
-from pathstrata.preprocess.merge import pooled_ids
+from pathstrata.preprocess.merge import common_genes, pooled_ids
 from pathstrata.stats.geometry import median_centred, row_medians
 
 # The named genes of the male-specific part of Y, its commonly measured pseudogenes, and XIST with its antisense.
@@ -54,7 +53,7 @@ def prepare_profiles(cohorts: Sequence[Cohort], max_missing: float, *, as_publis
     usable = [_well_measured(cohort, max_missing) for cohort in cohorts]
     counts = [(cohort.name, len(own), own.sum()) for cohort, own in zip(cohorts, usable, strict=True)]
     symbols = [cohort.symbols.where(own) for cohort, own in zip(cohorts, usable, strict=True)]
-    genes = _shared(symbols, cohorts)
+    genes = common_genes([own.dropna().unique() for own in symbols], cohorts).rename("gene")
     left_out = np.zeros(len(genes), bool) if as_published else tells_sex(genes)
     kept, edges = genes[~left_out], np.cumsum([0, *(len(cohort.samples) for cohort in cohorts)])
     values = np.empty((len(kept), edges[-1]), np.float32)
@@ -85,8 +84,8 @@ def repeat_samples(cohorts: Sequence[Cohort]) -> Bools:
 
 
 def _well_measured(cohort: Cohort, max_missing: float) -> Bools:
-    values = cohort.measurements.to_numpy()
-    missing = np.concatenate(map_blocks(lambda rows: np.isnan(values[rows]).mean(axis=1), *values.shape))
+    shape = len(cohort.symbols), len(cohort.samples)
+    missing = np.concatenate(map_blocks(lambda rows: np.isnan(cohort.feature_rows(rows)).mean(axis=1), *shape))
     kept: Bools = (missing <= max_missing) & (missing < 1)
     if cohort.symbols[kept].isna().all():
         raise InputError(
@@ -97,12 +96,12 @@ def _well_measured(cohort: Cohort, max_missing: float) -> Bools:
 
 def _fill(profiles: Floats, cohort: Cohort, gene_of: Ints, as_published: bool) -> None:
     """`gene_of` has each feature's row of `profiles`, or -1."""
-    measured, order = cohort.measurements.to_numpy(), np.argsort(gene_of, kind="stable")
+    order = np.argsort(gene_of, kind="stable")
     edges = np.searchsorted(gene_of[order], np.arange(len(profiles) + 1))
 
     def fill(genes: slice) -> None:
         features = order[edges[genes.start] : edges[genes.stop]]
-        block = np.ascontiguousarray(measured[features])
+        block = np.ascontiguousarray(cohort.feature_rows(features))
         gappy = block[gaps := rows_with_gaps(block)]
         # The paper's 0 means "as in the reference", so it suits only ratios, and even there makes groups of the gaps.
         filling = 0 if as_published and cohort.holds_ratios else row_medians(gappy)
@@ -112,15 +111,3 @@ def _fill(profiles: Floats, cohort: Cohort, gene_of: Ints, as_published: bool) -
         profiles[genes] = median_centred(block) if as_published else block
 
     map_blocks(fill, *profiles.shape)
-
-
-def _shared(symbols: Sequence[pd.Index], cohorts: Sequence[Cohort]) -> pd.Index:
-    measured = [own.dropna().unique() for own in symbols]
-    genes = reduce(pd.Index.intersection, measured).sort_values().rename("gene")
-    if len(genes) < 2:
-        examples = "; ".join(f"{c.name} has {listing(own, 3)}" for c, own in zip(cohorts, measured, strict=True))
-        raise InputError(
-            f"Fewer than two genes are measured in every cohort: {examples}. Give each cohort a "
-            "features.tsv with symbols."
-        )
-    return genes

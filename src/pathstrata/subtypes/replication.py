@@ -111,7 +111,7 @@ def analyse_replication(
         if seen.all():
             raise InputError(f"The model was trained on {given.name}, which cannot replicate it. Give another cohort.")
         excluded += [(given.name, sample, "the model was trained on it") for sample in sorted(given.samples[seen])]
-        unseen = given.subset(given.samples[~seen].sort_values())
+        unseen = given.view(given.samples[~seen].sort_values())
         chosen = choose_samples([unseen], labels, question, adjust, model.includes_normal)
         (cohort,), study = chosen.cohorts, chosen.study
         excluded += chosen.exclusions.itertuples(index=False)

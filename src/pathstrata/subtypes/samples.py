@@ -48,7 +48,7 @@ def choose_samples(
         normal = [np.zeros_like(own) for own in normal]
     pairs = list(zip(cohorts, normal, strict=True))
     gone = [(cohort.name, sample, "normal tissue") for cohort, own in pairs for sample in sorted(cohort.samples[own])]
-    kept = (cohort.subset(cohort.samples[~own].sort_values()) for cohort, own in pairs if not own.all())
+    kept = (cohort.view(cohort.samples[~own].sort_values()) for cohort, own in pairs if not own.all())
     return Samples(tuple(kept), pd.DataFrame(gone, columns=["cohort", "sample", "reason"]))
 
 
