@@ -71,6 +71,7 @@ class EndpointEntry(Entry):
     end: Text | None = None
     event: Text
     event_value: Texts | None = None
+    censored_value: Texts | None = None
 
 
 class Recorded(Entry):

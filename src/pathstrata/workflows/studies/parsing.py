@@ -96,6 +96,8 @@ def _cohort(table: dict[str, Any], key: tuple[str, ...], scope: Scope, mistakes:
     for name, endpoint in _tables(table, "endpoints").items():
         if set(endpoint) & {"time", "start", "end"} not in ({"time"}, {"start", "end"}):
             mistakes.add((*key, "endpoints", name), "Give the column of the time, or those of the start and end dates.")
+        if "censored_value" in endpoint and "event_value" not in endpoint:
+            mistakes.add((*key, "endpoints", name, "event_value"), "This is needed beside censored_value. Add it.")
         if not re.fullmatch(r"\w+", name):
             mistakes.add((*key, "endpoints", name), "Name an endpoint with letters, digits and _, such as os.")
     return entry

@@ -8,16 +8,19 @@ from typing import Any
 
 from pathstrata.data.cohort import Cohort
 from pathstrata.errors import InputError, listing
-from pathstrata.io.output import STUDY_FILE, SUMMARY, check_folder, earlier_files, output_folder, write_summary
+from pathstrata.io.output import STUDY_FILE, SUMMARY, check_folder, earlier_files
 from pathstrata.io.staging import recover
 from pathstrata.parallel import use_jobs
-from pathstrata.workflows.provenance import versions
+from pathstrata.signatures.model import SignatureModel
+from pathstrata.workflows.models import Model
 from pathstrata.workflows.reading import PathLike
 from pathstrata.workflows.results import Result
-from pathstrata.workflows.studies.inputs import gather, model_sources
+from pathstrata.workflows.studies.entries import ValidateEntry
+from pathstrata.workflows.studies.inputs import gather
 from pathstrata.workflows.studies.parsing import Plan, read_plan
-from pathstrata.workflows.studies.recipe import input_files, release, write_study
-from pathstrata.workflows.studies.saving import Output, save_output
+from pathstrata.workflows.studies.recipe import input_files, release
+from pathstrata.workflows.studies.saving import save_output
+from pathstrata.workflows.studies.several import save_several
 from pathstrata.workflows.studies.steps import run_step
 
 
@@ -77,7 +80,12 @@ def run_plan(
     # The system's temporary folder is often small, or held in memory.
     work_folder = work_folder or (folder if folder.is_dir() else folder.parent)
     models, results = dict(inputs.models), {}
-    for name in plan.analyses:
+    notes = [f"No analysis uses the cohort {name}." for name in plan.cohorts if name not in inputs.cohorts]
+    for name, entry in plan.analyses.items():
+        # Finding nothing is a result, which must not be lost over an analysis that came after it.
+        if isinstance(entry, ValidateEntry) and entry.model in results and _is_empty(models[entry.model]):
+            notes.append(f"{name} was not run: {entry.model} found nothing to validate.")
+            continue
         try:
             results[name] = result = run_step(plan, name, inputs, models, work_folder)
         except InputError as error:
@@ -85,34 +93,16 @@ def run_plan(
         if isinstance(result, Result):
             models[name] = result.model
     if several:
-        _save_several(plan, results, folder, force)
+        save_several(plan, inputs, results, notes, folder, force)
     else:
         save_output(next(iter(results.values())), folder, force)
-    notes = [f"No analysis uses the cohort {name}." for name in plan.cohorts if name not in inputs.cohorts]
     if plan.written_by not in (None, release()):
         notes.append(f"{plan.written_by} wrote this study file, and {release()} ran it. Its methods may differ.")
-    return StudyRun(folder, results, folders, tuple(notes))
+    return StudyRun(folder, results, {name: folders[name] for name in results}, tuple(notes))
 
 
-def _save_several(plan: Plan, results: Mapping[str, Output], folder: Path, force: bool) -> None:
-    """Each analysis has a folder that stands by itself, within one that holds the whole study."""
-    cohorts = {name: table for result in results.values() for name, table in result.recipe.cohorts.items()}
-    analyses = {}
-    with output_folder(folder, force) as staged:
-        for name, result in results.items():
-            (staged / name).mkdir()
-            analyses[name] = table = result.fill(staged / name, folder / name)
-            for role, source in model_sources(plan.analyses[name]).items():
-                if source in plan.analyses:  # the whole study makes this model anew, and needs no copy
-                    del table["recorded"]["sha256"][role]
-                    if role == "model":
-                        table["model"] = source
-                    else:
-                        table["compare"][int(role.split()[1]) - 1] = source
-        write_study(staged, folder, cohorts, analyses)
-        conclusions = {name: r.conclusion for name, r in results.items() if isinstance(r, Result)}
-        summary = {"analysis": "study", "analyses": list(results), "conclusions": conclusions, "versions": versions()}
-        write_summary(staged, summary)
+def _is_empty(model: Model) -> bool:
+    return not model.genes if isinstance(model, SignatureModel) else model.k < 2
 
 
 def _comparison(original: Path, files: list[str], rerun: Path) -> str:

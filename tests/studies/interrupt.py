@@ -1,0 +1,38 @@
+"""Usage: interrupt.py SIGNAL COMMAND... Runs the command again and again, with `{}` as 1, 2, 3... in its arguments.
+
+Run number N sends itself the signal just before the Nth time that it would create, move or remove a file, in a copy
+of the folder `earlier` called N. The exit status of each is printed. Forking spares each run the imports.
+"""
+
+import os
+import shutil
+import signal
+import sys
+from itertools import count
+
+import pathstrata.workflows.studies.running
+import pathstrata.workflows.writing  # noqa: F401
+from pathstrata.cli.main import main
+
+
+def interrupted(number):
+    steps = count(1)
+
+    def watch(event, arguments):
+        writes = event == "open" and arguments[1] and "w" in arguments[1]
+        if (writes or event == "os.rename") and ".pathstrata-" in str(arguments[:2]) and next(steps) == number:
+            signal.raise_signal(getattr(signal, sys.argv[1]))
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell has background jobs ignore it
+    sys.addaudithook(watch)
+    return main([argument.format(number) for argument in sys.argv[2:]])
+
+
+for number in count(1):
+    shutil.copytree("earlier", str(number))
+    if not (child := os.fork()):
+        os._exit(interrupted(number))
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    print(status, flush=True)
+    if status not in (130, -signal.SIGKILL):
+        break
