@@ -1,18 +1,19 @@
-"""Usage: interrupt.py SIGNAL COMMAND... Runs the command again and again, with `{}` as 1, 2, 3... in its arguments.
+"""Usage: interrupt.py SIGNAL[,SIGNAL] COMMAND... Runs the command again and again, with `{}` as 1, 2, 3... in its arguments.
 
-Run number N sends itself the signal just before the Nth time that it would create, move or remove a file, in a copy
-of the folder `earlier` called N. The exit status of each is printed. Forking spares each run the imports.
+Run number N sends itself the next signal just before the Nth time that it would write or move a file, in a copy
+of the folder `earlier` called N. The exit status of each is printed. Forking after a first run spares the imports.
 """
 
+import gc
 import os
 import shutil
 import signal
 import sys
 from itertools import count
 
-import pathstrata.workflows.studies.running
-import pathstrata.workflows.writing  # noqa: F401
 from pathstrata.cli.main import main
+
+SIGNALS, ARGUMENTS = sys.argv[1].split(","), sys.argv[2:]
 
 
 def interrupted(number):
@@ -21,13 +22,15 @@ def interrupted(number):
     def watch(event, arguments):
         writes = event == "open" and arguments[1] and "w" in arguments[1]
         if (writes or event == "os.rename") and ".pathstrata-" in str(arguments[:2]) and next(steps) == number:
-            signal.raise_signal(getattr(signal, sys.argv[1]))
+            signal.raise_signal(getattr(signal, SIGNALS[number % len(SIGNALS)]))
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell has background jobs ignore it
     sys.addaudithook(watch)
-    return main([argument.format(number) for argument in sys.argv[2:]])
+    return main([argument.format(number) for argument in ARGUMENTS])
 
 
+main([argument.format("first run") for argument in ARGUMENTS])
+gc.freeze()
 for number in count(1):
     shutil.copytree("earlier", str(number))
     if not (child := os.fork()):

@@ -31,16 +31,15 @@ def earlier(tmp_path, monkeypatch):
     return contents("earlier")
 
 
-def interrupt(name, out="{}"):
-    command = [sys.executable, Path(__file__).with_name("interrupt.py"), name, *COMMAND, out]
+def interrupt(signals):
+    command = [sys.executable, Path(__file__).with_name("interrupt.py"), signals, *COMMAND, "{}"]
     *stopped, finished = map(int, subprocess.run(command, capture_output=True, check=True).stdout.split())
     assert finished == 0
     return stopped
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
-def test_a_signal_at_any_step_leaves_the_earlier_result(earlier, name):
-    stopped = interrupt(name)
+def test_a_signal_at_any_step_leaves_the_earlier_result(earlier):
+    stopped = interrupt("SIGINT,SIGTERM")
     assert set(stopped) == {130}
     assert len(stopped) > 2 * len(earlier)
     assert [number for number in range(1, len(stopped) + 1) if contents(str(number)) != earlier] == []

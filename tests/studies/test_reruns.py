@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from affy import synthetic
 from study_support import QUICK, assert_same_tables, contents, study
 from support import SETS, outcome_tables
 
@@ -140,3 +141,31 @@ def test_replacing_a_study_removes_its_old_analyses_and_keeps_other_files(run):
     assert run(f"run {study(EXPORT + 'analyses.new.type = ' + repr('export'))} --out out --force") == 0
     assert sorted(path.name for path in Path("out").iterdir()) == ["copy", "new", "study.toml", "summary.json"]
     assert Path("out/copy/notes.txt").read_text() == "mine"
+
+
+def test_a_changed_file_of_a_gdc_download_is_reported(run):
+    Path("gdc").mkdir()
+    rows = "".join(f"{name}\t{name}.htseq.counts\t{name}\n" for name in "xy")
+    Path("gdc/gdc_sample_sheet.tsv").write_text(f"File ID\tFile Name\tSample ID\n{rows}")
+    for name in "xy":
+        Path(f"gdc/{name}.htseq.counts").write_text("TP53\t10\nEGFR\t200\nMYC\t3000\n")
+    ps.write_cohort(ps.read_cohort("gdc"), "out")
+    Path("gdc/y.htseq.counts").write_text("TP53\t11\nEGFR\t200\nMYC\t3000\n")
+    with pytest.raises(ps.InputError, match=r"written: y\.htseq\.counts"):
+        ps.run_study("out")
+
+
+def test_arrays_are_processed_again_unless_a_table_was_in_memory(run, tmp_path):
+    Path("chip").mkdir()
+    Path("arrays").mkdir()
+    cdf = synthetic.write_chip(tmp_path / "chip")["cdf"]
+    synthetic.write_arrays(tmp_path / "arrays", {name: synthetic.scan(seed) for seed, name in enumerate("xyz")})
+    assert run(f"cel arrays --cdf {cdf} --method rma --out out") == 0
+    assert_same_tables("out", ps.run_study("out").folder)
+    ages = pd.DataFrame({"sample": list("xyz"), "age": [40, 50, 60]})
+    ps.read_cel("arrays", cdf=cdf, method="rma", clinical=ages).save("aged")
+    with pytest.raises(ps.InputError, match="clinical table was given in memory"):
+        ps.run_study("aged")
+    synthetic.write_arrays(tmp_path / "arrays", {"w": synthetic.scan(4)})
+    with pytest.raises(ps.InputError, match=r"has changed.*arrays: w"):
+        ps.run_study("out", "changed")

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, get_args, get_origin
@@ -137,8 +137,10 @@ def add_parameters(parser: ArgumentParser, parameters: type[Parameters]) -> None
             shape: dict[str, Any] = {"choices": get_args(kind)}
         elif get_origin(kind) is tuple:
             shape = {"type": numbers, "metavar": "X[,X]"}
+        elif kind is bool:
+            shape = {"action": BooleanOptionalAction}
         else:
-            shape = {"type": kind, "metavar": "N" if kind is int else "X"}
+            shape = {"type": kind, "metavar": {int: "N", str: "NAME"}.get(kind, "X")}
         group.add_argument(f"--{name.replace('_', '-')}", help=text, **shape)
 
 

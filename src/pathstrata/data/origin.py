@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pathstrata.data.cells import as_texts
 from pathstrata.parallel import map_blocks
 
 
@@ -51,6 +50,6 @@ def sample_marks(table: pd.DataFrame) -> "pd.Series[Any]":
 
 def fingerprint(values: pd.DataFrame, *columns: "pd.Series[Any]") -> str:
     """A short digest of a table of numbers, with its ids, and of further columns."""
-    texts = [[str(column.name), *as_texts(column)] for column in columns]
-    content = [sample_marks(values).tolist(), list(map(str, values.index)), list(map(str, values.columns)), texts]
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+    cells = [[column.name, *column.tolist()] for column in columns]
+    content = [sample_marks(values).tolist(), values.index.tolist(), values.columns.tolist(), cells]
+    return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()[:16]

@@ -8,6 +8,7 @@ from pathlib import Path
 from pathstrata.errors import InputError, listing
 from pathstrata.io.excel import is_workbook, sheet_names
 from pathstrata.io.files import file_of, reading, unpacked
+from pathstrata.io.gdc import listed_files
 
 _TABLE = r"\.(tsv|csv|txt|tab|xls[xmb]?|ods|parquet|pq|h5ad|gct|res|pcl|cdt|cls|soft|annot)(\.gz)?"
 _CBIOPORTAL = r"data_(mrna|rna_seq|expression)[\w.-]*\.txt(\.gz)?"
@@ -30,7 +31,7 @@ class CohortFiles:
 
     @property
     def all(self) -> list[Path]:
-        return [self.expression, *self.clinical, *([self.features] if self.features else [])]
+        return [self.expression, *listed_files(self.expression), *self.clinical, *filter(None, [self.features])]
 
 
 def cohort_files(path: Path, clinical: Sequence[Path] = (), features: Path | None = None) -> CohortFiles:

@@ -9,6 +9,7 @@ import pandas as pd
 from pathstrata.data import limits
 from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError, listing
+from pathstrata.io.files import first_line, kind_of
 from pathstrata.io.layout import Layout, find_layout
 from pathstrata.io.matrix import Matrix, read_matrix, without_summary_rows
 from pathstrata.io.numbers import Body
@@ -42,17 +43,7 @@ def read_star_counts(path: Path, layout: Layout) -> Matrix:
 
 def read_sample_sheet(path: Path) -> Matrix:
     """The files that the sheet lists, found anywhere up to three folders below it, with the sheet as clinical table."""
-    sheet = read_table(path, as_text=True)
-    column = {plain_name(name): name for name in sheet.columns}
-    if not {"filename", "sampleid"} <= set(column):
-        raise InputError(f"{path} needs one column 'File Name' and one 'Sample ID'. Download the sheet again.")
-    sheet = sheet.dropna(subset=[column["filename"], column["sampleid"]])
-    kinds = sheet[column["filename"]].map(lambda name: next((kind for kind in _KINDS if kind in name.lower()), ""))
-    kind = next((kind for kind in _KINDS if kind in set(kinds)), "")
-    notes = [f"Of the {len(sheet):,} files in the sheet, the {sum(kinds == kind):,} of type {kind} were read."] * (
-        kinds.nunique() > 1
-    )
-    sheet = sheet[kinds == kind].sort_values([column["sampleid"], column["filename"]])
+    sheet, column, kind, notes = _chosen_rows(path)
     files = _locate(list(sheet[column["filename"]]), path)
     first = _read_sample(files[0])
     limits.check_size(len(first.values), len(files), path)
@@ -74,6 +65,32 @@ def read_sample_sheet(path: Path) -> Matrix:
     clinical = sheet.assign(**{column["sampleid"]: samples}).reset_index(drop=True)
     scale: Scale | None = "counts" if "counts" in kind else "linear" if kind else None
     return Matrix(pd.DataFrame(values, ids, samples, copy=False), first.annotations, clinical, tuple(notes), scale)
+
+
+def listed_files(path: Path) -> list[Path]:
+    """The files that `read_sample_sheet` reads, or none if this is no sample sheet."""
+    if kind_of(path) not in (".tsv", ".txt", ".csv") or "fileid" not in plain_name(first_line(path)):
+        return []
+    if not is_sample_sheet(find_layout(path)):
+        return []
+    sheet, column, _, _ = _chosen_rows(path)
+    return _locate(list(sheet[column["filename"]]), path)
+
+
+def _chosen_rows(path: Path) -> tuple[pd.DataFrame, dict[str, str], str, list[str]]:
+    """The rows of the best kind of file, the columns by their plain names, that kind, and notes."""
+    sheet = read_table(path, as_text=True)
+    column = {plain_name(name): name for name in sheet.columns}
+    if not {"filename", "sampleid"} <= set(column):
+        raise InputError(f"{path} needs one column 'File Name' and one 'Sample ID'. Download the sheet again.")
+    sheet = sheet.dropna(subset=[column["filename"], column["sampleid"]])
+    kinds = sheet[column["filename"]].map(lambda name: next((kind for kind in _KINDS if kind in name.lower()), ""))
+    kind = next((kind for kind in _KINDS if kind in set(kinds)), "")
+    notes = [f"Of the {len(sheet):,} files in the sheet, the {sum(kinds == kind):,} of type {kind} were read."] * (
+        kinds.nunique() > 1
+    )
+    sheet = sheet[kinds == kind].sort_values([column["sampleid"], column["filename"]])
+    return sheet, column, kind, notes
 
 
 def _locate(names: list[str], sheet: Path) -> list[Path]:

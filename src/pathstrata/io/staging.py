@@ -3,14 +3,13 @@
 import json
 import shutil
 import tempfile
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pathstrata.errors import InputError
 
-_PREFIX = ".pathstrata-"
-_OWNER = "destination"  # written once the lock is held, so that a folder just made is never taken for abandoned
 _JOURNAL = "moving.json"  # there for as long as the destination may be part old and part new
 
 
@@ -21,12 +20,11 @@ def scratch_in(parent: Path, destination: Path) -> Iterator[Path]:
 
     parent.mkdir(parents=True, exist_ok=True)
     _clear_abandoned(parent, destination)
-    scratch = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    scratch = Path(tempfile.mkdtemp(prefix=_prefix(parent, destination), dir=parent))
     lock = FileLock(scratch / "lock")
     try:
         with suppress(NotImplementedError):  # some cluster file systems have no locks
             lock.acquire()
-            (scratch / _OWNER).write_bytes(_owner(parent, destination))
         yield scratch
     finally:
         _undo(scratch)
@@ -60,8 +58,8 @@ def exchange(scratch: Path, old: Sequence[str], new: Sequence[str]) -> None:
 
 def recover(folder: Path) -> None:
     """Put back what a killed run had begun to replace in this folder, and remove what it had written aside."""
-    for parent in (folder, folder.parent):
-        _clear_abandoned(parent, folder)
+    _clear_abandoned(folder, folder)
+    _clear_abandoned(folder.parent, folder)
 
 
 def files_in(folder: Path) -> list[str]:
@@ -75,19 +73,18 @@ def lies_in(folder: Path, name: str) -> bool:
 
 
 def _clear_abandoned(parent: Path, destination: Path) -> None:
-    for scratch in parent.glob(f"{_PREFIX}*"):
+    for scratch in parent.glob(f"{_prefix(parent, destination)}*"):
         from filelock import FileLock
 
         with suppress(OSError, NotImplementedError):  # a lock that is held raises a TimeoutError
-            if (scratch / _OWNER).read_bytes() == _owner(parent, destination):
-                with FileLock(scratch / "lock", timeout=0):
-                    _undo(scratch)
-                shutil.rmtree(scratch)
+            with FileLock(scratch / "lock", timeout=0):
+                _undo(scratch)
+            shutil.rmtree(scratch)
 
 
-def _owner(parent: Path, destination: Path) -> bytes:
-    """The destination as seen from the scratch folder's place, which holds if both are moved."""
-    return b"." if parent == destination else bytes(Path(destination.name))
+def _prefix(parent: Path, destination: Path) -> str:
+    """Each destination has its own, since the lock of a run on another machine of a cluster may not be seen."""
+    return f".pathstrata-{zlib.crc32(bytes(destination.relative_to(parent))):08x}-"
 
 
 def _undo(scratch: Path) -> None:

@@ -3,15 +3,21 @@
 import html
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from pathstrata.errors import InputError, listing
 from pathstrata.workflows.provenance import as_json
 from pathstrata.workflows.studies.saving import Output, save_output
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from pathstrata.report.drawing import Drawing
     from pathstrata.report.page import Page
 
 
@@ -29,6 +35,21 @@ class Result(Output):
     def summary(self) -> dict[str, Any]:
         """The content of `summary.json`: headline numbers, parameters, versions and input checksums."""
         return dict(as_json(self._summary()))
+
+    @property
+    def figures(self) -> Mapping[str, "Drawing"]:
+        """The figures of the report by name, each with its `table` and `caption`."""
+        return MappingProxyType(self._figures)
+
+    def plot(self, name: str, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw one of the `figures`, on `ax` or on a new pyplot figure."""
+        if name not in self.figures:
+            raise InputError(f"This result has no figure {name!r}. Choose from: {listing(self.figures, 100)}.")
+        return self.figures[name].plot(ax=ax)
+
+    @cached_property
+    def _figures(self) -> dict[str, "Drawing"]:
+        return self._page(self.summary).figures
 
     def save(self, folder: str | Path, *, force: bool = False) -> Path:
         """Write the output folder, and return the path of its report. `force` replaces an earlier result."""

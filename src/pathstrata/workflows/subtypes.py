@@ -60,6 +60,8 @@ class Subtypes(SubtypeAnalysis, Result):
             "found_k": self.discovery.found_k if self.discovery else None,
             **groups,
             "samples": len(self.assignments),
+            "fitted_samples": len(self.discovery.space.fitted) if self.discovery else None,
+            "batch": self.batch,
             "features_kept": self.features["kept"].sum(),
             "pathways": self.pathways.loc[self.pathways["selected"], "pathway"].tolist(),
             "follows_batch": followed_batches(self)["column"].tolist(),

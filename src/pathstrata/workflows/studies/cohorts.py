@@ -103,4 +103,7 @@ def _listed_samples(cohort: Cohort, samples: list[str]) -> Cohort:
             f"{cohort.name}, as filtered, has no sample {listing(absent)}. Choose from: {listing(cohort.samples)}."
         )
     kept = cohort.subset(list(dict.fromkeys(samples)))
-    return kept.annotated(notes=[f"Kept the {len(kept.samples):,} listed of {len(cohort.samples):,} samples."])
+    return kept.annotated(
+        notes=[f"Kept the {len(kept.samples):,} listed of {len(cohort.samples):,} samples."],
+        left_out=[("not among the listed samples", len(cohort.samples) - len(kept.samples))],
+    )

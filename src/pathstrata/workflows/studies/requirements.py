@@ -63,6 +63,8 @@ class Requirements:
                         f"With subtypes, give labels or survival. Only a signature takes {key.rstrip('_')}."
                     )
         self._in_each(getattr(entry, "labels", None), "labels")
+        if (batch := entry.parameters.get("batch", "auto")) not in ("auto", "none"):
+            self._in_each(batch, "batch")
         self._endpoints(entry, entry.survival)
         with self._at("adjust"):
             if entry.adjust and not entry.survival:
