@@ -2,11 +2,13 @@ import pytest
 from support import SETS, outcome_tables, write_cohort
 
 from pathstrata.cli.main import main
+from pathstrata.report.drawing import Image
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    """The command, in a folder with the cohorts a and b and the gene sets sets.gmt."""
+    """The command, in a folder with the cohorts a and b and the gene sets sets.gmt. It draws no figure, to save time."""
+    monkeypatch.setattr("pathstrata.report.page.render", lambda *_: Image("", 1))
     monkeypatch.chdir(tmp_path)
     for seed, name in enumerate("ab"):
         write_cohort(tmp_path / name, *outcome_tables(seed, 60, name=name))

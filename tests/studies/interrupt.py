@@ -1,7 +1,7 @@
-"""Usage: interrupt.py SIGNAL[,SIGNAL] COMMAND... Runs the command again and again, with `{}` as 1, 2, 3... in its arguments.
+"""Usage: interrupt.py SIGNAL[,SIGNAL] COMMAND... Runs the command with `{}` as 1, 2, 3... and prints each exit status.
 
-Run number N sends itself the next signal just before the Nth time that it would write or move a file, in a copy
-of the folder `earlier` called N. The exit status of each is printed. Forking after a first run spares the imports.
+Run number N works on a copy of the folder `earlier` called N. It sends itself the next signal just before the Nth time
+that it would write or move a file. Forking after a first run spares the imports.
 """
 
 import gc
