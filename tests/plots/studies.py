@@ -9,7 +9,11 @@ import pathstrata as ps
 
 def named(kind, number, long):
     """Long names differ only at their end."""
-    return f"{kind} WITH a VERY long name as MOLECULAR PATHOLOGISTS write_them_without_any_gap_or_end {number}" if long else f"{kind}{number}"
+    return (
+        f"{kind} WITH a VERY long name as MOLECULAR PATHOLOGISTS write_them_without_any_gap_or_end {number}"
+        if long
+        else f"{kind}{number}"
+    )
 
 
 def gene_sets(long):
@@ -30,7 +34,9 @@ def subtypes(groups, samples, long, **options):
             named("age", "", long): rng.integers(40, 80, len(group)),
         }
         shifted = expression + number * rng.normal(0, 1, (len(expression), 1))
-        cohorts.append(ps.Cohort(shifted, pd.DataFrame(clinical, expression.columns), name=named("cohort", number, long)))
+        cohorts.append(
+            ps.Cohort(shifted, pd.DataFrame(clinical, expression.columns), name=named("cohort", number, long))
+        )
     asked = {"labels": "label", "survival": "os", "adjust": named("age", "", long), "k": groups, "null_sets": 10}
     quick = {"null_draws": 99, "resamples": 20, "compact_repeats": 1}
     return ps.find_subtypes(cohorts, gene_sets(long), **asked | quick | options)
@@ -55,5 +61,7 @@ def prognosis(groups, samples, long, **options):
 
 def diagnosis(groups, samples, long):
     cohorts = outcome_cohorts(2, samples, long, groups)
-    model = quick_signature(outcome_cohorts(3, 60, long)[2], gene_sets(long), class_=("group", named("class", 0, long))).model
+    model = quick_signature(
+        outcome_cohorts(3, 60, long)[2], gene_sets(long), class_=("group", named("class", 0, long))
+    ).model
     return ps.validate(model, cohorts, random_signatures=20)

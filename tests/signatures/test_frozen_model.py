@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from support import outcome_cohort, outcome_tables, quick_signature
+from support import SETS, noise, outcome_cohort, outcome_tables, quick_signature
 
 import pathstrata as ps
 
@@ -110,3 +110,36 @@ def test_the_cut_off_does_not_move_with_the_mix_of_classes_in_a_training_cohort(
     model = quick_signature([cohort(1, 90, 10), cohort(2, 10, 90, shift)], class_="group=case").model
     figures = ps.validate(model, cohort(3, 100, 100), random_signatures=0).pooled
     assert min(figures["sensitivity"], figures["specificity"]) > 0.8
+
+
+def two_classes(seed, cases, controls, shift=0.0):
+    expression = noise(seed, cases + controls, f"c{seed}_")
+    member = np.arange(cases + controls) < cases
+    expression.loc[SETS["set00"], member] += 1.5
+    expression += shift * np.random.default_rng(99).normal(size=(len(expression), 1))
+    return ps.Cohort(expression, pd.DataFrame({"case": member * 1}, expression.columns), name=f"c{seed}")
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    return quick_signature(two_classes(1, 40, 40), class_="case=1").model
+
+
+@pytest.mark.parametrize("cases", [5, 25, 45])
+def test_a_reference_need_not_have_the_training_mix_of_classes(classifier, cases):
+    new = two_classes(2, cases, 50 - cases, shift=2)
+    assert classifier.predict(new)["group"].isna().all()
+    assert (classifier.predict(new, new)["group"] == "high").tolist() == (new.clinical["case"] == 1).tolist()
+
+
+def test_a_reference_of_one_class_is_not_cut_in_two(classifier):
+    new = two_classes(2, 0, 200, shift=2)
+    predictions = classifier.predict(new, new)
+    assert predictions["score"].notna().all()
+    assert predictions[["group", "risk"]].isna().all(axis=None)
+    assert "do not fall into two classes" in predictions["note"][0]
+
+    labelled = new.with_clinical(new.clinical.assign(case=np.arange(200) % 2))
+    result = ps.validate(classifier, labelled, random_signatures=0)
+    assert np.isnan(result.pooled["sensitivity"])
+    assert "nan" not in " ".join(result.conclusion)

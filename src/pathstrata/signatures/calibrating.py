@@ -6,6 +6,7 @@ from scipy import special
 from pathstrata.arrays import Floats, Ints, known_quantile
 from pathstrata.data.outcomes import Classes, Endpoint, Outcome
 from pathstrata.signatures.calibration import Calibration
+from pathstrata.signatures.class_mix import ClassMix
 from pathstrata.stats.logistic import fit_logistic
 
 _TIMES = 40
@@ -40,7 +41,9 @@ def calibrate(held_out: Floats, fitted: Floats, outcome: Outcome, strata: Ints, 
         )
     if not outcome.events:
         return Calibration(slope=0, cut_off=0, intercept=0)
-    odds, mix = special.logit(outcome.positive.mean()), (relative.mean(), relative.std() or 1)
+    share, rest, members = outcome.positive.mean(), *(relative[outcome.positive == side].mean() for side in (0, 1))
+    within = np.nan_to_num(centre_and_spread(relative, outcome)[1], nan=1)
+    odds, mix = special.logit(share), ClassMix(means=(rest, members), sd=within, share=share)
     if not slope:
         return Calibration(slope=0, cut_off=0, mix=mix, intercept=odds)
     # Where the chance equals the class's share, sensitivity plus specificity is greatest.

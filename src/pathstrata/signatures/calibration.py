@@ -9,24 +9,32 @@ from scipy import special
 
 from pathstrata.arrays import Floats
 from pathstrata.data.stored import Record
+from pathstrata.signatures.class_mix import ClassMix
 
 
 class Calibration(Record):
     """`slope` is the log hazard ratio, or log odds ratio, per SD, as found in samples held out of the selection.
 
-    Above `cut_off` a sample is in the high group. `mix` is the mean and SD of the relative score in patients like
-    those of training. A class has an `intercept`. Survival has `times`, which include the `horizon` that risk is
-    quoted at.
+    Above `cut_off` a sample is in the high group. A class has a `mix` and an `intercept`. Survival has
+    `times`, which include the `horizon` that risk is quoted at.
     """
 
     slope: float
     cut_off: float
-    mix: tuple[float, float] = (0, 1)
+    mix: ClassMix | None = None
     intercept: float | None = None
     horizon: float | None = None
     in_years: bool = False
     median_time: float | None = None
     times: tuple[float, ...] = ()
+
+    def relative(self, scores: Floats, reference: Floats) -> Floats:
+        """Scores made relative by those of a reference cohort on their platform."""
+        known = reference[~np.isnan(reference)]
+        if len(known) < 2 or not (sd := known.std(ddof=1)):
+            return np.full(len(scores), np.nan)
+        centre, spread = self.mix.placed((known - known.mean()) / sd) if self.mix else (0, 1)
+        return np.asarray(centre + spread * (scores - known.mean()) / sd)
 
     def risk(self, relative: Floats, baseline: float) -> Floats:
         """The chance of the class, or of the event by the time at which survival at a score of 0 is `baseline`."""

@@ -19,6 +19,7 @@ from pathstrata.signatures.platforms import Platform, distances
 from pathstrata.signatures.score import cohort_score, frozen_score
 
 UNLIKE = "unlike the training data: give --reference for a group and a risk"
+ONE_CLASS = "the scores of the reference do not fall into two classes: give one that has both"
 _FAR_OUT = 2.5  # times the distance at which a sample is still alike
 
 
@@ -91,7 +92,8 @@ class SignatureModel(StoredModel):
             _require_enough(basis or cohort)
         found = self.assess(table, basis.gene_values(self.collapse) if basis else None)
         notes += self._explanation(found, cohort, basis)
-        reasons = [np.isnan(found.score), np.isnan(found.high)], ["too few of the model's genes are measured", UNLIKE]
+        no_group = ONE_CLASS if basis and self.target else UNLIKE
+        reasons = [np.isnan(found.score), np.isnan(found.high)], ["too few of the model's genes are measured", no_group]
         predictions = pd.DataFrame(
             {
                 "sample": cohort.samples,
@@ -140,13 +142,9 @@ class SignatureModel(StoredModel):
         score, cut_off, nearest = score_of(values), self.calibration.cut_off, None
         if reference is not None:
             shared = present & ~empty_rows(known)
-            own, scores = (
-                score_of(np.where(shared[:, None], values, np.nan), shared),
-                pd.Series(score_of(known, shared)),
-            )
-            centre, spread = self.calibration.mix
-            relative = centre + spread * (own - scores.mean()) / (scores.std() or np.nan)
-            high = above(relative, cut_off) if self.target else above(own, known_quantile(scores.to_numpy()))
+            own, scores = score_of(np.where(shared[:, None], values, np.nan), shared), score_of(known, shared)
+            relative = self.calibration.relative(own, scores)
+            high = above(relative, cut_off) if self.target else above(own, known_quantile(scores))
         else:
             apart = [platform.distance(table, values, sd) for platform in self.platforms]
             if not (trust or min(apart) <= 1):
@@ -179,7 +177,11 @@ class SignatureModel(StoredModel):
                 f"{relative}: this model standardises each gene within a cohort, and gives no absolute risk.",
                 *notes,
             ]
-        if reference:
+        if reference and self.target:
+            if np.isnan(found.high).all():
+                return [*notes, f"There are no groups or risks, as {ONE_CLASS}."]
+            notes.append(f"The cut-off was placed by fitting two classes to the scores of {reference.name}.")
+        elif reference:
             notes.append(
                 f"Groups and risks presume that {reference.name} has a mix of patients like the training data's."
             )

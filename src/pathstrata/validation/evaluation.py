@@ -95,9 +95,11 @@ def evaluate(
             )
         if isinstance(outcome, Classes) and parts[0].own_reference and role != "training":
             caveats.append(
-                f"The cut-off in {cohort.name} was placed from its own scores, without knowing that "
-                f"{outcome.positive.mean():.0%} "
-                "are in the class. Its sensitivity, specificity and calibration depend on that mix; its AUC does not."
+                f"The scores of {cohort.name} do not fall into two classes, so it gets no cut-off, sensitivity or "
+                "specificity."
+                if np.isnan(parts[0].high).all()
+                else f"The cut-off in {cohort.name} was placed by fitting two classes to its scores, without their "
+                "labels. Its sensitivity, specificity and calibration include the error of that; its AUC does not."
             )
         found = [measures.basic_measures(part, outcome) for part in parts]
         terms = covariates.iloc[known, : 0 if absent else None]
