@@ -171,9 +171,10 @@ def test_any_of_ten_thousand_rows_can_be_found_in_a_small_page(browser, tmp_path
         assert tab.get_by_role("status").inner_text() == "No row matches."
 
 
-def test_a_table_of_many_cohorts_is_printed_whole(browser, tmp_path):
+@pytest.mark.parametrize("name", ["GSE312", LONG])
+def test_a_table_of_many_cohorts_is_printed_whole(browser, tmp_path, name):
     table = pd.DataFrame(
-        {"": ["Observed over expected at 5 years"]} | {f"{LONG}{n}": "-0.025 (-0.108 to 0.059)" for n in range(20)}
+        {"": ["Observed over expected at 5 years"]} | {f"{name}{n}": "-0.025 (-0.108 to 0.059)" for n in range(20)}
     )
     with opened(browser, page_with(table, tmp_path / "out")) as tab:
         tab.set_viewport_size(A4)

@@ -18,7 +18,7 @@ _TERMS = (
     ),
     (
         "AUC",
-        "AUC",
+        "AUC (is|by)",
         "How often a sample of the class scores higher than one outside it. 0.5 is a coin toss, and 1 is always right.",
     ),
     (

@@ -1,13 +1,19 @@
 """What a signature analysis found, in plain words, and what to beware of."""
 
-from typing import Any
-
 import numpy as np
 
 from pathstrata.errors import listing
 from pathstrata.plots.style import p_phrase
 from pathstrata.report.signature_strength import metric_key, signature_strength, validation_strength
-from pathstrata.report.wording import count, exclusion_caveats, interval, outcome_name, pathway_labels, threshold
+from pathstrata.report.wording import (
+    count,
+    exclusion_caveats,
+    interval,
+    joined,
+    outcome_name,
+    pathway_labels,
+    threshold,
+)
 from pathstrata.validation.discovery import SignatureAnalysis
 from pathstrata.validation.evaluation import Role
 from pathstrata.validation.external import SIGNIFICANCE, ValidationAnalysis
@@ -17,7 +23,8 @@ from pathstrata.validation.nulls import NullTest
 
 def signature_conclusion(result: SignatureAnalysis) -> list[str]:
     if not result.model.genes:
-        return [f"No signature for {result.study.question}: the thresholds selected nothing.", _nearest_miss(result)]
+        outcomes = joined(outcome_name(outcome.name) for outcome in result.study.outcomes)
+        return [f"No signature for {outcomes}: the thresholds selected nothing.", _nearest_miss(result)]
     sentences = [_headline(result), signature_strength(result), _held_out(result)]
     if result.signal:
         sentences += _scrutiny(result, "held-out", result.held_out.random)
@@ -25,7 +32,8 @@ def signature_conclusion(result: SignatureAnalysis) -> list[str]:
 
 
 def validation_conclusion(result: ValidationAnalysis) -> list[str]:
-    name, outcome = result.model.name, outcome_name(result.study.outcomes[0].name)
+    name = "The " * ("-gene signature" in result.model.name) + result.model.name
+    outcome = outcome_name(result.study.outcomes[0].name)
     if result.pooled:
         beyond = f" beyond {listing(result.scrutiny.adjust)}" * bool(result.scrutiny.adjust)
         verdict = f"holds: it predicts {outcome}" if result.validated else f"is not confirmed for {outcome}{beyond}"
@@ -113,19 +121,17 @@ def _validation(result: ValidationAnalysis) -> list[str]:
     if key == "hazard_ratio":
         detail += f", and the hazard ratio per SD of the score {figure_text(pooled, key)}"
     detail += f"; {p_phrase(pooled['p_value'])}."
-    if cohorts := _validation_rows(result)[:-1]:
+    if cohorts := figure_rows(judgements_of(result.evaluations_of("validation"), result.study.outcomes[0].name))[:-1]:
         each = "; ".join(f"{row['cohort']} {row[key]:.2f}, {p_phrase(row['p_value'])}" for row in cohorts)
         detail += f" {'AUC' if key == 'auc' else 'Hazard ratio'} by cohort: {each}."
     return [detail, *(_scrutiny(result, "validation", result.random) if result.validated else [])]
 
 
-def _validation_rows(result: ValidationAnalysis) -> list[dict[str, Any]]:
-    return figure_rows(judgements_of(result.evaluations_of("validation"), result.study.outcomes[0].name))
-
-
 def _validated_in(result: ValidationAnalysis) -> str:
-    *cohorts, overall = _validation_rows(result)
-    return f"{len(cohorts)} validation cohorts taken together" if cohorts else str(overall["cohort"])
+    source_of = {cohort.name: source for cohort, source in zip(result.study.cohorts, result.study.sources, strict=True)}
+    judged = judgements_of(result.evaluations_of("validation"), result.study.outcomes[0].name)
+    names = list(dict.fromkeys(source_of[each.cohort] for each in judged))
+    return f"{len(names)} validation cohorts taken together" if len(names) > 1 else names[0]
 
 
 def _counts(result: ValidationAnalysis, figures: dict[str, float]) -> str:

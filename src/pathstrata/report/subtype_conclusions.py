@@ -133,12 +133,11 @@ def _followed(result: SubtypeAnalysis) -> list[str]:
     table, noun = result.associations, group_noun(result)
     batches = followed_batches(result)
     others = table[table["follow"] & (table["column"] != result.labels)].drop(batches.index, errors="ignore")
+    if (table["follow"] & (table["column"] == result.labels)).any() and not _may_be_batch(result):
+        return []  # the known labels explain the groups, and other columns follow from those
     warnings = (
         (batches, f"The {noun}s may be a batch effect, not biology."),
-        (
-            others,
-            "If samples were processed by that column, this may be a batch effect.",
-        ),
+        (others, "If samples were processed by that column, this may be a batch effect."),
     )
     return [
         f"{noun.capitalize()} {row['subtype']} largely follows {row['column']}, which explains {row['explained']:.0%} "

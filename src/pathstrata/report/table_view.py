@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from pathstrata.report.wording import two_places
 _MOST_PRINTED = 120
 _FIRST_ROWS = 15
 _LONG_TEXT = 24
+_LONG_WORD = 16
 _FIGURE = re.compile(r"(< )?[-+]?\d[\d.,e%()+ to-]*|not estimable|")
 _P_COLUMN = re.compile(r"(^|_)p(_|$)")
 _HEADERS = {
@@ -35,12 +37,13 @@ _HEADERS = {
     "se": "SE",
     "coef": "Coefficient",
     "wald_chi2": "Wald χ²",
+    "k": "k",
     "z": "z",
     "t": "t",
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     """`values` are the numbers behind the `cells`, before rounding. Text has none."""
 
@@ -49,9 +52,21 @@ class Column:
     values: "pd.Series[Any] | None"
 
     @property
+    def has_unwieldy_header(self) -> bool:
+        return max(map(len, re.split(r"[\s_]", self.header))) > _LONG_WORD
+
+    def least_letters(self, rows: int) -> int:
+        """How narrow it can be printed, with its margins."""
+        if self.style == "long":
+            return _LONG_TEXT
+        words = " ".join(self.cells[:rows]).split() if "range" in self.style else self.cells[:rows]
+        header = [] if self.has_unwieldy_header else self.header.replace("_", "_ ").split()
+        return max(map(len, ["", *header, *words])) + 2
+
+    @cached_property
     def style(self) -> str:
         if self.values is not None or all(map(_FIGURE.fullmatch, self.cells)):
-            return "number"
+            return "number range" if any(" to " in cell for cell in self.cells) else "number"
         return "long" if max(map(len, self.cells)) > _LONG_TEXT else "short"
 
 
@@ -67,6 +82,8 @@ def table_view(table: pd.DataFrame, marked: Sequence[int] = ()) -> dict[str, Any
     text = json.dumps(content, separators=(",", ":"))
     return {
         "header": [column.header for column in columns],
+        "unwieldy": [column.has_unwieldy_header for column in columns],
+        "letters": sum(column.least_letters(printed) for column in columns),
         "styles": [column.style for column in columns],
         "rows": list(zip(*(column.cells[:printed] for column in columns), strict=True)),
         "total": len(table),
@@ -107,7 +124,7 @@ def _columns(table: pd.DataFrame) -> list[Column]:
 
 
 def _header(name: str) -> str:
-    return _HEADERS.get(name, name.replace("_", " ").capitalize() if name.islower() else name)
+    return _HEADERS.get(name, re.sub(r"\bp\b", "P", name.replace("_", " ").capitalize()) if name.islower() else name)
 
 
 def _text(value: object) -> str:

@@ -10,7 +10,6 @@ from pathstrata.preprocess.characteristics import characteristics
 from pathstrata.report.paper.checklist import Answer
 from pathstrata.report.paper.methods import prose
 from pathstrata.report.wording import count, joined, outcome_name
-from pathstrata.stats.kaplan_meier import kaplan_meier
 
 FLOW = "sample_flow|cohorts"
 CHARACTERISTICS = "cohort_characteristics"
@@ -53,6 +52,5 @@ def demographics(cohorts: Sequence[Cohort]) -> str:
 
 
 def _median_follow_up(endpoint: Endpoint) -> str:
-    curve = kaplan_meier(endpoint.time, 1 - endpoint.event)
-    median = curve.loc[curve["survival"] <= 0.5 + 1e-12, "time"].min()
+    median = endpoint.median_follow_up
     return "not reached" if np.isnan(median) else f"{median:.1f} {endpoint.unit}"

@@ -98,13 +98,15 @@ def has_gaps(cohorts: Sequence[Cohort]) -> bool:
     return any(map(in_cohort, cohorts))
 
 
-def sets_tested(gene_sets: GeneSets, tested: int, parameters: PathwayParameters) -> str:
+def sets_tested(gene_sets: GeneSets, tested: int, parameters: PathwayParameters, where: str = "") -> str:
     sources = [source for name, source in _COLLECTIONS.items() if re.search(name, gene_sets.name, re.IGNORECASE)]
     low, high = parameters.min_size, parameters.max_size
     sizes = f"{low:,} to {count(high, 'measured gene')}" if high else f"at least {count(low, 'measured gene')}"
     credit = f" ({'; '.join(sources)})" if sources else ""
     name = f"{gene_sets.name}{credit}".replace(") (", "; ")
-    return f"We tested {tested:,} of the {count(len(gene_sets), 'set')} in {name} as pathways, requiring {sizes}."
+    return (
+        f"We tested {tested:,} of the {count(len(gene_sets), 'set')} in {name} as pathways, requiring {sizes}{where}."
+    )
 
 
 def p_kind(adjustment: Adjustment) -> str:

@@ -20,8 +20,8 @@ def held_out_testing(result: SignatureAnalysis) -> str:
     held, metric = result.held_out, metric_name(result)
     return prose(
         f"Performance was estimated by {held_out_design(result)}, with the selection of pathways and genes and the "
-        "fitting of the model repeated without the samples to be scored. Samples were compared only "
-        "within their cohort "
+        "fitting of the model repeated without the samples to be scored. Scores were "
+        "ranked only within their cohort "
         "and fold, and standard errors that span folds were multiplied by √2, since folds share training data.",
         f"The held-out {metric}{' of the score, with the covariates regressed out,' * result.adjusted} was tested "
         f"against {len(held.shuffled.null):,} reruns on outcomes permuted within cohort and fold.",

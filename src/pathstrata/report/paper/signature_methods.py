@@ -70,16 +70,10 @@ def data_used(result: ValidationAnalysis) -> str:
     return prose(
         cohorts_used(result),
         selection_of_samples(study.sources, study.cohorts, study.exclusions),
-        seen_in_training(result),
         strata and f"Cohorts were split into strata, each analysed as a cohort of its own: {joined(strata)}.",
         outcomes_used(result),
         preparation(study.sources, study.cohorts, result.model.collapse),
     )
-
-
-def seen_in_training(result: ValidationAnalysis) -> str:
-    notes = dict.fromkeys(n for c in result.study.cohorts for n in c.notes if "the model was trained on" in n)
-    return prose(*(f"{note.partition(':')[0]}." for note in notes))
 
 
 def selection(result: SignatureAnalysis) -> str:
@@ -94,7 +88,7 @@ def selection(result: SignatureAnalysis) -> str:
         and p.combine == "combat"
         and "The training cohorts were merged on their shared genes with parametric ComBat (Johnson et al. 2007), "
         "without covariates.",
-        sets_tested(result.gene_sets, len(result.pathways), p),
+        sets_tested(result.gene_sets, len(result.pathways), p, " in a cohort" * (several and p.combine == "stratify")),
         f"Each pathway was scored in each sample with {_SCORES[p.method].format(alpha=alpha)}, and tested against the "
         f"outcome with {_test(result)}.",
         several

@@ -205,7 +205,6 @@ def _sources(result: ValidationAnalysis) -> str:
     return prose(
         signature_methods.cohorts_used(result),
         selection_of_samples(result.study.sources, result.study.cohorts, result.study.exclusions),
-        signature_methods.seen_in_training(result),
     )
 
 
