@@ -144,6 +144,7 @@ def test_remark_has_the_numbers_of_the_run_and_leaves_the_rest_open(cohorts, def
     assert page_of(default).labels("validation_c_os_adjusted")[0] in table.loc["16", "where"].split(", ")
     assert table.loc[["1", "2", "8", "12", "15", "18"], "where"].str.contains(r"(?:Table|Figure) \d").all()
 
+    assert "stage as a number" in methods(ps.validate(default.model, cohorts[2], adjust="stage", random_signatures=0))
     unadjusted = checklist(ps.validate(default.model, cohorts[2], random_signatures=0), "remark")
     assert unadjusted.loc["16", "status"] == "open"
     assert "--adjust" in unadjusted.loc["16", "for_the_author"]

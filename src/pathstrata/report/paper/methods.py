@@ -109,6 +109,11 @@ def sets_tested(gene_sets: GeneSets, tested: int, parameters: PathwayParameters,
     )
 
 
+def ordinal_terms(terms: Iterable[str]) -> str:
+    names = dict.fromkeys(term.removesuffix(" (per step)") for term in terms if term.endswith(" (per step)"))
+    return f"We entered {joined(names)} as a number from 0 to 4, with a linear effect." if names else ""
+
+
 def p_kind(adjustment: Adjustment) -> str:
     return {
         "holm": "a Holm-adjusted P (Holm 1979)",

@@ -3,7 +3,9 @@
 import numpy as np
 
 from pathstrata.data.outcomes import Endpoint
+from pathstrata.preprocess.adjustment import covariate_tables
 from pathstrata.report.paper.methods import (
+    ordinal_terms,
     prose,
 )
 from pathstrata.report.signature_conclusions import held_out_design, metric_name
@@ -38,6 +40,7 @@ def measures(result: ValidationAnalysis) -> str:
         for key, e in each.measures.items()
         if key[0] == "rival" and not np.isnan(e.value)
     )
+    covariates = covariate_tables(result.study.cohorts, result.scrutiny.adjust)
     others = ["the same selection without the pathway stage" if name == WITHOUT_PATHWAYS else name for name in rivals]
     return prose(
         _class_measures(result) if is_class else _survival_measures(result),
@@ -49,6 +52,7 @@ def measures(result: ValidationAnalysis) -> str:
         _has(judged, "gain")
         and f"The gain in {metric_name(result)} from adding the score to a model of {adjust} was estimated by "
         "cross-validation within each cohort.",
+        _has(judged, "gain") and ordinal_terms(term for table in covariates for term in table.columns),
         _has(judged, "hazard_ratio_beyond_proliferation")
         and "The hazard ratio was also adjusted for proliferation, the mean z-score of the Hallmark E2F target "
         "and G2/M "

@@ -49,6 +49,7 @@ def outcomes_used(result: ValidationAnalysis) -> str:
 
     def numbers(position: int) -> str:
         counts = {where: part.outcomes[position].positive for where, part in parts.items()}
+        counts = {where: values for where, values in counts.items() if not np.isnan(values).all()}
         pattern = "{:,} of {:,} samples{}" if target else "{:,} events in {:,} patients{}"
         return "; ".join(pattern.format(np.sum(c == 1), np.sum(~np.isnan(c)), where) for where, c in counts.items())
 
@@ -116,11 +117,11 @@ def scoring(result: ValidationAnalysis) -> str:
     lacking = any(
         (locate_genes(model.weights.index, c.gene_values(model.collapse).index) < 0).any() for c in study.cohorts
     )
+    name = f"the {model.name}" if "signature" in model.name else f"the signature {model.name}"
     origin = " of Sheng et al. 2019" * (model.name in _PUBLISHED)
     return prose(
         not isinstance(result, SignatureAnalysis)
-        and f"We evaluated the signature {model.name}{origin} ({count(len(model.genes), 'gene')}), without "
-        "refitting its weights.",
+        and f"We evaluated {name}{origin} ({count(len(model.genes), 'gene')}), without refitting its weights.",
         score_and_groups(result),
         lacking and "Genes that a cohort did not measure were left out of its scores.",
         has_gaps(study.cohorts) and missing_values(result),

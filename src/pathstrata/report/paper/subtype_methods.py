@@ -7,6 +7,7 @@ import numpy as np
 from pathstrata.report.paper.methods import (
     cohort_sizes,
     has_gaps,
+    ordinal_terms,
     p_kind,
     preparation,
     prose,
@@ -135,6 +136,7 @@ def survival_analysis(survival: Sequence[GroupSurvival], adjust: Sequence[str], 
         f"{f' adjusted for {joined(adjust)} in patients with complete data' * bool(adjust)}, with a "
         "likelihood-ratio test "
         f"of the {noun}s and a test of proportional hazards (Grambsch and Therneau 1994).",
+        ordinal_terms(term for item in compared if item.cox for term in item.cox.table.index),
     )
 
 
@@ -188,7 +190,7 @@ def _k_means(result: SubtypeAnalysis, discovery: Discovery) -> str:
     found = f"gave {discovery.found_k} subtypes" if discovery.found_k > 1 else "supported no subtypes"
     return prose(
         "Samples were clustered by k-means on the feature genes, each divided by the square root of its SD.",
-        left_out and f"We left {joined(left_out)} out of the clustering, and assigned them to the nearest centroid.",
+        left_out and f"We left {joined(left_out)} out of the clustering, and assigned each to the nearest centroid.",
         space.is_subsampled
         and f"Clusters and their stability were found in a random {len(space.fitted):,} samples, and the centroids "
         "then refined on all.",
