@@ -1,5 +1,7 @@
 """Results that between them have every figure, for any number of groups and samples."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 from support import SETS, noise, outcome_tables, quick_signature
@@ -20,6 +22,7 @@ def gene_sets(long):
     return {named("set", number, long): genes for number, genes in enumerate(SETS.values())}
 
 
+@cache
 def subtypes(groups, samples, long, **options):
     rng, cohorts = np.random.default_rng(groups), []
     pattern = rng.normal(0, 1.2, (60, groups))
@@ -38,7 +41,7 @@ def subtypes(groups, samples, long, **options):
             ps.Cohort(shifted, pd.DataFrame(clinical, expression.columns), name=named("cohort", number, long))
         )
     asked = {"labels": "label", "survival": "os", "adjust": named("age", "", long), "k": groups, "null_sets": 10}
-    quick = {"null_draws": 99, "resamples": 20, "compact_repeats": 1}
+    quick = {"null_draws": 99, "resamples": 20, "compact_repeats": 1, "max_k": 8}
     return ps.find_subtypes(cohorts, gene_sets(long), **asked | quick | options)
 
 
@@ -52,6 +55,7 @@ def outcome_cohorts(count, samples, long, classes=2):
     return cohorts
 
 
+@cache
 def prognosis(groups, samples, long, **options):
     """With a cohort for each group, and one more to validate in."""
     *training, validation = outcome_cohorts(groups + 1, max(samples // groups, 30), long)
@@ -59,6 +63,7 @@ def prognosis(groups, samples, long, **options):
     return quick_signature(training, gene_sets(long), **asked | options)
 
 
+@cache
 def diagnosis(groups, samples, long):
     cohorts = outcome_cohorts(2, samples, long, groups)
     model = quick_signature(

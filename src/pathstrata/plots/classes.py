@@ -56,9 +56,9 @@ def plot_score_boxes(table: pd.DataFrame, panel: Panel) -> Size:
     return USUAL[0], 26 * (len(parts) + 0.2)
 
 
-@figure(against=str, sensitivity=float, specificity=float, auc=np.nan, lower=np.nan, upper=np.nan, style="")
+@figure(against="all others", sensitivity=float, specificity=float, auc=np.nan, lower=np.nan, upper=np.nan, style="")
 def plot_roc(table: pd.DataFrame, panel: Panel) -> Size:
-    """ROC curves. Columns: `against`, `sensitivity` and `specificity`; optionally `auc`, `lower` and `upper`."""
+    """ROC curves. Columns: `sensitivity` and `specificity`; optionally `against`, `auc`, `lower` and `upper`."""
     keys: list[Key] = []
     for name, curve, look in groups(table, "class", "against"):
         line = {"color": look.colour, "linestyle": look.line, "linewidth": 1 if keys else 1.6}
@@ -75,5 +75,5 @@ def plot_roc(table: pd.DataFrame, panel: Panel) -> Size:
 
 
 def _add_points(panel: Panel, x: Floats, y: Floats, look: Look, total: int) -> None:
-    marks = {"markersize": np.clip(14 / total**0.25, 1.2, 4.5), "alpha": 0.8, "rasterized": total > _MOST_AS_VECTORS}
+    marks = {"markersize": np.clip(16 / total**0.25, 1.2, 4.5), "alpha": 0.8, "rasterized": total > _MOST_AS_VECTORS}
     panel.line(x, y, **dot(look.colour, look.marker) | marks)

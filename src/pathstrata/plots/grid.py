@@ -23,7 +23,7 @@ class Grid:
         y_axis: tuple[str, tuple[float, float]],
     ) -> None:
         (x_label, self._x_limits), (y_label, self._y_limits) = x_axis, y_axis
-        titles = [f"{fitted(name, _WIDTH + _GAP / 2, 3, SMALL)}\n{note}".strip() for name, note in headings]
+        titles = [f"{fitted(name, _WIDTH + 4, 3, SMALL)}\n{note}".strip() for name, note in headings]
         columns, pitch = min(len(titles), _COLUMNS), _HEIGHT + max(height(title, SMALL) for title in titles) + 12
         row, column = np.divmod(np.arange(len(titles)), columns)
         self._left, self._bottom = column * (_WIDTH + _GAP), (row + 1) * pitch

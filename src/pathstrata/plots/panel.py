@@ -28,7 +28,7 @@ RULE = 0.6
 MOST_STEPS = 6
 _STEPS = [1, 2, 5, 10]
 TICK, TICK_PAD, LABEL_PAD = 3.0, 2.0, 3.0
-_MOST_LINES_IN_A_COLUMN = 30
+_MOST_LINES_IN_A_COLUMN = 48
 
 
 def swatch(colour: str) -> dict[str, Any]:

@@ -10,15 +10,17 @@ from pathstrata.plots.text import SMALL, fitted
 
 _SIGNS = {1: ("positive weight", RED), -1: ("negative weight", BLUE)}
 _COLUMN = 9
+_MOST_BARS = 30
 
 
 @figure(pathway=str, p_value=float, selected=True, weight=0.0, feature_genes=np.nan, measured_genes=np.nan)
 def plot_pathways(table: pd.DataFrame, panel: Panel) -> Size:
-    """The enrichment plot: a bar of -log10 P for each row, so give it the head of a long table.
+    """The enrichment plot: a bar of -log10 P for each of the first 30 rows.
 
     Columns: `pathway` and `p_value`; optionally `selected`, the `weight` in a signature, and the `feature_genes`
     among the `measured_genes`.
     """
+    table = table.head(_MOST_BARS)
     rows, strength = np.arange(len(table)), -np.log10(table["p_value"].clip(1e-300).fillna(1).to_numpy())
     kinds = [
         _SIGNS.get(np.sign(weight), ("selected", INK)) if selected else ("not selected", GREY)

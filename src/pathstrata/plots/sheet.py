@@ -19,16 +19,18 @@ from pathstrata.plots.quick_text import QuickText
 from pathstrata.plots.text import FONT, SMALL, height, width
 
 _DPI = 300
+_MOST_PIXELS = 25e6  # a tree of hundreds of leaves gets a coarser PNG
 _SVG_FONTS = f"Arial, Helvetica, 'Liberation Sans', '{FONT}', sans-serif"
 _KEY, _KEY_GAP = 12, 4
 
 
 def new_sheet() -> Figure:
-    return FigureCanvasAgg(Figure(dpi=_DPI)).figure
+    return FigureCanvasAgg(Figure(dpi=72)).figure
 
 
 def save_sheet(sheet: Figure, stem: Path) -> str:
     """Write the PNG and the SVG, and return the SVG."""
+    sheet.set_dpi(min(_DPI, (_MOST_PIXELS / sheet.get_figwidth() / sheet.get_figheight()) ** 0.5))
     stem.with_suffix(".png").write_bytes(_png(sheet))
     stream, metadata = io.StringIO(), dict.fromkeys(["Date", "Creator", "Format", "Type"])
     FigureCanvasSVG(sheet).print_svg(stream, metadata=metadata)  # type: ignore[no-untyped-call]
@@ -89,7 +91,7 @@ def _png(sheet: Figure) -> bytes:
     rows = np.zeros((down, 1 + 3 * across), np.uint8)
     for channel in range(3):
         rows[:, 1 + channel :: 3] = pixels[channel::4].reshape(down, across)
-    per_metre = round(_DPI / 0.0254)
+    per_metre = round(sheet.dpi / 0.0254)
     chunks = [
         b"IHDR" + struct.pack(">IIBBBBB", across, down, 8, 2, 0, 0, 0),
         b"pHYs" + struct.pack(">IIB", per_metre, per_metre, 1),

@@ -23,6 +23,7 @@ _CURVES = GROUPS | {
 _MOST_BANDS = 4
 _MOST_MARKS = 250
 _ROW = 10
+_BAR = {"linewidth": 0.4, "linestyle": (0, (2, 1.5)), "marker": "_", "markersize": 2.5, "markeredgewidth": 0.6}
 
 
 @figure(**_CURVES, at_risk=float, censored=float)
@@ -33,7 +34,7 @@ def plot_survival(table: pd.DataFrame, panel: Panel) -> Size:
     `log_rank_p`. The intervals are bands for up to four groups, and bars at the marked times for more.
     """
     end = table["time"].max() or 1
-    ticks, curves = round_ticks(0, end), list(groups(table, "subtype"))
+    ticks, curves = round_ticks(0, end, 8 if table["at_risk"].max() < 1000 else 6), list(groups(table, "subtype"))
     panel.x_axis(time_label(first(table, "unit")), (0, end * 1.03), ticks)
     panel.y_axis(first(table, "measure"), (0, 1.03))
     keys: list[Key] = []
@@ -97,7 +98,7 @@ def _steps(curve: pd.DataFrame, end: float) -> Floats:
 def _add_bars(panel: Panel, curve: pd.DataFrame, times: Floats, look: Look) -> None:
     times = times[(times >= curve["time"].min()) & (times <= curve["time"].max())]
     last = curve.iloc[np.searchsorted(curve["time"], times, "right") - 1]
-    panel.segments(times, last["lower"], times, last["upper"], color=look.colour, alpha=0.6)
+    panel.segments(times, last["lower"], times, last["upper"], color=look.colour, **_BAR)
 
 
 def _add_at_risk(panel: Panel, curves: list[tuple[str, pd.DataFrame, Look]], ticks: list[float]) -> None:

@@ -21,7 +21,9 @@ def figure_table(given: pd.DataFrame | str | Path, columns: Mapping[str, Any], p
     if isinstance(given, str | Path):
         table = _read(Path(given).expanduser(), columns)
     elif isinstance(given, pd.DataFrame):
-        table = given.reset_index(drop=not any(given.index.names) or given.index.name in given.columns)
+        # The rows of a Cox model's table go by their terms.
+        named = given.rename_axis("term") if "term" in columns and given.index.dtype.kind == "O" else given
+        table = named.reset_index(drop=not any(named.index.names) or any(n in named for n in named.index.names))
     else:
         raise InputError(f"{plot} takes a table, or the path of one in an output folder, not a {type(given).__name__}.")
     if absent := [name for name, kind in columns.items() if isinstance(kind, type) and name not in table]:

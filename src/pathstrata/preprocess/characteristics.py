@@ -13,7 +13,6 @@ from pathstrata.data.outcomes import Endpoint
 from pathstrata.data.question import Question
 from pathstrata.data.samples import sexes
 from pathstrata.errors import InputError
-from pathstrata.stats.kaplan_meier import kaplan_meier
 
 Row: TypeAlias = dict[str, Any]
 
@@ -39,8 +38,7 @@ def sample_flow(
 def characteristics(cohorts: Sequence[Cohort], question: Question | None, columns: Sequence[str]) -> pd.DataFrame:
     """The usual clinical columns, the given ones, and the outcome.
 
-    A category has its `samples` and their `share` of the cohort. A number has quartiles. Follow-up has those of the
-    reverse Kaplan-Meier curve (Schemper and Smith 1996), where it reaches them.
+    A category has its `samples` and their `share` of the cohort. A number has quartiles, and follow-up a median.
     """
     rows, seen = list[Row](), set[tuple[object, ...]]()
     for name in (*_USUAL, *columns, *(question.target[:1] if question and question.target else ())):
@@ -88,10 +86,4 @@ def _outcome(endpoint: Endpoint) -> Iterator[Row]:
     known = ~np.isnan(endpoint.time)
     yield {"level": "known", "samples": known.sum(), "share": known.mean()}
     yield {"level": "events", "samples": endpoint.events, "share": endpoint.events / len(known)}
-    curve = kaplan_meier(endpoint.time[known], 1 - endpoint.event[known])
-    times = [curve.loc[curve["survival"] <= share + 1e-12, "time"].min() for share in (0.5, 0.75, 0.25)]
-    yield {
-        "level": f"follow-up in {endpoint.unit}",
-        "samples": known.sum(),
-        **dict(zip(_COLUMNS[-3:], times, strict=True)),
-    }
+    yield {"level": f"follow-up in {endpoint.unit}", "samples": known.sum(), "median": endpoint.median_follow_up}

@@ -88,8 +88,8 @@ def _add_characteristics(page: Page, table: pd.DataFrame, cohorts: Sequence[str]
         cells.setdefault(label, {})[row["cohort"]] = _cell(row)
     rows = [[label, *(own.get(cohort, "") for cohort in cohorts)] for label, own in cells.items()]
     caption = (
-        "The samples analysed: number (share of the cohort), or median (quartiles). Follow-up is from the reverse "
-        "Kaplan-Meier curve. An empty cell was not recorded."
+        "The samples analysed: number (share of the cohort), or median (quartiles). Follow-up is the reverse "
+        "Kaplan-Meier median. An empty cell was not recorded."
     )
     page.table("cohort_characteristics", table, caption, pd.DataFrame(rows, columns=["", *cohorts]), whole=True)
 
@@ -97,5 +97,9 @@ def _add_characteristics(page: Page, table: pd.DataFrame, cohorts: Sequence[str]
 def _cell(row: Mapping[Any, Any]) -> str:
     if pd.notna(row["share"]):
         return f"{row['samples']:,} ({row['share']:.0%})"
-    quartiles = (row[name] for name in ("median", "first_quartile", "third_quartile"))
-    return "{} ({} to {})".format(*("not reached" if pd.isna(x) else f"{float(f'{x:.3g}'):,g}" for x in quartiles))
+    if pd.isna(row["median"]):
+        return "not reached"
+    median, first, third = (
+        f"{float(f'{row[name]:.3g}'):,g}" for name in ("median", "first_quartile", "third_quartile")
+    )
+    return median if pd.isna(row["first_quartile"]) else f"{median} ({first} to {third})"
