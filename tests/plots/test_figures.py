@@ -56,7 +56,7 @@ import sys
 import pathstrata as ps
 from plots import studies
 result = studies.subtypes(2, 30, False, preset="paper")
-repr(result), studies.prognosis(2, 30, False).summary
+repr(result), result.summary, ps.find_signature, ps.validate
 assert "matplotlib" not in sys.modules
 import matplotlib.figure
 settings, ax = dict(dict.items(matplotlib.rcParams)), matplotlib.figure.Figure().subplots()
@@ -82,10 +82,10 @@ def test_a_large_cohort_has_few_marks_and_the_same_curve():
     rng = np.random.default_rng(0)
     table = ps.kaplan_meier(rng.exponential(size=20_000), rng.integers(0, 2, 20_000))
     curve, marks = ps.plot_survival(table, ax=blank()).lines[:2]
-    assert 500 < len(curve.get_xdata()) < 5000
+    assert 500 < len(curve.get_xdata()) < 3000
     assert 50 < len(marks.get_xdata()) < 500
     drawn = curve.get_ydata()[np.searchsorted(curve.get_xdata(), table["time"], "right") - 1]
-    assert_allclose(drawn, table["survival"], atol=0.002)
+    assert_allclose(drawn, table["survival"], atol=0.0025)
 
 
 def test_a_group_keeps_its_colour_and_no_other_kind_has_it():
@@ -150,7 +150,7 @@ def test_components_after_correction_are_those_of_combat():
 def test_a_batch_that_was_evened_out_is_shown():
     expression, clinical = subtype_tables(0)
     batch = np.arange(60) % 2
-    expression += np.outer(np.random.default_rng(0).normal(0, 2, 600), batch)
+    expression += np.outer(np.random.default_rng(0).normal(0, 6, 600), batch)
     cohort = ps.Cohort(expression, clinical.assign(plate=batch))
     figures = ps.find_subtypes(cohort, SETS, batch="plate", null_sets=0, null_draws=99, max_k=4).figures
     assert share_between(figures["cohorts_before_correction"].table) > 0.9

@@ -26,6 +26,8 @@ RESULTS = {
 
 def faults(ax):
     """By matplotlib's own measure of each text, whatever way it was placed."""
+    if ax.get_legend():
+        ax.figure.draw_without_rendering()  # places its text
     texts = [*ax.texts, ax.title, *(ax.get_legend().get_texts() if ax.get_legend() else [])]
     for axis in (ax.xaxis, ax.yaxis):
         if axis.get_visible():
@@ -40,8 +42,10 @@ def faults(ax):
     return cut + [(one, other) for (one, first), (other, second) in combinations(boxes, 2) if first.overlaps(second)]
 
 
-def one_of_each(result):
-    return {(drawing.function, len(drawing.table.columns)): drawing for drawing in result.figures.values()}.values()
+def one_of_each(*results):
+    """Of each function, the figure with the largest table."""
+    drawings = [drawing for result in results for drawing in result.figures.values()]
+    return {drawing.function: drawing for drawing in sorted(drawings, key=lambda drawing: drawing.table.size)}.values()
 
 
 @pytest.mark.parametrize("setting", RESULTS)
@@ -63,9 +67,8 @@ def test_saved_figures(setting, tmp_path, monkeypatch):
         assert pixels[[0, -1]].min() == pixels[:, [0, -1]].min() == 255, drawing.caption
 
 
-@pytest.mark.parametrize("setting", [name for name in RESULTS if name.startswith("8")])
-def test_figures_that_make_their_own_axes(setting):
-    for drawing in one_of_each(RESULTS[setting]()):
+def test_figures_that_make_their_own_axes():
+    for drawing in one_of_each(*(result() for name, result in RESULTS.items() if name.startswith("8"))):
         ax = drawing.plot()
         pyplot.close(ax.figure)
         assert faults(ax) == [], drawing.caption

@@ -35,7 +35,6 @@ _STYLE = {
     "image.composite_image": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "pathstrata",
-    "text.hinting": "no_hinting",
 }
 _DEFAULTS = {
     name: value

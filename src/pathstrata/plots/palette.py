@@ -22,7 +22,7 @@ _COLOURS = {
 }
 _MARKERS = {"subtype": "oP", "class": "^v", "cohort": "sD"}
 _NAMED = {"low": BLUE, "high": RED, "overall": "#000000", "other": GREY}
-# For each further round through a palette: its share of white (or, if negative, of black), and its dashes.
+# For each further round through a palette: its share of white (of black, if negative or for a light colour).
 _SHADES = (0, 0.5, -0.45, 0.75, -0.7, 0.25, -0.2)
 _LINES = ("solid", "dashed", "dotted", "dashdot")
 
@@ -44,8 +44,9 @@ def look(style: str) -> Look:
     if entry := re.fullmatch(rf"({'|'.join(_COLOURS)}) ([1-9]\d*)", style):
         colours, markers = _COLOURS[entry[1]], _MARKERS[entry[1]]
         turn, place = divmod(int(entry[2]) - 1, len(colours))
-        shade = _SHADES[turn % len(_SHADES)]
-        red, green, blue = (part + abs(shade) * ((shade > 0) - part) for part in to_rgb(colours[place]))
+        parts = to_rgb(colours[place])
+        shade = _SHADES[turn % len(_SHADES)] * (-1 if sum(parts) > 1.7 else 1)
+        red, green, blue = (part + abs(shade) * ((shade > 0) - part) for part in parts)
         return Look(to_hex((red, green, blue)), markers[turn % len(markers)], _LINES[turn % len(_LINES)])
     if style in _NAMED or is_color_like(style):
         return Look(_NAMED.get(style) or to_hex(style))

@@ -30,23 +30,26 @@ class QuickText(Text):
 
     def draw(self, renderer: RendererBase) -> None:
         text, size, to_pixels = self.get_text(), float(self.get_fontsize()), self._to_pixels()
-        context, colour = renderer.new_gc(), to_rgba(self.get_color())
+        context, colour, properties = renderer.new_gc(), to_rgba(self.get_color()), self.get_fontproperties()
         context.set_foreground(colour, isRGBA=True)
         context.set_linewidth(0)
         context.set_snap(False)
         top = height(text, size) * _SHARE_BEFORE[self.get_verticalalignment()]
         for row, line in enumerate(text.split("\n")):
-            x = -width(line, size, self._is_bold) * _SHARE_BEFORE[self.get_horizontalalignment()]
-            y = top - size * (LEADING * row + _BASELINE)
+            y, before = top - size * (LEADING * row + _BASELINE), _SHARE_BEFORE[self.get_horizontalalignment()]
+            x = -width(line, size, self._is_bold) * before
             if not line.strip():
                 continue
-            if isinstance(renderer, RendererAgg) and line.isascii():  # other scripts may need shaping
-                place = Affine2D(to_pixels.get_matrix() @ [[size, 0, x], [0, size, y], [0, 0, 1]])
-                renderer.draw_path(context, _outline(line, self._is_bold), place, colour)  # type: ignore[no-untyped-call]
-            else:
-                x, y = to_pixels.transform((x, y))
-                y = renderer.get_canvas_width_height()[1] - y
-                renderer.draw_text(context, x, y, line, self.get_fontproperties(), self.get_rotation(), False, self)
+            if isinstance(renderer, RendererAgg):
+                if line.isascii():
+                    place = Affine2D(to_pixels.get_matrix() @ [[size, 0, x], [0, size, y], [0, 0, 1]])
+                    renderer.draw_path(context, _outline(line, self._is_bold), place, colour)  # type: ignore[no-untyped-call]
+                    continue
+                # Other scripts may join their letters, which only the renderer can do and measure.
+                x = -renderer.get_text_width_height_descent(line, properties, False)[0] * before * 72 / renderer.dpi
+            x, y = to_pixels.transform((x, y))
+            y = renderer.get_canvas_width_height()[1] - y
+            renderer.draw_text(context, x, y, line, properties, self.get_rotation(), False, self)
         context.restore()
 
     @property

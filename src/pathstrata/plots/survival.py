@@ -91,7 +91,7 @@ def _steps(curve: pd.DataFrame, end: float) -> Floats:
     changes = np.append(True, np.diff(points[:, 1]) != 0)
     changes[-1] = True
     points = points[changes]
-    corners = np.repeat(points[visible(points / [end, 1, 1, 1], 500)], 2, axis=0)
+    corners = np.repeat(points[visible(points[:, :2] / [end, 1], 400)], 2, axis=0)
     return np.vstack([corners[1:, 0], corners[:-1, 1:].T])
 
 

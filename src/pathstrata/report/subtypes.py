@@ -131,7 +131,7 @@ def _add_groups(page: Page, result: SubtypeAnalysis) -> None:
 
 def _add_heat_map(page: Page, result: SubtypeAnalysis) -> None:
     shown, noun = arrange(result.profiles, np.asarray(result.groups, np.intp)), group_noun(result)
-    genes = shown.values.T.round(3).add_prefix("gene: ").reset_index(drop=True)
+    genes = shown.values.T.astype(float).round(3).add_prefix("gene: ").reset_index(drop=True)
     table = pd.concat([strips(result, shown.samples).assign(height=shown.heights), genes], axis=1)
     caption = (
         f"The {genes.shape[1]} most variable of the {len(result.profiles):,} genes that were clustered, in "
