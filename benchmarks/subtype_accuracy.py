@@ -29,7 +29,7 @@ NAMES = {
 }
 
 
-def judge(name, subsamples, sets):
+def judge(name, subsamples, sets, peers):
     """Each method's ARI on each subsample."""
     column, where = LABELLED[name]
     cohort, rng = read(name, where), np.random.default_rng(2024)
@@ -48,17 +48,18 @@ def judge(name, subsamples, sets):
         found["converged"].append(k_means(values.T @ values, k, 1000, rng)[0])
         found["sklearn"].append(KMeans(k, n_init=100, random_state=0).fit_predict(values.T))
         matrices.append(values)
-    for method, *clusters in run_r("accuracy", matrices, k):
+    for method, *clusters in run_r("accuracy", matrices, k) if peers else []:
         found[method].append(clusters)
     labels = [part.clinical[column].to_numpy() for part in parts]
-    return {method: list(map(ps.adjusted_rand_index, found[method], labels)) for method in NAMES}
+    return {method: list(map(ps.adjusted_rand_index, found[method], labels)) for method in NAMES if found[method]}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--subsamples", type=int, default=10)
-    subsamples, sets = parser.parse_args().subsamples, ps.read_gene_sets()
-    scores = [judge(name, subsamples, sets) for name in LABELLED]
-    means = {method: [np.mean(cohort[method]) for cohort in scores] for method in NAMES}
+    parser.add_argument("--no-r", action="store_true", help="leave out the peers in R")
+    given, sets = parser.parse_args(), ps.read_gene_sets()
+    scores = [judge(name, given.subsamples, sets, not given.no_r) for name in LABELLED]
+    means = {method: [np.mean(cohort[method]) for cohort in scores] for method in scores[0]}
     rows = [[NAMES[method], *(f"{ari:.2f}" for ari in row), f"{np.mean(row):.3f}"] for method, row in means.items()]
     print_table(["Mean ARI", *LABELLED, "Mean"], rows)

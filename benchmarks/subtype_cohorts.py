@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -35,5 +36,5 @@ def run_r(task, matrices, *arguments):
 
 
 def print_table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)

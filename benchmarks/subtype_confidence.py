@@ -1,8 +1,8 @@
 """Whether the `confidence` of a predicted subtype is the share of such predictions that are right.
 
-Needs PATHSTRATA_TEST_DATA. Overlapping groups are planted in data with the covariance of four real cohorts. The model is
-fitted with k given, and judged on 300 new samples. A prediction is right if it names the subtype that holds most of the
-sample's planted group in training.
+Needs PATHSTRATA_TEST_DATA. Overlapping groups are planted in data with the covariance of four real cohorts. The model
+is fitted with k given, and judged on 300 new samples. A prediction is right if it names the subtype that holds most of
+the sample's planted group in training.
 """
 
 import argparse
@@ -29,7 +29,7 @@ NEW_DATA = {
 def predictions(real, count, rng):
     k = int(rng.integers(2, 5))
     centres = np.column_stack([direction(real, rng) for _ in range(k)]) * rng.uniform(1.5, 3) / np.sqrt(2)
-    # A quarter of the shift runs along the cohort's own axes, where the noise does not average out.
+    # Part of the shift runs along the cohort's own axes, where the noise does not average out.
     centres += 0.5 * gaussian(real, k, rng)
 
     def draw(size):

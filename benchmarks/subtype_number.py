@@ -83,6 +83,14 @@ def planted(separation, outliers=0):
     return simulate
 
 
+def rare(separation):
+    def simulate(real, count, rng):
+        """2% of the samples, `separation` of those SDs from all the others."""
+        return gaussian(real, count, rng) + separation * np.outer(direction(real, rng), np.arange(count) % 50 == 0), 2
+
+    return simulate
+
+
 def one_cloud(simulate):
     return lambda *arguments: (simulate(*arguments), 1)
 
@@ -101,10 +109,17 @@ SCENARIOS = {
 }
 
 
-def simulations(templates, runs, seed):
-    for number, (name, simulate) in enumerate(SCENARIOS.items()):
+LARGE_SCENARIOS = {
+    **dict(islice(SCENARIOS.items(), 6)),
+    "2 to 6 groups, 4 SD apart": planted(4),
+    "A group of 2%, 4 SD apart": rare(4),
+}
+
+
+def simulations(scenarios, sizes, templates, runs, seed):
+    for number, (name, simulate) in enumerate(scenarios.items()):
         rng, errors = np.random.default_rng([seed, number]), []
-        for count, real in islice(cycle(product(SIZES, templates)), runs):
+        for count, real in islice(cycle(product(sizes, templates)), runs):
             values, k = simulate(real, count, rng)
             errors.append(np.sign(ps.SubtypeClusterer(n_jobs=1).fit(values.T).n_clusters_ - k))
         yield name, *pd.Series(errors).value_counts().reindex([0, -1, 1], fill_value=0)
@@ -120,8 +135,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--large", type=int, metavar="SAMPLES", help="simulate cohorts of this size instead")
     given = parser.parse_args()
     templates = [template(name, np.random.default_rng(given.seed)) for name in TEMPLATES]
-    print_table(["Data", "Right k", "Too few", "Too many"], simulations(templates, given.runs, given.seed))
-    print()
-    print_table(["Cohort", "Known classes", "k"], real_cohorts())
+    design = (LARGE_SCENARIOS, [given.large]) if given.large else (SCENARIOS, SIZES)
+    print_table(["Data", "Right k", "Too few", "Too many"], simulations(*design, templates, given.runs, given.seed))
+    if not given.large:
+        print()
+        print_table(["Cohort", "Known classes", "k"], real_cohorts())

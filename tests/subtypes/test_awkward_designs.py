@@ -49,3 +49,71 @@ def test_a_covariate_that_few_patients_have_is_not_said_to_explain_survival():
     age = np.where(np.arange(90) < 12, np.random.default_rng(0).normal(60, 5, 90), np.nan)
     result = find(ps.Cohort(expression, clinical.assign(age=age)), survival="os", adjust="age")
     assert "in the 12 patients" in " ".join(result.conclusion)
+
+
+@pytest.mark.parametrize("mixes", [((57, 5), (5, 45)), ((50, 12), (0, 8))], ids=["opposite", "small and pure"])
+def test_cohorts_are_matched_by_their_groups(mixes):
+    batch = np.random.default_rng(0).normal(0, 0.5, (600, 1))
+    result = find([two_groups(1, *mixes[0], 0), two_groups(2, *mixes[1], batch)], labels="group")
+    assert (result.k, result.agreement.ari) == (2, 1)
+
+
+def test_a_technical_difference_along_a_main_axis_makes_no_subtypes():
+    def cohort(seed, level):
+        expression = noise(seed, 50, f"c{seed}_")
+        expression.iloc[:60] += np.random.default_rng(seed).normal(level, 1, 50)
+        return ps.Cohort(expression)
+
+    assert [find([cohort(1, 0), cohort(2, level)]).k for level in (2, 4, 8)] == [1, 1, 1]
+
+
+def in_batches(column, **others):
+    """Two subtypes, crossed with a stronger batch effect."""
+    cohort, second = two_groups(1, 30, 30, 0), np.arange(60) % 2
+    expression = cohort.expression + np.outer(np.random.default_rng(0).normal(0, 1.5, 600), second)
+    others = {name: np.array(values)[second] for name, values in others.items()}
+    return ps.Cohort(expression, cohort.clinical.assign(**{column: second}, **others))
+
+
+@pytest.mark.parametrize(("column", "batch"), [("Plate_ID", "auto"), ("treatment", "auto"), ("tech", "tech")])
+def test_batches_are_evened_out_and_named(column, batch):
+    cohort = in_batches(column)
+    result = find(cohort, labels="group", batch=batch)
+    assert (result.batch, result.k, result.agreement.ari) == (column, 2, 1)
+    assert f"within each value of {column}" in " ".join(result.conclusion)
+    first = cohort.where(column, 0)
+    assigned = result.assignments.set_index("sample")["subtype"][first.samples]
+    assert result.model.predict(first)["subtype"].tolist() == assigned.tolist()
+
+
+def test_batches_stay_if_asked_or_if_biology_explains_them_as_well():
+    for cohort, batch in (
+        (in_batches("plate"), "none"),
+        (in_batches("plate", histology=["adeno", "squamous"]), "auto"),
+        (in_batches("treatment_response"), "auto"),
+        (in_batches("germinal_center"), "auto"),
+    ):
+        result = find(cohort, batch=batch)
+        assert (result.batch, result.k) == (None, 4)
+    with pytest.raises(ps.InputError, match="no clinical column 'lot'"):
+        find(in_batches("plate"), batch="lot")
+
+
+def test_the_sexes_are_no_subtypes():
+    genes = ["RPS4Y1", "DDX3Y", "JARID1D", "EIF1AY", "UTY", "XIST"]
+    expression = noise(1, 60).rename(index=dict(zip(SETS["set00"], genes, strict=False)))
+    expression.loc[genes] += np.outer([5, 5, 5, 5, 5, -5], np.arange(60) % 2)
+    result = find(ps.Cohort(expression))
+    assert (result.k, len(result.sex_genes)) == (1, 6)
+    assert ps.SubtypeClusterer().fit(expression.T).n_clusters_ == 1
+
+
+def test_normal_tissue_is_no_subtype_unless_asked_for():
+    groups = two_groups(1, 50, 10, 0)
+    cohort = ps.Cohort(
+        groups.expression, groups.clinical["group"].map({"a": "tumor", "b": "normal"}).to_frame("tissue")
+    )
+    result = find(cohort)
+    assert (result.k, len(result.assignments), result.exclusions["reason"].tolist()) == (1, 50, ["normal tissue"] * 10)
+    assert find(cohort, keep_normal=True).k == find(cohort, labels="tissue").k == 2
+    assert len(find(cohort.where("tissue", "normal")).assignments) == 10

@@ -66,10 +66,10 @@ def apart_p(coordinates: Floats, first: Bools) -> float:
     direction = axes[first].sum(axis=0)
     explained = np.cumsum(direction**2) * (1 / first.sum() + 1 / np.sum(~first))
     cut_p = len(explained) * min(map(resampling_p, explained, _cleanest_cuts(min(len(axes), _MOST_SPREAD))))
-    return min(1.0, cut_p, _valley_p(axes @ direction, first))
+    return min(1.0, cut_p, valley_p(axes @ direction, first))
 
 
-def _valley_p(position: Floats, first: Bools) -> float:
+def valley_p(position: Floats, first: Bools) -> float:
     """Under one mode, no window is emptier than those on both sides of it. Five are set against the groups' middles."""
     ends = np.median(position[first]), np.median(position[~first])
     near = np.abs(position[:, None] - np.linspace(*ends, 9)) < abs(ends[1] - ends[0]) / 8

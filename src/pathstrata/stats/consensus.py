@@ -10,6 +10,7 @@ from pathstrata.stats.kmeans import k_means
 from pathstrata.stats.partitions import align_partition, best_overlaps
 
 _SHARE = 0.8
+_MOST_STARTS = 16
 _LARGEST_SUBSAMPLE = 1000
 
 
@@ -18,7 +19,7 @@ def resample_clusters(
 ) -> dict[int, Ints]:
     """Per k, resamples x samples: the k-means clusters of 80% of the samples, and -1 for the others.
 
-    By default each run has 2k starts, so that a poor optimum is seldom mistaken for instability.
+    By default each run has 2k starts, up to 16, so that a poor optimum is seldom mistaken for instability.
     """
     count = len(gram)
     size = min(max(round(_SHARE * count), *ks), _LARGEST_SUBSAMPLE)
@@ -29,7 +30,7 @@ def resample_clusters(
         for run in range(runs):
             drawn = np.sort(stream.choice(count, size, replace=False))
             part = gram.take(drawn, axis=0).take(drawn, axis=1)
-            clusters[:, run, drawn] = [k_means(part, k, starts or 2 * k, stream)[0] for k in ks]
+            clusters[:, run, drawn] = [k_means(part, k, starts or min(2 * k, _MOST_STARTS), stream)[0] for k in ks]
         return clusters
 
     found = distribute(cluster, seeded_batches(resamples, max(5000 // size, 1), rng), "Clustering subsamples")

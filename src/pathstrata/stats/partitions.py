@@ -43,6 +43,11 @@ def align_partition(groups: Ints, target: Ints) -> Ints:
     return _best_matching(_cross_table(groups, target))[1][groups]
 
 
+def merge_into(groups: Ints, target: Ints) -> Ints:
+    """Give each group the number of the target's group that holds most of it. -1 stays."""
+    return np.where(groups >= 0, _cross_table(groups, target).argmax(axis=1)[groups], -1)
+
+
 def number_by_size(groups: Ints) -> Ints:
     """Renumber groups from 0, largest first, equal sizes in order of appearance."""
     codes = pd.factorize(groups)[0]

@@ -1,7 +1,6 @@
 """The number of subtypes, which may be one."""
 
 from collections.abc import Mapping
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -9,24 +8,28 @@ import pandas as pd
 from pathstrata.arrays import Floats, Ints
 from pathstrata.parallel import distribute
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.stats.cluster_index import Shape, apart_p, family_wise_p, log_index, null_indices
+from pathstrata.stats.cluster_index import Shape, family_wise_p, log_index, null_indices
+from pathstrata.subtypes.apartness import APART_P, Partition
 from pathstrata.subtypes.space import SMALLEST_SUBTYPE, at_most
 
 MOST_TESTED = 500
-_APART_P = 0.02
 _STARTS = 100
 
 
 def weigh_evidence(
-    components: Floats, partitions: Mapping[int, Ints], parameters: SubtypeParameters, rng: np.random.Generator
+    components: Floats,
+    fitted: Ints,
+    partitions: Mapping[int, Partition],
+    parameters: SubtypeParameters,
+    rng: np.random.Generator,
 ) -> pd.DataFrame:
-    """A row per k, from the samples x axes principal components and the k-means partition for each k.
+    """A row per k, from the samples x axes principal components and each k's partition, in the `fitted` samples.
 
     `gap` is the cloud's mean log cluster index less the observed one; `cloud_limit` and `continuum_limit` are the
     gaps that the nulls seldom pass. A k is `supported` if it beats both nulls, or if all its pairs lie `apart`.
     """
     ks = list(partitions)
-    tested = components[at_most(MOST_TESTED, np.arange(len(components)), rng)]
+    tested = components[at_most(MOST_TESTED, fitted, rng)]
     count = len(tested)
 
     def null(task: tuple[Shape, int]) -> tuple[float, ...]:
@@ -46,12 +49,12 @@ def weigh_evidence(
             "continuum_limit": expected - np.quantile(continuum, parameters.groups_p, axis=1),
             "cloud_p": family_wise_p(observed, cloud),
             "continuum_p": family_wise_p(observed, continuum),
-            "smallest_group": [np.bincount(partitions[k]).min() for k in ks],
-            "closest_pair_p": [_closest_pair_p(components, partitions[k]) for k in ks],
+            "smallest_group": [np.bincount(partitions[k].clusters[fitted], minlength=k).min() for k in ks],
+            "closest_pair_p": [partitions[k].closest_pair_p for k in ks],
         },
         pd.Index(ks, name="k"),
     )
-    table["apart"] = table["closest_pair_p"] <= _APART_P
+    table["apart"] = table["closest_pair_p"] <= APART_P
     beats_nulls = (
         (table["cloud_p"] <= parameters.groups_p)
         & (table["continuum_p"] <= parameters.groups_p)
@@ -70,13 +73,3 @@ def choose_k(evidence: pd.DataFrame) -> int:
 def cuts_a_group(evidence: pd.DataFrame) -> "pd.Series[bool]":
     """One distinct group widens the gap of larger k too, even where those only cut the others."""
     return (evidence["closest_pair_p"] >= 1) & bool((evidence["supported"] & evidence["apart"]).any())
-
-
-def _closest_pair_p(components: Floats, clusters: Ints) -> float:
-    """This finds groups within groups, or along one line, where the largest gap stops at the main split."""
-    largest = 0.0
-    for first, second in combinations(range(clusters.max() + 1), 2):
-        both = (clusters == first) | (clusters == second)
-        if (largest := max(largest, apart_p(components[both], clusters[both] == first))) >= 1:
-            break
-    return largest

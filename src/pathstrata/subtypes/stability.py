@@ -8,7 +8,7 @@ from pathstrata.parallel import map_blocks
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.stats.consensus import cluster_stability, consensus_matrix, resample_clusters, sample_confidence
 from pathstrata.stats.kmeans import cluster_means, nearest_mean
-from pathstrata.stats.partitions import align_partition
+from pathstrata.stats.partitions import align_partition, merge_into
 from pathstrata.subtypes.discovery import Discovery, Stability
 from pathstrata.subtypes.space import Space, at_most
 
@@ -24,12 +24,21 @@ def measure_stability(discovery: Discovery, parameters: SubtypeParameters, rng: 
     """
     space = discovery.space
     partitions = {k: clusters[space.fitted] for k, clusters in discovery.partitions.items()}
-    trial = resample_clusters(space.gram, list(partitions), max(parameters.resamples // 10, _FEWEST_RESAMPLES), rng)
+
+    def resample(ks: list[int], count: int) -> dict[int, Ints]:
+        finer = discovery.merged_from
+        found = resample_clusters(space.gram, sorted({finer.get(k, k) for k in ks}), count, rng)
+        return {
+            k: np.array([merge_into(row, partitions[k]) for row in found[finer[k]]]) if k in finer else found[k]
+            for k in ks
+        }
+
+    trial = resample(list(partitions), max(parameters.resamples // 10, _FEWEST_RESAMPLES))
     by_k = pd.Series({k: cluster_stability(clusters, trial[k]).min() for k, clusters in partitions.items()})
     k = parameters.k or (
         discovery.found_k if discovery.found_k > 1 else int(by_k.index[by_k >= by_k.max() - _AS_STABLE][0])
     )
-    resampled = resample_clusters(space.gram, [k], parameters.resamples, rng)[k]
+    resampled = resample([k], parameters.resamples)[k]
     by_group = cluster_stability(partitions[k], resampled)
     by_k[k] = by_group.min()
 
@@ -47,7 +56,9 @@ def _assigned_confidence(space: Space, samples: Ints, clusters: Ints, resampled:
     """For samples that are in no subsample: how often the nearest centroid of one is the counterpart of their own."""
     fitted, own = space.points.take(space.fitted, axis=1), clusters[space.fitted]
     aligned = (np.where(found >= 0, align_partition(found, own), -1) for found in resampled)
-    means = np.stack([cluster_means(fitted, found).astype(fitted.dtype) for found in aligned], axis=1)
+    means = np.zeros((len(fitted), len(resampled), clusters.max() + 1), fitted.dtype)
+    for run, found in enumerate(aligned):
+        means[:, run, : found.max() + 1] = cluster_means(fitted, found)
 
     def kept(part: slice) -> Floats:
         nearest = nearest_mean(space.points.take(samples[part], axis=1), means)
