@@ -9,8 +9,6 @@ import pathstrata as ps
 from pathstrata.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from pathstrata.data.cohort import Cohort
 
 
@@ -92,14 +90,6 @@ def check_out_file(options: Namespace, *inputs: Path | str | None) -> None:
     read += [*(options.clinical or []), *(options.features or []), *(Path(path) for path in inputs if path)]
     if any(file.exists() and options.out.samefile(file) for file in map(file_of, read)):
         raise InputError(f"{options.out} is one of the inputs. Give --out another name.")
-
-
-def write_out_file(options: Namespace, table: "pd.DataFrame") -> None:
-    from pathstrata.io.output import output_file
-    from pathstrata.io.tables import write_table
-
-    with output_file(options.out, options.force) as path:
-        write_table(table, path)
 
 
 def read_with_reference(options: Namespace) -> "tuple[Cohort, Cohort | None]":

@@ -1,6 +1,7 @@
 """What the text in a table cell means."""
 
 import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -32,16 +33,18 @@ def as_text(value: object) -> str:
 
 def as_texts(column: "pd.Series[Any]") -> list[str]:
     """`as_text` of each cell, empty where it is missing."""
-    return ["" if absent else as_text(cell) for cell, absent in zip(column.tolist(), column.isna(), strict=True)]
+    cells = zip(column.tolist(), column.isna().tolist(), strict=True)
+    return [cell.strip() if type(cell) is str else "" if absent else as_text(cell) for cell, absent in cells]
 
 
 def as_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
     """Text labels, NaN where missing. Spellings that differ only in case become the commonest of them."""
-    cells = [np.nan if is_missing(cell) else " ".join(cell.split()) for cell in as_texts(column)]
-    text = pd.Series(cells, column.index, dtype=object, name=column.name)
-    counts = text.value_counts()
-    spelling = {label.casefold(): label for _, label in sorted(zip(counts, map(str, counts.index), strict=True))}
-    return text.map(lambda label: spelling[label.casefold()], na_action="ignore").astype(object)
+    texts, counts = as_texts(column), Counter[str]()
+    tidied = {text: " ".join(text.split()) for text in set(texts) if not is_missing(text)}
+    counts.update(tidied[text] for text in texts if text in tidied)
+    spelling = {label.casefold(): label for label in sorted(counts, key=lambda label: (counts[label], label))}
+    labels = {text: spelling[label.casefold()] for text, label in tidied.items()}
+    return pd.Series([labels.get(text, np.nan) for text in texts], column.index, dtype=object, name=column.name)
 
 
 def split_assignment(text: str, flag: str) -> tuple[str, str]:

@@ -228,6 +228,10 @@ class Cohort:
         """The same measurements with another clinical table, which has the same rows."""
         return self._changed(clinical=clinical)
 
+    def with_left_out(self, left_out: tuple[tuple[str, int], ...]) -> Self:
+        """The same data with another account of the samples that were left out."""
+        return self._changed(left_out=left_out)
+
     def read_with(self, options: Mapping[str, Any]) -> Self:
         """The same data, remembering the options of reading that give them."""
         return self._changed(origin=Origin.of(options, self.measurements, self.symbols, self.clinical))

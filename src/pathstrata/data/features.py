@@ -43,7 +43,7 @@ def feature_labels(features: pd.DataFrame, ids: pd.Index, what: str) -> pd.Index
         raise InputError(
             f"Cannot tell which column of {what} names the genes: {listing(rows.columns, 20)}. Call it 'symbol'."
         )
-    labels = [_genes_in(cell) for cell in as_texts(rows.iloc[:, position])]
+    labels = [cell if cell.isalnum() else _genes_in(cell) for cell in as_texts(rows.iloc[:, position])]
     for name, column in rows.items():
         if plain_name(name) in GENE_ID_COLUMNS:
             labels = _repaired(labels, column)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pathstrata.errors import InputError
 from pathstrata.io import binary, eisen, gdc, genepattern, geo
-from pathstrata.io.files import first_line, kind_of
+from pathstrata.io.files import checksum, first_line, kind_of
 from pathstrata.io.layout import find_layout
 from pathstrata.io.matrix import Matrix, read_matrix
 from pathstrata.io.notation import Decimal
@@ -18,6 +18,8 @@ _NOT_READ = {
     ".cel": "Turn raw arrays into a cohort with `pathstrata cel`.",
     ".gctx": "Convert it to GCT.",
 }
+
+_last_features: dict[tuple[str, str], pd.DataFrame] = {}
 
 
 def read_expression(path: Path, decimal: Decimal | None = None) -> Matrix:
@@ -56,6 +58,16 @@ def read_clinical(path: Path, decimal: Decimal | None = None) -> pd.DataFrame:
 
 
 def read_features(path: Path) -> pd.DataFrame:
+    """The cohorts of a study often have copies of one table, so the last one is kept. It must not be changed."""
+    key = checksum(path), path.name
+    if (table := _last_features.get(key)) is None:
+        table = _read_features(path)
+        _last_features.clear()
+        _last_features[key] = table
+    return table
+
+
+def _read_features(path: Path) -> pd.DataFrame:
     if _checked_kind(path) in binary.PARQUET:
         return binary.read_parquet(path)
     return geo.read_platform(path) if geo.is_platform(first_line(path)) else read_table(path, as_text=True)

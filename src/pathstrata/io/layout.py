@@ -45,6 +45,8 @@ def names_ids(name: str) -> bool:
 
 def is_remark(cells: list[str]) -> bool:
     """A comment, a footnote or a rule, among the rows of a table."""
+    if len(cells) > 1 and cells[1][:1].isalnum() and cells[0]:
+        return False
     filled = [cell for cell in cells if cell]
     if len(filled) == 1 and (cells[0].startswith(("#", "```")) or " " in cells[0]):
         return True

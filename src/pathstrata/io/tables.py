@@ -83,11 +83,15 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     compression: Any = {"method": "gzip", "mtime": 0, "compresslevel": 1} if path.suffix == ".gz" else None
     flat.to_csv(
         path,
-        sep="," if ".csv" in path.suffixes else "\t",
+        sep=delimiter_for(path),
         index=False,
         lineterminator="\n",
         compression=compression,
     )
+
+
+def delimiter_for(path: Path) -> str:
+    return "," if ".csv" in path.suffixes else "\t"
 
 
 def harmless(cell: object) -> object:

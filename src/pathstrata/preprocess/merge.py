@@ -12,6 +12,7 @@ from pathstrata.data.cells import as_labels
 from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
 from pathstrata.data.question import Names, as_names
 from pathstrata.errors import InputError, listing
+from pathstrata.parallel import map_blocks
 from pathstrata.parameters import Collapse, Scale
 from pathstrata.preprocess.checks import check_cohorts
 from pathstrata.preprocess.combat import combat
@@ -32,7 +33,13 @@ def common_genes(genes: Sequence[pd.Index], cohorts: Sequence[Cohort]) -> pd.Ind
 def shared_genes(tables: Sequence[pd.DataFrame], cohorts: Sequence[Cohort]) -> pd.DataFrame:
     """The cohorts' genes x samples tables side by side, on the genes that all of them have."""
     genes = common_genes([table.index[~empty_rows(table.to_numpy())] for table in tables], cohorts)
-    values = np.hstack([table.loc[genes].to_numpy() for table in tables])
+    rows = [table.index.get_indexer(genes) for table in tables]
+    values = np.empty((len(genes), sum(table.shape[1] for table in tables)))
+
+    def fill(some: slice) -> None:
+        values[some] = np.hstack([table.to_numpy()[own[some]] for table, own in zip(tables, rows, strict=True)])
+
+    map_blocks(fill, *values.shape)
     return pd.DataFrame(values, genes, pooled_ids(cohorts), copy=False)
 
 
@@ -65,7 +72,7 @@ def merge_cohorts(
         raise InputError(
             "There is nothing to merge. Give two or more cohorts, or name a column of batches with --batch."
         )
-    values = shared_genes([cohort.gene_values(collapse) for cohort in given], given)
+    values, findings = _checked_values(given, collapse)
 
     def pooled(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
         return pd.concat(parts, ignore_index=True).set_axis(values.columns)
@@ -95,10 +102,16 @@ def merge_cohorts(
         notes.append(
             f"{len(passed):,} genes do not vary in some batch and are uncorrected: {listing(passed, len(passed))}."
         )
-    notes += [finding.text for finding in check_cohorts(given)]
+    notes += findings
     scale: Scale = "log-ratio" if all(cohort.holds_ratios for cohort in given) else "log"
-    merged = Cohort(adjusted, clinical, name="merged", scale=scale, keep_symbols=True)
+    merged = Cohort(adjusted, clinical, name="merged", scale=scale, keep_symbols=True, copy=False)
     return merged.annotated(notes=notes)
+
+
+def _checked_values(cohorts: Sequence[Cohort], collapse: Collapse) -> tuple[pd.DataFrame, list[str]]:
+    cohorts = [cohort.annotated() for cohort in cohorts]  # so that their values by gene are freed afterwards
+    findings = [finding.text for finding in check_cohorts(cohorts)]
+    return shared_genes([cohort.gene_values(collapse) for cohort in cohorts], cohorts), findings
 
 
 def _clinical_part(cohort: Cohort, cohorts: Sequence[Cohort]) -> pd.DataFrame:

@@ -62,7 +62,9 @@ def add_axes(page: Page, result: SubtypeAnalysis, discovery: Discovery) -> None:
 
 def add_consensus(page: Page, result: SubtypeAnalysis, stability: Stability) -> None:
     table = strips(result, stability.shown)
-    together = pd.DataFrame(stability.consensus.astype(float).round(3), columns=table["sample"].tolist()).add_prefix("with: ")
+    together = pd.DataFrame(stability.consensus.astype(float).round(3), columns=table["sample"].tolist()).add_prefix(
+        "with: "
+    )
     caption = (
         f"How often each pair of samples clusters together, for {len(table):,} of {len(result.groups):,} samples. "
         "Outliers are left out."

@@ -15,9 +15,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> None:
+    from pathstrata.io.output import output_file
+    from pathstrata.io.tables import write_table
+
     files.check_out_file(given, given.model, Path(given.model, "model.json"))
     model = ps.load_model(given.model)
     cohort, reference = files.read_with_reference(given)
     table = model.predict(cohort, reference)
-    files.write_out_file(given, table)
+    with output_file(given.out, given.force) as path:
+        write_table(table, path)
     terminal.say(given, [*cohort.notes, *table.attrs["notes"], f"Predictions: {given.out}"])

@@ -28,6 +28,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> None:
+    from pathstrata.io.blocks import write_in_blocks
+    from pathstrata.io.output import output_file
     from pathstrata.preprocess.checks import check_cohorts
 
     files.check_out_file(given, given.gene_sets)
@@ -43,7 +45,8 @@ def run(given: Namespace) -> None:
         reference=reference.expression if reference else None,
     )
     dropped = scores.attrs.pop("dropped_sets")
-    files.write_out_file(given, scores)
+    with output_file(given.out, given.force) as path:
+        write_in_blocks(path, scores.index, scores.columns, scores.to_numpy().__getitem__, "pathway")
     lines = [*cohort.notes, *(finding.text for finding in check_cohorts([cohort]))]
     if dropped:
         lines.append(
