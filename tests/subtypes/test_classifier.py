@@ -107,3 +107,10 @@ def test_a_cohort_of_another_disease_is_not_classified(result):
 def test_training_samples_are_known_after_a_gene_filter_rounding_or_another_scale(result, change):
     assert result.model.was_trained_on(ps.Cohort(change(subtype_tables(0)[0]))).all()
     assert not result.model.was_trained_on(ps.Cohort(change(subtype_tables(1)[0]))).any()
+
+
+def test_a_cohort_too_small_to_find_the_subtypes_can_still_replicate_them():
+    cohort = ps.demo_cohort()
+    model = ps.find_subtypes(cohort.where("sex", "M"), "hallmark", null_sets=0, resamples=20).model
+    row = ps.validate_subtypes(model, cohort.where("sex", "F")).table.iloc[0]
+    assert (row["own_k"], row["verdict"]) == (1, "replicated")

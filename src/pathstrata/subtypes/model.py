@@ -22,6 +22,7 @@ from pathstrata.preprocess.quality import flag_samples
 
 UNCLASSIFIED = "unclassified"
 LEAST_CONFIDENCE = 0.8
+_AS_IN_TRAINING = "Genes are centred as in the training cohort."
 _LEAST_RESEMBLANCE = 0.35
 _SAMPLES_AT_ONCE = 256
 
@@ -88,7 +89,7 @@ class SubtypeModel(StoredModel):
         reference = None if reference is None else as_cohort(reference)
         values, notes = self.profiles(cohort, reference)
         found = self.assign(values)
-        if self._lacks_the_pattern(cohort, reference):
+        if _AS_IN_TRAINING not in notes and self._lacks_the_pattern(found, reference):
             found = replace(
                 found, reason=found.reason.mask(found.reason != "too few genes", "the cohort lacks these subtypes")
             )
@@ -114,7 +115,7 @@ class SubtypeModel(StoredModel):
         if self.k < 2:
             raise InputError("This model holds no subtypes, as the analysis found none. There is nothing to assign.")
         values = self._values(cohort)
-        centred, how = self.as_in_training(values), "Genes are centred as in the training cohort."
+        centred, how = self.as_in_training(values), _AS_IN_TRAINING
         if reference is not None or not self._is_at_training_level(centred):
             basis = reference or cohort
             if len(basis.samples) < FEWEST_TO_STANDARDISE:
@@ -123,18 +124,22 @@ class SubtypeModel(StoredModel):
                     f"{basis.name} {problem}has too few samples ({len(basis.samples)}) to centre on. Give --reference "
                     f"with {FEWEST_TO_STANDARDISE} or more samples measured in the same way."
                 )
-            own = pd.DataFrame(self._values(basis))
+            own = pd.DataFrame(values if reference is None else self._values(reference), copy=False)
             spread = (own.std(axis=1, ddof=0) / pd.Series(self._column("sd")).where(lambda sd: sd > 0)).median()
             centred = (values - own.mean(axis=1).to_numpy()[:, None]) * self._column("weight")[:, None] / (spread or 1)
             how = f"Genes are centred and scaled on {basis.name}, which presumes a mix of subtypes as in training."
         return centred, (coverage_note(cohort.name, int(np.sum(~empty_rows(centred))), len(self.genes)), how)
+
+    def centroids(self) -> Floats:
+        """Genes x subtypes, centred and weighted as the `profiles` are."""
+        return self._column("centroids") * self._column("weight")[:, None]
 
     def as_in_training(self, values: Floats) -> Floats:
         return np.asarray((values - self._column("level")[:, None]) * self._column("weight")[:, None])
 
     def assign(self, profiles: Floats) -> Assignment:
         """Each sample is judged by itself, on the genes that it has."""
-        distance, correlation = compare_with_centroids(profiles, self._centroids())
+        distance, correlation = compare_with_centroids(profiles, self.centroids())
         nearest = distance.argmin(axis=1)
         odds = np.exp((distance.min(axis=1, keepdims=True) - distance) / (2 * self.variance))
         probabilities = odds / odds.sum(axis=1, keepdims=True)
@@ -146,13 +151,10 @@ class SubtypeModel(StoredModel):
         }
         return Assignment(probabilities, nearest, own, pd.Series(np.select([*reasons.values()], [*reasons], "")))
 
-    def _lacks_the_pattern(self, cohort: Cohort, reference: Cohort | None) -> bool:
+    def _lacks_the_pattern(self, found: Assignment, reference: Cohort | None) -> bool:
         """Centring a cohort on itself puts any disease among the centroids, but does not make it resemble them."""
-        if reference is None and self._is_at_training_level(self.as_in_training(self._values(cohort))):
-            return False
-        basis = reference or cohort
-        resemblance = np.median(self.assign(self.profiles(basis, basis)[0]).correlation)
-        return bool(resemblance < _LEAST_RESEMBLANCE * self.usual_correlation)
+        basis = found if reference is None else self.assign(self.profiles(reference, reference)[0])
+        return bool(np.median(basis.correlation) < _LEAST_RESEMBLANCE * self.usual_correlation)
 
     def _values(self, cohort: Cohort) -> Floats:
         values = model_values(cohort.expression, [gene.gene for gene in self.genes])
@@ -162,11 +164,8 @@ class SubtypeModel(StoredModel):
     def _column(self, field: str) -> Floats:
         return np.array([getattr(gene, field) for gene in self.genes])
 
-    def _centroids(self) -> Floats:
-        return self._column("centroids") * self._column("weight")[:, None]
-
     def _is_at_training_level(self, profiles: Floats) -> bool:
-        centres = np.column_stack([self._centroids(), np.zeros(len(profiles))])
+        centres = np.column_stack([self.centroids(), np.zeros(len(profiles))])
         squared = compare_with_centroids(profiles, centres)[0].min(axis=1)
         distance = np.sqrt(np.maximum(squared, 0) / np.maximum(np.sum(~np.isnan(profiles), axis=0), 1))
         # One sample may be an unusual one; if most of a cohort are, it was measured differently.

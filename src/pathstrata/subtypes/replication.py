@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
@@ -13,8 +14,10 @@ from pathstrata.data.question import Question
 from pathstrata.data.stored import model_values
 from pathstrata.errors import InputError
 from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.stats.cluster_index import apart_p
 from pathstrata.stats.p_values import resampling_p
 from pathstrata.stats.partitions import best_overlaps, rand_index_of_codes
+from pathstrata.subtypes.apartness import APART_P
 from pathstrata.subtypes.clinical import known_labels
 from pathstrata.subtypes.discovery import Discovery, discover
 from pathstrata.subtypes.model import SubtypeModel
@@ -34,6 +37,7 @@ class CohortReplication:
     """The classifier's assignments, against a fresh clustering of the cohort on the model's genes.
 
     `ari` and its `p_value` compare the two. `subtypes` has each subtype's size and whether it is `recovered`.
+    `closest_pair_p` is the P that the two least distinct are one continuum, along the line between their centroids.
     """
 
     cohort: Cohort
@@ -42,6 +46,7 @@ class CohortReplication:
     fresh: Discovery
     ari: float
     p_value: float
+    closest_pair_p: float
     label_ari: float | None
     survival: tuple[GroupSurvival, ...]
 
@@ -51,11 +56,12 @@ class CohortReplication:
         recovered = self.subtypes["recovered"]
         if not recovered.any():
             return "not replicated"
-        if self.fresh.found_k == 1:
+        # The model names the lines to look along, so that test needs fewer samples than the cohort's own search.
+        apart = self.closest_pair_p <= APART_P
+        if self.fresh.found_k == 1 and not apart:
             return "continuum"
-        return (
-            "replicated" if recovered.all() and not cuts_a_group(self.fresh.evidence).get(len(recovered)) else "partly"
-        )
+        real_borders = apart or not cuts_a_group(self.fresh.evidence).get(len(recovered))
+        return "replicated" if recovered.all() and real_borders else "partly"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,6 +97,7 @@ class ReplicationAnalysis:
                 "subtypes_recovered": item.subtypes["recovered"].sum(),
                 "ari": item.ari,
                 "p_value": item.p_value,
+                "closest_pair_p": item.closest_pair_p,
                 "own_k": item.fresh.found_k,
             }
             for item in self.replications
@@ -124,7 +131,10 @@ def analyse_replication(
             label_ari = rand_index_of_codes(nearest, known.codes.astype(np.intp))
         covariates = pooled_covariates([cohort], adjust)
         survival = tuple(group_survival(e, classified, np.zeros_like(nearest), covariates) for e in endpoints_of(study))
-        replications.append(CohortReplication(cohort, assignments, subtypes, fresh, ari, p_value, label_ari, survival))
+        closest_p = _closest_pair_p(model, cohort, nearest)
+        replications.append(
+            CohortReplication(cohort, assignments, subtypes, fresh, ari, p_value, closest_p, label_ari, survival)
+        )
     exclusions = pd.DataFrame(excluded, columns=["cohort", "sample", "reason"])
     return ReplicationAnalysis(model, tuple(replications), labels, question, adjust, exclusions)
 
@@ -159,6 +169,16 @@ def _recover(model: SubtypeModel, cohort: Cohort) -> tuple[pd.DataFrame, pd.Data
         pd.RangeIndex(1, model.k + 1, name="subtype"),
     )
     return assignments.assign(fresh_cluster=clusters + 1), subtypes, fresh, ari, p_value
+
+
+def _closest_pair_p(model: SubtypeModel, cohort: Cohort, nearest: Ints) -> float:
+    profiles = model.profiles(cohort)[0]
+    # Products with the centroids; the difference of two is a position along the line between them.
+    products = np.nan_to_num(profiles, copy=False).T @ model.centroids()
+    present = np.flatnonzero(np.bincount(nearest[nearest >= 0]) >= SMALLEST_SUBTYPE)
+    pairs = ((one, other, np.isin(nearest, [one, other])) for one, other in combinations(present, 2))
+    tests = (apart_p((products[both, a] - products[both, b])[:, None], nearest[both] == a) for a, b, both in pairs)
+    return max(tests, default=1.0)
 
 
 def _codes(numbers: "pd.Series[int]") -> Ints:
