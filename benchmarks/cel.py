@@ -7,14 +7,12 @@ Each figure is of a whole process, start-up included. Prints Markdown tables.
 import argparse
 import os
 import struct
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import pathstrata, run
 
 from pathstrata.affy.cdf_format import read_layout
 from pathstrata.affy.cel_files import find_cel_files
@@ -25,31 +23,12 @@ CDF, PROBES = DATA / "chip/HG_U95A.derived.CDF.gz", DATA / "chip/HG-U95Av2_probe
 DISTINCT = 60  # further arrays are links to these, to spare the disk
 
 
-def run(*command, cache=""):
-    """Seconds, CPU seconds and peak MB. A small go-between starts the command, which would inherit our own peak."""
-    report = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr);"
-        "use = resource.getrusage(resource.RUSAGE_CHILDREN); print(use.ru_utime + use.ru_stime, use.ru_maxrss)"
-    )
-    start = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-S", "-c", report, *map(str, command)],
-        env=os.environ | {"PATHSTRATA_CACHE": str(cache)},
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        sys.exit(done.stderr)
-    cpu, kibibytes = map(float, done.stdout.split())
-    return time.perf_counter() - start, cpu, kibibytes * 1024 / 1e6
-
-
 def cel(work, files, *options, method="gcrma", cdf=CDF, probes=PROBES, cache="cache"):
     chip = ["--cdf", cdf]
     if method == "gcrma":
         chip += ["--probes", probes]
-    command = [sys.executable, "-m", "pathstrata", "cel", files, "--method", method, *chip, *options]
-    return run(*command, "--out", work / "out", "--force", cache=work / cache)
+    command = ["cel", files, "--method", method, *chip, *options]
+    return pathstrata(*command, "--out", work / "out", "--force", PATHSTRATA_CACHE=work / cache)
 
 
 def speed(work, repeats, jobs):

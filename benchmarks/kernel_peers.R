@@ -4,7 +4,7 @@ folder <- commandArgs(TRUE)[1]
 clinical <- read.csv(file.path(folder, "clinical.csv"))
 path <- file.path(folder, "expression.bin")
 by_gene <- matrix(readBin(path, "double", file.size(path) / 8), nrow = nrow(clinical))  # samples x genes
-y <- Surv(clinical$time, clinical$event)
+y <- Surv(clinical$os_months, clinical$os_event)
 control <- coxph.control()
 
 fit <- function(gene) {

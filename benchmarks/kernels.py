@@ -1,4 +1,4 @@
-"""Time the kernels beside their peers, on one simulated matrix of the signature paper's size.
+"""Time the kernels beside their peers, on a simulated matrix of the signature paper's size.
 
 Needs benchmarks/requirements.txt, and R with survival and sva. Prints a Markdown table.
 """
@@ -6,41 +6,17 @@ Needs benchmarks/requirements.txt, and R with survival and sva. Prints a Markdow
 import argparse
 import subprocess
 import tempfile
-import time
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 
 import gseapy
 import numpy as np
-import pandas as pd
 from inmoose.pycombat import pycombat_norm
 from joblib import cpu_count
+from simulation import Simulation
+from timing import header, row, timed, versions
 
 import pathstrata as ps
-
-
-def simulate(genes, samples, rng):
-    batch = rng.integers(13, size=samples)
-    shifts = rng.normal(0, 0.5, (genes, 13))[:, batch]
-    risk = rng.normal(size=samples)
-    values = rng.normal(7, 2, (genes, 1)) + shifts + rng.normal(size=(genes, samples))
-    values += np.outer(rng.normal(0, 0.3, genes), risk)
-    expression = pd.DataFrame(values, [f"G{n}" for n in range(genes)], [f"S{n}" for n in range(samples)])
-    due, censored = rng.exponential(60 * np.exp(-risk / 2)), rng.uniform(6, 150, samples)
-    clinical = pd.DataFrame({"time": np.ceil(np.minimum(due, censored)), "event": (due < censored) * 1, "batch": batch})
-    sizes = rng.lognormal(4, 0.8, 229).clip(10, 400).astype(int)
-    sets = {f"set{n}": rng.choice(expression.index, size, replace=False).tolist() for n, size in enumerate(sizes)}
-    return expression, clinical, sets
-
-
-def timed(work, repeats=1):
-    """The best time of the repeats, and the result."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), result
 
 
 def run_r(expression, clinical):
@@ -48,11 +24,8 @@ def run_r(expression, clinical):
         folder = Path(name)
         expression.to_numpy().tofile(folder / "expression.bin")
         clinical.to_csv(folder / "clinical.csv")
-        script = Path(__file__).with_name("kernel_peers.R")
-        output = subprocess.run(
-            ["Rscript", script, folder, str(cpu_count())], check=True, capture_output=True, text=True
-        )
-        print(output.stdout.splitlines()[-1])
+        command = ["Rscript", Path(__file__).with_name("kernel_peers.R"), folder, str(cpu_count())]
+        print(subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()[-1])
         lines = (line.split() for line in (folder / "seconds.txt").read_text().splitlines())
         return {step: (float(seconds), np.fromfile(folder / f"{step}.bin")) for step, seconds in lines}
 
@@ -63,45 +36,70 @@ def run_gseapy(function, expression, sets, **options):
     return seconds, table.loc[list(sets), expression.columns].to_numpy(float)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--genes", type=int, default=20_000)
-    parser.add_argument("--samples", type=int, default=1916)
-    parser.add_argument("--gsva", action="store_true", help="also time GSVA, which takes GSEApy many minutes")
-    size = parser.parse_args()
-    expression, clinical, sets = simulate(size.genes, size.samples, np.random.default_rng(2027))
-    time_, event, batch = clinical.to_numpy().T
-    print("; ".join(f"{name} {version(name)}" for name in ("pathstrata", "numpy", "numba", "gseapy", "inmoose")))
-
-    r = run_r(expression, clinical)
-    ssgsea = run_gseapy(gseapy.ssgsea, expression, sets, sample_norm_method="rank", no_plot=True)
-    inmoose = timed(lambda: np.asarray(pycombat_norm(expression, batch)), repeats=3)
-    sva = r["sva"][0], r["sva"][1].reshape(expression.shape, order="F")
-    speed_only = {"GSEApy ssGSEA": (ssgsea[0], None)}
-    kernels = {
-        "Cox screen": (
-            lambda: ps.cox_screen(expression, time_, event)["coef"],
-            {"loop over `coxph.fit`": r["cox_loop"], "the same, forked on all cores": r["cox_forked"]},
-        ),
-        "FAIME": (lambda: ps.score_pathways(expression, sets, "faime"), speed_only),
-        "ssGSEA": (lambda: ps.score_pathways(expression, sets, "ssgsea"), {"GSEApy ssGSEA": ssgsea}),
-        "singscore": (lambda: ps.score_pathways(expression, sets, "singscore"), speed_only),
-        "ComBat": (lambda: ps.combat(expression, batch), {"InMoose": inmoose, "sva": sva}),
+def kernels(expression, clinical, sets):
+    sets = ps.GeneSets(sets)
+    scores = {"FAIME": "faime", "ssGSEA": "ssgsea", "singscore": "singscore", "z-score": "zscore", "GSVA": "gsva"}
+    return {
+        "Cox screen": lambda: ps.cox_screen(expression, clinical["os_months"], clinical["os_event"])["coef"],
+        "ComBat": lambda: ps.combat(expression, clinical["batch"]),
+        **{name: partial(ps.score_pathways, expression, sets, method) for name, method in scores.items()},
     }
-    if size.gsva:
-        gsva = run_gseapy(gseapy.gsva, expression, sets)
-        kernels["GSVA"] = (lambda: ps.score_pathways(expression, sets, "gsva"), {"GSEApy GSVA": gsva})
-    print(f"\n| Kernel | One core, s | {cpu_count()} cores, s | Peer | Peer, s | Speed-up | Largest difference |")
-    print("|---|---|---|---|---|---|---|")
-    for name, (work, peers) in kernels.items():
+
+
+def peers(expression, clinical, sets):
+    """For each kernel, the time of each peer and its result, if that should equal ours."""
+    r, by_sample = run_r(expression, clinical), expression.to_numpy().T.copy()
+    ssgsea = run_gseapy(gseapy.ssgsea, expression, sets, sample_norm_method="rank", no_plot=True)
+    ranking = {"GSEApy ssGSEA": (ssgsea[0], None), "one argsort": (timed(lambda: np.argsort(by_sample), 3)[0], None)}
+    return {
+        "Cox screen": {"loop over `coxph.fit`": r["cox_loop"], "the same, forked": r["cox_forked"]},
+        "ComBat": {
+            "InMoose": timed(lambda: np.asarray(pycombat_norm(expression, list(clinical["batch"]))), 3),
+            "sva": (r["sva"][0], r["sva"][1].reshape(expression.shape, order="F")),
+        },
+        "FAIME": ranking,
+        "ssGSEA": ranking | {"GSEApy ssGSEA": ssgsea},
+        "singscore": ranking,
+        "GSVA": {"GSEApy GSVA": run_gseapy(gseapy.gsva, expression, sets)},
+    }
+
+
+def beside_peers(simulation):
+    tables = *simulation.pooled(), simulation.gene_sets(229)
+    others, ours = peers(*tables), kernels(*tables)
+    header("Kernel", "One core, s", f"{cpu_count()} cores, s", "Peer", "Peer, s", "Speed-up", "Largest difference")
+    for name, own in others.items():
+        repeats = 1 if name == "GSVA" else 5
+        ps.score_pathways(tables[0].iloc[:, :9], tables[2], "gsva")  # compiles it
         with ps.use_jobs(1):
-            one_core, _ = timed(work, repeats=3)
-        seconds, ours = timed(work, repeats=3)
-        for peer, (peer_seconds, theirs) in peers.items():
-            gap = "" if theirs is None else f"{np.abs(ours.to_numpy() - theirs).max():.0e}"
-            times = f"{one_core:.2f} | {seconds:.2f} | {peer} | {peer_seconds:.1f}"
-            print(f"| {name} | {times} | {peer_seconds / seconds:.1f}x | {gap} |", flush=True)
+            one_core, _ = timed(ours[name], repeats)
+        seconds, result = timed(ours[name], repeats)
+        for peer, (their_seconds, theirs) in own.items():
+            gap = "" if theirs is None else f"{np.abs(result.to_numpy() - theirs).max():.0e}"
+            row(name, one_core, seconds, peer, their_seconds, f"{their_seconds / seconds:.1f}x", gap)
+
+
+def other_inputs(samples):
+    times = {}
+    for rough in (False, True):
+        simulation = Simulation(samples, rough=rough)
+        tables = simulation.pooled()
+        for count in (229, 10_000):
+            work = kernels(*tables, simulation.gene_sets(count))
+            column = f"{'Gaps and ties' if rough else 'Complete'}, {count:,} sets"
+            times[column] = {name: timed(each, 1 if name == "GSVA" else 2)[0] for name, each in work.items()}
+        del tables, work
+    header(f"Seconds at {samples:,} samples", *times)
+    for name in times[column]:
+        row(name, *(each[name] for each in times.values()))
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--samples", type=int, default=1916)
+    parser.add_argument("--no-peers", action="store_true", help="GSEApy alone takes many minutes")
+    given = parser.parse_args()
+    versions("pathstrata", "numpy", "numba", "gseapy", "inmoose")
+    if not given.no_peers:
+        beside_peers(Simulation(given.samples))
+    other_inputs(given.samples)

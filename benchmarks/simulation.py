@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 import pathstrata as ps
+from pathstrata.data.genes import current_symbol
 
 MODULES = 40
 
@@ -23,13 +24,12 @@ class Simulation:
     cohorts: int = 13
     rough: bool = False
     seed: int = 2027
+    first_cohort: int = 0  # further cohorts of the same disease start at another number
 
     @cached_property
     def symbols(self):
         """Real symbols, so that the built-in gene sets and signatures apply."""
-        known = sorted(
-            {gene for name in ("reactome", "hallmark") for s in ps.read_gene_sets(name).values() for gene in s}
-        )
+        known = sorted({current_symbol(gene) for genes in ps.read_gene_sets().values() for gene in genes} - {None})
         names = np.array([*known, *(f"NOVEL{n}" for n in range(self.genes))][: max(self.genes, len(known))], object)
         return self._rng(0).permutation(names)[: self.genes]
 
@@ -49,8 +49,10 @@ class Simulation:
         loading = (rng.normal(0.4, 0.4, self.genes) * (rng.random(self.genes) < 0.5))[gene, None]
         centres = rng.normal(0, 1.5, (MODULES, 3)) * (np.arange(MODULES) >= MODULES - 10)[:, None]
         ids = self.symbols if self.features == self.genes else [f"{n}_at" for n in range(self.features)]
+        rng = self._rng(3 + self.first_cohort)
         shares = rng.lognormal(0, 0.5, self.cohorts)
-        for number, size in enumerate(np.diff(np.rint(np.cumsum([0, *shares]) / shares.sum() * self.samples))):
+        sizes = np.diff(np.rint(np.cumsum([0, *shares]) / shares.sum() * self.samples))
+        for number, size in enumerate(sizes, self.first_cohort):
             subtype = rng.choice(3, int(size), p=[0.5, 0.3, 0.2])
             activity = rng.normal(size=(MODULES, len(subtype))) * np.where(centres[:, :1], 0.5, 1) + centres[:, subtype]
             values = rng.normal(size=(self.features, len(subtype)))
