@@ -62,3 +62,4 @@ def add_checklist(page: Page, guideline: Guideline, answers: Mapping[str, Answer
     )
     caption = f"{title} ({source}), with its numbering. The items are paraphrased: submit the journal's own form."
     page.checklist(f"{guideline}_checklist", table, caption, open_rows)
+    page.notes([dict(packaged_table("references").to_numpy())[source]])

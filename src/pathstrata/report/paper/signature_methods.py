@@ -150,6 +150,7 @@ def score_and_groups(result: ValidationAnalysis) -> str:
         "The score was the weighted mean of the genes, each standardised with its training mean and SD.",
         groups,
         "Any cohort measured unlike the training data served as its own reference for groups and risks.",
+        model.target and "There, the cut-off was placed by fitting a mixture of two classes to its unlabelled scores.",
     )
 
 
