@@ -2,6 +2,7 @@ import pytest
 from support import SETS, outcome_cohort, quick_signature, subtype_tables
 
 import pathstrata as ps
+from pathstrata.report.signature_conclusions import signature_caveats
 
 QUICK = {"resamples": 20, "null_draws": 99, "max_k": 4, "null_sets": 0}
 
@@ -33,8 +34,19 @@ def test_a_failed_validation_is_in_the_headline():
     assert grade(result) == "weak"
 
 
+def test_a_model_without_a_record_of_its_training_is_not_taken_to_be_independent(signature, tmp_path):
+    def caveats(model):
+        result = ps.validate(model, outcome_cohort(1), survival="os", random_signatures=0)
+        return " ".join(signature_caveats(result))
+
+    signature.model.weights.to_csv(tmp_path / "weights.csv", index_label="gene")
+    assert "does not record its training" in caveats(tmp_path / "weights.csv")
+    assert "does not record its training" not in caveats(signature.model)
+
+
 def test_noise_gives_no_evidence():
     assert grade(quick_signature(outcome_cohort(0, effect=0), survival="os")) == "none"
+    assert grade(ps.find_subtypes(outcome_cohort(0), SETS, **QUICK)) == "none"
 
 
 def test_subtypes_are_graded_by_their_test_their_design_and_their_replication():

@@ -51,6 +51,12 @@ def signature_caveats(result: ValidationAnalysis) -> list[str]:
     if result.model.genes:
         caveats += list(dict.fromkeys(caveat for evaluation in result.evaluations for caveat in evaluation.caveats))
         caveats += _miscalibration(result) + _changing_hazards(result)
+        if result.pooled and not result.model.training_samples:
+            caveats.insert(
+                0,
+                "This model does not record its training samples. Check that none of these cohorts helped to make it, "
+                "or this is no validation.",
+            )
         if result.model.standardise == "cohort":
             general.append(
                 "Genes are standardised within each cohort, so a score and its group depend on who else is in it."

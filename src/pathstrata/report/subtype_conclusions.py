@@ -50,11 +50,8 @@ def subtype_conclusion(result: SubtypeAnalysis) -> list[str]:
     noun = group_noun(result)
     sentences = _found(result, result.discovery) if result.discovery else _voted(result)
     followed = _followed(result)
-    if result.is_cut:
-        sentences[1:1] = followed
-    else:
-        sentences[0] += " They may be a batch effect." * _may_be_batch(result)
-        sentences.insert(1, _strength(result, followed))
+    sentences[0] += " They may be a batch effect." * (not result.is_cut and _may_be_batch(result))
+    sentences.insert(1, _strength(result, followed))
     if result.batch:
         sentences.append(
             f"The samples were first centred within each value of {result.batch}, as batches. Biology that coincides "
@@ -99,6 +96,9 @@ def _strength(result: SubtypeAnalysis, followed: list[str]) -> str:
             "This method splits any data into as many groups as it is told to, and does not test that they are real."
         )
         return strength("not tested", " ".join([untested, *followed]))
+    if result.is_cut:
+        unshown = "No split is more distinct than a cut through a continuum would be. Rare subtypes can be missed."
+        return strength("none", " ".join([unshown, *followed]))
     if not _is_supported(result.discovery, result.k):
         return strength("none", " ".join([f"The data do not bear out {result.k} groups.", *followed]))
     doubts = {
@@ -164,7 +164,7 @@ def _found(result: SubtypeAnalysis, discovery: Discovery) -> list[str]:
     samples, evidence = f"{len(result.assignments):,} samples", discovery.evidence
     if result.is_cut:
         return [
-            f"No subtypes: the {samples} form no groups more distinct than cuts through a continuum would be.",
+            f"No subtypes: the {samples} do not fall into clearly distinct groups.",
             *_main_axis(result, discovery),
             f"The most stable cut has {result.groups.max()} parts {_sizes(result)}. They are not subtypes.",
         ]
@@ -226,7 +226,7 @@ def _evidence_caveats(result: SubtypeAnalysis, discovery: Discovery) -> list[str
         caveats.append("With so few samples, only very distinct subtypes could have been found.")
     elif k == 1 and (evidence["cloud_p"] <= result.parameters.groups_p).any():
         caveats.append(
-            "The samples are not one Gaussian cloud, but skew or a gradient can do as much. Subtypes that overlap "
+            "The samples have some structure, but no more than a smooth gradient would give. Subtypes that overlap "
             "widely cannot be ruled out." + " --k makes them on request." * result.is_cut
         )
     if 1 < k == result.k and not evidence["apart"][k]:
