@@ -7,7 +7,7 @@ from pathstrata.report.drawing import Image
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    """The command, in a folder with the cohorts a and b and the gene sets sets.gmt. It draws no figure, to save time."""
+    """The command, in a folder with the cohorts a and b and the gene sets sets.gmt. No figure is drawn."""
     monkeypatch.setattr("pathstrata.report.page.render", lambda *_: Image("", 1))
     monkeypatch.chdir(tmp_path)
     for seed, name in enumerate("ab"):

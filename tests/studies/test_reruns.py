@@ -169,3 +169,10 @@ def test_arrays_are_processed_again_unless_a_table_was_in_memory(run, tmp_path):
     synthetic.write_arrays(tmp_path / "arrays", {"w": synthetic.scan(4)})
     with pytest.raises(ps.InputError, match=r"has changed.*arrays: w"):
         ps.run_study("out", "changed")
+
+
+def test_a_study_replaces_a_result_that_a_command_left_in_a_subfolder(run):
+    ps.write_cohort(ps.read_cohort("b"), "out/copy")
+    name = study(f'{EXPORT}analyses.more.type = "export"')
+    assert (run(f"run {name} --out out"), run(f"run {name} --out out --force")) == (2, 0)
+    assert_same_tables("out/copy", "out/more")

@@ -16,7 +16,9 @@ _SECONDS_BETWEEN_LINES = 5
 
 def say(options: Namespace, lines: Iterable[object]) -> None:
     if not options.quiet:
-        print(*lines, sep="\n", flush=True)
+        # A cohort's name may have letters that a log file's encoding lacks.
+        encoding = sys.stdout.encoding or "utf-8"
+        print("\n".join(map(str, lines)).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Writing results so that they appear whole or not at all, and never at the cost of the user's own files."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,14 +21,20 @@ def check_folder(folder: Path, force: bool, inputs: Iterable[Path] = ()) -> None
         raise InputError(f"{folder} is a file. Give --out a folder.")
     with writing(folder):
         recover(folder)
+        nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise InputError(
+                f"Cannot write {folder}: {nearest} is no folder that you may write in. Give another --out."
+            )
         earlier = earlier_files(folder)
     if earlier and not force:
         raise InputError(f"{folder} holds an earlier result. Replace it with --force, or choose another folder.")
-    if STUDY_FILE in earlier and _summary_in(folder).get("study_sha256") != checksum(folder / STUDY_FILE):
-        raise InputError(
-            f"{folder / STUDY_FILE} has been edited, and replacing the result would lose that. Give it another name, "
-            "or choose another folder."
-        )
+    for study in (folder / name for name in earlier if Path(name).name == STUDY_FILE):
+        if _summary_in(study.parent).get("study_sha256") != checksum(study):
+            raise InputError(
+                f"{study} has been edited, and replacing the result would lose that. Give it another name, or choose "
+                "another folder."
+            )
     _refuse_foreign(folder, [SUMMARY, STUDY_FILE], earlier)
     replaced = {(folder / name).resolve() for name in earlier}
     if lost := [path for path in inputs if file_of(path).resolve() in replaced]:
@@ -65,8 +72,11 @@ def output_folder(folder: Path, force: bool, inputs: Iterable[Path] = ()) -> Ite
         if not existed:
             staged.rename(folder)
             return
-        check_folder(folder, force)  # another run may have finished meanwhile
-        files, earlier = files_in(staged), earlier_files(folder)
+        files = files_in(staged)
+        parts = [Path(name).parent for name in files if Path(name).name == SUMMARY]
+        for part in parts:
+            check_folder(folder / part, force)  # another run may have finished meanwhile
+        earlier = sorted({(part / name).as_posix() for part in parts for name in earlier_files(folder / part)})
         _refuse_foreign(folder, files, earlier)
         # Summaries leave first and arrive last, so that a folder that has one is whole.
         exchange(scratch, sorted(earlier, key=_arrival, reverse=True), sorted(files, key=_arrival))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pathstrata.data.cohort import Cohorts, as_cohorts
+from pathstrata.data.cohort import Cohorts
 from pathstrata.data.question import Names, Question, as_names
 from pathstrata.parallel import use_jobs
 from pathstrata.report.subtype_verdicts import replication_conclusion
@@ -14,7 +14,7 @@ from pathstrata.subtypes.model import SubtypeModel
 from pathstrata.subtypes.replication import ReplicationAnalysis, analyse_replication
 from pathstrata.workflows.provenance import provenance
 from pathstrata.workflows.results import Result
-from pathstrata.workflows.studies.recipe import recipe_of
+from pathstrata.workflows.studies.recipe import as_recorded, recipe_of
 from pathstrata.workflows.subtypes import survival_summary
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def validate_subtypes(
 ) -> Replication:
     """Say whether a model's subtypes are found again in each cohort, and compare them with `labels` and `survival`."""
     question = Question.of(survival, None, event_value) if survival else None
-    given, covariates = as_cohorts(cohorts), as_names(adjust)
+    given, covariates = as_recorded(cohorts), as_names(adjust)
     with use_jobs(jobs):
         recipe = recipe_of("validate", given, question=question, labels=labels, adjust=covariates)
         return Replication(**vars(analyse_replication(model, given, labels, question, covariates)), recipe=recipe)

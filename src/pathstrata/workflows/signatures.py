@@ -23,7 +23,7 @@ from pathstrata.workflows.models import Model, load_model
 from pathstrata.workflows.provenance import provenance
 from pathstrata.workflows.reading import PathLike, as_gene_sets
 from pathstrata.workflows.results import Result
-from pathstrata.workflows.studies.recipe import recipe_of
+from pathstrata.workflows.studies.recipe import as_recorded, recipe_of
 
 if TYPE_CHECKING:
     from pathstrata.report.page import Page
@@ -124,7 +124,7 @@ def find_signature(
     question = Question.of(survival, class_, event_value)
     settings = (DiagnosisParameters if question.target else SignatureParameters).resolve(preset, **parameters)
     training = as_cohorts(cohorts)
-    everything = as_cohorts([*training, *([validate] if isinstance(validate, Cohort) else validate)])
+    everything = as_recorded([*training, *([validate] if isinstance(validate, Cohort) else validate)])
     sets, others = as_gene_sets(gene_sets), _signatures(compare)
     training, aside, covariates = everything[: len(training)], everything[len(training) :], as_names(adjust)
     with use_jobs(jobs):
@@ -178,7 +178,7 @@ def validate(
     if not survival and class_ is None:
         survival, class_ = loaded.survival[:1], loaded.target
     question = Question.of(survival, class_, event_value)
-    given, covariates, others = as_cohorts(cohorts), as_names(adjust), _signatures(compare)
+    given, covariates, others = as_recorded(cohorts), as_names(adjust), _signatures(compare)
     with use_jobs(jobs):
         recipe = recipe_of(
             "validate",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pathstrata.data.cohort import Cohorts, as_cohorts
+from pathstrata.data.cohort import Cohorts
 from pathstrata.data.gene_sets import SetsLike
 from pathstrata.data.question import Names, Question, as_names
 from pathstrata.parallel import use_jobs
@@ -18,7 +18,7 @@ from pathstrata.subtypes.survival import GroupSurvival
 from pathstrata.workflows.provenance import provenance
 from pathstrata.workflows.reading import PathLike, as_gene_sets
 from pathstrata.workflows.results import Result
-from pathstrata.workflows.studies.recipe import recipe_of
+from pathstrata.workflows.studies.recipe import as_recorded, recipe_of
 
 if TYPE_CHECKING:
     from pathstrata.report.page import Page
@@ -106,7 +106,7 @@ def find_subtypes(
     """
     settings = SubtypeParameters.resolve(preset, **parameters)
     question = Question.of(survival, None, event_value) if survival else None
-    given, sets, covariates = as_cohorts(cohorts), as_gene_sets(gene_sets), as_names(adjust)
+    given, sets, covariates = as_recorded(cohorts), as_gene_sets(gene_sets), as_names(adjust)
     with use_jobs(jobs):
         recipe = recipe_of(
             "subtypes", given, question=question, gene_sets=sets, parameters=settings, labels=labels, adjust=covariates

@@ -5,7 +5,7 @@ from typing import Any
 
 from pathstrata.data.cohort import Cohort
 from pathstrata.errors import InputError, listing
-from pathstrata.workflows.filters import filtered
+from pathstrata.workflows.filters import filtered, listed_samples
 from pathstrata.workflows.reading import anchored, read_source
 from pathstrata.workflows.studies.columns import (
     endpoint_table,
@@ -41,7 +41,7 @@ def prepare_cohort(name: str, entry: CohortEntry, supplied: Cohort | None, mista
             [cohort] = filtered([cohort], label, wanted, [whole])
     if entry.samples:
         with mistakes.at(*key, "samples"):
-            cohort = _listed_samples(cohort, entry.samples)
+            cohort = listed_samples(cohort, entry.samples)
     endpoints = {}
     for label, endpoint in entry.endpoints.items():
         if has_columns(whole, endpoint, (*key, "endpoints", label), mistakes):
@@ -95,15 +95,3 @@ def _supplied(name: str, entry: CohortEntry, cohort: Cohort | None) -> Cohort:
             "differ. Supply that one, or analyse this one afresh."
         )
     return cohort.annotated(name=name)
-
-
-def _listed_samples(cohort: Cohort, samples: list[str]) -> Cohort:
-    if absent := [sample for sample in samples if sample not in cohort.samples]:
-        raise InputError(
-            f"{cohort.name}, as filtered, has no sample {listing(absent)}. Choose from: {listing(cohort.samples)}."
-        )
-    kept = cohort.subset(list(dict.fromkeys(samples)))
-    return kept.annotated(
-        notes=[f"Kept the {len(kept.samples):,} listed of {len(cohort.samples):,} samples."],
-        left_out=[("not among the listed samples", len(cohort.samples) - len(kept.samples))],
-    )

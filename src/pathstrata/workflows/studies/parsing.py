@@ -159,7 +159,7 @@ def _checked(
                 known = _keys(kind, place[:-1]) + [*other_keys] * (len(place) == 1)
                 text = f"Unknown key.{suggestion(place[-1], known) or f' Choose from: {listing(known, 60)}.'}"
             elif place == ("format_version",):
-                text = f"Begin the file with the line: format_version = {FORMAT_VERSION}"
+                text = f"Begin the file with this line, without quotes: format_version = {FORMAT_VERSION}"
             elif problem["type"] == "value_error":
                 text = str(problem["ctx"]["error"])
             else:

@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from pathstrata.data.cells import has_value
-from pathstrata.data.cohort import Cohort
+from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
 from pathstrata.data.gene_sets import GeneSets
+from pathstrata.data.origin import Origin
 from pathstrata.data.question import Question
 from pathstrata.data.stored import StoredModel
 from pathstrata.io.files import checksum, file_of
 from pathstrata.io.output import STUDY_FILE
 from pathstrata.parameters import Parameters
+from pathstrata.workflows.filters import listed_samples
 from pathstrata.workflows.reading import source_files
 
 FORMAT_VERSION = 1
@@ -51,6 +53,17 @@ class Recipe:
         analysis["recorded"] = {"sha256": {**self.checksums, **{k: checksum(staged / f) for k, f in copies.items()}}}
         write_study(staged, folder, self.cohorts, {analysis["type"]: analysis})
         return analysis
+
+
+def as_recorded(cohorts: Cohorts) -> list[Cohort]:
+    """`as_cohorts`, with the samples that `where` and `subset` took out accounted for as the study file has it."""
+    given = as_cohorts(cohorts)
+    for number, cohort in enumerate(given):
+        origin = cohort.origin
+        if origin and (origin.filters or len(cohort.samples) < len(origin.clinical)) and cohort.is_as_read():
+            again = listed_samples(_filtered_again(origin), list(cohort.samples))
+            given[number] = cohort.with_left_out(again.left_out)
+    return given
 
 
 def recipe_of(
@@ -118,11 +131,16 @@ def release() -> str:
 def _cohort_table(cohort: Cohort) -> dict[str, Any]:
     if cohort.origin is None or not cohort.is_as_read():
         return {"in_memory": cohort.fingerprint()}
-    rows = cohort.origin.clinical
-    for column, values in cohort.origin.filters.items():
-        rows = rows[np.any([has_value(rows[column], value) for value in values], axis=0)]
-    samples = None if rows.index.equals(cohort.samples) else list(cohort.samples)
+    samples = None if _filtered_again(cohort.origin).samples.equals(cohort.samples) else list(cohort.samples)
     return {**cohort.origin.options, "where": cohort.origin.filters, "samples": samples, "recorded": recorded(cohort)}
+
+
+def _filtered_again(origin: Origin) -> Cohort:
+    """A stand-in without measurements for the cohort as a rerun will filter it."""
+    cohort = Cohort(pd.DataFrame(0.0, ["none"], origin.clinical.index), scale="log").with_clinical(origin.clinical)
+    for column, values in origin.filters.items():
+        cohort = cohort.where(column, values)
+    return cohort
 
 
 def _plain(value: Any, folder: Path) -> Any:
