@@ -1,5 +1,6 @@
 """The study file in an output folder gives the same tables, or stops and says why it cannot."""
 
+import pickle
 import tomllib
 from pathlib import Path
 
@@ -38,7 +39,7 @@ def test_a_result_saved_in_python_is_run_again_whatever_the_defaults_become(run,
     options = {"validate": second.subset(second.samples[:9:-1]), "compare": rival, "preset": "paper", "gene_p": 0.5}
     result = ps.find_signature(first, SETS, class_=("group", "case"), pathway_p=0.5, **options, **QUICK)
     monkeypatch.chdir("a")
-    result.save("../out")
+    pickle.loads(pickle.dumps(result)).save("../out")
     recorded = tomllib.loads(Path("../out/study.toml").read_text())["analyses"]["signature"]
     assert set(ps.SignatureParameters.model_fields) <= set(recorded)
     monkeypatch.setitem(type(result.parameters).PAPER, "weights", "ridge")

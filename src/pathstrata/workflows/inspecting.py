@@ -18,7 +18,6 @@ from pathstrata.errors import InputError, listing
 from pathstrata.parameters import DEFAULT_GENE_SETS, DEFAULT_MIN_SIZE
 from pathstrata.preprocess.checks import Finding, check_cohorts
 from pathstrata.preprocess.patients import screen_samples
-from pathstrata.stats.kaplan_meier import kaplan_meier
 from pathstrata.workflows.provenance import as_json
 from pathstrata.workflows.reading import PathLike, as_gene_sets
 
@@ -108,7 +107,7 @@ def _identifier_type(ids: pd.Index) -> str:
 
 
 def _endpoint_facts(cohort: Cohort, name: str, event_value: object) -> dict[str, Any]:
-    """Of the samples that an analysis would use. Median follow-up is the reverse Kaplan-Meier estimate."""
+    """Of the samples that an analysis would use."""
     try:
         endpoint = read_endpoint(cohort, name, event_value)
     except InputError as error:
@@ -116,12 +115,11 @@ def _endpoint_facts(cohort: Cohort, name: str, event_value: object) -> dict[str,
     counted = (screen_samples([cohort], [[endpoint]], for_signature=False)[0]["reason"] == "").to_numpy()
     known = ~np.isnan(endpoint.time)
     used = endpoint.take(counted & known)
-    curve = kaplan_meier(used.time, 1 - used.event)
     return {
         "name": name,
         "patients": len(used.time),
         "events": used.events,
-        "median_follow_up": curve.loc[curve["survival"] <= 0.5 + 1e-12, "time"].min(),
+        "median_follow_up": used.median_follow_up,
         "unit": endpoint.unit,
         "left_out": int(np.sum(known & ~counted)),
     }

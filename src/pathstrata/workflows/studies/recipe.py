@@ -89,7 +89,11 @@ def recipe_of(
     if gene_sets is not None and gene_sets.origin:
         analysis["gene_sets"], checksums["gene_sets"] = gene_sets.origin, gene_sets.checksum or ""
     elif gene_sets is not None:
-        analysis["gene_sets"] = {"name": gene_sets.name, "sets": {**gene_sets}, "descriptions": gene_sets.descriptions}
+        analysis["gene_sets"] = {
+            "name": gene_sets.name,
+            "sets": {**gene_sets},
+            "descriptions": {**gene_sets.descriptions},
+        }
     analysis |= parameter_table(parameters) if parameters else {}
     role = "validation" if kind == "validate" else "training"
     tables = {cohort.name: {"role": role, **_cohort_table(cohort)} for cohort in cohorts}
