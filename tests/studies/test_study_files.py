@@ -188,17 +188,21 @@ columns.age = "Altr"
 where.Dx = "Cb"
 endpoints.os = { time = "Follow-up: all", event = "Status", event_value = [2, 3] }
 endpoints.rfs = { time = "os_days", event = "Status", event_value = 9 }
+endpoints.os_months = { time = "os_days", event = "Status", event_value = [2, 3] }
 [analyses]
 one = { type = "subtypes", labels = "grup" }
 two = { type = "signature", cohorts = "a", survival = "dss", adjust = "stag", stratify = "arm" }
 three = { type = "signature", cohorts = "a", class = { group = "cases" }, compare = "one" }
 four = { type = "validate", cohorts = "a", model = "one", class = "group=case", where.stage = "V" }
+five = { type = "fetch", name = "nonsense" }
 """)
     expected = {
         "cohorts.bad.columns.age": "Did you mean 'Alter'?",
         "cohorts.bad.where.Dx": "Choose from: Be, Ca, Ko",
         "cohorts.bad.endpoints.os": "tells no unit",
         "cohorts.bad.endpoints.rfs.event_value": "Choose from: 1, 2, 3",
+        "cohorts.bad.endpoints.os_months": "cannot hold a unit",
+        "analyses.five.name": "Cannot fetch",
         "analyses.one.labels": "Did you mean 'group'?",
         "analyses.two.survival": "[cohorts.a.endpoints.dss]",
         "analyses.two.adjust": "Did you mean 'stage'?",

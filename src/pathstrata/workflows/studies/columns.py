@@ -63,7 +63,10 @@ def endpoint_table(cohort: Cohort, name: str, entry: EndpointEntry) -> dict[str,
     if not endpoint.in_years:
         raise InputError(f'The name {entry.time!r} tells no unit. Add unit = "days", "weeks", "months" or "years".')
     columns = {f"{name}_years": endpoint.time, f"{name}_event": endpoint.event}
-    return {label: pd.Series(values, cohort.samples) for label, values in columns.items()}
+    table = pd.DataFrame(columns, cohort.samples)
+    if not read_endpoint(cohort.with_clinical(table), name).in_years:
+        raise InputError("The name of an endpoint cannot hold a unit of time. Give another, such as os.")
+    return {label: table[label] for label in columns}
 
 
 def with_endpoints(cohort: Cohort, tables: Mapping[str, Mapping[str, "pd.Series[Any]"]], entry: CohortEntry) -> Cohort:

@@ -9,12 +9,14 @@ from pathstrata.data.gene_sets import GeneSets
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import checksum
 from pathstrata.signatures.model import SignatureModel
+from pathstrata.workflows.fetching import download_of
 from pathstrata.workflows.models import Model, load_model, model_file
 from pathstrata.workflows.reading import Source, read_located_sets
 from pathstrata.workflows.studies.cohorts import prepare_cohort, require_unchanged
 from pathstrata.workflows.studies.entries import (
     Analysis,
     CelEntry,
+    FetchEntry,
     Judging,
     ListedSets,
     OnCohorts,
@@ -41,7 +43,7 @@ def gather(plan: Plan, supplied: Mapping[str, Cohort]) -> Inputs:
         raise InputError(f"{plan.file} has no in_memory cohort {listing(unwanted)}. Supply only those.")
     mistakes, inputs = Mistakes(plan.file), Inputs()
     for name in plan.analyses:
-        _read_sets_and_models(plan, name, inputs, mistakes)
+        _read_own_inputs(plan, name, inputs, mistakes)
     entries = {name: entry for name, entry in plan.analyses.items() if isinstance(entry, OnCohorts)}
     for name in dict.fromkeys(cohort for entry in entries.values() for cohort in entry.every_cohort):
         if cohort := prepare_cohort(name, plan.cohorts[name], supplied.get(name), mistakes):
@@ -60,7 +62,7 @@ def model_sources(entry: Analysis) -> dict[str, Source]:
     return {**own, **{f"compare {number}": source for number, source in rivals}}
 
 
-def _read_sets_and_models(plan: Plan, name: str, inputs: Inputs, mistakes: Mistakes) -> None:
+def _read_own_inputs(plan: Plan, name: str, inputs: Inputs, mistakes: Mistakes) -> None:
     entry, key, before = plan.analyses[name], ("analyses", name), len(mistakes.found)
     found: dict[str, str] = {}
     if isinstance(entry, CelEntry) and entry.in_memory:
@@ -69,6 +71,9 @@ def _read_sets_and_models(plan: Plan, name: str, inputs: Inputs, mistakes: Mista
             f"The {listing(entry.in_memory)} table was given in memory, so no file holds it. Save it, and put "
             f'{entry.in_memory[0]} = "FILE" in place of this key.',
         )
+    if isinstance(entry, FetchEntry):
+        with mistakes.at(*key, "name"):
+            download_of(entry.name, entry.raw, entry.release)  # which downloads nothing yet
     if isinstance(entry, SubtypesEntry | SignatureEntry) and (sets := entry.gene_sets):
         with mistakes.at(*key, "gene_sets"):
             if isinstance(sets, ListedSets):

@@ -16,7 +16,7 @@ from pathstrata.workflows.models import BUILT_IN_MODELS
 from pathstrata.workflows.studies.entries import ANALYSES, Analysis, CohortEntry, Heading, OnCohorts, SignatureEntry
 from pathstrata.workflows.studies.mistakes import Mistakes
 from pathstrata.workflows.studies.recipe import AUTOMATIC, FORMAT_VERSION
-from pathstrata.workflows.studies.values import Scope
+from pathstrata.workflows.studies.values import Scope, listed
 
 Table = TypeVar("Table", bound=BaseModel)
 
@@ -96,6 +96,8 @@ def _cohort(table: dict[str, Any], key: tuple[str, ...], scope: Scope, mistakes:
     for name, endpoint in _tables(table, "endpoints").items():
         if set(endpoint) & {"time", "start", "end"} not in ({"time"}, {"start", "end"}):
             mistakes.add((*key, "endpoints", name), "Give the column of the time, or those of the start and end dates.")
+        elif "start" in endpoint and endpoint["start"] == endpoint["end"]:
+            mistakes.add((*key, "endpoints", name, "end"), "This is the column of the start too. Give another.")
         if "censored_value" in endpoint and "event_value" not in endpoint:
             mistakes.add((*key, "endpoints", name, "event_value"), "This is needed beside censored_value. Add it.")
         if not re.fullmatch(r"\w+", name):
@@ -109,11 +111,7 @@ def _analysis(table: dict[str, Any], key: tuple[str, ...], scope: Scope, mistake
         mistakes.add((*key, "type"), f"Say which analysis this is.{close} Choose from: {listing(ANALYSES)}.")
         return None
     fields = kind.PARAMETERS.model_fields if kind.PARAMETERS else {}
-    parameters = {
-        name: None if value == AUTOMATIC and fields[name].default is None else value
-        for name, value in table.items()
-        if name in fields
-    }
+    parameters = {name: _parameter(value, fields[name].default) for name, value in table.items() if name in fields}
     if "parameters" in table:
         mistakes.add((*key, "parameters"), "Write each parameter directly in the analysis' table, such as seed = 1.")
     for name, value in parameters.items():
@@ -123,6 +121,12 @@ def _analysis(table: dict[str, Any], key: tuple[str, ...], scope: Scope, mistake
         _checked(kind.PARAMETERS, parameters, key, scope, mistakes)
     rest = {name: value for name, value in table.items() if name not in fields}
     return _checked(kind, rest | {"parameters": parameters}, key, scope, mistakes, list(fields))
+
+
+def _parameter(value: object, default: object) -> object:
+    if isinstance(default, tuple):
+        return listed(value)
+    return None if value == AUTOMATIC and default is None else value
 
 
 def _with_cohorts(entry: OnCohorts, roles: Mapping[str, str], key: tuple[str, ...], mistakes: Mistakes) -> OnCohorts:

@@ -80,6 +80,8 @@ class Requirements:
         if self.purpose and not survival and not target:
             _, survival, target = self.purpose
         with self._at("survival"):
+            if self.plan.file and bool(survival) == bool(target):
+                raise InputError('Give either survival = "os" or class = { COLUMN = "VALUE" }, and only one of them.')
             Question.of(survival, target)
         self._endpoints(entry, survival)
         if target and self._in_each(target[0], "class") and self.complete:

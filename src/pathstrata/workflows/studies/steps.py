@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from pathstrata.workflows.fetching import download_of
 from pathstrata.workflows.models import Model
 from pathstrata.workflows.reading import Source
 from pathstrata.workflows.studies.cohorts import cohort_table, require_unchanged
@@ -38,8 +39,6 @@ def run_step(plan: Plan, name: str, inputs: Inputs, models: Mapping[Source, Mode
             require_unchanged(entry.recorded.sha256, found, ("analyses", name))
 
     if isinstance(entry, FetchEntry):
-        from pathstrata.workflows.fetching import download_of
-
         return download_of(entry.name, entry.raw, entry.release, check)
     from pathstrata.workflows.cel import read_cel
 

@@ -34,6 +34,10 @@ def _scope(info: ValidationInfo) -> Scope:
 def _source(value: object) -> str | Path:
     if not isinstance(value, str | Path) or not str(value).strip() or "\0" in str(value):
         raise InputError(f"Give a path or a name in quotes, not {value!r}.")
+    try:
+        Path(value).expanduser()
+    except RuntimeError:
+        raise InputError(f"{value} begins with ~ but names no home folder. Begin it with ~/ or ./") from None
     return value
 
 
@@ -77,7 +81,7 @@ def _text(value: object) -> str:
     return as_text(value)
 
 
-def _listed(value: object) -> list[Any]:
+def listed(value: object) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
@@ -95,7 +99,7 @@ def _class(value: object) -> tuple[str, str]:
     return next((column, _text(label)) for column, label in value.items())
 
 
-OneOrMore = BeforeValidator(_listed)
+OneOrMore = BeforeValidator(listed)
 
 Text: TypeAlias = Annotated[str, BeforeValidator(_text)]
 Texts: TypeAlias = Annotated[list[Text], Field(min_length=1), OneOrMore]
