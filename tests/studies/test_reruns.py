@@ -71,11 +71,11 @@ def test_the_scale_that_was_detected_is_kept(run, monkeypatch):
 
 
 def change_value(cohort):
-    cohort.measurements.iloc[3, 4] += 1e-9
+    cohort.measurements["a004"] = cohort.measurements["a004"] + 1e-9 * (cohort.symbols == "gene003")
 
 
 def change_signs(cohort):
-    cohort.measurements.iloc[:2, 0] *= -1
+    cohort.measurements["a000"] = -cohort.measurements["a000"]
 
 
 def change_gene(cohort):
