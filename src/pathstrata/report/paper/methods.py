@@ -129,9 +129,8 @@ def software(summary: Mapping[str, Any], parameters: Parameters | None = None, s
     names = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy"}
     return prose(
         f"Analyses were run with pathstrata {own} "
-        f"({', '.join(f'{names.get(n, n)} {v}' for n, v in versions.items())}), "
-        "which builds on the pathway-based methods of Zhao et al. 2014 for subtypes and Sheng et al. "
-        "2019 for signatures.",
+        f"({', '.join(f'{names.get(n, n)} {v}' for n, v in versions.items())}), which builds on the pathway-based "
+        "methods of Zhao et al. 2014 for subtypes and Sheng et al. 2019 for signatures.",
         parameters and _settings(parameters, source),
     )
 

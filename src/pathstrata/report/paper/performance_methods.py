@@ -22,8 +22,7 @@ def held_out_testing(result: SignatureAnalysis) -> str:
     held, metric = result.held_out, metric_name(result)
     return prose(
         f"Performance was estimated by {held_out_design(result)}, with the selection of pathways and genes and the "
-        "fitting of the model repeated without the samples to be scored. Scores were "
-        "ranked only within their cohort "
+        "fitting of the model repeated without the samples to be scored. Scores were ranked only within their cohort "
         "and fold, and standard errors that span folds were multiplied by √2, since folds share training data.",
         f"The held-out {metric}{' of the score, with the covariates regressed out,' * result.adjusted} was tested "
         f"against {len(held.shuffled.null):,} reruns on outcomes permuted within cohort and fold.",
@@ -45,8 +44,8 @@ def measures(result: ValidationAnalysis) -> str:
     return prose(
         _class_measures(result) if is_class else _survival_measures(result),
         any("fitted there by cross-validation" in note for e in _evidence(result) for note in e.notes)
-        and "Where the model gave no absolute risk, one was fitted to the score by cross-validation within the cohort, "
-        "so calibration there does not measure how the model transfers.",
+        and "Where the model gave no absolute risk, one was fitted to the score by cross-validation within the "
+        "cohort, so calibration there does not measure how the model transfers.",
         _has(judged, "hazard_ratio_adjusted")
         and f"Multivariable Cox models adjusted the score for {adjust}, in patients with complete data.",
         _has(judged, "gain")
@@ -54,9 +53,8 @@ def measures(result: ValidationAnalysis) -> str:
         "cross-validation within each cohort.",
         _has(judged, "gain") and ordinal_terms(term for table in covariates for term in table.columns),
         _has(judged, "hazard_ratio_beyond_proliferation")
-        and "The hazard ratio was also adjusted for proliferation, the mean z-score of the Hallmark E2F target "
-        "and G2/M "
-        "checkpoint genes (Liberzon et al. 2015).",
+        and "The hazard ratio was also adjusted for proliferation, the mean z-score of the Hallmark E2F target and "
+        "G2/M checkpoint genes (Liberzon et al. 2015).",
         pooled and pooling(result),
         _random_signatures(result),
         rivals and f"On the same samples, we compared its {metric_name(result)} with that of {joined(others)}.",
@@ -88,8 +86,8 @@ def _survival_measures(result: ValidationAnalysis) -> str:
     )
     return prose(
         "We report Harrell's C-index (Harrell et al. 1982) and the hazard ratio per SD of the score from a Cox model "
-        "(Efron's ties), with 95% confidence intervals and a test of proportional hazards (Grambsch "
-        "and Therneau 1994).",
+        "(Efron's ties), with 95% confidence intervals and a test of proportional hazards (Grambsch and Therneau "
+        "1994).",
         any(each.groups for each in judged)
         and "The groups were shown as Kaplan-Meier "
         f"curves{', and in validation compared by the log-rank test' * tested}.",

@@ -99,12 +99,12 @@ def selection(result: SignatureAnalysis) -> str:
         endpoints > 1
         and "Pathways and genes needed the same direction for every endpoint; any limit on P held for each, and |z| "
         "was their mean.",
-        f"We selected the pathways with {_rule(p.pathway_adjustment, p.pathway_p, p.pathway_share, 'the largest |z|')} "
-        f"({chosen:,} {'was' if chosen == 1 else 'were'} selected).",
+        "We selected the pathways with "
+        f"{_rule(p.pathway_adjustment, p.pathway_p, p.pathway_share, 'the largest |z|')} ({chosen:,} "
+        f"{'was' if chosen == 1 else 'were'} selected).",
         chosen
-        and f"Their genes were tested in the same way, and the {len(result.candidates):,} whose direction agreed "
-        "with a "
-        f"selected pathway that held them were ranked by {strength}. We kept "
+        and f"Their genes were tested in the same way, and the {len(result.candidates):,} whose direction agreed with "
+        f"a selected pathway that held them were ranked by {strength}. We kept "
         f"{f'at most {p.max_genes:,} of ' * bool(p.max_genes)}those with "
         f"{_rule(p.gene_adjustment, p.gene_p, p.gene_share, 'the top value')}, which gave "
         f"{count(len(result.genes), 'gene')}.",
@@ -132,8 +132,8 @@ def score_and_groups(result: ValidationAnalysis) -> str:
     model = result.model
     if model.standardise == "cohort" or not model.calibration:
         return (
-            "The score was the weighted sum of the genes, each standardised to mean 0 and SD 1 within the cohort being "
-            "scored. The high and low groups were split at that cohort's median."
+            "The score was the weighted sum of the genes, each standardised to mean 0 and SD 1 within the cohort "
+            "being scored. The high and low groups were split at that cohort's median."
         )
     if model.target:
         groups = (
@@ -158,8 +158,8 @@ def missing_values(result: ValidationAnalysis) -> str:
     tests = "were left out of pathway scores and tests, and " * isinstance(result, SignatureAnalysis)
     if result.model.standardise == "frozen":
         return (
-            f"Missing expression values {tests}were imputed in the score from the training levels and the "
-            "sample's other signature genes."
+            f"Missing expression values {tests}were imputed in the score from the training levels and the sample's "
+            "other signature genes."
         )
     return f"Missing expression values {tests}were left out of the score, which was rescaled to the genes present."
 

@@ -241,8 +241,8 @@ def _internal_validation(result: ValidationAnalysis) -> str:
     if not isinstance(result, SignatureAnalysis):
         return ""
     return (
-        f"Internal validation: {held_out_design(result)}, {p_phrase(result.held_out.shuffled.p_value)} "
-        "against shuffled outcomes."
+        f"Internal validation: {held_out_design(result)}, {p_phrase(result.held_out.shuffled.p_value)} against "
+        "shuffled outcomes."
     )
 
 

@@ -17,6 +17,7 @@ from pathstrata.report.paper.methods import (
 from pathstrata.report.subtype_conclusions import group_noun
 from pathstrata.report.wording import count, joined, outcome_name
 from pathstrata.subtypes.analysis import SubtypeAnalysis
+from pathstrata.subtypes.apartness import APART_P
 from pathstrata.subtypes.compact_model import FOLDS
 from pathstrata.subtypes.discovery import Discovery
 from pathstrata.subtypes.model import LEAST_CONFIDENCE
@@ -73,8 +74,8 @@ def enrichment(result: SubtypeAnalysis) -> str:
     return prose(
         sets_tested(result.gene_sets, len(result.pathways), p),
         f"Enrichment in feature genes was tested with {test}, against the measured genes that were in any set. "
-        f"Signature pathways needed {p_kind(p.pathway_adjustment)} of at most {p.pathway_p:g}"
-        f"{f', and up to {p.max_pathways} of the most enriched were kept' * bool(p.max_pathways)}; "
+        f"Signature pathways needed {p_kind(p.pathway_adjustment)} of at most "
+        f"{p.pathway_p:g}{f', and up to {p.max_pathways} of the most enriched were kept' * bool(p.max_pathways)}; "
         f"this gave {count(chosen, 'pathway')}.",
         p.sensitivity_percents and f"The enrichment was repeated with the top {percents} of genes.",
     )
@@ -113,9 +114,8 @@ def comparisons(result: SubtypeAnalysis) -> str:
         f"{', and as many '.join(pools)}.",
         agreement
         and agreement.tree
-        and f"A decision tree of depth at most {p.tree_depth} predicted {result.labels} from those clusters, and "
-        "its error "
-        "was cross-validated.",
+        and f"A decision tree of depth at most {p.tree_depth} predicted {result.labels} from those clusters, and its "
+        "error was cross-validated.",
         len(result.associations)
         and f"Associations with {count(len(result.associations), 'clinical variable')} were tested by "
         f"{' or '.join(sorted(set(result.associations['test'])))} tests, with false discovery rates (Benjamini and "
@@ -128,14 +128,12 @@ def survival_analysis(survival: Sequence[GroupSurvival], adjust: Sequence[str], 
     endpoints = joined(dict.fromkeys(outcome_name(item.endpoint.name) for item in compared))
     return prose(
         compared
-        and f"The {noun}s were compared in {endpoints} by Kaplan-Meier curves and the log-rank test"
-        f"{', stratified by cohort' * stratified}.",
+        and f"The {noun}s were compared in {endpoints} by Kaplan-Meier curves and the log-rank "
+        f"test{', stratified by cohort' * stratified}.",
         any(item.cox for item in compared)
         and "Hazard ratios with 95% confidence intervals came from a Cox model (Efron's "
-        f"ties{', the same strata' * stratified})"
-        f"{f' adjusted for {joined(adjust)} in patients with complete data' * bool(adjust)}, with a "
-        "likelihood-ratio test "
-        f"of the {noun}s and a test of proportional hazards (Grambsch and Therneau 1994).",
+        f"ties{', the same strata' * stratified}){f' adjusted for {joined(adjust)} in patients with complete data' * bool(adjust)}, "
+        f"with a likelihood-ratio test of the {noun}s and a test of proportional hazards (Grambsch and Therneau 1994).",
         ordinal_terms(term for item in compared if item.cox for term in item.cox.table.index),
     )
 
@@ -145,8 +143,8 @@ def compact_model(result: SubtypeAnalysis) -> str:
     repeats = max((model.repeats for model in models), default=0)
     return prose(
         models
-        and f"Genes of the signature pathways with a univariable Cox P below {p.screen_p:g} were offered to a stepwise "
-        f"Cox model (P to enter {p.entry_p:g}, to leave {p.removal_p:g}).",
+        and f"Genes of the signature pathways with a univariable Cox P below {p.screen_p:g} were offered to a "
+        f"stepwise Cox model (P to enter {p.entry_p:g}, to leave {p.removal_p:g}).",
         repeats
         and f"Its C-index (Harrell et al. 1982) was estimated by {count(repeats, 'round')} of {FOLDS}-fold "
         "cross-validation, with the screen and the search repeated in each fold.",
@@ -172,13 +170,12 @@ def assignment(result: ReplicationAnalysis) -> str:
 
 def replication(result: ReplicationAnalysis) -> str:
     return prose(
-        "To test replication, each cohort was clustered afresh by k-means on the model's genes, without the centroids. "
-        f"The two groupings were compared by {_ARI} and a permutation test. A subtype counted as "
-        "recovered if that test "
-        "gave P ≤ 0.05, its samples overlapped a fresh cluster with a Jaccard index of at least "
-        f"{LEAST_OVERLAP}, and at "
-        "least half of them were classified. The subtypes replicated if all were recovered and the cohort itself held "
-        "distinct groups, by tests of the cluster index (after Liu et al. 2008) and of the separation of clusters.",
+        "To test replication, each cohort was clustered afresh by k-means on the model's genes, without the "
+        f"centroids. The two groupings were compared by {_ARI} and a permutation test. A subtype counted as recovered "
+        "if that test gave P ≤ 0.05, its samples overlapped a fresh cluster with a Jaccard index of at least "
+        f"{LEAST_OVERLAP}, and at least half of them were classified. The subtypes replicated if all were recovered "
+        "and the cohort itself held distinct groups, by its own test of the cluster index (after Liu et al. 2008), "
+        f"or because the subtypes lay apart along the lines between the stored centroids (P ≤ {APART_P}).",
         result.labels and f"The nearest subtypes were also compared with {result.labels}.",
     )
 
@@ -187,6 +184,7 @@ def _k_means(result: SubtypeAnalysis, discovery: Discovery) -> str:
     p, space, tested = result.parameters, discovery.space, discovery.evidence.index
     aside = {"outlier": np.sum(~space.core & ~space.repeats), "repeat sample": space.repeats.sum()}
     left_out = [count(int(number), noun) for noun, number in aside.items() if number]
+    finer = result.stability and discovery.merged_from.get(result.stability.k)
     found = f"gave {discovery.found_k} subtypes" if discovery.found_k > 1 else "supported no subtypes"
     return prose(
         "Samples were clustered by k-means on the feature genes, each divided by the square root of its SD.",
@@ -197,13 +195,13 @@ def _k_means(result: SubtypeAnalysis, discovery: Discovery) -> str:
         len(tested)
         and f"For k = {tested.min()} to {tested.max()}, the cluster index (after Liu et al. 2008) on the first k - 1 "
         f"principal components was compared with {p.null_draws:,} simulations each of one Gaussian cloud and of a "
-        f"continuum. A k was supported if it beat both (P ≤ {p.groups_p:g}, corrected over all k), or if "
-        "every pair of its "
-        "clusters lay apart. "
-        f"We took the supported k furthest from the cloud, or a larger one whose clusters all lay apart; this {found}.",
+        f"continuum. A k was supported if it beat both (P ≤ {p.groups_p:g}, corrected over all k), or if every pair "
+        "of its clusters lay apart. We took the supported k furthest from the cloud, or a larger one whose clusters "
+        f"all lay apart; this {found}.",
         len(tested)
         and len(space.fitted) > MOST_TESTED
         and f"The comparison with simulations used a random {MOST_TESTED} samples.",
+        finer and f"The groups were formed from {finer} k-means clusters, by joining those that did not lie apart.",
         p.k and f"We set k = {p.k} ourselves.",
         result.is_cut
         and f"The most stable partition, into {result.groups.max()} parts, is reported as a cut through a continuum.",
