@@ -125,6 +125,7 @@ def comparisons(result: SubtypeAnalysis) -> str:
 
 def survival_analysis(survival: Sequence[GroupSurvival], adjust: Sequence[str], noun: str, stratified: bool) -> str:
     compared = [item for item in survival if item.by_subtype.log_rank.df]
+    adjusted = f" adjusted for {joined(adjust)} in patients with complete data" * bool(adjust)
     endpoints = joined(dict.fromkeys(outcome_name(item.endpoint.name) for item in compared))
     return prose(
         compared
@@ -132,7 +133,7 @@ def survival_analysis(survival: Sequence[GroupSurvival], adjust: Sequence[str], 
         f"test{', stratified by cohort' * stratified}.",
         any(item.cox for item in compared)
         and "Hazard ratios with 95% confidence intervals came from a Cox model (Efron's "
-        f"ties{', the same strata' * stratified}){f' adjusted for {joined(adjust)} in patients with complete data' * bool(adjust)}, "
+        f"ties{', the same strata' * stratified}){adjusted}, "
         f"with a likelihood-ratio test of the {noun}s and a test of proportional hazards (Grambsch and Therneau 1994).",
         ordinal_terms(term for item in compared if item.cox for term in item.cox.table.index),
     )
