@@ -171,7 +171,9 @@ class Cohort:
 
     def column_hint(self) -> str:
         if self.clinical.columns.empty:
-            return "It has no clinical table: put clinical.tsv in its folder, or give --clinical FILE."
+            return (
+                "It has no clinical table: give a folder that holds both it and clinical.tsv, or add --clinical FILE."
+            )
         return f"Choose from: {listing(self.clinical.columns, 40)}."
 
     def where(self, column: str, values: object) -> Self:

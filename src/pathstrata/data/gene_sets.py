@@ -98,8 +98,8 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         if not found.any():
             raise InputError(
                 f"None of the measured genes ({listing(genes, 4)}) is in {self.name} ({listing(members, 4)}). "
-                "If the rows are probes, give their genes with --features FILE; if they are samples, "
-                "transpose the table."
+                "If the rows are probes, give their genes with --features FILE, or their platform, as in "
+                "--features GPL570; if they are samples, transpose the table."
             )
         if not kept.any():
             raise InputError(

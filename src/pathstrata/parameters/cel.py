@@ -8,6 +8,8 @@ from pathstrata.parameters import Parameters
 
 
 class CelParameters(Parameters):
+    """How CEL files are processed. Each field is a keyword of `read_cel`."""
+
     PAPER: ClassVar[dict[str, Any]] = {"drop_absent": 1 / 3}
 
     method: Literal["gcrma", "rma"] = Field("gcrma", description="rma needs no probe sequences")

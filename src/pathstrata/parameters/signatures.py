@@ -8,6 +8,8 @@ from pathstrata.parameters import Adjustment, Collapse, Parameters, PathwayParam
 
 
 class ValidationParameters(Parameters):
+    """How a signature is judged. Each field is a keyword of `validate`."""
+
     seed: int = Field(0, ge=0, description="seed of every random draw")
     folds: int = Field(5, ge=2, le=100, description="folds of cross-validation, when there is one cohort")
     random_signatures: int = Field(1000, ge=0, le=10_000, description="random signatures to compare with")
@@ -19,6 +21,8 @@ class ValidationParameters(Parameters):
 
 
 class SignatureParameters(ValidationParameters, PathwayParameters):
+    """How a signature is found and judged. Each field is a keyword of `find_signature`."""
+
     PAPER: ClassVar[dict[str, Any]] = {
         "min_size": 1,
         "max_size": 0,

@@ -8,6 +8,8 @@ from pathstrata.parameters import Adjustment, PathwayParameters
 
 
 class SubtypeParameters(PathwayParameters):
+    """How subtypes are found and described. Each field is a keyword of `find_subtypes`."""
+
     PAPER: ClassVar[dict[str, Any]] = {
         "clustering": "vote",
         "keep_normal": True,

@@ -20,6 +20,9 @@ from pathstrata.signatures.score import cohort_score, frozen_score
 
 UNLIKE = "unlike the training data: give --reference for a group and a risk"
 ONE_CLASS = "the scores of the reference do not fall into two classes: give one that has both"
+_OWN_REFERENCE = (
+    f"The reference may be these same samples, if they are {FEWEST_TO_STANDARDISE} or more typical patients."
+)
 _FAR_OUT = 2.5  # times the distance at which a sample is still alike
 
 
@@ -190,7 +193,10 @@ class SignatureModel(StoredModel):
                 f"The data are like those of {found.platform.name} in training, which set the groups and risks."
             )
         else:
-            return [*notes, f"Scores can be compared within one platform only. These data are {UNLIKE}."]
+            return [
+                *notes,
+                f"Scores can be compared within one platform only. These data are {UNLIKE}. {_OWN_REFERENCE}",
+            ]
         if self.target:
             return [*notes, f"Risk is the chance of {'='.join(self.target)}, and the high group is called that class."]
         if np.isnan(found.risk).all():
