@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 from support import SETS, floats, outcome_cohort, outcome_tables, quick_signature, reference
 
 import pathstrata as ps
@@ -135,3 +136,23 @@ def test_an_absolute_risk_is_not_carried_to_times_in_another_unnamed_unit():
     result = validate(quick_signature(cohort(0, 1), survival="t:os_event").model, cohort(1, 30))
     assert result.pooled["observed_over_expected"] == pytest.approx(1, abs=0.1)
     assert any("was fitted there" in note for note in result.evaluations[0].notes)
+
+
+def test_the_score_is_set_against_the_usual_variables(model):
+    cohort = outcome_cohort(3)
+    result = validate(model, cohort)
+    score = result.evaluations[0].predictions.set_index("sample")["score"]
+    table, clinical = result.correlates.set_index(["variable", "level"]), cohort.clinical
+    assert table.loc[("age", ""), "spearman"] == pytest.approx(stats.spearmanr(score, clinical["age"]).statistic)
+    by_stage = score.groupby(clinical["stage"])
+    assert_allclose(table.loc["stage", "median_score"], by_stage.median())
+    assert_allclose(table.loc["stage", "p_value"], stats.kruskal(*(own for _, own in by_stage)).pvalue)
+
+
+def test_a_score_that_only_repeats_a_covariate_does_not_hold_beside_it(model):
+    cohort = outcome_cohort(3)
+    score = model.predict(cohort)["score"].to_numpy()
+    risk = np.random.default_rng(0).normal(score, score.std() / 20)
+    cohort = cohort.with_clinical(cohort.clinical.assign(risk=risk))
+    assert validate(model, cohort).signal
+    assert not validate(model, cohort, adjust="risk").signal

@@ -11,6 +11,8 @@ from pathstrata.errors import InputError
 if TYPE_CHECKING:
     from pathstrata.data.cohort import Cohort
 
+_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".h5ad", ".rds", ".json", ".zip", ".bz2", ".xz")
+
 
 def cohort_tables(options: Namespace, further: Sequence[Path] = (), *, judged: bool = True) -> dict[str, Any]:
     """How to read the DATA cohorts and then the further ones, by name. Only `judged` ones take a clinical table."""
@@ -82,6 +84,10 @@ def check_out_file(options: Namespace, *inputs: Path | str | None) -> None:
     from pathstrata.io.folders import cohort_files
     from pathstrata.io.output import check_file
 
+    if options.out.suffix.lower() in _NOT_WRITTEN:
+        raise InputError(
+            f"{options.out}: tables are written as text. End the name with .tsv or .csv, which Excel opens."
+        )
     check_file(options.out, options.force)
     if not options.out.exists():
         return
@@ -93,5 +99,8 @@ def check_out_file(options: Namespace, *inputs: Path | str | None) -> None:
 
 
 def read_with_reference(options: Namespace) -> "tuple[Cohort, Cohort | None]":
+    if options.reference == options.data[0] and not options.where and len(options.scale or []) < 2:
+        (cohort,) = read_data(options)
+        return cohort, cohort
     cohort, *reference = read_data(options, options.reference)
     return cohort, reference[0] if reference else None

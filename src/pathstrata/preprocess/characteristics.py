@@ -17,7 +17,7 @@ from pathstrata.errors import InputError
 Row: TypeAlias = dict[str, Any]
 
 _USUAL = ("age", "sex", "stage", "grade", "histology")
-_MOST_LEVELS = 8
+MOST_LEVELS = 8
 _COLUMNS = ["cohort", "characteristic", "level", "samples", "share", "median", "first_quartile", "third_quartile"]
 
 
@@ -40,18 +40,23 @@ def characteristics(cohorts: Sequence[Cohort], question: Question | None, column
 
     A category has its `samples` and their `share` of the cohort. A number has quartiles, and follow-up a median.
     """
-    rows, seen = list[Row](), set[tuple[object, ...]]()
-    for name in (*_USUAL, *columns, *(question.target[:1] if question and question.target else ())):
-        found = {cohort.name: column for cohort in cohorts if (column := _column(cohort, name)) is not None}
-        if found and (identity := tuple(column.name for column in found.values())) not in seen:
-            seen.add(identity)
-            rows += [{"characteristic": name, **row} for row in _described(name, found)]
+    wanted = usual_columns(cohorts, [*columns, *(question.target[:1] if question and question.target else ())])
+    rows = [{"characteristic": name, **row} for name, found in wanted.items() for row in _described(name, found)]
     outcomes = [question.read(cohort) for cohort in cohorts] if question else []
     for endpoints in zip(*outcomes, strict=True):
         for cohort, endpoint in zip(cohorts, endpoints, strict=True):
             if isinstance(endpoint, Endpoint) and not np.isnan(endpoint.time).all():
                 rows += [{"cohort": cohort.name, "characteristic": endpoint.name, **row} for row in _outcome(endpoint)]
     return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def usual_columns(cohorts: Sequence[Cohort], further: Sequence[str]) -> dict[str, dict[str, "pd.Series[Any]"]]:
+    """By name and cohort: the usual prognostic variables and the further ones, each once."""
+    columns: dict[tuple[object, ...], tuple[str, dict[str, pd.Series[Any]]]] = {}
+    for name in (*_USUAL, *further):
+        if found := {cohort.name: column for cohort in cohorts if (column := _column(cohort, name)) is not None}:
+            columns.setdefault(tuple(column.name for column in found.values()), (name, found))
+    return dict(columns.values())
 
 
 def _column(cohort: Cohort, name: str) -> "pd.Series[Any] | None":
@@ -64,7 +69,7 @@ def _column(cohort: Cohort, name: str) -> "pd.Series[Any] | None":
 def _described(name: str, columns: Mapping[str, "pd.Series[Any]"]) -> Iterator[Row]:
     pooled = pd.concat({cohort: column.astype(object) for cohort, column in columns.items()}).droplevel(1)
     numbers, text = parse_numbers(pooled)
-    if text.empty and numbers.nunique() > _MOST_LEVELS:
+    if text.empty and numbers.nunique() > MOST_LEVELS:
         for cohort, values in numbers.dropna().groupby(level=0, sort=False):
             quartiles = dict(zip(_COLUMNS[-3:], values.quantile([0.5, 0.25, 0.75]), strict=True))
             yield {"cohort": cohort, "level": "", "samples": len(values), **quartiles}
@@ -74,7 +79,7 @@ def _described(name: str, columns: Mapping[str, "pd.Series[Any]"]) -> Iterator[R
         if name == "sex":
             labels = sexes(pooled).where(lambda sex: sex.notna(), labels)
         counts = labels.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-        levels = sorted(counts.index[:_MOST_LEVELS])
+        levels = sorted(counts.index[:MOST_LEVELS])
         labels = pd.Series(np.select([labels.isin(levels), labels.isna()], [labels, "missing"], "other"), pooled.index)
     for level in dict.fromkeys([*levels, "other", "missing"]):
         if (labels == level).any():

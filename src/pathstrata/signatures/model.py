@@ -90,7 +90,7 @@ class SignatureModel(StoredModel):
             )
         table = cohort.gene_values(self.collapse)
         values = model_values(table, self.weights.index.tolist())
-        notes = [self.coverage(each) for each in (cohort, basis) if each]
+        notes = list(dict.fromkeys(self.coverage(each) for each in (cohort, basis) if each))
         if basis or self.standardise == "cohort":
             _require_enough(basis or cohort)
         found = self.assess(table, basis.gene_values(self.collapse) if basis else None)

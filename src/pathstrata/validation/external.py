@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from pathstrata.signatures.calibrating import usual_horizon
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.signatures.training import Trainer
 from pathstrata.validation.checks import require_class
+from pathstrata.validation.correlates import score_by_covariate
 from pathstrata.validation.evaluation import Evaluation, Role, Scrutiny, evaluate
 from pathstrata.validation.figures import figure_rows, judgements_of, performance_table
 from pathstrata.validation.fitting import Fit
@@ -60,6 +62,16 @@ class ValidationAnalysis:
     def performance(self) -> pd.DataFrame:
         """A row per role, outcome and cohort, and a pooled one where there are several cohorts."""
         return performance_table(self.evaluations)
+
+    @cached_property
+    def correlates(self) -> pd.DataFrame:
+        """The held-out and validation scores against age, sex, stage, grade, histology and the covariates."""
+        cohorts, tables = {cohort.name: cohort for cohort in self.study.cohorts}, []
+        for each in self.evaluations:
+            if each.role != "training" and len(each.predictions):
+                score = each.predictions.drop_duplicates("sample").set_index("sample")["score"]
+                tables.append(score_by_covariate(cohorts[each.cohort], score, self.scrutiny.adjust))
+        return pd.DataFrame([row for table in tables for row in table.to_dict("records")])
 
     @property
     def validated(self) -> bool:

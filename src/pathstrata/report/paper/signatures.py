@@ -66,9 +66,9 @@ def _remark(result: ValidationAnalysis) -> dict[str, Answer]:
     answers["11"] = Answer(
         prose(signature_methods.score_and_groups(result), "No cut-off was searched for."), section=METHODS
     )
-    answers["14"] = Answer(
-        to_do="Set each patient's score (tables/*_scores.tsv) against the standard prognostic variables."
-    )
+    if len(result.correlates):
+        variables = joined(result.correlates["variable"].unique())
+        answers["14"] = Answer(f"The score is set against {variables} in each cohort.", "score_by_covariate")
     if not _is_judged(result):
         return answers | dict.fromkeys(
             ("15", "16", "17", "18"), Answer(to_do="Validate in cohorts that the model has not seen.")
