@@ -18,7 +18,7 @@ def main():
 
     figure, axes = plt.subplots(1, 3, figsize=(10.5, 2.9), layout="constrained")
     ps.plot_components(subtypes.figures["principal_components"].table, ax=axes[0], title="Subtypes")
-    ps.plot_roc(fusion.figures[roc].table, ax=axes[1], title="BCR/ABL signature, held out")
+    ps.plot_roc(fusion.figures[roc].table.query("against == 'all others'"), ax=axes[1], title="BCR/ABL, held out")
     ps.plot_null(fusion.figures["held_out_shuffled"].table, ax=axes[2], title="Against shuffled outcomes")
     PICTURE.parent.mkdir(exist_ok=True)
     figure.savefig(PICTURE, dpi=150)

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from affy import synthetic
-from examples import series_matrix, tabs
 from support import write_cohort
 
 import pathstrata as ps
+from examples import series_matrix, tabs
 
 GEO = "https://ftp.ncbi.nlm.nih.gov/geo"
 XENA = "https://tcga.xenahubs.net/download"

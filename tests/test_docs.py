@@ -105,18 +105,19 @@ def test_each_command_and_flag_that_is_named_exists(capsys):
         with pytest.raises(SystemExit):
             main([name, "--help"])
         flags[name] = flags_in(capsys.readouterr().out.split("\n\n")[0]) | {"--help"}
+    scripts = {script: flags_in(script.read_text(encoding="utf-8")) for script in ROOT.glob("benchmarks/*.py")}
     for page in PAGES:
-        prose, fenced = re.subn(r"^```.*?^```", "", text(page), flags=re.DOTALL | re.MULTILINE)[0], blocks(page)
-        shell = [line for language, code in fenced if language == "sh" for line in code.splitlines()]
-        of_scripts = set()
+        prose = re.sub(r"^```.*?^```", "", text(page), flags=re.DOTALL | re.MULTILINE)
+        of_scripts = [own for script, own in scripts.items() if script.name in text(page)]
+        shell = [line for _, code in blocks(page) for line in code.splitlines() if line.startswith("python ")]
         for code in [*re.findall(r"`([^`]+)`", prose), *shell]:
-            if script := re.search(r"\b(benchmarks|scripts)/\w+\.\w+", code):
-                of_scripts |= flags_in((ROOT / script[0]).read_text(encoding="utf-8"))
-                assert flags_in(code) <= of_scripts, f"{page}: {code}"
-        for code in re.findall(r"`([^`]+)`", prose):
-            command = re.match(r"pathstrata ([a-z]+)", code) or re.match(rf"({'|'.join(COMMANDS)}) ", code)
-            known = flags[command[1]] if command else of_scripts.union(*flags.values())
-            assert code.split()[0] in OTHER_PROGRAMS - {"python"} or flags_in(code) <= known, f"{page}: {code}"
+            if command := re.match(r"pathstrata ([a-z]+)", code) or re.match(rf"({'|'.join(COMMANDS)}) ", code):
+                known = flags[command[1]]
+            elif script := re.search(r"benchmarks/\w+\.py", code):
+                known = scripts[ROOT / script[0]]
+            else:
+                known = set().union(*flags.values(), *of_scripts)
+            assert flags_in(code) <= known, f"{page}: {code}"
 
 
 def test_each_python_name_that_is_named_exists():
