@@ -152,8 +152,9 @@ def _scrutiny(result: ValidationAnalysis, role: Role, random: NullTest | None) -
     figures, parts = result.figures_of(role), []
     if random:
         verdict = "beats" if random.p_value <= SIGNIFICANCE else "does not clearly beat"
+        where = "In validation" if role == "validation" else "In the held-out samples"
         parts.append(
-            f"It {verdict} random signatures of its size (their median is {np.median(random.null):.2f}; "
+            f"{where}, it {verdict} random signatures of its size (their median is {np.median(random.null):.2f}; "
             f"{p_phrase(random.p_value)})."
         )
     if "gain" in figures:

@@ -52,6 +52,7 @@ def subtype_conclusion(result: SubtypeAnalysis) -> list[str]:
     followed = _followed(result)
     sentences[0] += " They may be a batch effect." * (not result.is_cut and _may_be_batch(result))
     sentences.insert(1, _strength(result, followed))
+    sentences += followed * result.is_cut  # after the sentence that says what the parts are
     if result.batch:
         sentences.append(
             f"The samples were first centred within each value of {result.batch}, as batches. Biology that coincides "
@@ -98,7 +99,7 @@ def _strength(result: SubtypeAnalysis, followed: list[str]) -> str:
         return strength("not tested", " ".join([untested, *followed]))
     if result.is_cut:
         unshown = "No split is more distinct than a cut through a continuum would be. Rare subtypes can be missed."
-        return strength("none", " ".join([unshown, *followed]))
+        return strength("none", unshown)
     if not _is_supported(result.discovery, result.k):
         return strength("none", " ".join([f"The data do not bear out {result.k} groups.", *followed]))
     doubts = {
