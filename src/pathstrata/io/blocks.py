@@ -1,8 +1,8 @@
 """Writing large tables of numbers, a block of rows on each core."""
 
 import csv
-import gzip
 import io
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -31,8 +31,11 @@ def write_in_blocks(
         return line.getvalue()[:-1]
 
     def packed(text: str) -> bytes:
-        # Gzip files that are joined end to end are one gzip file.
-        return gzip.compress(text.encode(), 1, mtime=0) if path.suffix == ".gz" else text.encode()
+        if path.suffix != ".gz":
+            return text.encode()
+        # Gzip files that are joined end to end are one gzip file. Digits seldom repeat, so no time goes on looking.
+        gzip = zlib.compressobj(1, wbits=31, strategy=zlib.Z_HUFFMAN_ONLY)
+        return gzip.compress(text.encode()) + gzip.flush()
 
     def lines(block: tuple[pd.Index, NDArray[Any]]) -> bytes:
         cells = pa.array(block[1].ravel(), from_pandas=True).cast(pa.string()).fill_null("")

@@ -60,7 +60,7 @@ class ComBat:
                 count, batch_mean, squares, mean, total_sd, usable, self.parametric, self.mean_only
             )
             offset[:, code] = shift * total_sd
-        adjusted = _remove(values, codes, *_linear(mean, offset, factor))
+        adjusted = _remove(values, codes, *_linear(mean, offset, factor), np.empty(values.shape))
         return pd.DataFrame(adjusted, expression.index, expression.columns, copy=False)
 
 
@@ -80,8 +80,21 @@ def combat(
     cannot be corrected: they are returned unchanged, and listed in `result.attrs["passed_through"]`.
     """
     table = as_frame(expression)
+    return correct_into(np.empty(table.shape), table, batch, covariates, reference_batch, parametric, mean_only)
+
+
+def correct_into(
+    out: Floats,
+    table: pd.DataFrame,
+    batch: Column,
+    covariates: "pd.DataFrame | pd.Series | None",
+    reference_batch: Hashable,
+    parametric: bool,
+    mean_only: bool,
+) -> pd.DataFrame:
+    """`combat` with its result in `out`, which may be the table's own values."""
     fit, values, codes, effects = _fit(table, batch, covariates, reference_batch, parametric, mean_only)
-    adjusted = _remove(values, codes, *fit.linear(), effects)
+    adjusted = _remove(values, codes, *fit.linear(), out, effects)
     result = pd.DataFrame(adjusted, table.index, table.columns, copy=False)
     result.attrs["passed_through"] = tuple(fit.passed_through)
     return result
@@ -194,9 +207,9 @@ def _linear(mean: Floats, offset: Floats, factor: Floats) -> tuple[Floats, Float
     return gain, mean[:, None] * (1 - gain) - offset * gain
 
 
-def _remove(values: Floats, codes: Ints, gain: Floats, constant: Floats, effects: Floats | None = None) -> Floats:
-    adjusted = np.empty(values.shape)
-
+def _remove(
+    values: Floats, codes: Ints, gain: Floats, constant: Floats, adjusted: Floats, effects: Floats | None = None
+) -> Floats:
     def adjust(rows: slice) -> None:
         gains = gain[rows].take(codes, axis=1)
         np.multiply(values[rows], gains, out=adjusted[rows])

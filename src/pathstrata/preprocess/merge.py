@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,9 @@ from pathstrata.data.cells import as_labels
 from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
 from pathstrata.data.question import Names, as_names
 from pathstrata.errors import InputError, listing
-from pathstrata.parallel import map_blocks
 from pathstrata.parameters import Collapse, Scale
 from pathstrata.preprocess.checks import check_cohorts
-from pathstrata.preprocess.combat import combat
+from pathstrata.preprocess.combat import correct_into
 
 
 def common_genes(genes: Sequence[pd.Index], cohorts: Sequence[Cohort]) -> pd.Index:
@@ -28,19 +28,6 @@ def common_genes(genes: Sequence[pd.Index], cohorts: Sequence[Cohort]) -> pd.Ind
             "features.tsv with symbols."
         )
     return common
-
-
-def shared_genes(tables: Sequence[pd.DataFrame], cohorts: Sequence[Cohort]) -> pd.DataFrame:
-    """The cohorts' genes x samples tables side by side, on the genes that all of them have."""
-    genes = common_genes([table.index[~empty_rows(table.to_numpy())] for table in tables], cohorts)
-    rows = [table.index.get_indexer(genes) for table in tables]
-    values = np.empty((len(genes), sum(table.shape[1] for table in tables)))
-
-    def fill(some: slice) -> None:
-        values[some] = np.hstack([table.to_numpy()[own[some]] for table, own in zip(tables, rows, strict=True)])
-
-    map_blocks(fill, *values.shape)
-    return pd.DataFrame(values, genes, pooled_ids(cohorts), copy=False)
 
 
 def pooled_ids(cohorts: Sequence[Cohort]) -> pd.Index:
@@ -72,13 +59,18 @@ def merge_cohorts(
         raise InputError(
             "There is nothing to merge. Give two or more cohorts, or name a column of batches with --batch."
         )
-    values, findings = _checked_values(given, collapse)
+    # A cohort keeps its values by gene once they are made. Copies of the cohorts let go of them.
+    genes, findings = _checked_genes([cohort.annotated() for cohort in given])
+    samples = pooled_ids(given)
+    values, edges = np.empty((len(genes), len(samples))), np.cumsum([0, *(len(cohort.samples) for cohort in given)])
+    for cohort, (start, stop) in zip(given, pairwise(edges), strict=True):
+        values[:, start:stop] = cohort.annotated().gene_values(collapse).reindex(genes)
 
     def pooled(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
-        return pd.concat(parts, ignore_index=True).set_axis(values.columns)
+        return pd.concat(parts, ignore_index=True).set_axis(samples)
 
     clinical = pooled(_clinical_part(cohort, given) for cohort in given)
-    batches = pd.Series([cohort.name for cohort in given for _ in cohort.samples], values.columns)
+    batches = pd.Series([cohort.name for cohort in given for _ in cohort.samples], samples)
     if batch is not None:
         labels = pooled(as_labels(cohort.column(batch)).to_frame(batch) for cohort in given)[batch]
         batches = labels if len(given) == 1 else (batches + ":" + labels.astype(str)).where(labels.notna())
@@ -88,13 +80,14 @@ def merge_cohorts(
         else None
     )
     with progress.step("Correcting batch effects"):
-        adjusted = combat(
+        adjusted = correct_into(
             values,
+            pd.DataFrame(values, genes, samples, copy=False),
             batches,
-            covariates=kept,
-            reference_batch=reference_batch,
-            parametric=parametric,
-            mean_only=mean_only,
+            kept,
+            reference_batch,
+            parametric,
+            mean_only,
         )
 
     notes = [f"ComBat corrected {batches.nunique()} batches, on the {len(values):,} genes that all cohorts have."]
@@ -108,10 +101,9 @@ def merge_cohorts(
     return merged.annotated(notes=notes)
 
 
-def _checked_values(cohorts: Sequence[Cohort], collapse: Collapse) -> tuple[pd.DataFrame, list[str]]:
-    cohorts = [cohort.annotated() for cohort in cohorts]  # so that their values by gene are freed afterwards
-    findings = [finding.text for finding in check_cohorts(cohorts)]
-    return shared_genes([cohort.gene_values(collapse) for cohort in cohorts], cohorts), findings
+def _checked_genes(cohorts: Sequence[Cohort]) -> tuple[pd.Index, list[str]]:
+    measured = [cohort.expression.index[~empty_rows(cohort.expression.to_numpy())] for cohort in cohorts]
+    return common_genes(measured, cohorts), [finding.text for finding in check_cohorts(cohorts)]
 
 
 def _clinical_part(cohort: Cohort, cohorts: Sequence[Cohort]) -> pd.DataFrame:
