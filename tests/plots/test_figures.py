@@ -179,7 +179,7 @@ def test_a_forest_plot_marks_what_it_cannot_show():
         {"hazard_ratio": [2, 1e9, np.nan], "lower": [1.5, 0, np.nan], "upper": [3, np.inf, np.nan]}, ["a", "b", "c"]
     )
     ax = ps.plot_forest(table, ax=blank())
-    assert {"2.00 (1.50 to 3.00)", "1.0e+09 (0.00 to ∞)", "not estimable"} < {text.get_text() for text in ax.texts}
+    assert {"2.00 (1.50 to 3.00)", "1e+09 (0.00 to ∞)", "not estimable"} < {text.get_text() for text in ax.texts}
     assert sorted(line.get_marker() for line in ax.lines if line.get_marker() != "None") == ["<", ">", "s"]
 
 

@@ -71,5 +71,5 @@ def plot_forest(table: pd.DataFrame, panel: Panel) -> Size:
 def _estimate(value: float, lower: float, upper: float) -> str:
     if not np.isfinite(value):
         return "not estimable"
-    written = [f"{x:.2f}" if 0.01 <= x < 1000 or x == 0 else f"{x:.1e}" for x in (value, lower, upper)]
+    written = [f"{x:.2f}" if 0.01 <= x < 1000 or x == 0 else f"{x:.2g}" for x in (value, lower, upper)]
     return "{} ({} to {})".format(*written).replace("inf", "∞") if lower < upper else written[0]

@@ -1,5 +1,6 @@
 """Text for figures that go straight to files. Laying out and rendering text is most of what matplotlib spends."""
 
+import unicodedata
 from functools import cache
 from typing import Any
 
@@ -12,7 +13,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D, Bbox
 
-from pathstrata.plots.text import LEADING, SIZE, advance, font, height, width
+from pathstrata.plots.text import FONT, LEADING, SIZE, advance, families, font, height, width
 
 _SHARE_BEFORE = {"left": 0.0, "center": 0.5, "right": 1.0, "top": 0.0, "bottom": 1.0}
 _BASELINE = 0.86  # below the top of a line, in font sizes
@@ -41,12 +42,13 @@ class QuickText(Text):
             if not line.strip():
                 continue
             if isinstance(renderer, RendererAgg):
-                if line.isascii():
+                if all(map(_stands_alone, line)):
                     place = Affine2D(to_pixels.get_matrix() @ [[size, 0, x], [0, size, y], [0, 0, 1]])
                     renderer.draw_path(context, _outline(line, self._is_bold), place, colour)  # type: ignore[no-untyped-call]
                     continue
                 # Other scripts may join their letters, which only the renderer can do and measure.
-                x = -renderer.get_text_width_height_descent(line, properties, False)[0] * before * 72 / renderer.dpi
+                x = -renderer.get_text_width_height_descent(line, properties, False)[0]  # type: ignore[no-untyped-call]
+                x *= before * 72 / renderer.dpi
             x, y = to_pixels.transform((x, y))
             y = renderer.get_canvas_width_height()[1] - y
             renderer.draw_text(context, x, y, line, properties, self.get_rotation(), False, self)
@@ -62,6 +64,11 @@ class QuickText(Text):
         scale = self.figure.dpi / 72
         cos, sin = (0, scale) if self.get_rotation() else (scale, 0)
         return Affine2D.from_values(cos, sin, -sin, cos, x, y)
+
+
+@cache
+def _stands_alone(character: str) -> bool:
+    return families(character) == (FONT,) and unicodedata.bidirectional(character) not in ("R", "AL", "NSM")
 
 
 def _outline(line: str, bold: bool) -> Outline:

@@ -53,7 +53,7 @@ class SheetPanel(Panel):
 
     def _legend(self, entries: Sequence[Entry], columns: int) -> None:
         points = Affine2D().scale(1 / 72) + self.ax.figure.dpi_scale_trans
-        left, corner = 8.0, points + ScaledTranslation(1, 1, self.ax.transAxes)
+        left, corner = 8.0, points + ScaledTranslation(1, 1, self.ax.transAxes)  # type: ignore[arg-type]
         for rows in np.array_split(np.arange(len(entries)), columns):
             top, widest = -2.0, 0.0
             for text, key in (entries[row] for row in rows):

@@ -69,11 +69,12 @@ def _column(cohort: Cohort, name: str) -> "pd.Series[Any] | None":
 def _described(name: str, columns: Mapping[str, "pd.Series[Any]"]) -> Iterator[Row]:
     pooled = pd.concat({cohort: column.astype(object) for cohort, column in columns.items()}).droplevel(1)
     numbers, text = parse_numbers(pooled)
-    if text.empty and numbers.nunique() > MOST_LEVELS:
+    if numbers.count() > len(text) and numbers.nunique() > MOST_LEVELS:
         for cohort, values in numbers.dropna().groupby(level=0, sort=False):
             quartiles = dict(zip(_COLUMNS[-3:], values.quantile([0.5, 0.25, 0.75]), strict=True))
             yield {"cohort": cohort, "level": "", "samples": len(values), **quartiles}
-        labels, levels = pd.Series(np.where(numbers.isna(), "missing", ""), pooled.index), []
+        rest = np.select([pooled.isin(text), numbers.isna()], ["other", "missing"], "")
+        labels, levels = pd.Series(rest, pooled.index), []
     else:
         labels = as_labels(pooled)
         if name == "sex":

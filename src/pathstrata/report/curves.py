@@ -56,7 +56,7 @@ def add_curves(page: Page, result: ValidationAnalysis, role: Role) -> None:
                     page, f"{name}_adjusted", each.adjusted, caption, forest=role == "validation", title=title
                 )
             if each.diagnosis:
-                _add_diagnosis(page, name, each.diagnosis, classes, title)
+                _add_diagnosis(page, name, each.diagnosis, classes, title, role == "held-out" and not each.is_one_fold)
 
 
 def add_panels(page: Page, name: str, splits: Mapping[str, SurvivalByGroup], endpoint: Endpoint, caption: str) -> None:
@@ -109,12 +109,17 @@ def _add_accuracy(
         page.figure(f"{name}_decision", plot_decision_curve, benefit, caption)
 
 
-def _add_diagnosis(page: Page, name: str, diagnosis: Diagnosis, looks: Mapping[str, str], title: str) -> None:
+def _add_diagnosis(
+    page: Page, name: str, diagnosis: Diagnosis, looks: Mapping[str, str], title: str, has_folds: bool
+) -> None:
     caption = "The class against the others: the AUC, and Welch's t-test of the score."
     page.table(f"{name}_contrasts", diagnosis.contrasts, caption)
     curves = diagnosis.curves.merge(diagnosis.contrasts[["against", "auc", "lower", "upper"]], "left", "against")
     curves = styled(curves, {**looks, ALL_OTHERS: "overall"}, "against")
-    page.figure(f"{name}_roc", plot_roc, curves, "ROC curves, with the AUC and 95% interval of that table.", title)
+    caption = "ROC curves, with the AUC and its 95% interval."
+    if has_folds:
+        caption += " The curves pool the folds of one repeat. The AUCs are within folds, so they differ from the areas."
+    page.figure(f"{name}_roc", plot_roc, curves, caption, title)
     samples = diagnosis.samples.rename(columns={"label": "group"})
     caption = "The score in each class: median, quartiles, and whiskers of at most 1.5 box lengths."
     page.figure(f"{name}_boxes", plot_score_boxes, styled(samples[["group", "score"]], looks), caption, title)

@@ -33,7 +33,9 @@ def survival_table(
 
 
 def add_survival(page: Page, name: str, table: pd.DataFrame, caption: str, title: str = "") -> None:
-    page.figure(name, plot_survival, table, f"{caption} With 95% intervals; ticks mark censored patients.", title)
+    events, censored = table[["events", "censored"]].sum()
+    caption += f" {count(events, 'event')} in {count(events + censored, 'patient')}."
+    page.figure(name, plot_survival, table, f"{caption} Intervals are 95%, and ticks mark censored patients.", title)
 
 
 def add_cox_model(page: Page, name: str, fit: CoxFit, caption: str, *, forest: bool = True, title: str = "") -> None:

@@ -10,7 +10,7 @@ from pathstrata.plots.palette import styles
 from pathstrata.preprocess.cohort_axes import cohort_names
 from pathstrata.report.subtype_conclusions import group_noun
 from pathstrata.subtypes.analysis import SubtypeAnalysis
-from pathstrata.subtypes.survival import pooled_column
+from pathstrata.subtypes.clinical import pooled_column
 
 Grouping: TypeAlias = "tuple[str, pd.Categorical[Any], dict[Any, str]]"  # its name, each sample's group, the styles
 
