@@ -69,6 +69,8 @@ def plot_decision_curve(table: pd.DataFrame, panel: Panel) -> Size:
     panel.band(curve["threshold"], curve["lower"], curve["upper"], INK)
     top = np.nanmax(curve[["estimate", "upper", "act_on_all"]].to_numpy(), initial=0.05)
     panel.x_axis("Threshold risk", (0, 1))
-    panel.y_axis("Net benefit", (-0.25 * top, 1.05 * top))
+    # Harm must show, but at high thresholds it has no bound.
+    bottom = np.clip(np.nanmin(curve["estimate"].to_numpy(), initial=0), -top, -0.25 * top)
+    panel.y_axis("Net benefit", (1.05 * bottom, 1.05 * top))
     panel.legend(("Acting", [(name, line) for name, (_, line) in lines.items()]))
     return USUAL

@@ -61,7 +61,8 @@ def validation_page(result: ValidationAnalysis, summary: Mapping[str, Any]) -> P
     page.section("Signature")
     genes = pd.DataFrame([gene.model_dump(include={"gene", "weight", "pathways"}) for gene in result.model.genes])
     _add_genes(page, result, genes, "The genes and their weights.", {})
-    add_study(page, result, [evaluation.cohort for evaluation in result.evaluations_of("training")])
+    study, seen = result.study, {evaluation.cohort for evaluation in result.evaluations_of("training")}
+    add_study(page, result, [source for c, source in zip(study.cohorts, study.sources, strict=True) if c.name in seen])
     add_signature_paper(page, result, summary)
     add_provenance(page, summary)
     return page
