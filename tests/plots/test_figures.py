@@ -141,7 +141,7 @@ def test_components_after_correction_are_those_of_combat():
     figures = quick_signature(cohorts, survival="os", combine="combat").figures
     before, after = (figures[f"cohorts_{when}_correction"].table for when in ("before", "after"))
     assert share_between(before) > 0.95
-    genes = sum(cohort.expression.var(axis=1) for cohort in cohorts).nlargest(500).index
+    genes = pd.concat([cohort.expression for cohort in cohorts], axis=1).var(axis=1).nlargest(500).index
     merged = ps.merge_cohorts(cohorts).expression.loc[genes, after["sample"]]
     _, spread, axes = np.linalg.svd(merged.sub(merged.mean(axis=1), axis=0), full_matrices=False)
     assert_allclose(after["pc1"].abs(), np.abs(axes[0] * spread[0]), atol=1e-4)

@@ -35,7 +35,7 @@ class Grid:
             rules += [(left, bottom, left + _WIDTH, bottom), (left, bottom, left, bottom - _HEIGHT)]
             for tick, x in zip(tick_labels(x_ticks), self.x(cell, x_ticks), strict=True):
                 rules.append((x, bottom, x, bottom + _TICK))
-                if row[cell] == row.max():
+                if cell + columns >= len(titles):
                     panel.text(tick, x, bottom + 4, va="top", size=SMALL)
             for tick, y in zip(tick_labels(y_ticks), self.y(cell, y_ticks), strict=True):
                 rules.append((left, y, left - _TICK, y))

@@ -27,7 +27,7 @@ _SAMPLES_FOR_VARIANCE = 500
 class CohortAxes:
     """Each table has the `sample`, its batch as `group`, `pc1`, `pc2` and their shares.
 
-    Both are of the same samples, and of the shared genes that vary most within cohorts.
+    Both are of the same samples, and of the shared genes that vary most before correction, which show batches best.
     """
 
     before: pd.DataFrame
@@ -89,8 +89,8 @@ class _Excerpt:
         cohort_of = np.asarray(cohort_names(cohorts).codes, np.intp)
         genes = _shared(tables) if candidates is None else candidates
         few = _parts(tables, genes, evenly_by_group(cohort_of, _SAMPLES_FOR_VARIANCE))
-        variances = pd.concat([part.var(axis=1, ddof=0) for part in few], axis=1)
-        self.genes = variances.sum(axis=1, skipna=False).dropna().nlargest(_GENES).index
+        measured = np.all([part.notna().any(axis=1) for part in few], axis=0)
+        self.genes = pd.concat(few, axis=1)[measured].var(axis=1).nlargest(_GENES).index
         self.shown = evenly_by_group(cohort_of * (len(batches.categories) + 1) + batches.codes, _MOST_SAMPLES)
         self.parts = _parts(tables, self.genes, self.shown)
         self._samples = pd.DataFrame({"sample": pooled_ids(cohorts)[self.shown], "group": batches[self.shown]})

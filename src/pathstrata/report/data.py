@@ -73,7 +73,7 @@ def add_correction(
     page.heading("Batch effects")
     samples, genes = len(axes.before), axes.genes
     captions = {
-        "before": f"{samples:,} samples as read, on the {genes:,} shared genes that vary most within cohorts.",
+        "before": f"{samples:,} samples as read, on the {genes:,} shared genes that vary most.",
         "after": f"The same samples and genes after {correction}.",
     }
     for (when, caption), table in zip(captions.items(), (axes.before, axes.after), strict=True):
