@@ -147,7 +147,7 @@ class Panel:
         for row, label in enumerate(labels):
             self.text(label, 0, row, self.at("y", -5), ha="right", size=size)
         self.ax.set_ylim(len(labels) - 0.4, -0.6)
-        return (len(labels) + 0.2) * max(11.4, 1.5 + max(height(label, size) for label in labels))
+        return (len(labels) + 0.2) * (3 + max(height(label, size) for label in labels))
 
     def diagram(self, across: float, down: float) -> Size:
         """Make the axes a blank of this size, measured in points from its top left."""
