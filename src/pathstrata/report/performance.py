@@ -15,6 +15,7 @@ from pathstrata.report.data import add_data
 from pathstrata.report.page import Page
 from pathstrata.report.sections import add_survival, survival_table
 from pathstrata.report.signature_conclusions import metric_name
+from pathstrata.report.wording import outcome_name
 from pathstrata.signatures.calibration import time_span
 from pathstrata.stats.survival_groups import survival_by_group
 from pathstrata.validation.evaluation import Role
@@ -70,7 +71,10 @@ def add_measures(page: Page, result: ValidationAnalysis, role: Role) -> None:
             [[_cell(row, name) for row in rows.to_dict("records")] for name in names], columns=rows["cohort"].tolist()
         )
         shown.insert(0, "", [_MEASURES[name].format(**words) for name in names], allow_duplicates=True)
-        caption = f"{outcome.name}, with 95% intervals. What the follow-up or the events do not allow is not estimable."
+        caption = (
+            f"Performance for {outcome_name(outcome.name)}, with 95% intervals. What the follow-up or the events do "
+            "not allow is not estimable."
+        )
         page.table(
             f"{role}_{outcome.name}", rows.drop(columns=list(hidden), errors="ignore"), caption, shown, whole=True
         )

@@ -69,7 +69,11 @@ def add_provenance(page: Page, summary: Mapping[str, Any]) -> None:
     table = pd.DataFrame(
         {
             "parameter": list(settings),
-            "value": ["" if value is None else str(value) for value in settings.values()],
+            "value": [_setting(value) for value in settings.values()],
         }
     )
     page.table("parameters", table, "As used in this run. summary.json also has the checksum of each input.")
+
+
+def _setting(value: object) -> str:
+    return "" if value is None else ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -23,7 +23,7 @@ from pathstrata.report.signature_conclusions import (
     signature_conclusion,
     validation_conclusion,
 )
-from pathstrata.report.wording import adjusted_p_is, count, pathway_label, threshold
+from pathstrata.report.wording import adjusted_p_is, count, joined, outcome_name, pathway_label, threshold
 from pathstrata.validation.discovery import SignatureAnalysis
 from pathstrata.validation.external import ValidationAnalysis
 from pathstrata.validation.pathway_curves import PathwayCurves
@@ -33,7 +33,9 @@ _RANDOM = "Random signatures of the same size and expression, their signs learnt
 
 
 def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Page:
-    title = f"Signature for {result.study.question} from {listing(result.training_cohorts)}"
+    question = result.study.question
+    subject = question if question.target else joined(map(outcome_name, question.survival))
+    title = f"Signature for {subject} from {listing(result.training_cohorts)}"
     page = Page(title, signature_conclusion(result), signature_caveats(result))
     page.file("performance", result.performance)
     if result.model.genes:
