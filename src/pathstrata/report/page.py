@@ -47,7 +47,8 @@ class Page:
 
     def file(self, name: str, table: pd.DataFrame) -> str:
         """Write a table to `tables/` without showing it. Returns its name, made safe and unique."""
-        stem = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:80]
+        stem = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
+        stem = stem if len(stem) <= 80 else f"{stem[:40]}_{stem[-39:]}"  # the end says which figure it is
         unique = next(
             n for n in [stem, *(f"{stem}_{i}" for i in range(2, len(self._tables) + 3))] if n not in self._tables
         )

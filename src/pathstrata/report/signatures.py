@@ -41,6 +41,7 @@ def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Pag
     if result.model.genes:
         _add_held_out(page, result)
     _add_validation(page, result)
+    _add_correlates(page, result)
     _add_selection(page, result)
     _add_training(page, result)
     if result.pathway_curves:
@@ -59,6 +60,7 @@ def validation_page(result: ValidationAnalysis, summary: Mapping[str, Any]) -> P
     page = Page(title, validation_conclusion(result), signature_caveats(result))
     page.file("performance", result.performance)
     _add_validation(page, result)
+    _add_correlates(page, result)
     _add_training(page, result)
     page.section("Signature")
     genes = pd.DataFrame([gene.model_dump(include={"gene", "weight", "pathways"}) for gene in result.model.genes])
@@ -103,6 +105,16 @@ def _add_validation(page: Page, result: ValidationAnalysis) -> None:
         add_null(page, "validation_random", result.random, metric_name(result), caption)
         add_rivals(page, result, "validation")
         add_curves(page, result, "validation")
+
+
+def _add_correlates(page: Page, result: ValidationAnalysis) -> None:
+    if len(result.correlates):
+        page.section("Score and clinical variables")
+        caption = (
+            "The scores of samples that had no part in training, against clinical variables: Spearman's correlation "
+            "for a number, and the Kruskal-Wallis test for a category."
+        )
+        page.table("score_by_covariate", result.correlates, caption)
 
 
 def _add_training(page: Page, result: ValidationAnalysis) -> None:

@@ -183,7 +183,10 @@ class SignatureModel(StoredModel):
         if reference and self.target:
             if np.isnan(found.high).all():
                 return [*notes, f"There are no groups or risks, as {ONE_CLASS}."]
-            notes.append(f"The cut-off was placed by fitting two classes to the scores of {reference.name}.")
+            notes.append(
+                f"The cut-off was placed by fitting two classes to the scores of {reference.name}. That needs both to "
+                "be there: if all its samples are of one class, many are called wrongly."
+            )
         elif reference:
             notes.append(
                 f"Groups and risks presume that {reference.name} has a mix of patients like the training data's."

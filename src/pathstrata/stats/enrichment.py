@@ -11,14 +11,18 @@ def fisher_p(hits: ArrayLike, list_size: ArrayLike, set_size: ArrayLike, backgro
     """One-sided Fisher test: P(X >= hits) when `list_size` genes are drawn from a background that holds the set."""
     given = np.broadcast_arrays(hits, list_size, set_size, background)
     least, drawn, marked, total = (np.asarray(a, dtype=np.float64).ravel() for a in given)
-    # The terms of all tests in one row, so that one large set does not lengthen the sums of the others.
-    lengths = np.maximum(np.minimum(drawn, marked) - least + 1, 1).astype(np.intp)
-    test = np.repeat(np.arange(len(least)), lengths)
-    counts = np.arange(len(test)) + (least + lengths - np.cumsum(lengths))[test]
-    with np.errstate(invalid="ignore"):
-        ways = _log_choose(marked[test], counts) + _log_choose((total - marked)[test], drawn[test] - counts)
-        tails = np.bincount(test, np.exp(ways - _log_choose(total, drawn)[test]))
-    return np.where(least <= 0, 1.0, np.minimum(tails, 1)).reshape(given[0].shape)
+    # Sum the tail that falls away from the mode. The lower one is an upper tail of the genes outside the set.
+    lower = least * total <= drawn * marked
+    count, marked = np.where(lower, drawn - least + 1, least), np.where(lower, total - marked, marked)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ways = _log_choose(marked, count) + _log_choose(total - marked, drawn - count) - _log_choose(total, drawn)
+        term = np.nan_to_num(np.exp(ways))
+        tail, slack = term.copy(), total - marked - drawn
+        while (term > 1e-17 * tail).any():
+            term *= (marked - count) * (drawn - count) / np.maximum((count + 1) * (slack + count + 1), 1)
+            tail += term
+            count += 1
+    return np.where(least <= 0, 1.0, np.where(lower, 1 - tail, tail)).reshape(given[0].shape)
 
 
 def ease_p(hits: ArrayLike, list_size: ArrayLike, set_size: ArrayLike, background: ArrayLike) -> Floats:
