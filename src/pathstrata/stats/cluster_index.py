@@ -56,6 +56,13 @@ def family_wise_p(observed: Floats, null: Floats) -> list[float]:
     return [resampling_p(value, tightness[:, 1:].max(axis=0)) for value in tightness[:, 0]]
 
 
+def family_wise_limit(null: Floats, p_value: float) -> Floats:
+    """Per k, about the index at which `family_wise_p` reaches this P."""
+    spread = null.std(axis=1)
+    tightest = np.max(-mean_centred(null) / spread[:, None], axis=0)
+    return np.asarray(null.mean(axis=1) - np.quantile(tightest, 1 - p_value) * spread)
+
+
 def apart_p(coordinates: Floats, first: Bools) -> float:
     """The P that two groups of samples are one continuum, by the cleanness of their cut or by a valley between them.
 

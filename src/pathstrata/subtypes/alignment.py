@@ -45,8 +45,13 @@ def even_out(
             shifts[batch, :_AXES_SEARCHED] = _shift_to_overlap(some(moving), some(fixed), rng)
     if not shifts.any():
         return space
+    # Every gene moves by its regression on the axes, whether it is a feature or not.
     moves = (product(values, np.linalg.pinv(points * space.core[:, None]).T) @ shifts.T).astype(values.dtype)
-    map_blocks(lambda rows: np.add(values[rows], moves[rows][:, batch_of], out=values[rows]).size, *values.shape)
+
+    def move(rows: slice) -> None:
+        values[rows] += moves[rows][:, batch_of]
+
+    map_blocks(move, *values.shape)
     return clustering_space(values, parameters, repeats)
 
 
@@ -83,11 +88,10 @@ def _shift_between_groups(moving: Floats, fixed: Floats, as_measured: Floats) ->
     A technical difference also makes two groups along its line. But then each batch has one mode, and so has no more
     samples at the farther group than halfway there.
     """
-    none, length = np.zeros_like(as_measured), float(np.linalg.norm(as_measured))
-    if not length:
-        return none
-    positions = [(moving + as_measured) @ as_measured / length, fixed @ as_measured / length]
-    pooled, low, high = np.concatenate(positions), 0.0, length
+    # Fisher's direction, which gives little weight to long axes that are beside the point.
+    none, line = np.zeros_like(as_measured), np.linalg.pinv(moving.T @ moving + fixed.T @ fixed) @ as_measured
+    positions = [(moving + as_measured) @ line, fixed @ line]
+    pooled, low, high = np.concatenate(positions), 0.0, float(as_measured @ line)
     for _ in range(_STEPS):
         above = pooled > (low + high) / 2
         if above.all() or not above.any():

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from pathstrata import progress
-from pathstrata.arrays import Ints
+from pathstrata.arrays import Floats, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.data.question import Question
 from pathstrata.data.samples import is_normal_tissue
 from pathstrata.data.stored import training_record
 from pathstrata.errors import InputError
+from pathstrata.parallel import map_blocks
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.preprocess.quality import flag_samples
 from pathstrata.preprocess.study import Study
@@ -263,11 +264,16 @@ def _freeze(
     """New samples are expected at the level of the largest batch."""
     largest = grouping.batch_of == np.bincount(grouping.batch_of).argmax()
     number = cohort_of[largest][0]
-    measured = cohorts[number].expression.loc[centred.index].loc[:, largest[cohort_of == number]]
-    offsets = (measured - centred.to_numpy()[:, largest]).mean(axis=1).fillna(0).to_numpy()
+    expression, inside, values = cohorts[number].expression, largest[cohort_of == number], centred.to_numpy()
+    measured, rows = expression.to_numpy(), expression.index.get_indexer(centred.index)
+
+    def offsets(genes: slice) -> Floats:
+        differences = measured[rows[genes]][:, inside] - values[genes][:, largest]
+        return np.asarray(pd.DataFrame(differences, copy=False).mean(axis=1).fillna(0))
+
     return freeze_subtypes(
-        centred.loc[:, grouping.core],
-        offsets,
+        centred if grouping.core.all() else centred.loc[:, grouping.core],
+        np.concatenate(map_blocks(offsets, *values.shape)),
         grouping.weights[grouping.genes],
         grouping.subtypes[grouping.core],
         subtype_names=description.names if description and not grouping.is_cut else (),

@@ -14,7 +14,7 @@ from pathstrata.stats.geometry import mean_centred, principal_axes, product
 from pathstrata.stats.kmeans import cluster_means, k_means, nearest_mean, refine_clusters
 from pathstrata.stats.partitions import number_by_size
 from pathstrata.subtypes.apartness import judge_partitions
-from pathstrata.subtypes.number import MOST_TESTED, choose_k, weigh_evidence
+from pathstrata.subtypes.number import choose_k, weigh_evidence
 from pathstrata.subtypes.random_sets import Clusterer
 from pathstrata.subtypes.space import SMALLEST_SUBTYPE, Space, at_most
 
@@ -31,8 +31,8 @@ _MOST_PER_GENE_SET = 300
 @dataclass(frozen=True, eq=False)
 class Discovery:
     """`partitions` has every sample's cluster for each k tried. `found_k` is what the `evidence` gives.
-    The partition for a k in `merged_from` is that of the larger k given there, with neighbouring clusters joined.
 
+    The partition for a k in `merged_from` is that of the larger k given there, with neighbouring clusters joined.
     `components` is samples x axes, NaN outside the core, and `shares` is each axis's share of the variance.
     """
 
@@ -43,11 +43,6 @@ class Discovery:
     components: Floats
     shares: Floats
     merged_from: dict[int, int]
-
-    @property
-    def tested(self) -> int:
-        """The number of samples that were set against one cloud and a continuum."""
-        return min(len(self.space.fitted), MOST_TESTED)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import pandas as pd
 from pathstrata.arrays import Floats, Ints
 from pathstrata.parallel import distribute
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.stats.cluster_index import Shape, family_wise_p, log_index, null_indices
+from pathstrata.stats.cluster_index import Shape, family_wise_limit, family_wise_p, log_index, null_indices
 from pathstrata.subtypes.apartness import APART_P, Partition
 from pathstrata.subtypes.space import SMALLEST_SUBTYPE, at_most
 
@@ -26,7 +26,7 @@ def weigh_evidence(
     """A row per k, from the samples x axes principal components and each k's partition, in the `fitted` samples.
 
     `gap` is the cloud's mean log cluster index less the observed one; `cloud_limit` and `continuum_limit` are the
-    gaps that the nulls seldom pass. A k is `supported` if it beats both nulls, or if all its pairs lie `apart`.
+    gaps that the nulls seldom pass at any k. A k is `supported` if it beats both nulls, or if all its pairs lie `apart`.
     """
     ks = list(partitions)
     tested = components[at_most(MOST_TESTED, fitted, rng)]
@@ -45,8 +45,8 @@ def weigh_evidence(
     table = pd.DataFrame(
         {
             "gap": expected - np.minimum(best, observed),
-            "cloud_limit": expected - np.quantile(cloud, parameters.groups_p, axis=1),
-            "continuum_limit": expected - np.quantile(continuum, parameters.groups_p, axis=1),
+            "cloud_limit": expected - family_wise_limit(cloud, parameters.groups_p),
+            "continuum_limit": expected - family_wise_limit(continuum, parameters.groups_p),
             "cloud_p": family_wise_p(observed, cloud),
             "continuum_p": family_wise_p(observed, continuum),
             "smallest_group": [np.bincount(partitions[k].clusters[fitted], minlength=k).min() for k in ks],
