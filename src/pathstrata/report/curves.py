@@ -92,7 +92,8 @@ def _add_accuracy(
 ) -> None:
     outcome, what = judgements[0].outcome, "the class"
     if isinstance(outcome, Endpoint):
-        what = f"an event of {outcome_name(outcome.name)} within {time_span(horizon or 0, outcome.in_years)}"
+        event = "death" if outcome.name.lower() == "os" else f"an event ({outcome_name(outcome.name)})"
+        what = f"{event} within {time_span(horizon or 0, outcome.in_years)}"
         aucs = curve_table(judgements, "auc_at_time", "time")
         if aucs["estimate"].notna().any():
             caption = f"The AUC for {outcome_name(outcome.name)} by each time, with the 95% band over all cohorts."
