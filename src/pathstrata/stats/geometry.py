@@ -50,16 +50,17 @@ def principal_axes(values: Floats, count: int) -> tuple[Floats, Floats]:
     """
     from scipy.linalg import eigh  # slow to import, and predictions do without
 
-    centred = mean_centred(np.asarray(values, np.float64))
+    centred = values - values.mean(axis=1, keepdims=True, dtype=np.float64)
     by_gene = len(centred) < centred.shape[1]
     gram = centred @ centred.T if by_gene else centred.T @ centred
-    squares, vectors = eigh(gram, subset_by_index=(max(len(gram) - count, 0), len(gram) - 1))
-    real = np.flatnonzero(squares > 1e-12 * gram.trace())[::-1]
+    total, largest = gram.trace(), (max(len(gram) - count, 0), len(gram) - 1)
+    squares, vectors = eigh(gram.T, subset_by_index=largest, overwrite_a=True)
+    real = np.flatnonzero(squares > 1e-12 * total)[::-1]
     found = vectors[:, real] if by_gene else unit_columns(centred @ vectors[:, real])
     loadings, shares = np.zeros((len(values), count)), np.zeros(count)
     # An axis has no direction of its own; fix one so that figures do not flip between runs.
     loadings[:, : len(real)] = found * np.sign(found[np.abs(found).argmax(axis=0), np.arange(len(real))])
-    shares[: len(real)] = squares[real] / gram.trace()
+    shares[: len(real)] = squares[real] / total
     return loadings, shares
 
 
