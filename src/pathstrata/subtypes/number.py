@@ -26,7 +26,7 @@ def weigh_evidence(
     """A row per k, from the samples x axes principal components and each k's partition, in the `fitted` samples.
 
     `gap` is the cloud's mean log cluster index less the observed one; `cloud_limit` and `continuum_limit` are the
-    gaps that the nulls seldom pass at any k. A k is `supported` if it beats both nulls, or if all its pairs lie `apart`.
+    gaps that the nulls seldom pass at any k. A k is `supported` if it beats both, or if all its pairs lie `apart`.
     """
     ks = list(partitions)
     tested = components[at_most(MOST_TESTED, fitted, rng)]
