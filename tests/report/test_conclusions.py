@@ -2,7 +2,7 @@ import pytest
 from support import SETS, outcome_cohort, quick_signature, subtype_tables
 
 import pathstrata as ps
-from pathstrata.report.signature_conclusions import signature_caveats
+from pathstrata.report.signatures.conclusions import signature_caveats
 
 QUICK = {"resamples": 20, "null_draws": 99, "max_k": 4, "null_sets": 0}
 

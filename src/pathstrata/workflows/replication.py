@@ -9,7 +9,7 @@ import pandas as pd
 from pathstrata.data.cohort import Cohorts
 from pathstrata.data.question import Names, Question, as_names
 from pathstrata.parallel import use_jobs
-from pathstrata.report.subtype_verdicts import replication_conclusion
+from pathstrata.report.subtypes.replication_conclusions import replication_conclusion
 from pathstrata.subtypes.model import SubtypeModel
 from pathstrata.subtypes.replication import ReplicationAnalysis, analyse_replication
 from pathstrata.workflows.provenance import provenance
@@ -49,7 +49,7 @@ class Replication(ReplicationAnalysis, Result):
         }
 
     def _page(self, summary: Mapping[str, Any]) -> "Page":
-        from pathstrata.report.subtype_replication import replication_page
+        from pathstrata.report.subtypes.replication_page import replication_page
 
         return replication_page(self, summary)
 

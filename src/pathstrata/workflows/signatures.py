@@ -15,7 +15,7 @@ from pathstrata.parallel import use_jobs
 from pathstrata.parameters import DEFAULT_GENE_SETS, Preset
 from pathstrata.parameters.signatures import DiagnosisParameters, SignatureParameters, ValidationParameters
 from pathstrata.preprocess.study import Study
-from pathstrata.report.signature_conclusions import signature_conclusion, validation_conclusion
+from pathstrata.report.signatures.conclusions import signature_conclusion, validation_conclusion
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.validation.discovery import SignatureAnalysis, analyse_signature
 from pathstrata.validation.external import ValidationAnalysis, analyse_validation
@@ -64,7 +64,7 @@ class Signature(SignatureAnalysis, Result):
         }
 
     def _page(self, summary: Mapping[str, Any]) -> "Page":
-        from pathstrata.report.signatures import signature_page
+        from pathstrata.report.signatures.pages import signature_page
 
         return signature_page(self, summary)
 
@@ -92,7 +92,7 @@ class Validation(ValidationAnalysis, Result):
         }
 
     def _page(self, summary: Mapping[str, Any]) -> "Page":
-        from pathstrata.report.signatures import validation_page
+        from pathstrata.report.signatures.pages import validation_page
 
         return validation_page(self, summary)
 

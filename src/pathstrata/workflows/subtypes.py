@@ -12,7 +12,7 @@ from pathstrata.data.question import Names, Question, as_names
 from pathstrata.parallel import use_jobs
 from pathstrata.parameters import DEFAULT_GENE_SETS, Preset
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.report.subtype_conclusions import followed_batches, subtype_conclusion
+from pathstrata.report.subtypes.conclusions import followed_batches, subtype_conclusion
 from pathstrata.subtypes.analysis import SubtypeAnalysis, analyse_subtypes
 from pathstrata.subtypes.survival import GroupSurvival
 from pathstrata.workflows.provenance import provenance
@@ -70,7 +70,7 @@ class Subtypes(SubtypeAnalysis, Result):
         }
 
     def _page(self, summary: Mapping[str, Any]) -> "Page":
-        from pathstrata.report.subtypes import subtype_page
+        from pathstrata.report.subtypes.page import subtype_page
 
         return subtype_page(self, summary)
 

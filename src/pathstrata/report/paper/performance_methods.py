@@ -8,7 +8,7 @@ from pathstrata.report.paper.methods import (
     ordinal_terms,
     prose,
 )
-from pathstrata.report.signature_conclusions import held_out_design, metric_name
+from pathstrata.report.signatures.conclusions import held_out_design, metric_name
 from pathstrata.report.wording import joined
 from pathstrata.signatures.calibration import time_span
 from pathstrata.validation.discovery import SignatureAnalysis

@@ -18,8 +18,8 @@ from pathstrata.report.paper.methods import (
     selection_of_samples,
     software,
 )
-from pathstrata.report.signature_conclusions import figure_text, held_out_design, metric_name
-from pathstrata.report.signature_strength import metric_key
+from pathstrata.report.signatures.conclusions import figure_text, held_out_design, metric_name
+from pathstrata.report.signatures.strength import metric_key
 from pathstrata.report.wording import count, joined
 from pathstrata.validation.discovery import SignatureAnalysis
 from pathstrata.validation.evaluation import Role

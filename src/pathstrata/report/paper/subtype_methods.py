@@ -14,7 +14,7 @@ from pathstrata.report.paper.methods import (
     selection_of_samples,
     sets_tested,
 )
-from pathstrata.report.subtype_conclusions import group_noun
+from pathstrata.report.subtypes.conclusions import group_noun
 from pathstrata.report.wording import count, joined, outcome_name
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.apartness import APART_P

@@ -10,7 +10,7 @@ from pathstrata.report.paper import subtype_methods
 from pathstrata.report.paper.answers import FLOW, patient_answers
 from pathstrata.report.paper.checklist import Answer, add_checklist, not_applicable
 from pathstrata.report.paper.methods import METHODS, add_methods, prose, software
-from pathstrata.report.subtype_conclusions import group_noun, survival_sentence
+from pathstrata.report.subtypes.conclusions import group_noun, survival_sentence
 from pathstrata.report.wording import count, interval, joined, outcome_name
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.replication import ReplicationAnalysis

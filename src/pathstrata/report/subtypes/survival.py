@@ -9,8 +9,8 @@ from pathstrata.errors import listing
 from pathstrata.plots.style import p_phrase
 from pathstrata.report.page import Page
 from pathstrata.report.sections import add_cox_model, add_survival, survival_table
-from pathstrata.report.subtype_conclusions import group_noun
-from pathstrata.report.subtype_styles import label_styles, subtype_styles
+from pathstrata.report.subtypes.conclusions import group_noun
+from pathstrata.report.subtypes.styles import label_styles, subtype_styles
 from pathstrata.report.wording import count
 from pathstrata.subtypes.analysis import SubtypeAnalysis, SubtypeSurvival
 from pathstrata.subtypes.compact_model import FOLDS

@@ -10,19 +10,19 @@ from pathstrata.parameters import Adjustment
 from pathstrata.plots.palette import styles
 from pathstrata.plots.pathways import plot_pathway_genes
 from pathstrata.preprocess.cohort_axes import combat_axes, standardised_axes
-from pathstrata.report.curves import add_curves, add_panels
 from pathstrata.report.data import add_correction
 from pathstrata.report.page import Page
 from pathstrata.report.paper.signatures import add_signature_paper
-from pathstrata.report.performance import add_measures, add_null, add_rivals, add_study
 from pathstrata.report.sections import add_pathways, add_provenance
-from pathstrata.report.signature_conclusions import (
+from pathstrata.report.signatures.conclusions import (
     held_out_design,
     metric_name,
     signature_caveats,
     signature_conclusion,
     validation_conclusion,
 )
+from pathstrata.report.signatures.curves import add_curves, add_panels
+from pathstrata.report.signatures.performance import add_measures, add_null, add_rivals, add_study
 from pathstrata.report.wording import adjusted_p_is, count, joined, outcome_name, pathway_label, threshold
 from pathstrata.validation.discovery import SignatureAnalysis
 from pathstrata.validation.external import ValidationAnalysis

@@ -14,7 +14,7 @@ from pathstrata.preprocess.cohort_axes import cohort_names
 from pathstrata.report.data import add_data
 from pathstrata.report.page import Page
 from pathstrata.report.sections import add_survival, survival_table
-from pathstrata.report.signature_conclusions import metric_name
+from pathstrata.report.signatures.conclusions import metric_name
 from pathstrata.report.wording import outcome_name
 from pathstrata.signatures.calibration import time_span
 from pathstrata.stats.survival_groups import survival_by_group

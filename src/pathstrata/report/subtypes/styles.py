@@ -8,7 +8,7 @@ from pathstrata.arrays import Ints
 from pathstrata.data.cells import as_labels
 from pathstrata.plots.palette import styles
 from pathstrata.preprocess.cohort_axes import cohort_names
-from pathstrata.report.subtype_conclusions import group_noun
+from pathstrata.report.subtypes.conclusions import group_noun
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.clinical import pooled_column
 

@@ -8,8 +8,8 @@ from pathstrata.plots.subtype_evidence import plot_gaps
 from pathstrata.preprocess.cohort_axes import with_axes
 from pathstrata.report.drawing import styled
 from pathstrata.report.page import Page
-from pathstrata.report.subtype_conclusions import group_noun
-from pathstrata.report.subtype_styles import strips, subtype_styles
+from pathstrata.report.subtypes.conclusions import group_noun
+from pathstrata.report.subtypes.styles import strips, subtype_styles
 from pathstrata.report.wording import count
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.discovery import Discovery, Stability

@@ -13,10 +13,10 @@ from pathstrata.report.drawing import styled
 from pathstrata.report.page import Page
 from pathstrata.report.paper.subtypes import add_replication_paper
 from pathstrata.report.sections import add_provenance, add_survival, survival_table
-from pathstrata.report.subtype_comparisons import cross_table
-from pathstrata.report.subtype_styles import subtype_styles
-from pathstrata.report.subtype_survival import add_group_cox
-from pathstrata.report.subtype_verdicts import replication_caveats, replication_conclusion
+from pathstrata.report.subtypes.comparisons import cross_table
+from pathstrata.report.subtypes.replication_conclusions import replication_caveats, replication_conclusion
+from pathstrata.report.subtypes.styles import subtype_styles
+from pathstrata.report.subtypes.survival import add_group_cox
 from pathstrata.subtypes.model import UNCLASSIFIED
 from pathstrata.subtypes.replication import LEAST_OVERLAP, CohortReplication, ReplicationAnalysis
 

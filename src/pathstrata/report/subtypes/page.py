@@ -14,11 +14,11 @@ from pathstrata.report.data import add_correction, add_data
 from pathstrata.report.page import Page
 from pathstrata.report.paper.subtypes import add_subtype_paper
 from pathstrata.report.sections import add_pathways, add_provenance
-from pathstrata.report.subtype_comparisons import add_agreement, add_associations, add_separation, cross_table
-from pathstrata.report.subtype_conclusions import group_noun, subtype_caveats, subtype_conclusion
-from pathstrata.report.subtype_evidence import add_axes, add_consensus, add_evidence
-from pathstrata.report.subtype_styles import batches_of, strips
-from pathstrata.report.subtype_survival import add_subtype_survival
+from pathstrata.report.subtypes.comparisons import add_agreement, add_associations, add_separation, cross_table
+from pathstrata.report.subtypes.conclusions import group_noun, subtype_caveats, subtype_conclusion
+from pathstrata.report.subtypes.evidence import add_axes, add_consensus, add_evidence
+from pathstrata.report.subtypes.styles import batches_of, strips
+from pathstrata.report.subtypes.survival import add_subtype_survival
 from pathstrata.report.wording import adjusted_p_is, threshold
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.arrangement import arrange

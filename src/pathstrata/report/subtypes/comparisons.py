@@ -9,8 +9,8 @@ from pathstrata.plots.diagrams import plot_decision_tree
 from pathstrata.plots.evidence import plot_null_panels
 from pathstrata.plots.subtype_evidence import plot_separation
 from pathstrata.report.page import Page
-from pathstrata.report.subtype_conclusions import group_noun
-from pathstrata.report.subtype_styles import label_styles
+from pathstrata.report.subtypes.conclusions import group_noun
+from pathstrata.report.subtypes.styles import label_styles
 from pathstrata.report.wording import count, pathway_label
 from pathstrata.subtypes.agreement import Agreement
 from pathstrata.subtypes.analysis import SubtypeAnalysis

@@ -1,7 +1,7 @@
 """Whether subtypes replicate, in plain words."""
 
 from pathstrata.errors import listing
-from pathstrata.report.subtype_conclusions import survival_sentence
+from pathstrata.report.subtypes.conclusions import survival_sentence
 from pathstrata.report.wording import count, exclusion_caveats, strength
 from pathstrata.subtypes.replication import CohortReplication, ReplicationAnalysis
 
