@@ -156,3 +156,24 @@ def test_a_score_that_only_repeats_a_covariate_does_not_hold_beside_it(model):
     cohort = cohort.with_clinical(cohort.clinical.assign(risk=risk))
     assert validate(model, cohort).signal
     assert not validate(model, cohort, adjust="risk").signal
+
+
+@pytest.mark.parametrize("change", ["z-scores", "ComBat", "half of the genes"])
+def test_training_samples_are_known_after_a_change_to_whole_genes(change):
+    (old, clinical), new = outcome_tables(0), outcome_cohort(1, name="new")
+    model = quick_signature(ps.Cohort(old, clinical), survival="os").model
+    shifted = ps.Cohort(new.expression + np.random.default_rng(0).normal(size=(600, 1)), name="new")
+    again = {
+        "z-scores": old.sub(old.mean(axis=1), axis=0).div(old.std(axis=1), axis=0),
+        "ComBat": ps.merge_cohorts([ps.Cohort(old), shifted]).expression[old.columns],
+        "half of the genes": old.iloc[::2],
+    }
+    assert model.was_trained_on(ps.Cohort(again[change])).all()
+    assert not model.was_trained_on(new).any()
+
+
+def test_a_duplicated_array_is_not_a_second_patient(model):
+    expression, clinical = outcome_tables(3, 50)
+    copies = (expression + np.random.default_rng(0).normal(0, 0.02, expression.shape)).add_suffix("b")
+    twice = ps.Cohort(expression.join(copies), pd.concat([clinical, clinical.rename(index="{}b".format)]))
+    assert validate(model, twice).pooled == pytest.approx(validate(model, ps.Cohort(expression, clinical)).pooled)

@@ -126,3 +126,27 @@ def test_gaps_in_a_covariate_do_not_pass_for_signal_beyond_it():
         assert result.study.exclusions["reason"].value_counts().to_dict() == {"a covariate is missing": 50}
         signals.append(result.signal)
     assert sum(signals) <= 1
+
+
+@pytest.mark.parametrize("outcome", [{"survival": "os"}, {"class_": "group=case"}])
+def test_a_batch_that_goes_with_the_outcome_is_no_signal(outcome):
+    (expression, clinical), rng, late = outcome_tables(0, effect=0), np.random.default_rng(0), np.arange(120) % 2
+    clinical = clinical.assign(
+        batch=late,
+        os_months=clinical["os_months"] * (1 + 4 * late),
+        group=np.where(rng.random(120) < 0.2 + 0.6 * late, "case", "control"),
+    )
+    cohort = ps.Cohort(expression + np.outer(rng.normal(0, 0.5, 600), late), clinical)
+    result = find(cohort, **outcome)
+    assert not result.signal
+    assert result.summary["parameters"]["stratify"] == "batch"
+    assert find(cohort, stratify="none", **outcome).signal
+
+
+def test_an_outcome_that_combat_was_told_to_keep_is_refused(tmp_path):
+    cohorts = [outcome_cohort(seed, 40, name=name) for seed, name in enumerate("ab")]
+    ps.write_cohort(ps.merge_cohorts(cohorts, covariates="group"), tmp_path / "merged")
+    merged = ps.read_cohort(tmp_path / "merged")
+    with pytest.raises(ps.InputError, match="merged with 'group' as a covariate"):
+        find(merged, class_="group=case")
+    assert find(merged, survival="os").signal

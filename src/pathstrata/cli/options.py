@@ -112,7 +112,10 @@ def add_outcome(parser: ArgumentParser) -> None:
     add_class(parser)
     add_adjust(parser)
     parser.add_argument(
-        "--stratify", metavar="COLUMN", help="compare patients only within each value, such as a treatment"
+        "--stratify",
+        metavar="COLUMN",
+        help="compare patients only within each value, such as a treatment (default: a batch or cohort column that "
+        "goes with the outcome; none: never)",
     )
     parser.add_argument(
         "--compare",

@@ -1,58 +1,65 @@
-"""A record by which a cohort's samples can be known again after rounding, rescaling or the loss of some genes."""
+"""Records by which a cohort's samples can be known again after rescaling, batch correction or the loss of genes."""
 
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict
 
 from pathstrata.arrays import Bools, Floats
 from pathstrata.data.gene_sets import locate_genes
+from pathstrata.data.record import Record
+from pathstrata.stats.geometry import median_centred
 
 _SIGNS = b"-=+"
 _SAMPLES_AT_ONCE = 500
-_PAIRS = 160
-_FEWEST_PAIRS = 48
-_LEAST_AGREEMENT = 0.9
+_PAIRS, _GENES = 160, 240
+_FEWEST_SIGNS = 48
+_FEWEST_FOR_MEDIANS = 10
+_GAP = 0.6  # a match's disagreement, against that of the third nearest
 
 
-class Sketch(BaseModel):
-    """For `pairs` of genes at about one level, which is higher in each sample: `+`, `-` or `=`.
+class Sketch(Record):
+    """For each sample a `+`, `-` or `=` per question. A question is two genes, of which it asks which is higher, or
+    one, of which it asks whether it is above its median in the cohort.
 
     A sample is known if it agrees with one of these by more than `limit`, where 1 is full agreement and 0 chance.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    pairs: tuple[str, ...]
+    questions: tuple[tuple[str, ...], ...]
     samples: tuple[str, ...]
     limit: float
 
     @classmethod
-    def of(cls, expression: pd.DataFrame) -> Self:
-        """From a genes x samples table."""
+    def of(cls, expression: pd.DataFrame) -> tuple[Self, Self]:
+        """From a genes x samples table. Pairs survive changes to whole samples, and medians changes to whole genes."""
         level = pd.Series(expression.to_numpy().mean(axis=1), expression.index).dropna().sort_values(kind="stable")
-        genes = level.index[len(level) // 2 :]  # the lower half may be mostly zeros
-        starts = np.arange(0, len(genes) - 1, 2 * max(1, len(genes) // (2 * _PAIRS)))[:_PAIRS]
-        pairs = tuple(f"{genes[start]}\t{genes[start + 1]}" for start in starts.tolist())
-        rows = (_signs(expression, pairs).T + 1).astype(np.intp)
+        genes = level.index[len(level) // 2 :].tolist()  # the lower half may be mostly zeros
+        pairs = list(zip(genes[::2], genes[1::2], strict=False))[:: max(1, len(genes) // (2 * _PAIRS))][:_PAIRS]
+        singles = [(gene,) for gene in genes[:: max(1, len(genes) // _GENES)][:_GENES]]
+        return cls._asking(pairs, expression, 0.9), cls._asking(singles, expression, 0.7)
+
+    @classmethod
+    def _asking(cls, questions: Sequence[tuple[str, ...]], expression: pd.DataFrame, least: float) -> Self:
+        rows = (_signs(expression, questions).T + 1).astype(np.intp)
         samples = sorted(row.tobytes().decode() for row in np.frombuffer(_SIGNS, np.uint8)[rows])
         # Where different patients agree closely, only closer agreement than theirs can tell.
         signs, step = _decoded(samples), -(-len(samples) // _SAMPLES_AT_ONCE)
-        between = (signs[::step] @ signs.T).astype(float) / max(len(pairs), 1)
+        between = (signs[::step] @ signs.T).astype(float) / max(len(questions), 1)
         np.fill_diagonal(between[:, ::step], -1)
-        limit = max(_LEAST_AGREEMENT, (1 + float(np.quantile(between.max(axis=1), 0.8))) / 2)
-        return cls(pairs=pairs, samples=tuple(samples), limit=limit)
+        limit = max(least, (1 + float(np.quantile(between.max(axis=1), 0.8))) / 2)
+        return cls(questions=tuple(questions), samples=tuple(samples), limit=limit)
 
     def knows(self, expression: pd.DataFrame) -> Bools:
-        signs, known = np.nan_to_num(_signs(expression, self.pairs)).astype(np.float32), _decoded(self.samples)
-        found = np.zeros(signs.shape[1], bool)
-        for start in range(0, len(known), _SAMPLES_AT_ONCE):
-            some = known[start : start + _SAMPLES_AT_ONCE]
-            compared = np.abs(some) @ np.abs(signs)
-            found |= ((compared >= _FEWEST_PAIRS) & (some @ signs > self.limit * compared)).any(axis=0)
-        return found
+        signs, known = _signs(expression, self.questions).astype(np.float32), _decoded(self.samples)
+        found = []
+        for some in np.hsplit(signs, range(_SAMPLES_AT_ONCE, signs.shape[1], _SAMPLES_AT_ONCE)):
+            compared = np.abs(some.T) @ np.abs(known.T)
+            agreement = np.where(compared >= _FEWEST_SIGNS, some.T @ known.T / np.maximum(compared, 1), 0)
+            # Normal tissues, say, all agree well: a match must also stand out. The second may be a copy of the first.
+            best, third = agreement.max(axis=1), np.partition(agreement, -3)[:, -3] if len(known) > 2 else 0
+            found.append((best > self.limit) & (1 - best <= _GAP * (1 - third)))
+        return np.concatenate(found)
 
 
 def _decoded(samples: Sequence[str]) -> Floats:
@@ -60,7 +67,12 @@ def _decoded(samples: Sequence[str]) -> Floats:
     return np.asarray((codes == ord("+")).astype(np.float32) - (codes == ord("-")))
 
 
-def _signs(expression: pd.DataFrame, pairs: tuple[str, ...]) -> Floats:
-    rows = locate_genes([gene for pair in pairs for gene in pair.split("\t")], expression.index)
+def _signs(expression: pd.DataFrame, questions: Sequence[tuple[str, ...]]) -> Floats:
+    """Questions x samples, with 0 where there is no answer."""
+    rows = locate_genes([gene for question in questions for gene in question], expression.index)
     values = np.where(rows[:, None] >= 0, expression.to_numpy()[rows], np.nan)
-    return np.asarray(np.sign(values[::2] - values[1::2]))
+    if len(rows) != len(questions):
+        return np.asarray(np.nan_to_num(np.sign(values[::2] - values[1::2])))
+    if values.shape[1] < _FEWEST_FOR_MEDIANS:
+        return np.zeros(values.shape)
+    return np.asarray(np.nan_to_num(np.sign(median_centred(values))))

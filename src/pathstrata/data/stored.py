@@ -8,11 +8,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import locate_genes
+from pathstrata.data.record import Record
 from pathstrata.data.sketch import Sketch
 from pathstrata.errors import InputError
 from pathstrata.parallel import map_blocks
@@ -23,12 +23,8 @@ _LEAST_COVERAGE = 0.2
 _GOOD_COVERAGE = 0.8
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
 class StoredModel(Record):
-    """A validation knows training data by `training_samples`, exact fingerprints, and by each cohort's sketch."""
+    """A validation knows training data by `training_samples`, exact fingerprints, and by each cohort's sketches."""
 
     format_version: Literal[1] = 1
     name: str
@@ -50,7 +46,7 @@ def training_record(cohorts: Sequence[Cohort]) -> dict[str, Any]:
     """The fields of a model that remember these cohorts."""
     return {
         "training_samples": tuple(sorted(mark for cohort in cohorts for mark in fingerprints(cohort))),
-        "sketches": tuple(Sketch.of(cohort.expression) for cohort in cohorts),
+        "sketches": tuple(sketch for cohort in cohorts for sketch in Sketch.of(cohort.expression)),
     }
 
 

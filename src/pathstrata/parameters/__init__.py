@@ -14,6 +14,7 @@ Preset: TypeAlias = Literal["default", "paper"]
 
 DEFAULT_GENE_SETS = "reactome"
 DEFAULT_MIN_SIZE = 5
+NO_STRATA = "none"
 
 
 class Parameters(BaseModel):

@@ -11,11 +11,14 @@ from pathstrata import progress
 from pathstrata.arrays import empty_rows
 from pathstrata.data.cells import as_labels
 from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
-from pathstrata.data.question import Names, as_names
+from pathstrata.data.question import Names, Question, as_names
+from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError, listing
 from pathstrata.parameters import Collapse, Scale
 from pathstrata.preprocess.checks import check_cohorts
 from pathstrata.preprocess.combat import correct_into
+
+_KEPT = "combat_covariates"
 
 
 def common_genes(genes: Sequence[pd.Index], cohorts: Sequence[Cohort]) -> pd.Index:
@@ -52,7 +55,8 @@ def merge_cohorts(
 
     Each cohort is a batch, split further by the clinical column `batch` if that is given. `covariates` names
     clinical columns whose effects are to be kept; an outcome that will be analysed later must not be one.
-    The clinical table gains a `cohort` column, and an `original_sample` column if ids clashed.
+    The clinical table gains a `cohort` column, an `original_sample` column if ids clashed, and
+    `combat_covariates` if there are any.
     """
     given = as_cohorts(cohorts)
     if len(given) == 1 and batch is None:
@@ -70,6 +74,8 @@ def merge_cohorts(
         return pd.concat(parts, ignore_index=True).set_axis(samples)
 
     clinical = pooled(_clinical_part(cohort, given) for cohort in given)
+    if covariates:
+        clinical[_KEPT] = ",".join(as_names(covariates))
     batches = pd.Series([cohort.name for cohort in given for _ in cohort.samples], samples)
     if batch is not None:
         labels = pooled(as_labels(cohort.column(batch)).to_frame(batch) for cohort in given)[batch]
@@ -99,6 +105,18 @@ def merge_cohorts(
     scale: Scale = "log-ratio" if all(cohort.holds_ratios for cohort in given) else "log"
     merged = Cohort(adjusted, clinical, name="merged", scale=scale, keep_symbols=True, copy=False)
     return merged.annotated(notes=notes)
+
+
+def refuse_kept_outcome(cohort: Cohort, question: Question) -> None:
+    """ComBat writes a covariate into the corrected values, so that even noise then predicts it."""
+    kept = as_names(",".join(as_labels(cohort.clinical[_KEPT]).dropna().unique())) if _KEPT in cohort.clinical else ()
+    asked = [*(question.target or ())[:1], *(part for name in question.survival for part in name.split(":"))]
+    for name in kept:
+        if {plain_name(name), plain_name(name.rpartition("_")[0])} & set(map(plain_name, asked)):
+            raise InputError(
+                f"{cohort.name} was merged with {name!r} as a covariate, so its values carry that outcome even if no "
+                "gene does. Give the cohorts themselves, or merge them without it."
+            )
 
 
 def _checked_genes(cohorts: Sequence[Cohort]) -> tuple[pd.Index, list[str]]:

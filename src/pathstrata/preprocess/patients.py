@@ -28,7 +28,8 @@ def screen_samples(
     """Per cohort, each sample's `patient` and the `reason` it is left out, if any.
 
     A patient in several cohorts stays in the first. For a signature, samples without an outcome go too, and
-    so do duplicates of an earlier cohort's. Duplicates within a cohort stay, as one `patient`, so no split parts them.
+    so do duplicates of an earlier cohort's. Of duplicates within a cohort that have one outcome, the first stays.
+    With different outcomes they all stay, as one `patient`, so that no split parts them.
     """
     tables: list[pd.DataFrame] = []
     for cohort, own in zip(cohorts, outcomes, strict=True):
@@ -93,6 +94,9 @@ def _screen_cohort(cohort: Cohort, outcomes: Sequence[Outcome], for_signature: b
         for first in np.flatnonzero(np.bincount(groups) > 1):
             same = table["group"].isin(table["group"][groups == first])
             table.loc[same, "group"] = table["group"][same].min()
+        time = primary.time if isinstance(primary, Endpoint) else 0
+        copies = table.assign(twins=groups, outcome=primary.positive, time=time)[table["reason"] == ""].sort_index()
+        table.loc[copies.index[copies.duplicated(["twins", "outcome", "time"])], "reason"] = "duplicate of a sample"
     return table
 
 

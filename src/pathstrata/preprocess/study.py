@@ -1,7 +1,7 @@
 """Cohorts with their outcomes, cut down to the samples that count and put in a fixed order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Ints
-from pathstrata.data.cells import as_labels
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.outcomes import Endpoint, Outcome
 from pathstrata.data.question import Question
 from pathstrata.errors import InputError, listing
+from pathstrata.parameters import NO_STRATA
 from pathstrata.preprocess.checks import Finding, check_cohorts
+from pathstrata.preprocess.merge import refuse_kept_outcome
 from pathstrata.preprocess.patients import exclusion_table, screen_samples
-
-_MOST_STRATA = 10
+from pathstrata.preprocess.strata import confounding_batches, named_strata
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +29,14 @@ class Study:
     question: Question
     patients: pd.Index
     exclusions: pd.DataFrame  # cohort, sample, reason
+    strata: str | None = None  # the column that cohorts were split by
+    found_strata: bool = False  # whether that was for going with the outcome, and not by request
 
     @classmethod
     def of(cls, cohorts: Sequence[Cohort], question: Question, *, for_signature: bool = True) -> Self:
         cohorts = [cohort.annotated() for cohort in cohorts]  # so that the caller's do not keep values by gene too
+        for cohort in cohorts:
+            refuse_kept_outcome(cohort, question)
         screens = screen_samples(cohorts, [question.read(cohort) for cohort in cohorts], for_signature=for_signature)
         kept = [screen[screen["reason"] == ""].sort_index() for screen in screens]
         for cohort, screen, rows in zip(cohorts, screens, kept, strict=True):
@@ -64,7 +68,15 @@ class Study:
     @cached_property
     def findings(self) -> list[Finding]:
         """What the checks find in the samples that were kept for a signature."""
-        return check_cohorts(self.cohorts, self.question, are_apart=len(set(self.sources)) == len(self.sources))
+        findings = check_cohorts(self.cohorts, self.question, are_apart=len(set(self.sources)) == len(self.sources))
+        if not self.found_strata:
+            return findings
+        text = (
+            f"The outcome is confounded with the column {self.strata!r}, so samples were compared only within its "
+            "values: a batch effect would otherwise pass for signal. --stratify none compares them all."
+        )
+        split = Finding("confounding", listing(dict.fromkeys(self.sources)), (), text, serious=True)
+        return [*(finding for finding in findings if finding.check != "confounding"), split]
 
     def rows_of(self, cohort: int) -> Ints:
         return np.arange(*np.searchsorted(self.cohort_of, [cohort, cohort + 1]))
@@ -73,24 +85,35 @@ class Study:
         """Some of the cohorts, in their order."""
         cohorts, sources = tuple(self.cohorts[n] for n in numbers), tuple(self.sources[n] for n in numbers)
         exclusions = self.exclusions[self.exclusions["cohort"].isin(sources)]
-        return type(self)(cohorts, sources, self.question, self.patients[np.isin(self.cohort_of, numbers)], exclusions)
+        patients = self.patients[np.isin(self.cohort_of, numbers)]
+        return replace(self, cohorts=cohorts, sources=sources, patients=patients, exclusions=exclusions)
 
-    def stratified(self, column: str) -> Self:
-        """Each cohort that has the column as one cohort per value. Samples without a value are left out."""
-        if all(cohort.find_column(column) is None for cohort in self.cohorts):
-            self.cohorts[0].column(column)
-        unlabelled = np.concatenate([_strata(cohort, column).isna() for cohort in self.cohorts])
-        study, parts, sources, rows = self.without(unlabelled, f"no {column}"), [], [], []
-        for number, cohort in enumerate(study.cohorts):
-            labels = _strata(cohort, column)
+    def stratified(self, column: str | None) -> Self:
+        """Each cohort that has the column as one cohort per value. Samples without a value are left out.
+
+        Without a column, cohorts are split by their batches where those go with the outcome.
+        """
+        if column == NO_STRATA:
+            return self
+        if column:
+            if all(cohort.find_column(column) is None for cohort in self.cohorts):
+                self.cohorts[0].column(column)
+            unlabelled = np.concatenate([named_strata(cohort, column).isna() for cohort in self.cohorts])
+            study = self.without(unlabelled, f"no {column}")
+            return study._split(column, [named_strata(cohort, column) for cohort in study.cohorts])
+        found = confounding_batches(self.cohorts, [self.outcomes_of(n)[0] for n in range(len(self.cohorts))])
+        return replace(self._split(*found), found_strata=True) if found else self
+
+    def _split(self, column: str, strata: Sequence["pd.Series[Any]"]) -> Self:
+        parts, sources, rows = [], [], []
+        for number, (cohort, labels) in enumerate(zip(self.cohorts, strata, strict=True)):
             for label in sorted(labels.unique()):
                 inside = (labels == label).to_numpy()
                 parts.append(cohort.view(inside).annotated(name=f"{cohort.name} ({column} {label})" if label else None))
-                sources.append(study.sources[number])
-                rows.append(study.rows_of(number)[inside])
-        return type(self)(
-            tuple(parts), tuple(sources), self.question, study.patients[np.concatenate(rows)], study.exclusions
-        )
+                sources.append(self.sources[number])
+                rows.append(self.rows_of(number)[inside])
+        patients = self.patients[np.concatenate(rows)]
+        return replace(self, cohorts=tuple(parts), sources=tuple(sources), patients=patients, strata=column)
 
     def without(self, samples: Bools, reason: str) -> Self:
         """The study less some samples, which join the exclusions. A cohort must keep at least one."""
@@ -105,7 +128,7 @@ class Study:
                     pd.DataFrame({"cohort": self.sources[number], "sample": cohort.samples[gone], "reason": reason})
                 )
         exclusions = pd.concat(lost or [self.exclusions], ignore_index=True)
-        return type(self)(tuple(cohorts), self.sources, self.question, self.patients[~samples], exclusions)
+        return replace(self, cohorts=tuple(cohorts), patients=self.patients[~samples], exclusions=exclusions)
 
     def outcomes_of(self, cohort: int) -> tuple[Outcome, ...]:
         return tuple(outcome.take(self.rows_of(cohort)) for outcome in self.outcomes)
@@ -127,13 +150,3 @@ class Study:
     def require_one_time_unit(self) -> None:
         if conflict := self.time_unit_conflict():
             raise InputError(conflict)
-
-
-def _strata(cohort: Cohort, column: str) -> "pd.Series[Any]":
-    cells = cohort.find_column(column)
-    labels = pd.Series("", cohort.samples) if cells is None or cells.isna().all() else as_labels(cells)
-    if labels.nunique() > _MOST_STRATA:
-        raise InputError(
-            f"Column {column!r} of {cohort.name} has over {_MOST_STRATA} values. Stratify by a column of few groups."
-        )
-    return labels

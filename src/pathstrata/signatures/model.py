@@ -10,7 +10,8 @@ from pydantic import Field, model_validator
 from pathstrata.arrays import Bools, Floats, empty_rows, known_quantile
 from pathstrata.data.cohort import Cohort, as_cohort
 from pathstrata.data.gene_sets import locate_genes
-from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record, StoredModel, coverage_note, model_values
+from pathstrata.data.record import Record
+from pathstrata.data.stored import FEWEST_TO_STANDARDISE, StoredModel, coverage_note, model_values
 from pathstrata.errors import InputError
 from pathstrata.parameters import Collapse
 from pathstrata.preprocess.quality import flag_samples

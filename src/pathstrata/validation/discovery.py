@@ -12,6 +12,7 @@ from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.data.stored import training_record
 from pathstrata.errors import InputError, listing
+from pathstrata.parameters import NO_STRATA
 from pathstrata.parameters.signatures import SignatureParameters
 from pathstrata.preprocess.adjustment import covariate_tables
 from pathstrata.preprocess.merge import pooled_ids
@@ -50,7 +51,6 @@ class Discovery:
 class SignatureAnalysis(ValidationAnalysis):
     parameters: SignatureParameters
     gene_sets: GeneSets
-    stratify: str | None
     training_cohorts: tuple[str, ...]
     adjusted: bool  # whether the covariates took part in selection
     pathways: pd.DataFrame
@@ -107,11 +107,11 @@ def analyse_signature(
     rivals: Sequence[SignatureModel],
 ) -> SignatureAnalysis:
     """The study's other cohorts only judge the finished model."""
-    if stratify and parameters.combine == "combat":
+    if parameters.combine == "combat" and stratify not in (None, NO_STRATA):
         raise InputError(
             "--stratify keeps groups apart, and ComBat pools them. Add --combine stratify, or leave it out."
         )
-    study = study.stratified(stratify) if stratify else study
+    study = study if parameters.combine == "combat" else study.stratified(stratify)
     gaps = np.concatenate([rows_with_gaps(terms.to_numpy(float)) for terms in covariate_tables(study.cohorts, adjust)])
     if parameters.test == "residual":  # filling a covariate in would leave those patients unadjusted
         study = study.without(
@@ -147,7 +147,6 @@ def analyse_signature(
         random=against_random(model, validation, tested, parameters) if tested else None,
         overlap=overlap_table(model, rivals),
         gene_sets=gene_sets,
-        stratify=stratify,
         training_cohorts=training_cohorts,
         adjusted=trainer.adjusts,
         pathways=found.pathways,

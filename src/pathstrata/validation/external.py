@@ -76,7 +76,8 @@ class ValidationAnalysis:
     @property
     def validated(self) -> bool:
         """Whether the score holds in the validation cohorts, given the covariates where their effect is known."""
-        return self.validated_alone and not self.pooled.get("hazard_ratio_adjusted_lower", np.nan) <= 1
+        name, no_effect = ("gain", 0) if self.study.question.target else ("hazard_ratio_adjusted", 1)
+        return self.validated_alone and not self.pooled.get(f"{name}_lower", np.nan) <= no_effect
 
     @property
     def validated_alone(self) -> bool:
@@ -104,7 +105,7 @@ def analyse_validation(
     if not model.genes:
         raise InputError("This model has no genes, as none passed the thresholds. There is nothing to validate.")
     study = Study.of([_without_training_samples(model, cohort, question) for cohort in cohorts], question)
-    study = study.stratified(stratify) if stratify else study
+    study = study.stratified(stratify)
     require_class(study)
     covariate_tables(study.cohorts, adjust)
     own_horizon = model.calibration.horizon if model.calibration and _is_made_for(model, study.outcomes[0]) else None

@@ -42,7 +42,7 @@ class Signature(SignatureAnalysis, Result):
 
     def _summary(self) -> dict[str, Any]:
         held, figures = self.held_out, self.figures_of("held-out")
-        asked = {**vars(self.study.question), "adjust": self.scrutiny.adjust, "stratify": self.stratify}
+        asked = {**vars(self.study.question), "adjust": self.scrutiny.adjust, "stratify": self.study.strata}
         return {
             "analysis": "signature",
             "conclusion": self.conclusion,

@@ -9,6 +9,7 @@ from pathstrata.data.endpoint import endpoint_names, find_endpoint, read_endpoin
 from pathstrata.data.question import Question
 from pathstrata.data.spelling import suggestion
 from pathstrata.errors import InputError
+from pathstrata.parameters import NO_STRATA
 from pathstrata.preprocess.adjustment import covariate_tables
 from pathstrata.workflows.filters import filtered, require_values
 from pathstrata.workflows.studies.entries import Judging, MergeEntry, OnCohorts, SubtypesEntry, WithOutcome
@@ -93,7 +94,11 @@ class Requirements:
             with self._at("adjust"):
                 covariate_tables(self.cohorts, [column])
         with self._at("stratify"):
-            if entry.stratify and all(cohort.find_column(entry.stratify) is None for cohort in self.cohorts):
+            if (
+                entry.stratify
+                and entry.stratify != NO_STRATA
+                and all(cohort.find_column(entry.stratify) is None for cohort in self.cohorts)
+            ):
                 self.cohorts[0].column(entry.stratify)
 
     def _endpoints(self, entry: WithOutcome, survival: Sequence[str]) -> None:
