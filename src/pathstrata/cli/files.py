@@ -17,7 +17,8 @@ _NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".h5ad", ".rds", ".json", "
 def cohort_tables(options: Namespace, further: Sequence[Path] = (), *, judged: bool = True) -> dict[str, Any]:
     """How to read the DATA cohorts and then the further ones, by name. Only `judged` ones take a clinical table."""
     from pathstrata.data.cohort import distinct_names
-    from pathstrata.workflows.reading import is_cohort_name, locate, usual_name
+    from pathstrata.workflows.paths import locate
+    from pathstrata.workflows.reading import is_cohort_name, usual_name
 
     paths = [*options.data, *further]
     sources = [locate(path, is_cohort_name) for path in paths]

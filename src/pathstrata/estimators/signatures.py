@@ -21,7 +21,8 @@ from pathstrata.preprocess.study import Study
 from pathstrata.signatures.model import Assessment
 from pathstrata.stats.concordance import concordance
 from pathstrata.validation.discovery import discover
-from pathstrata.workflows.reading import PathLike, as_gene_sets
+from pathstrata.workflows.gene_sets import as_gene_sets
+from pathstrata.workflows.paths import PathLike
 
 
 class _Signature(BaseEstimator):

@@ -14,7 +14,8 @@ from pathstrata.estimators.inputs import split_table
 from pathstrata.parameters import DEFAULT_GENE_SETS, DEFAULT_MIN_SIZE, ScoreMethod
 from pathstrata.preprocess.combat import fit_combat
 from pathstrata.scoring.pathways import COHORT_METHODS, score_pathways
-from pathstrata.workflows.reading import PathLike, as_gene_sets
+from pathstrata.workflows.gene_sets import as_gene_sets
+from pathstrata.workflows.paths import PathLike
 
 
 class PathwayScorer(TransformerMixin, BaseEstimator):

@@ -18,8 +18,9 @@ from pathstrata.io.gmt import write_gmt
 from pathstrata.io.tables import write_table
 from pathstrata.sources import gene_sets, geo, xena
 from pathstrata.sources.download import Downloads, NotFoundError, origin, refreshing
+from pathstrata.workflows.paths import PathLike
 from pathstrata.workflows.provenance import versions
-from pathstrata.workflows.reading import PathLike, accession_tables
+from pathstrata.workflows.reading import accession_tables
 from pathstrata.workflows.studies.recipe import Recipe
 from pathstrata.workflows.studies.saving import Output, save_output
 

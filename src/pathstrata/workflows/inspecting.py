@@ -18,8 +18,9 @@ from pathstrata.errors import InputError, listing
 from pathstrata.parameters import DEFAULT_GENE_SETS, DEFAULT_MIN_SIZE
 from pathstrata.preprocess.checks import Finding, check_cohorts
 from pathstrata.preprocess.patients import screen_samples
+from pathstrata.workflows.gene_sets import as_gene_sets
+from pathstrata.workflows.paths import PathLike
 from pathstrata.workflows.provenance import as_json
-from pathstrata.workflows.reading import PathLike, as_gene_sets
 
 
 @dataclass(frozen=True, repr=False)

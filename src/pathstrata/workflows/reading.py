@@ -1,38 +1,28 @@
-"""Cohorts and gene sets, from a path, an accession or a built-in name."""
+"""Cohorts, from a path, an accession or a built-in name."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pathstrata import progress
 from pathstrata.data import EMBEDDED
 from pathstrata.data.anndata import AnnData, anndata_tables
 from pathstrata.data.cohort import Cohort, distinct_names
-from pathstrata.data.gene_sets import GeneSets, SetsLike
 from pathstrata.errors import InputError, listing
 from pathstrata.io.cohort_files import Tables, read_tables, with_clinical_files
 from pathstrata.io.files import checksum, file_of
 from pathstrata.io.folders import cohort_files
 from pathstrata.io.formats import read_features
-from pathstrata.io.gmt import read_gmt
 from pathstrata.io.notation import Decimal
 from pathstrata.io.orientation import SamplesIn
-from pathstrata.parameters import DEFAULT_GENE_SETS, Scale
+from pathstrata.parameters import Scale
 from pathstrata.sources import geo, xena
 from pathstrata.sources.download import Downloads
-from pathstrata.sources.gene_sets import kegg
-
-PathLike: TypeAlias = str | Path
-Source: TypeAlias = str | Path  # text is a name, such as an accession, and never a path
+from pathstrata.workflows.paths import PathLike, Source, anchored, locate
 
 DEMO = "demo:leukaemia"
-_BUILT_IN_SETS = {
-    "reactome": "Reactome (release 85)",
-    "hallmark": "Hallmark (MSigDB 7.5.1)",
-    "wikipathways": "WikiPathways (MSigDB 7.5.1)",
-}
 
 
 def read_cohort(
@@ -127,21 +117,6 @@ def file_checksums(paths: Sequence[Path]) -> dict[str, str]:
     return dict(zip(distinct_names([file.name for file in files]), map(checksum, files), strict=True))
 
 
-def locate(given: PathLike, is_name: Callable[[str], object], base: Path = Path()) -> Source:
-    """A name, such as an accession, unless a file in `base` is called so; or else a path from `base`."""
-    path = base / Path(given).expanduser()
-    return str(given) if is_name(str(given)) and not path.exists() else path
-
-
-def anchored(value: Any) -> Any:
-    """With every path made absolute, so that it outlasts a change of working directory."""
-    if isinstance(value, Mapping):
-        return {key: anchored(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [anchored(item) for item in value]
-    return value.absolute() if isinstance(value, Path) else value
-
-
 def is_cohort_name(text: str) -> bool:
     """Upper case only, so that a folder `gse31210` that is not there is a mistake and not a download."""
     return text == DEMO or any(pattern.fullmatch(text) for pattern in (geo.SERIES, geo.DATA_SET, xena.COHORT))
@@ -171,38 +146,3 @@ def accession_tables(accession: str, downloads: Downloads, annotate: bool = True
 def demo_cohort() -> Cohort:
     """128 adults with acute lymphoblastic leukaemia (Chiaretti et al. 2004), with lineage, fusion and relapse."""
     return read_cohort(DEMO)
-
-
-def read_gene_sets(source: PathLike = DEFAULT_GENE_SETS) -> GeneSets:
-    """Read `reactome`, `hallmark`, `wikipathways`, a GMT file or a table of sets and genes; or download `kegg`."""
-    return read_located_sets(locate_gene_sets(source))
-
-
-def locate_gene_sets(source: PathLike, base: Path = Path()) -> Source:
-    key = source.lower() if isinstance(source, str) else None
-    if key in _BUILT_IN_SETS:
-        return key
-    path = base / Path(source).expanduser()
-    fetched = list(path.glob("*.gmt"))
-    if len(fetched) == 1 or (file_of(path).exists() and not path.is_dir()):
-        return fetched[0] if fetched else path
-    if key == "kegg":
-        return key
-    raise InputError(
-        f"There are no gene sets {str(source)!r}. Give a GMT file, or one of: {listing([*_BUILT_IN_SETS, 'kegg'])}."
-    )
-
-
-def read_located_sets(source: Source) -> GeneSets:
-    if isinstance(source, Path):
-        sets = read_gmt(source)
-    elif source in _BUILT_IN_SETS:
-        sets = read_gmt(EMBEDDED / f"{source}.gmt.gz", _BUILT_IN_SETS[source])
-    else:
-        sets = kegg(Downloads())
-    sets.origin = anchored(source)
-    return sets
-
-
-def as_gene_sets(gene_sets: SetsLike | PathLike) -> GeneSets:
-    return read_gene_sets(gene_sets) if isinstance(gene_sets, str | Path) else GeneSets.of(gene_sets)

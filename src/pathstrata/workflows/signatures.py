@@ -19,9 +19,10 @@ from pathstrata.report.signatures.conclusions import signature_conclusion, valid
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.validation.discovery import SignatureAnalysis, analyse_signature
 from pathstrata.validation.external import ValidationAnalysis, analyse_validation
+from pathstrata.workflows.gene_sets import as_gene_sets
 from pathstrata.workflows.models import Model, load_model
+from pathstrata.workflows.paths import PathLike
 from pathstrata.workflows.provenance import provenance
-from pathstrata.workflows.reading import PathLike, as_gene_sets
 from pathstrata.workflows.results import Result
 from pathstrata.workflows.studies.recipe import as_recorded, recipe_of
 

@@ -15,8 +15,9 @@ from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.report.subtypes.conclusions import followed_batches, subtype_conclusion
 from pathstrata.subtypes.analysis import SubtypeAnalysis, analyse_subtypes
 from pathstrata.subtypes.survival import GroupSurvival
+from pathstrata.workflows.gene_sets import as_gene_sets
+from pathstrata.workflows.paths import PathLike
 from pathstrata.workflows.provenance import provenance
-from pathstrata.workflows.reading import PathLike, as_gene_sets
 from pathstrata.workflows.results import Result
 from pathstrata.workflows.studies.recipe import as_recorded, recipe_of
 

@@ -6,7 +6,8 @@ from typing import Any
 from pathstrata.data.cohort import Cohort
 from pathstrata.errors import InputError, listing
 from pathstrata.workflows.filters import filtered, listed_samples
-from pathstrata.workflows.reading import anchored, read_source
+from pathstrata.workflows.paths import anchored
+from pathstrata.workflows.reading import read_source
 from pathstrata.workflows.studies.columns import (
     endpoint_table,
     has_columns,

@@ -10,7 +10,7 @@ from pathstrata.parameters import DEFAULT_GENE_SETS, Collapse, Parameters, Scale
 from pathstrata.parameters.cel import CelParameters
 from pathstrata.parameters.signatures import SignatureParameters, ValidationParameters
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.workflows.reading import Source
+from pathstrata.workflows.paths import Source
 from pathstrata.workflows.studies.values import (
     Class,
     CohortNames,

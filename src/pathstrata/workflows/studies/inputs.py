@@ -10,8 +10,9 @@ from pathstrata.errors import InputError, listing
 from pathstrata.io.files import checksum
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.workflows.fetching import download_of
+from pathstrata.workflows.gene_sets import read_located_sets
 from pathstrata.workflows.models import Model, load_model, model_file
-from pathstrata.workflows.reading import Source, read_located_sets
+from pathstrata.workflows.paths import Source
 from pathstrata.workflows.studies.cohorts import prepare_cohort, require_unchanged
 from pathstrata.workflows.studies.entries import (
     Analysis,

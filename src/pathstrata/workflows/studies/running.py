@@ -13,7 +13,7 @@ from pathstrata.io.staging import recover
 from pathstrata.parallel import use_jobs
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.workflows.models import Model
-from pathstrata.workflows.reading import PathLike
+from pathstrata.workflows.paths import PathLike
 from pathstrata.workflows.results import Result
 from pathstrata.workflows.studies.entries import ValidateEntry
 from pathstrata.workflows.studies.inputs import gather

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from pathstrata.io.output import output_folder, write_summary
+from pathstrata.workflows.paths import anchored
 from pathstrata.workflows.provenance import versions
-from pathstrata.workflows.reading import anchored
 from pathstrata.workflows.results import Result
 from pathstrata.workflows.studies.cohorts import cohort_table
 from pathstrata.workflows.studies.entries import Analysis

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pathstrata.workflows.fetching import download_of
 from pathstrata.workflows.models import Model
-from pathstrata.workflows.reading import Source
+from pathstrata.workflows.paths import Source
 from pathstrata.workflows.studies.cohorts import cohort_table, require_unchanged
 from pathstrata.workflows.studies.entries import (
     CelEntry,

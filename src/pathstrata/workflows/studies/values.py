@@ -13,8 +13,10 @@ from pathstrata.data.spelling import suggestion
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import file_of, reading
 from pathstrata.sources.geo import PLATFORM
+from pathstrata.workflows.gene_sets import locate_gene_sets
 from pathstrata.workflows.models import BUILT_IN_MODELS
-from pathstrata.workflows.reading import Source, is_cohort_name, locate, locate_gene_sets
+from pathstrata.workflows.paths import Source, locate
+from pathstrata.workflows.reading import is_cohort_name
 
 
 @dataclass(frozen=True)
