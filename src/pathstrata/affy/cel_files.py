@@ -12,6 +12,7 @@ from pathstrata.affy.cel_format import Header, parse_header, parse_intensities
 from pathstrata.affy.chips import chip_key
 from pathstrata.affy.raw import file_bytes, parsing, unpacked
 from pathstrata.arrays import Floats
+from pathstrata.data.samples import gsm_accession
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import reading
 from pathstrata.parallel import parallel_map
@@ -34,8 +35,7 @@ class CelFile:
     @property
     def sample(self) -> str:
         """The file's name without its ending; for a file from GEO, the accession that GEO's tables go by."""
-        accession = re.match(r"GSM\d+(?![a-z\d])", self.name, re.IGNORECASE)
-        return accession[0].upper() if accession else file_stem(self.name)
+        return gsm_accession(self.name) or file_stem(self.name)
 
     def header(self) -> Header:
         size = _HEADER_BYTES if self.size < 0 else min(self.size, _HEADER_BYTES)

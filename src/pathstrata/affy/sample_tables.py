@@ -8,7 +8,7 @@ import pandas as pd
 
 from pathstrata.affy.cel_files import CelFile, file_stem
 from pathstrata.data.cells import as_labels, as_text
-from pathstrata.data.samples import plain_name, rows_by_id
+from pathstrata.data.samples import named_columns, rows_by_id
 from pathstrata.errors import InputError, listing
 
 _STUDY_COLUMNS = ("study", "batch", "series", "cohort", "dataset")
@@ -40,9 +40,8 @@ def rows_by_array(table: pd.DataFrame, files: Sequence[CelFile], what: str) -> p
 def study_of_each(table: pd.DataFrame, files: Sequence[CelFile], what: str) -> "pd.Series[Any]":
     """Each array's study, checked for all that ComBat would refuse only after the long work."""
     rows = rows_by_array(table, files, what)
-    names = [plain_name(name) for name in rows.columns]
-    known = [names.index(name) for name in _STUDY_COLUMNS if name in names]
-    if not known and len(names) != 1:
+    known = named_columns(rows.columns, _STUDY_COLUMNS)
+    if not known and rows.shape[1] != 1:
         raise InputError(
             f"Cannot tell which column of {what} names the study: {listing(rows.columns)}. Call it 'study'."
         )

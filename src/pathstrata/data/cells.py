@@ -47,6 +47,11 @@ def as_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
     return pd.Series([labels.get(text, np.nan) for text in texts], column.index, dtype=object, name=column.name)
 
 
+def commonest_first(labels: "pd.Series[Any]") -> "pd.Series[int]":
+    """The count of each label. Equal counts go by name, so the order of the samples has no say."""
+    return labels.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+
+
 def split_assignment(text: str, flag: str) -> tuple[str, str]:
     column, _, value = map(str.strip, text.partition("="))
     if not column or not value:

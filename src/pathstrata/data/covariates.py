@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pathstrata.data.cells import as_labels, parse_numbers
+from pathstrata.data.cells import as_labels, commonest_first, parse_numbers
 from pathstrata.data.samples import plain_name, sexes
 from pathstrata.errors import InputError
 
@@ -28,7 +28,7 @@ def design_matrix(covariates: pd.DataFrame, cohort: str) -> pd.DataFrame:
 def _terms(name: str, column: "pd.Series[Any]", cohort: str) -> pd.DataFrame:
     labels = _one_spelling(name, _without_unit(as_labels(column)))
     values, text = parse_numbers(column if pd.api.types.is_numeric_dtype(column) else labels)
-    counts = labels.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    counts = commonest_first(labels)
     if text.empty and (values.notna().any() or len(counts) < 2):
         return values.to_frame(name)
     steps = {label: _step(str(label)) for label in counts.index}

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pathstrata.data.cells import as_text, as_texts, is_missing
 from pathstrata.data.genes import current_symbol, is_date, share_of_genes
-from pathstrata.data.samples import plain_name, rows_by_id
+from pathstrata.data.samples import named_columns, plain_name, rows_by_id
 from pathstrata.errors import InputError, listing
 
 # Column names without case or punctuation, best first.
@@ -23,13 +23,12 @@ GENE_ID_COLUMNS = (
 
 def gene_column(table: pd.DataFrame) -> int | None:
     """The position of the column that names the genes: by its name, or else by holding human genes."""
-    names = [plain_name(name) for name in table.columns]
-    for position in (names.index(name) for name in SYMBOL_COLUMNS + GENE_ID_COLUMNS if name in names):
+    for position in named_columns(table.columns, SYMBOL_COLUMNS + GENE_ID_COLUMNS):
         cells = [cell for cell in as_texts(table.iloc[:, position]) if not is_missing(cell)]
         # A gene's "name" may be its description.
         if cells and sum(" " in cell and "//" not in cell for cell in cells) <= len(cells) / 2:
             return position
-    shares = [share_of_genes(table.iloc[:, position]) for position in range(len(names))]
+    shares = [share_of_genes(table.iloc[:, position]) for position in range(table.shape[1])]
     return int(np.argmax(shares)) if max(shares, default=0) > max(0.3, share_of_genes(table.index)) else None
 
 

@@ -14,6 +14,7 @@ MOST_TABLE_BYTES = 2**30  # of any other file
 MOST_LINE_BYTES = 2**24
 MOST_LINES = 5_000_000
 
+_BYTES_PER_CELL = 100  # held as an object
 _COPIES = 3  # the values as read, as logs, and by gene
 
 
@@ -28,12 +29,17 @@ def check_size(features: int, samples: int, what: object) -> None:
             f"{what} has more than {MOST_SAMPLES:,} samples, which is the limit. Give some of them, or pool single "
             "cells by patient."
         )
-    check_memory(_COPIES * 8 * features * samples, what)
+    _check_memory(_COPIES * 8 * features * samples, what)
 
 
 def check_unoriented_size(rows: int, columns: int, what: object) -> None:
     """`check_size`, before it is known which way round the table is."""
     check_size(max(rows, columns), min(rows, columns), what)
+
+
+def check_cells(cells: int, what: object) -> None:
+    """Refuse a table of mixed types that the memory cannot hold."""
+    _check_memory(_BYTES_PER_CELL * cells, what)
 
 
 def free_memory() -> int:
@@ -44,7 +50,7 @@ def free_memory() -> int:
     return free
 
 
-def check_memory(needed: float, what: object) -> None:
+def _check_memory(needed: float, what: object) -> None:
     free = free_memory()
     if needed > free:
         raise InputError(

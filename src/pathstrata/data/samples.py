@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -31,8 +31,19 @@ def plain_name(name: object) -> str:
     return re.sub(r":ch1$|[\W_]", "", str(name).casefold())
 
 
+def named_columns(header: Iterable[object], wanted: Iterable[str]) -> list[int]:
+    """The position of each wanted plain name that the header has, in the order wanted."""
+    names = list(map(plain_name, header))
+    return [names.index(name) for name in wanted if name in names]
+
+
 def is_tcga(name: str) -> bool:
     return _TCGA.fullmatch(name) is not None
+
+
+def gsm_accession(name: str) -> str | None:
+    """That with which an id or a file name starts."""
+    return found[0].upper() if (found := _GSM.match(name)) else None
 
 
 def is_public_sample_id(name: str) -> bool:
@@ -49,7 +60,7 @@ def match_ids(wanted: Sequence[str], offered: Sequence[str]) -> Ints:
     _match(wanted, offered, positions, str, str, share=True)
     _match(wanted, offered, positions, _unmangled, _unmangled, share=False)
     if any(map(is_public_sample_id, wanted[:: max(1, len(wanted) // 1000)])):
-        _match(wanted, offered, positions, _gsm, _gsm, share=False)
+        _match(wanted, offered, positions, gsm_accession, gsm_accession, share=False)
         for fields in (5, 4):
             barcode = partial(_barcode, fields=fields)
             _match(wanted, offered, positions, barcode, barcode, share=True)
@@ -158,10 +169,6 @@ def _match(
 def _unmangled(name: str) -> str:
     key = re.sub(r"^x(?=\d)|\.(cel|bam)(\.gz)?$", "", re.sub(r"[\W_]", ".", name.casefold()))
     return key.lstrip("0") or "0" if key.isdecimal() else key
-
-
-def _gsm(name: str) -> str | None:
-    return found[0].upper() if (found := _GSM.match(name)) else None
 
 
 def _patient_of_primary_tumour(name: str) -> str | None:

@@ -14,7 +14,6 @@ from pathstrata.errors import InputError, listing
 from pathstrata.io.foreign import parsing
 
 _WORKBOOK = re.compile(r".*\.(xls[xmb]?|ods)(\.gz)?", re.IGNORECASE)
-_BYTES_PER_CELL = 100
 _converted: dict[tuple[Path, int, int], bytes] = {}  # the last sheet, as a reader opens its file several times
 
 
@@ -64,7 +63,7 @@ def _check_size(source: Path | io.BytesIO, path: Path) -> None:
                 if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096)):
                     columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
                     what = f"{path}, which reaches to cell {(corner[1] + corner[2]).decode()},"
-                    limits.check_memory(_BYTES_PER_CELL * columns * int(corner[2]), what)
+                    limits.check_cells(columns * int(corner[2]), what)
 
 
 def _sheet(workbook: Any, file: Path, path: Path) -> Any:

@@ -11,7 +11,7 @@ from pathstrata.data.cells import is_missing
 from pathstrata.data.features import GENE_ID_COLUMNS, SYMBOL_COLUMNS
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.data.genes import current_symbol, is_current_symbol, share_of_genes
-from pathstrata.data.samples import plain_name
+from pathstrata.data.samples import named_columns
 from pathstrata.errors import InputError
 from pathstrata.io.files import checksum, file_of, kind_of, open_text
 from pathstrata.io.layout import find_delimiter, is_remark, split_rows
@@ -63,8 +63,7 @@ def _with_members(rows: _Rows) -> _Rows:
 def _named_pairs(rows: _Rows) -> list[tuple[str, str]]:
     """The set and gene of each row, if a header names such columns."""
     for start, (_, cells) in enumerate(rows[:5]):
-        names = list(map(plain_name, cells))
-        known = [[names.index(name) for name in wanted if name in names] for wanted in (_SET_COLUMNS, _GENE_COLUMNS)]
+        known = [named_columns(cells, wanted) for wanted in (_SET_COLUMNS, _GENE_COLUMNS)]
         if all(known) and all(not any(row[len(cells) :]) for _, row in rows[start:]):
             first, second = known[0][0], known[1][0]
             return [

@@ -15,8 +15,6 @@ from pathstrata.io.files import open_bytes, open_text
 from pathstrata.io.layout import Layout, find_layout, is_remark, names_ids, split_rows
 from pathstrata.io.notation import Decimal, assumed_decimal, looks_numeric, read_number, shown_decimal
 
-_BYTES_PER_CELL = 100
-
 
 def check_table_size(path: Path) -> None:
     """A quick pass over the file, before the slow one that makes an object of each cell."""
@@ -24,7 +22,7 @@ def check_table_size(path: Path) -> None:
     with open_bytes(path) as stream:
         while data := stream.read(2**22):
             cells += max(map(data.count, (b"\t", b",", b";")))
-            limits.check_memory(_BYTES_PER_CELL * cells, path)
+            limits.check_cells(cells, path)
 
 
 def wrong_width(path: Path, line: int, cells: int, width: int) -> InputError:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.data.genes import current_symbol
-from pathstrata.data.samples import plain_name
+from pathstrata.data.samples import named_columns
 from pathstrata.errors import InputError, listing
 from pathstrata.io.layout import find_layout
 from pathstrata.io.matrix import SUMMARY_ROW
@@ -25,8 +25,7 @@ def read_weights(path: Path) -> "pd.Series[float]":
         layout = replace(layout, header=["gene", "weight"], skipped=layout.skipped - 1)
     table = read_text_table(path, layout)
     table = table.loc[:, (table != "").any()]
-    names = list(map(plain_name, table.columns))
-    known = [[names.index(name) for name in wanted if name in names] for wanted in (_GENE_NAMES, _WEIGHT_NAMES)]
+    known = [named_columns(table.columns, wanted) for wanted in (_GENE_NAMES, _WEIGHT_NAMES)]
     if all(known):
         table = table.iloc[:, [known[0][0], known[1][0]]]
     if table.shape[1] != 2:

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from pathstrata.arrays import Ints
-from pathstrata.data.cells import as_labels
+from pathstrata.data.cells import as_labels, commonest_first
 from pathstrata.plots.palette import styles
 from pathstrata.preprocess.cohort_axes import cohort_names
 from pathstrata.report.subtypes.conclusions import group_noun
@@ -34,7 +34,7 @@ def batches_of(result: SubtypeAnalysis) -> Grouping:
     names = as_labels(pooled_column(result.cohorts, result.batch))
     several = len(result.cohorts) > 1
     names = (pd.Series(cohorts, dtype=object) + ": " + names.astype(str)).where(names.notna()) if several else names
-    sizes = names.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    sizes = commonest_first(names)
     largest = sorted(set(sizes.index[:_MOST_BATCHES]) - {_OTHER})
     batches = pd.Categorical(names.where(names.isin(largest), _OTHER), [*largest, _OTHER])
     return result.batch, batches, styles("cohort", [*(cohorts.categories if several else []), *largest])
