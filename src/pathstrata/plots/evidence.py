@@ -7,8 +7,8 @@ from pathstrata.plots.figure import figure
 from pathstrata.plots.grid import Grid
 from pathstrata.plots.palette import GREY
 from pathstrata.plots.panel import USUAL, Panel, Size, padded, round_ticks, swatch
-from pathstrata.plots.style import p_phrase
 from pathstrata.plots.tables import first
+from pathstrata.plots.wording import p_phrase
 
 _BINS = 30
 _OBSERVED = {"color": "black", "linewidth": 1.5}

@@ -8,10 +8,10 @@ from pathstrata.plots.figure import figure
 from pathstrata.plots.grid import Grid
 from pathstrata.plots.palette import Look
 from pathstrata.plots.panel import Key, Panel, Size, round_ticks, swatch
-from pathstrata.plots.style import p_phrase
 from pathstrata.plots.tables import GROUPS, first, groups
 from pathstrata.plots.text import SMALL, fitted, width
 from pathstrata.plots.thinning import visible
+from pathstrata.plots.wording import p_phrase
 
 _CURVES = GROUPS | {
     **dict.fromkeys(["time", "survival", "lower", "upper"], float),

@@ -9,7 +9,7 @@ from pathstrata.data.cohort import Cohort
 from pathstrata.data.question import Question
 from pathstrata.plots.classes import plot_components
 from pathstrata.plots.diagrams import plot_sample_flow
-from pathstrata.plots.style import shorten
+from pathstrata.plots.wording import shorten
 from pathstrata.preprocess.characteristics import characteristics, sample_flow
 from pathstrata.preprocess.checks import Finding, check_cohorts
 from pathstrata.preprocess.cohort_axes import CohortAxes

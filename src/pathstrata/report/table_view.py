@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.errors import listing
-from pathstrata.plots.style import format_p
+from pathstrata.plots.wording import format_p
 from pathstrata.report.wording import two_places
 
 _MOST_PRINTED = 120

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pathstrata.data.outcomes import Endpoint
-from pathstrata.plots.style import p_phrase
+from pathstrata.plots.wording import p_phrase
 from pathstrata.report.page import Page
 from pathstrata.report.paper import performance_methods, signature_methods
 from pathstrata.report.paper.answers import CHARACTERISTICS, CHECKS, CONCLUSION, FLOW, demographics, patient_answers

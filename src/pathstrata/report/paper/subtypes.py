@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pathstrata.errors import listing
-from pathstrata.plots.style import p_phrase
+from pathstrata.plots.wording import p_phrase
 from pathstrata.report.page import Page
 from pathstrata.report.paper import subtype_methods
 from pathstrata.report.paper.answers import FLOW, patient_answers

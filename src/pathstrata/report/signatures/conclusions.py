@@ -3,7 +3,7 @@
 import numpy as np
 
 from pathstrata.errors import listing
-from pathstrata.plots.style import p_phrase
+from pathstrata.plots.wording import p_phrase
 from pathstrata.report.signatures.strength import metric_key, signature_strength, validation_strength
 from pathstrata.report.wording import (
     count,

@@ -9,7 +9,7 @@ import pandas as pd
 from pathstrata.data.outcomes import Endpoint
 from pathstrata.plots.evidence import plot_null
 from pathstrata.plots.palette import styles
-from pathstrata.plots.style import format_p, p_phrase
+from pathstrata.plots.wording import format_p, p_phrase
 from pathstrata.preprocess.cohort_axes import cohort_names
 from pathstrata.report.data import add_data
 from pathstrata.report.page import Page

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pathstrata.data.samples import is_normal_tissue
 from pathstrata.errors import listing
-from pathstrata.plots.style import p_phrase
+from pathstrata.plots.wording import p_phrase
 from pathstrata.report.wording import (
     count,
     exclusion_caveats,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pathstrata.errors import listing
 from pathstrata.plots.heat_maps import plot_heat_map
-from pathstrata.plots.style import shorten
+from pathstrata.plots.wording import shorten
 from pathstrata.preprocess.cohort_axes import corrected_axes
 from pathstrata.report.data import add_correction, add_data
 from pathstrata.report.page import Page

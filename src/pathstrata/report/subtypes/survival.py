@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from pathstrata.errors import listing
-from pathstrata.plots.style import p_phrase
+from pathstrata.plots.wording import p_phrase
 from pathstrata.report.page import Page
 from pathstrata.report.sections import add_cox_model, add_survival, survival_table
 from pathstrata.report.subtypes.conclusions import group_noun
