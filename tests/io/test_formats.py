@@ -5,6 +5,8 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
+
+import pathstrata as ps
 from examples import (
     ENTREZ,
     GENES,
@@ -20,8 +22,6 @@ from examples import (
     tabs,
     workbook,
 )
-
-import pathstrata as ps
 from pathstrata.cli.main import main
 from pathstrata.data import limits
 from pathstrata.io import numbers
@@ -231,6 +231,22 @@ def test_gdc_files_are_joined_by_their_sample_sheet(tmp_path, kind):
     (tmp_path / f"download/a/a.{kind}").unlink()
     with pytest.raises(ps.InputError, match="1 of the 3 files"):
         ps.read_cohort(tmp_path)
+
+
+def test_star_counts_as_a_spreadsheet_saved_them(tmp_path):
+    header = ["TPM Unstranded", "Stranded First", "Unstranded", "Gene Name", "Gene ID"]
+    star = tabs(header, ["", 9, 900, "", "N_unmapped"], [1.5, 2, 1000, "MYC", "g1"], [2.5, 3, 3000, "TP53", "g2"])
+    cohort = ps.read_cohort(saved(tmp_path, "star.tsv", star))
+    assert list(cohort.expression.index) == ["MYC", "TP53"]
+    np.testing.assert_allclose(2**cohort.expression - 1, [[2.5e5], [7.5e5]])
+    with pytest.raises(ps.InputError, match=r"count of g2 is 3\.001"):
+        ps.read_cohort(saved(tmp_path, "star.tsv", star.replace("3000", "3.001")))
+
+
+def test_a_stray_tab_in_a_platform_gives_no_probe_another_gene(tmp_path):
+    values = saved(tmp_path, "values.tsv", tabs(["probe", *SAMPLES]) + body(PROBES))
+    with pytest.raises(ps.InputError, match="line 5: 4 cells under a header of 3"):
+        ps.read_cohort(values, features=saved(tmp_path, "GPL9.txt", platform().replace("of a gene", "of\tKRAS", 1)))
 
 
 def test_the_sheets_of_a_workbook(tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.data import limits
-from pathstrata.data.samples import plain_name
+from pathstrata.data.samples import named_columns, plain_name
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import first_line, kind_of
 from pathstrata.io.layout import Layout, find_layout
@@ -26,16 +26,22 @@ def is_sample_sheet(layout: Layout) -> bool:
 
 
 def is_star_counts(layout: Layout) -> bool:
-    return {"unstranded", "stranded_first"} <= set(layout.header)
+    return {"unstranded", "strandedfirst"} <= set(map(plain_name, layout.header))
 
 
 def read_star_counts(path: Path, layout: Layout) -> Matrix:
     """One sample's unstranded counts, from which the GDC makes its other columns."""
-    text = [n for n, name in enumerate(layout.header) if n == 0 or name == "gene_name"]
+    ids = named_columns(layout.header, ["geneid"]) or [0]
+    text = list(dict.fromkeys(ids + named_columns(layout.header, ["genename"])))
     # The first rows are totals, and may lack the last columns.
     totals = sum(cells[0].startswith("N_") for cells in layout.rows[:4])
     layout = layout.after(totals)
-    values, annotations = Body(path, layout, text, [layout.header.index("unstranded")], "point").read()
+    values, annotations = Body(path, layout, text, named_columns(layout.header, ["unstranded"]), "point").read()
+    if len(fractional := values[values.iloc[:, 0] % 1 > 0]):
+        raise InputError(
+            f"{path}: the count of {fractional.index[0]} is {fractional.to_numpy().flat[0]:g}, which is not whole. If a "
+            "spreadsheet put in thousands separators, download the file again."
+        )
     return without_summary_rows(
         Matrix(values.set_axis([path.name.partition(".")[0]], axis=1), annotations, scale="counts")
     )

@@ -18,7 +18,7 @@ from pathstrata.io.layout import Layout, find_delimiter, first_rows, split_rows
 from pathstrata.io.matrix import Matrix, decimal_of
 from pathstrata.io.notation import Decimal
 from pathstrata.io.numbers import Body
-from pathstrata.io.tables import check_table_size, typed
+from pathstrata.io.tables import check_table_size, typed, wrong_width
 
 _TABLE_BEGINS = re.compile(r'"?(!\w+_table)_begin', re.IGNORECASE)
 _MOST_HEADER_LINES = 200_000
@@ -139,15 +139,18 @@ def read_platform(path: Path) -> pd.DataFrame:
     check_table_ends(path)
     wanted = {*SYMBOL_COLUMNS, *GENE_ID_COLUMNS, *_OTHER_GENE_COLUMNS}
     columns: dict[str, int] = {}
-    rows = []
+    rows, width = [], 0
     with open_text(path, errors="replace") as stream:
-        for line in stream:
+        for number, line in enumerate(stream, 1):
             if line.startswith("!platform_table_end"):
                 break
             if line.strip() and not line.startswith(("^", "!", "#")):
                 cells = line.split("\t")
                 if not columns:
                     columns = {tidy(name): n for n, name in enumerate(cells) if n == 0 or plain_name(name) in wanted}
+                    width = len(cells)
+                elif any(map(tidy, cells[width:])):
+                    raise wrong_width(path, number, len(cells), width)
                 else:
                     rows.append([tidy(cells[n]).strip('"') if n < len(cells) else "" for n in columns.values()])
     if not rows:
