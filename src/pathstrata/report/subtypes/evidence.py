@@ -12,7 +12,9 @@ from pathstrata.report.subtypes.conclusions import group_noun
 from pathstrata.report.subtypes.styles import strips, subtype_styles
 from pathstrata.report.wording import count
 from pathstrata.subtypes.analysis import SubtypeAnalysis
+from pathstrata.subtypes.apartness import APART_P
 from pathstrata.subtypes.discovery import Discovery, Stability
+from pathstrata.subtypes.space import SMALLEST_SUBTYPE
 
 _THEMES_SHOWN = 2
 
@@ -25,8 +27,8 @@ def add_evidence(page: Page, result: SubtypeAnalysis, discovery: Discovery) -> N
         f"is set against {p.null_draws:,} data sets each of two kinds without groups: one Gaussian cloud with these "
         "genes' variances and correlations, and an even continuum of mixtures, such as tumour purity makes. A k is "
         f"supported if it beats both at P ≤ {p.groups_p:g} (each over all k that were tried), or "
-        "if every pair of its groups lies clearly apart, and no group has fewer than 3 samples. The supported k with "
-        "the largest gap is chosen, or a larger one whose groups all lie apart."
+        f"if every pair of its groups lies clearly apart, and no group has fewer than {SMALLEST_SUBTYPE} samples. "
+        "The supported k with the largest gap is chosen, or a larger one whose groups all lie apart."
     )
     gaps = evidence[["gap", "cloud_limit", "continuum_limit", "supported"]].rename_axis("k").reset_index()
     if len(gaps):
@@ -38,7 +40,7 @@ def add_evidence(page: Page, result: SubtypeAnalysis, discovery: Discovery) -> N
     page.table(
         "number_of_subtypes",
         table,
-        "The evidence for each k. Groups lie apart if even the closest pair has P ≤ 0.02. Stability takes no "
+        f"The evidence for each k. Groups lie apart if even the closest pair has P ≤ {APART_P}. Stability takes no "
         "part in the choice.",
     )
 

@@ -30,7 +30,8 @@ def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) ->
         "A classifier gives any sample a nearest subtype, so that shows nothing. Each cohort was therefore clustered "
         "afresh on the model's genes, without its centroids. A subtype is recovered if its samples overlap a fresh "
         f"cluster by a Jaccard index of {LEAST_OVERLAP}, at least half of them are classified, and the two groupings "
-        "agree beyond chance. The subtypes replicate if all are recovered and the cohort's own test finds groups."
+        "agree beyond chance. The subtypes replicate if all are recovered and the cohort has distinct groups, by its "
+        "own test or because the subtypes lie apart in it."
     )
     page.table("replication", result.table, "ARI and P compare the nearest subtype with the fresh clusters.")
     for item in result.replications:
