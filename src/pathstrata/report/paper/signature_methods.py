@@ -71,6 +71,7 @@ def data_used(result: ValidationAnalysis) -> str:
     return prose(
         cohorts_used(result),
         selection_of_samples(study.sources, study.cohorts, study.exclusions),
+        study.found_strata and f"The outcome was associated with {study.strata} (P ≤ 0.05).",
         strata and f"Cohorts were split into strata, each analysed as a cohort of its own: {joined(strata)}.",
         outcomes_used(result),
         preparation(study.sources, study.cohorts, result.model.collapse),
