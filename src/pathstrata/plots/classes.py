@@ -51,7 +51,7 @@ def plot_score_boxes(table: pd.DataFrame, panel: Panel) -> Size:
         panel.segments([min(near.min(), lower), upper], row, [lower, max(near.max(), upper)], row)
         panel.segments(median, row - 0.33, median, row + 0.33, linewidth=1.4)
         panel.text(f"n = {len(rows):,}", 1, row, panel.at("y", 4), ha="left", size=SMALL)
-    panel.rows([name for name, _, _ in parts], 120, 2)
+    panel.rows([name for name, _, _ in parts], 120)
     panel.x_axis("Signature score", padded(table["score"]))
     return USUAL[0], 26 * (len(parts) + 0.2)
 

@@ -32,7 +32,7 @@ def plot_forest(table: pd.DataFrame, panel: Panel) -> Size:
     values = table[["hazard_ratio" if is_ratio else "auc", "lower", "upper"]].to_numpy()
     if np.isnan(values[:, 0]).all() and not np.isnan(values).all():
         raise InputError("plot_forest needs a column hazard_ratio or auc beside lower and upper.")
-    tall, measure = panel.rows(table["term"].tolist(), 170, 2), "Hazard ratio" if is_ratio else "AUC"
+    tall, measure = panel.rows(table["term"].tolist(), 170), "Hazard ratio" if is_ratio else "AUC"
     if is_ratio:
         inside = values[(values > _WIDEST[0]) & (values < _WIDEST[1])]
         limits = inside.min(initial=0.8) / 1.15, inside.max(initial=1.25) * 1.15

@@ -141,13 +141,13 @@ class Panel:
         self.ax.set_ylim(limits)
         self._axis(self.ax.yaxis, fitted(label, 150, 2), ticks)
 
-    def rows(self, names: Sequence[object], room: float = 200, lines: int = 1, size: float = SMALL) -> float:
+    def rows(self, names: Sequence[object], room: float) -> float:
         """Name the rows at y = 0, 1, ... from the top. Returns the height that they need."""
-        labels = [fitted(name, room, lines, size) for name in names]
+        labels = [fitted(name, room, 2, SMALL) for name in names]
         for row, label in enumerate(labels):
-            self.text(label, 0, row, self.at("y", -5), ha="right", size=size)
+            self.text(label, 0, row, self.at("y", -5), ha="right", size=SMALL)
         self.ax.set_ylim(len(labels) - 0.4, -0.6)
-        return (len(labels) + 0.2) * (3 + max(height(label, size) for label in labels))
+        return (len(labels) + 0.2) * (3 + max(height(label, SMALL) for label in labels))
 
     def diagram(self, across: float, down: float) -> Size:
         """Make the axes a blank of this size, measured in points from its top left."""

@@ -33,7 +33,7 @@ def plot_pathways(table: pd.DataFrame, panel: Panel) -> Size:
             panel.text(f"{hits:,.0f}/{size:,.0f}", strength[row], row, panel.at("data", 3), ha="left", size=SMALL)
     panel.x_axis("\N{MINUS SIGN}log₁₀ P", (0, max(strength.max(), 1) * (1.4 if counted else 1.03)))
     panel.legend(("", [(name, swatch(colour)) for name, colour in dict(kinds).items()]))
-    return 160, panel.rows(table["pathway"].tolist(), 230, 2)
+    return 160, panel.rows(table["pathway"].tolist(), 230)
 
 
 @figure(pathway=str, gene=str, weight=float)
@@ -52,4 +52,4 @@ def plot_pathway_genes(table: pd.DataFrame, panel: Panel) -> Size:
         panel.text(fitted(gene, 80, 1, SMALL), column, 0, panel.at("x", 0, -3), ha="right", size=SMALL, upright=True)
     panel.ax.set_xlim(-0.6, across - 0.4)
     panel.legend(("", keys))
-    return _COLUMN * (across + 0.2), panel.rows(list(pathways.categories), 190, 2)
+    return _COLUMN * (across + 0.2), panel.rows(list(pathways.categories), 190)

@@ -57,4 +57,4 @@ def plot_separation(table: pd.DataFrame, panel: Panel) -> Size:
     panel.line(table["ari"], rows, **mark)
     panel.x_axis("Adjusted Rand index", limits)
     panel.legend(("", [("the pathway", mark)]), ("Random sets of", [(n, swatch(c)) for n, c, _ in _NULLS.values()]))
-    return 160, panel.rows(table["pathway"].tolist(), 230, 2)
+    return 160, panel.rows(table["pathway"].tolist(), 230)

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pathstrata.arrays import Bools, Floats, Ints, Values
+from pathstrata.arrays import Floats, Ints, Values
 from pathstrata.parallel import compiled, map_blocks
 
 Moments: TypeAlias = tuple[Floats, Floats, Floats]
@@ -38,10 +38,9 @@ def pooled_moments(count: Floats, mean: Floats, squares: Floats) -> Moments:
     return total, origin[:, 0] + shift, np.sum(squares, axis=1, where=present) + between
 
 
-def row_sd(values: Floats, used: Bools | None = None) -> Floats:
-    """The sample SD of each row over the values it has in the used columns; NaN with fewer than two."""
-    groups = np.zeros(values.shape[1], np.intp) if used is None else np.where(used, 0, -1)
-    count, _, squares = group_moments(values, groups, 1)
+def row_sd(values: Floats) -> Floats:
+    """The sample SD of each row over the values it has; NaN with fewer than two."""
+    count, _, squares = group_moments(values, np.zeros(values.shape[1], np.intp), 1)
     return np.sqrt(squares / np.where(count > 1, count - 1, np.nan))[:, 0]
 
 
