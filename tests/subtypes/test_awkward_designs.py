@@ -75,7 +75,7 @@ def in_batches(column, **others):
     return ps.Cohort(expression, cohort.clinical.assign(**{column: second}, **others))
 
 
-@pytest.mark.parametrize(("column", "batch"), [("Plate_ID", "auto"), ("treatment", "auto"), ("tech", "tech")])
+@pytest.mark.parametrize(("column", "batch"), [("Plate_ID", "auto"), ("ScanDate", "auto"), ("therapy", "therapy")])
 def test_batches_are_evened_out_and_named(column, batch):
     cohort = in_batches(column)
     result = find(cohort, labels="group", batch=batch)
@@ -90,13 +90,69 @@ def test_batches_stay_if_asked_or_if_biology_explains_them_as_well():
     for cohort, batch in (
         (in_batches("plate"), "none"),
         (in_batches("plate", histology=["adeno", "squamous"]), "auto"),
-        (in_batches("treatment_response"), "auto"),
+        (in_batches("lab_diagnosis"), "auto"),
         (in_batches("germinal_center"), "auto"),
     ):
         result = find(cohort, batch=batch)
         assert (result.batch, result.k) == (None, 4)
     with pytest.raises(ps.InputError, match="no clinical column 'lot'"):
         find(in_batches("plate"), batch="lot")
+
+
+@pytest.mark.parametrize("column", ["hormone_therapy", "protocol", "study_group"])
+def test_subtypes_that_decide_the_treatment_are_kept_with_a_doubt(column):
+    groups = two_groups(1, 36, 24, 0)
+    result = find(ps.Cohort(groups.expression, groups.clinical.rename(columns={"group": column})))
+    assert (result.batch, result.k) == (None, 2)
+    assert "may be a batch effect" in result.conclusion[0]
+    assert f"--batch {column}" in result.conclusion[1]
+
+
+def test_the_labels_are_never_a_batch():
+    groups = two_groups(1, 36, 24, 0)
+    cohort = ps.Cohort(groups.expression, groups.clinical.rename(columns={"group": "Study"}))
+    assert find(cohort).batch == "Study"
+    result = find(cohort, labels="Study")
+    assert (result.batch, result.k, result.agreement.ari) == (None, 2, 1)
+
+
+def with_far_samples(own_noise):
+    """192 samples, and 8 that lie far from them and `own_noise` times as far from each other as those do."""
+    expression = noise(1, 200)
+    expression.iloc[:, :8] = 8 + own_noise * (expression.iloc[:, :8] - 8)
+    expression.iloc[:60, :8] += np.random.default_rng(0).normal(0, 2.5, (60, 1))
+    return expression
+
+
+def test_a_small_far_group_is_a_subtype():
+    result = find(ps.Cohort(with_far_samples(1)), max_k=4)
+    assert result.groups.tolist() == [2] * 8 + [1] * 192
+    assert result.k == 2
+    assert result.discovery.space.core.all()
+
+
+@pytest.mark.parametrize("own_noise", [0.2, 3], ids=["repeats of one sample", "scattered"])
+def test_far_samples_that_are_no_group_stay_outliers(own_noise):
+    clusterer = ps.SubtypeClusterer().fit(with_far_samples(own_noise).T)
+    assert (clusterer.n_clusters_, np.flatnonzero(clusterer.outliers_).tolist()) == (1, list(range(8)))
+
+
+def test_repeat_samples_are_no_evidence_of_replication():
+    def gradient(seed, patients):
+        expression = noise(seed, patients, f"c{seed}_")
+        expression.iloc[:60] += np.random.default_rng([seed, 9]).normal(size=patients)
+        return expression
+
+    model, rng = find(ps.Cohort(gradient(0, 80)), k=2).model, np.random.default_rng(0)
+    for seed in range(1, 5):
+        arrays = pd.concat(
+            [(gradient(seed, 25) + rng.normal(0, 0.25, (600, 25))).add_suffix(v) for v in "abcd"], axis=1
+        )
+        result = ps.validate(
+            model, ps.Cohort(arrays, pd.DataFrame({"patient": arrays.columns.str[:-1]}, arrays.columns))
+        )
+        assert result.table["verdict"][0] in ("continuum", "not replicated")
+        assert len(result.assignments) == 100
 
 
 def test_the_sexes_are_no_subtypes():

@@ -98,7 +98,7 @@ def analyse_subtypes(
     adjust: tuple[str, ...],
     parameters: SubtypeParameters,
 ) -> SubtypeAnalysis:
-    """Labels and survival are only compared with the finished groups. The vote alone takes its k from the labels."""
+    """Labels and survival are compared with the finished groups. Labels are never a batch, and give the vote its k."""
     chosen = choose_samples(cohorts, labels, question, adjust, parameters.keep_normal)
     cohorts, study = chosen.cohorts, chosen.study
     samples = sum(len(cohort.samples) for cohort in cohorts)
@@ -113,7 +113,7 @@ def analyse_subtypes(
     if vote_k:
         grouping = group_by_vote(profiles, vote_k, gene_sets, parameters, group_rng)
     else:
-        grouping = group_by_k_means(profiles, cohorts, gene_sets, parameters, group_rng)
+        grouping = group_by_k_means(profiles, cohorts, labels, gene_sets, parameters, group_rng)
     groups, signature = grouping.groups, grouping.signature
     partitions = pd.DataFrame(dict(zip(signature.clustered, grouping.partitions, strict=True)), profiles.samples) + 1
 

@@ -12,14 +12,21 @@ from pathstrata.data.cells import as_labels
 from pathstrata.stats.p_values import resampling_p
 from pathstrata.subtypes.space import Space, main_axes
 
-_TECHNICAL = re.compile(
-    r"(?<![a-z])(batch|plate|cohort|study|dataset|series|platform|chip|run|lane|flowcell|scan|(?<!germinal.)cent(er|re)"
-    r"|lab|institution|hospital|tss|source.?site)(id|no)?(?![a-z])|batch"
+_UNIT = (
+    "batch|plate|cohort|study|dataset|series|platform|chip|run|lane|flowcell|scan|(?<!germinal.)cent(?:er|re)"
+    "|lab|institution|hospital|tss|source.?site"
 )
-# These often stand for the period in which samples were collected. Biology can go with them too, but only loosely.
-_OF_A_PERIOD = re.compile(r"(?<![a-z])(treatment|regimen|protocol|arm|trial|era|period|year|date)(?![a-z])|therapy")
-_NOT_OF_A_PERIOD = re.compile(r"respon|outcome|birth|age|surviv|death|follow|relapse|recur|smok")
-_LEAST_SHARE = {"technical": 0.4, "period": 0.8}
+_QUALIFIER = (
+    "id|no|nr|num|number|name|code|barcode|date|of|ch|array|microarray|seq|sequencing|rna|library|prep"
+    "|extraction|hyb|hybridi[sz]ation|processing|experiment|technical|sample|tissue"
+)
+# The whole name must be technical: study_group and lab_diagnosis are biology.
+_TECHNICAL = re.compile(rf"(?=.*(?:{_UNIT}))(?:{_UNIT}|{_QUALIFIER})+")
+_DATE = re.compile(r"(?<![a-z])(era|period|year|date)(?![a-z])")
+# These can stand for how or when samples were collected, but biology often decides them. They only raise a doubt.
+_SUSPECT = re.compile(rf"(?<![a-z])({_UNIT}|treatment|regimen|protocol|arm|trial)(id|no)?(?![a-z])|batch|therapy")
+_OF_THE_PATIENT = re.compile(r"respon|outcome|birth|(?<![a-z])age|surviv|death|follow|relapse|recur|smok")
+_LEAST_SHARE = 0.4
 _RIVAL = 0.9
 _AXES = 7
 _SMALLEST_BATCH = 5
@@ -27,11 +34,12 @@ _SHUFFLES = 199
 
 
 def is_technical(column: object) -> bool:
-    return _TECHNICAL.search(str(column).lower()) is not None
+    letters = re.sub(r"\(.*\)|[\W\d_]", "", str(column).lower())
+    return _TECHNICAL.fullmatch(letters) is not None
 
 
 def could_be_batch(column: object) -> bool:
-    return _least_share(column) is not None
+    return is_technical(column) or _names(_SUSPECT, column) or _names(_DATE, column)
 
 
 def batch_codes(column: "pd.Series[Any]", cohort_of: Ints) -> Ints:
@@ -46,14 +54,17 @@ def batch_codes(column: "pd.Series[Any]", cohort_of: Ints) -> Ints:
     return np.asarray(values.groupby([cohort_of, values]).ngroup(), np.intp)
 
 
-def find_batch(clinical: pd.DataFrame, cohort_of: Ints, space: Space, rng: np.random.Generator) -> str | None:
+def find_batch(
+    clinical: pd.DataFrame, labels: set[str], cohort_of: Ints, space: Space, rng: np.random.Generator
+) -> str | None:
     """The column named like a batch that explains most of a direction among the main axes, if it explains much.
 
-    If a column of another kind, such as histology, explains that direction as well, the data cannot tell which is the
-    cause, and there is none.
+    It is never one of the `labels`. If a column that may be biology, such as histology or treatment, explains that
+    direction as well, the data cannot tell which is the cause, and there is none.
     """
-    limits = {name: limit for name in clinical if (limit := _least_share(name))}
-    codes = {name: batch_codes(clinical[name], cohort_of)[space.fitted] for name in limits}
+    technical = [name for name in clinical if is_technical(name) and name not in labels]
+    rivals = [name for name in clinical if name in labels or not (name in technical or _names(_DATE, name))]
+    codes = {name: batch_codes(clinical[name], cohort_of)[space.fitted] for name in technical}
     cohorts = len(np.unique(cohort_of[space.fitted]))
     codes = {name: own for name, own in codes.items() if len(np.unique(own)) > cohorts}
     if not codes:
@@ -62,8 +73,8 @@ def find_batch(clinical: pd.DataFrame, cohort_of: Ints, space: Space, rng: np.ra
     frame = np.linalg.qr((points - points.mean(axis=0))[:, points.any(axis=0)])[0]
     effects = {name: _effect(frame, own, rng) for name, own in codes.items() if frame.size}
     for name, effect in sorted(effects.items(), key=lambda item: (-item[1].share, str(item[0]))):
-        if effect.share >= limits[name] and effect.p_value <= 0.01:
-            others = (batch_codes(column, cohort_of) for other, column in clinical.items() if other not in limits)
+        if effect.share >= _LEAST_SHARE and effect.p_value <= 0.01:
+            others = (batch_codes(clinical[other], cohort_of) for other in rivals)
             rival = max((_effect(effect.position, own[space.fitted], rng).share for own in others), default=0)
             if rival < _RIVAL * effect.share:
                 return str(name)
@@ -93,8 +104,6 @@ def _effect(frame: Floats, codes: Ints, rng: np.random.Generator) -> _Effect:
     return _Effect(frame @ directions[:, -1:], float(net), resampling_p(shares[-1], chance))
 
 
-def _least_share(column: object) -> float | None:
+def _names(words: re.Pattern[str], column: object) -> bool:
     name = str(column).lower()
-    if is_technical(name):
-        return _LEAST_SHARE["technical"]
-    return _LEAST_SHARE["period"] if _OF_A_PERIOD.search(name) and not _NOT_OF_A_PERIOD.search(name) else None
+    return bool(words.search(name)) and not _OF_THE_PATIENT.search(name)

@@ -1,4 +1,7 @@
-"""From profiles to groups of samples, by either method. Neither labels nor survival reach this step."""
+"""From profiles to groups of samples, by either method.
+
+Only expression is clustered. Clinical columns, the labels among them, bear only on the batches and on repeat samples.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,6 +60,7 @@ class Grouping:
 def group_by_k_means(
     profiles: Profiles,
     cohorts: Sequence[Cohort],
+    labels: str | None,
     gene_sets: GeneSets,
     parameters: SubtypeParameters,
     rng: np.random.Generator,
@@ -73,8 +77,10 @@ def group_by_k_means(
         space = even_out(values, batch_of, repeats, parameters, rng)
         if parameters.batch == "auto":
             clinical = pooled_clinical(cohorts)
+            known = {str(cohort.column(labels).name) for cohort in cohorts if labels}
             # Its own generator, so that columns which are not batches have no say in the result.
-            if batch := find_batch(clinical, profiles.cohort_of, space, np.random.default_rng([parameters.seed, 0, 2])):
+            own_rng = np.random.default_rng([parameters.seed, 0, 2])
+            if batch := find_batch(clinical, known, profiles.cohort_of, space, own_rng):
                 batch_of = batch_codes(clinical[batch], profiles.cohort_of)
                 space = even_out(values, batch_of, repeats, parameters, rng)
     with progress.step("Finding signature pathways"):

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats, Ints, empty_rows
+from pathstrata.arrays import Bools, Floats, Ints, empty_rows
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.question import Question
 from pathstrata.data.stored import model_values
@@ -22,6 +22,7 @@ from pathstrata.subtypes.clinical import known_labels
 from pathstrata.subtypes.discovery import Discovery, discover
 from pathstrata.subtypes.model import SubtypeModel
 from pathstrata.subtypes.number import cuts_a_group
+from pathstrata.subtypes.profiles import repeat_samples
 from pathstrata.subtypes.samples import check_size, choose_samples
 from pathstrata.subtypes.space import SMALLEST_SUBTYPE, clustering_space
 from pathstrata.subtypes.survival import GroupSurvival, endpoints_of, group_survival, pooled_covariates
@@ -38,6 +39,7 @@ class CohortReplication:
 
     `ari` and its `p_value` compare the two. `subtypes` has each subtype's size and whether it is `recovered`.
     `closest_pair_p` is the P that the two least distinct are one continuum, along the line between their centroids.
+    A patient's repeat samples are assigned and counted in the sizes, but are no evidence.
     """
 
     cohort: Cohort
@@ -122,7 +124,8 @@ def analyse_replication(
         chosen = choose_samples([unseen], labels, question, adjust, model.includes_normal)
         (cohort,), study = chosen.cohorts, chosen.study
         excluded += chosen.exclusions.itertuples(index=False)
-        assignments, subtypes, fresh, ari, p_value = _recover(model, cohort)
+        repeats = repeat_samples([cohort])
+        assignments, subtypes, fresh, ari, p_value = _recover(model, cohort, repeats)
         nearest = _codes(assignments["nearest"])
         classified = np.where(assignments["reason"] == "", nearest, -1)
         label_ari = None
@@ -131,7 +134,7 @@ def analyse_replication(
             label_ari = rand_index_of_codes(nearest, known.codes.astype(np.intp))
         covariates = pooled_covariates([cohort], adjust)
         survival = tuple(group_survival(e, classified, np.zeros_like(nearest), covariates) for e in endpoints_of(study))
-        closest_p = _closest_pair_p(model, cohort, nearest)
+        closest_p = _closest_pair_p(model, cohort, np.where(repeats, -1, nearest))
         replications.append(
             CohortReplication(cohort, assignments, subtypes, fresh, ari, p_value, closest_p, label_ari, survival)
         )
@@ -139,31 +142,37 @@ def analyse_replication(
     return ReplicationAnalysis(model, tuple(replications), labels, question, adjust, exclusions)
 
 
-def _recover(model: SubtypeModel, cohort: Cohort) -> tuple[pd.DataFrame, pd.DataFrame, Discovery, float, float]:
-    check_size(len(cohort.samples), None)
+def _recover(
+    model: SubtypeModel, cohort: Cohort, repeats: Bools
+) -> tuple[pd.DataFrame, pd.DataFrame, Discovery, float, float]:
+    check_size(int(np.sum(~repeats)), None)
     assignments = model.predict(cohort)
-    nearest = _codes(assignments["nearest"])
-    sizes = np.bincount(nearest[nearest >= 0], minlength=model.k)
+    nearest, is_classified = _codes(assignments["nearest"]), (assignments["reason"] == "").to_numpy()
+
+    def sizes_among(samples: Bools) -> Ints:
+        return np.bincount(nearest[samples & (nearest >= 0)], minlength=model.k)
+
+    sizes = sizes_among(~repeats)
     # A subtype that the cohort lacks must not force a split of another.
     k = max(int(np.sum(sizes >= SMALLEST_SUBTYPE)), 2)
     values = _complete(model, cohort)
     parameters = SubtypeParameters.resolve(k=k, min_features=len(values))
-    fresh = discover(clustering_space(values, parameters), parameters)
+    fresh = discover(clustering_space(values, parameters, repeats), parameters)
     clusters, rng = fresh.partitions[k], np.random.default_rng(parameters.seed)
 
-    ari = rand_index_of_codes(nearest, clusters)
-    shuffled = [rand_index_of_codes(nearest, rng.permutation(clusters)) for _ in range(_SHUFFLES)]
+    stored, found = nearest[~repeats], clusters[~repeats]
+    ari = rand_index_of_codes(stored, found)
+    shuffled = [rand_index_of_codes(stored, rng.permutation(found)) for _ in range(_SHUFFLES)]
     p_value = resampling_p(ari, np.array(shuffled))
-    overlap = pd.Series(best_overlaps(nearest, clusters)).reindex(range(model.k)).to_numpy()
-    classified = np.bincount(nearest[assignments["reason"] == ""], minlength=model.k)
+    overlap = pd.Series(best_overlaps(stored, found)).reindex(range(model.k)).to_numpy()
     subtypes = pd.DataFrame(
         {
             **({"name": model.subtype_names} if model.subtype_names else {}),
-            "nearest": sizes,
-            "classified": classified,
+            "nearest": sizes_among(np.ones_like(repeats)),
+            "classified": sizes_among(is_classified),
             "overlap": overlap,
             "recovered": (overlap >= LEAST_OVERLAP)
-            & (classified >= np.maximum(sizes / 2, SMALLEST_SUBTYPE))
+            & (sizes_among(is_classified & ~repeats) >= np.maximum(sizes / 2, SMALLEST_SUBTYPE))
             & (p_value <= 0.05),
         },
         pd.RangeIndex(1, model.k + 1, name="subtype"),

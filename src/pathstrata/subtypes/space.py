@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.parallel import map_blocks
@@ -12,11 +13,13 @@ from pathstrata.stats.geometry import principal_axes, product, row_variance
 from pathstrata.subtypes.pathways import feature_genes
 
 SMALLEST_SUBTYPE = 3
+SMALLEST_FAR_GROUP = 5
 MOST_FITTED = 2000
 _MOST_FOR_A_LOOK = 1000
 _ISOLATED_RATIO = 1.3
 _ISOLATED_SDS = 4
 _MOST_ISOLATED = 0.1
+_COPY_RATIO = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +80,7 @@ def _fitted(values: Floats, core: Bools, repeats: Bools, parameters: SubtypePara
 
 
 def _isolated(space: Space) -> Bools:
-    """Core samples far from the fitted ones, or in a far clump of under 5% of those (at least 3, at most 10)."""
+    """Core samples far from the fitted ones, or in a far clump that is too small or too loose to be a subtype."""
     others = space.points.take(space.fitted, axis=1)
     neighbour = min(max(round(0.05 * len(space.fitted)), SMALLEST_SUBTYPE), 10, len(space.fitted)) - 1
     lengths = np.einsum("gs,gs->s", space.points, space.points)
@@ -90,4 +93,19 @@ def _isolated(space: Space) -> Bools:
     inside = distance[space.core]
     usual = np.median(inside)
     limit = max(_ISOLATED_RATIO * usual, usual + _ISOLATED_SDS * 1.4826 * np.median(np.abs(inside - usual)))
-    return np.asarray(space.core & (distance > max(limit, np.sort(inside)[-1 - int(_MOST_ISOLATED * len(inside))])))
+    far = np.flatnonzero(space.core & (distance > max(limit, np.sort(inside)[-1 - int(_MOST_ISOLATED * len(inside))])))
+    isolated = np.zeros_like(space.core)
+    isolated[far] = ~_in_a_group(space.points[:, far].T, np.isin(far, space.fitted), _COPY_RATIO * usual, limit)
+    return isolated
+
+
+def _in_a_group(points: Floats, fitted: Bools, least: float, most: float) -> Bools:
+    """The samples within `most` of one that has a group's worth of `fitted` ones that near, itself included.
+
+    Samples within `least` of each other are repeats of one, and count once.
+    """
+    distance = cdist(points, points[fitted])
+    distinct = ~np.tril(distance[fitted] < least, -1).any(axis=1)
+    near = distance <= most
+    centres = near[fitted][:, distinct].sum(axis=1) >= SMALLEST_FAR_GROUP
+    return np.asarray(near[:, centres].any(axis=1))

@@ -177,6 +177,8 @@ def replication(result: ReplicationAnalysis) -> str:
         f"{LEAST_OVERLAP}, and at least half of them were classified. The subtypes replicated if all were recovered "
         "and the cohort itself held distinct groups, by its own test of the cluster index (after Liu et al. 2008), "
         f"or because the subtypes lay apart along the lines between the stored centroids (P ≤ {APART_P}).",
+        any(item.fresh.space.repeats.any() for item in result.replications)
+        and "Repeat samples of a patient were assigned, but took no part in these tests.",
         result.labels and f"The nearest subtypes were also compared with {result.labels}.",
     )
 

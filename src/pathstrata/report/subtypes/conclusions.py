@@ -1,6 +1,7 @@
 """What a subtype analysis found, in plain words, and what to beware of."""
 
 import math
+import shlex
 from collections.abc import Sequence
 
 import numpy as np
@@ -143,9 +144,16 @@ def _followed(result: SubtypeAnalysis) -> list[str]:
     return [
         f"{noun.capitalize()} {row['subtype']} largely follows {row['column']}, which explains {row['explained']:.0%} "
         f"of who is in it. {warning}"
+        + f" If so, --batch {shlex.quote(row['column'])} evens it out."
+        * _can_even_out(result, row["column"])
         for followed, warning in warnings
         for row in followed.head(1).to_dict("records")
     ]
+
+
+def _can_even_out(result: SubtypeAnalysis, column: str) -> bool:
+    in_all = all(column in cohort.clinical for cohort in result.cohorts)
+    return bool(result.discovery) and in_all and could_be_batch(column) and column not in (result.batch, result.labels)
 
 
 def _sizes(result: SubtypeAnalysis) -> str:
@@ -246,7 +254,7 @@ def _evidence_caveats(result: SubtypeAnalysis, discovery: Discovery) -> list[str
     if discovery.space.is_subsampled:
         caveats.append(
             f"The number of subtypes and their stability come from a random {len(discovery.space.fitted):,} of the "
-            "samples, so a subtype of under 0.5% of them is taken for outliers. All samples shaped the centroids."
+            "samples, so a subtype of under 0.25% of them is taken for outliers. All samples shaped the centroids."
         )
     if repeats := int(discovery.space.repeats.sum()):
         caveats.append(f"{count(repeats, 'repeat sample')} of patients joined the nearest group after the clustering.")

@@ -37,6 +37,8 @@ def replication_caveats(result: ReplicationAnalysis) -> list[str]:
     caveats = []
     for item in result.replications:
         caveats += [note for note in item.assignments.attrs["notes"] if note.startswith("Low coverage")]
+        if repeats := int(item.fresh.space.repeats.sum()):
+            caveats.append(f"The verdict on {item.cohort.name} leaves out {count(repeats, 'repeat sample')}.")
         if item.survival and (left := len(item.assignments) - item.subtypes["classified"].sum()):
             caveats.append(f"Survival in {item.cohort.name} leaves out {count(left, 'unclassified sample')}.")
     return caveats + exclusion_caveats(result.exclusions)
