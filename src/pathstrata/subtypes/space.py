@@ -91,8 +91,8 @@ def _isolated(space: Space) -> Bools:
 
     distance = np.concatenate(map_blocks(reach, len(lengths), len(space.fitted)))
     inside = distance[space.core]
-    usual = np.median(inside)
-    limit = max(_ISOLATED_RATIO * usual, usual + _ISOLATED_SDS * 1.4826 * np.median(np.abs(inside - usual)))
+    usual = float(np.median(inside))
+    limit = max(_ISOLATED_RATIO * usual, usual + _ISOLATED_SDS * 1.4826 * float(np.median(np.abs(inside - usual))))
     far = np.flatnonzero(space.core & (distance > max(limit, np.sort(inside)[-1 - int(_MOST_ISOLATED * len(inside))])))
     isolated = np.zeros_like(space.core)
     isolated[far] = ~_in_a_group(space.points[:, far].T, np.isin(far, space.fitted), _COPY_RATIO * usual, limit)
