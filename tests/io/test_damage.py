@@ -6,9 +6,9 @@ import zlib
 
 import numpy as np
 import pytest
-from examples import GENES, PROBES, SAMPLES, TEXTS, files, platform, saved, series_matrix, tabs
 
 import pathstrata as ps
+from examples import GENES, PROBES, SAMPLES, TEXTS, files, platform, saved, series_matrix, tabs
 from pathstrata.data.endpoint import endpoint_names, read_endpoint
 
 ROUNDS = int(os.environ.get("PATHSTRATA_DAMAGE_ROUNDS", 40))

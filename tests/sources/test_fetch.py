@@ -10,9 +10,9 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from examples import ENTREZ, GENES, SAMPLES, VALUES, body, data_set, platform, series_matrix, tabs
 
 import pathstrata as ps
+from examples import ENTREZ, GENES, SAMPLES, VALUES, body, data_set, platform, series_matrix, tabs
 from pathstrata.cli.main import main
 from pathstrata.sources import download
 

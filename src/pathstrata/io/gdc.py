@@ -39,8 +39,8 @@ def read_star_counts(path: Path, layout: Layout) -> Matrix:
     values, annotations = Body(path, layout, text, named_columns(layout.header, ["unstranded"]), "point").read()
     if len(fractional := values[values.iloc[:, 0] % 1 > 0]):
         raise InputError(
-            f"{path}: the count of {fractional.index[0]} is {fractional.to_numpy().flat[0]:g}, which is not whole. If a "
-            "spreadsheet put in thousands separators, download the file again."
+            f"{path}: the count of {fractional.index[0]} is {fractional.to_numpy().flat[0]:g}, which is not whole. "
+            "If a spreadsheet put in thousands separators, download the file again."
         )
     return without_summary_rows(
         Matrix(values.set_axis([path.name.partition(".")[0]], axis=1), annotations, scale="counts")
