@@ -7,7 +7,7 @@ import threading
 
 import numpy as np
 import pytest
-from support import SETS, outcome_tables, subtype_tables, write_cohort
+from support import SETS, outcome_tables, quick_signature, subtype_tables, write_cohort
 
 import pathstrata as ps
 from pathstrata.cli.main import main
@@ -90,6 +90,16 @@ def test_the_data_are_sent_once_however_many_analyses_use_them(cluster, watcher,
     assert np.array_equal(
         first.held_out.shuffled.null, ps.find_signature(cohorts, SETS, **options).held_out.shuffled.null
     )
+
+
+def test_a_cluster_of_one_thread_does_the_work():
+    cohort, options = ps.Cohort(*outcome_tables(0, 60)), {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options) as small:
+        small.scheduler.add_plugin(watcher := Watcher())
+        with ps.use_scheduler(small.scheduler_address):
+            there = quick_signature(cohort, survival="os")
+    assert watcher.started == 5
+    assert there.summary == quick_signature(cohort, survival="os").summary
 
 
 def test_a_scheduler_that_does_not_answer_is_refused_before_any_work(monkeypatch, tmp_path, capsys):

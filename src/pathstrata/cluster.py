@@ -40,11 +40,10 @@ class Cluster:
 
         code = self._send(memoryview(cloudpickle.dumps(function, protocol=5, buffer_callback=stays_inside)))
         try:
-            with parallel_config("dask", client=self._client, wait_for_workers_timeout=_SECONDS_FOR_A_WORKER):
-                # joblib runs a single job in this process, so a cluster of one thread must count as two.
-                pool = Parallel(
-                    max(sum(self._client.nthreads().values()), 2), return_as="generator", pre_dispatch="all"
-                )
+            with parallel_config("dask", client=self._client) as config:
+                # joblib would run the tasks in this process whenever the cluster is down to one thread.
+                config["backend"].effective_n_jobs = lambda _: 2
+                pool = Parallel(2, return_as="generator", pre_dispatch="all", batch_size=1)
                 yield from pool(delayed(_run)(code, arrays, item) for item in items)
         except KilledWorker as error:
             raise InputError(

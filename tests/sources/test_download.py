@@ -8,7 +8,7 @@ from pathstrata.sources import download as downloads
 from pathstrata.sources.download import NotFoundError, cache_folder, download
 
 URL = "https://example.org/data/table.tsv.gz"
-BODY = gzip.compress(b"gene\ta\nTP53\t1\n" * 500)
+BODY = gzip.compress(b"gene\ta\nTP53\t1\n" * 500, mtime=0)
 
 
 def cut_off(handler):

@@ -12,30 +12,16 @@ from pathstrata.arrays import Bools, Floats, Ints, empty_rows, numbers
 from pathstrata.data.anndata import AnnData, anndata_tables
 from pathstrata.data.cells import as_labels, as_text, has_value
 from pathstrata.data.collapse import collapse_features
+from pathstrata.data.column_names import matching_columns
 from pathstrata.data.features import feature_labels
 from pathstrata.data.genes import map_genes
 from pathstrata.data.limits import check_size
 from pathstrata.data.origin import Origin, fingerprint
-from pathstrata.data.samples import plain_name, rows_by_id
+from pathstrata.data.samples import rows_by_id
 from pathstrata.data.scale import DESCRIPTIONS, detect_scale, to_log2
 from pathstrata.data.spelling import suggestion
 from pathstrata.errors import InputError, listing
 from pathstrata.parameters import Collapse, Scale
-
-# What TCGA, cBioPortal and GEO call the usual covariates, best first.
-_OTHER_NAMES = {
-    "age": ("ageyears", "ageatdiagnosis", "ageatinitialpathologicdiagnosis", "diagnosisage"),
-    "sex": ("gender",),
-    "gender": ("sex",),
-    "stage": (
-        "ajccpathologictumorstage",
-        "ajccpathologicstage",
-        "pathologicstage",
-        "pathologicalstage",
-        "tumorstage",
-        "pstage",
-    ),
-}
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -151,10 +137,7 @@ class Cohort:
 
     def find_column(self, name: str) -> "pd.Series[Any] | None":
         """A clinical column by its name, by its name without case and punctuation, or by a usual other name."""
-        names = list(self.clinical.columns)
-        matches = [c for c in names if c == name]
-        for wanted in (plain_name(name), *_OTHER_NAMES.get(plain_name(name), ())):
-            matches = matches or [c for c in names if plain_name(c) == wanted]
+        matches = matching_columns(name, list(self.clinical.columns))
         if len(matches) > 1:
             raise InputError(
                 f"{self.name} has several clinical columns like {name!r}: {listing(matches)}. Rename them."
@@ -290,6 +273,18 @@ def distinct_names(names: list[str]) -> list[str]:
 
 def as_cohort(data: Cohort | pd.DataFrame | AnnData) -> Cohort:
     return data if isinstance(data, Cohort) else Cohort(data)
+
+
+def require_column(cohorts: Sequence[Cohort], name: str) -> None:
+    """Refuse a column that no cohort has."""
+    if all(cohort.find_column(name) is None for cohort in cohorts):
+        cohorts[0].column(name)
+
+
+def optional_column(cohort: Cohort, name: str) -> "pd.Series[Any] | None":
+    """For a column that nobody asked for: None if it is empty, or if there is none or several."""
+    matches = matching_columns(name, list(cohort.clinical.columns))
+    return cohort.clinical[matches[0]] if len(matches) == 1 and cohort.clinical[matches[0]].notna().any() else None
 
 
 def _checked_ids(expression: pd.DataFrame, name: str) -> tuple[pd.Index, pd.Index]:

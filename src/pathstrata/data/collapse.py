@@ -18,7 +18,9 @@ def collapse_features(
     codes, genes = pd.factorize(symbols, sort=True)
     matrix, samples = values.to_numpy(), values.columns if columns is None else values.columns[columns]
     if columns is None and np.array_equal(codes, np.arange(len(codes))):
-        return pd.DataFrame(matrix, pd.Index(genes, name="gene"), samples, copy=False)
+        same = values.copy(deep=False)
+        same.index = pd.Index(genes, name="gene")
+        return same
     order = np.argsort(codes, kind="stable")[np.sum(codes < 0) :]
     sizes = np.bincount(codes[order], minlength=len(genes))
     starts, collapsed = np.cumsum(sizes) - sizes, np.empty((len(genes), len(samples)))

@@ -49,6 +49,10 @@ class Endpoint(_Ranked):
         time, event = np.concatenate([p.time for p in parts]), np.concatenate([p.event for p in parts])
         return cls(parts[0].name, time, event, all(part.in_years for part in parts))
 
+    @classmethod
+    def unknown(cls, name: str, samples: int) -> Self:
+        return cls(name, np.full(samples, np.nan), np.full(samples, np.nan), in_years=True)
+
     @property
     def unit(self) -> str:
         return "years" if self.in_years else "time units"

@@ -49,9 +49,8 @@ class Question:
             labels = as_labels(cohort.column(self.target[0]))
             positive = np.where(labels.isna(), np.nan, has_value(labels, self.target[1]))
             return (Classes(str(self), labels.to_numpy(dtype=object), positive),)
-        unknown = np.full(len(cohort.samples), np.nan)
         further = [
-            find_endpoint(cohort, name, self.event_value) or Endpoint(name, unknown, unknown, in_years=True)
+            find_endpoint(cohort, name, self.event_value) or Endpoint.unknown(name, len(cohort.samples))
             for name in self.survival[1:]
         ]
         return (read_endpoint(cohort, self.survival[0], self.event_value), *further)

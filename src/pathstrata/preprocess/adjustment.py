@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Floats
-from pathstrata.data.cohort import Cohort
+from pathstrata.data.cohort import Cohort, require_column
 from pathstrata.data.covariates import design_matrix
 
 
 def covariate_tables(cohorts: Sequence[Cohort], names: Sequence[str]) -> list[pd.DataFrame]:
     """Samples x terms for each cohort, from the covariates that it has. One that no cohort has is refused."""
     for name in names:
-        if all(cohort.find_column(name) is None for cohort in cohorts):
-            cohorts[0].column(name)
+        require_column(cohorts, name)
     tables = []
     for cohort in cohorts:
         columns = {name: cohort.column(name) for name in names if name not in absent_covariates(cohort, names)}

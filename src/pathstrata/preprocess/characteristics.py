@@ -1,18 +1,16 @@
 """Who was studied: the flow of samples, and the patients' characteristics by cohort."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.data.cells import as_labels, parse_numbers
-from pathstrata.data.cohort import Cohort
+from pathstrata.data.cells import as_labels, commonest_first, parse_numbers
+from pathstrata.data.cohort import Cohort, optional_column
 from pathstrata.data.outcomes import Endpoint
 from pathstrata.data.question import Question
 from pathstrata.data.samples import sexes
-from pathstrata.errors import InputError
 
 Row: TypeAlias = dict[str, Any]
 
@@ -54,16 +52,11 @@ def usual_columns(cohorts: Sequence[Cohort], further: Sequence[str]) -> dict[str
     """By name and cohort: the usual prognostic variables and the further ones, each once."""
     columns: dict[tuple[object, ...], tuple[str, dict[str, pd.Series[Any]]]] = {}
     for name in (*_USUAL, *further):
-        if found := {cohort.name: column for cohort in cohorts if (column := _column(cohort, name)) is not None}:
+        if found := {
+            cohort.name: column for cohort in cohorts if (column := optional_column(cohort, name)) is not None
+        }:
             columns.setdefault(tuple(column.name for column in found.values()), (name, found))
     return dict(columns.values())
-
-
-def _column(cohort: Cohort, name: str) -> "pd.Series[Any] | None":
-    with suppress(InputError):  # several columns are alike, and none was asked for
-        column = cohort.find_column(name)
-        return None if column is None or column.isna().all() else column
-    return None
 
 
 def _described(name: str, columns: Mapping[str, "pd.Series[Any]"]) -> Iterator[Row]:
@@ -79,7 +72,7 @@ def _described(name: str, columns: Mapping[str, "pd.Series[Any]"]) -> Iterator[R
         labels = as_labels(pooled)
         if name == "sex":
             labels = sexes(pooled).where(lambda sex: sex.notna(), labels)
-        counts = labels.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        counts = commonest_first(labels)
         levels = sorted(counts.index[:MOST_LEVELS])
         labels = pd.Series(np.select([labels.isin(levels), labels.isna()], [labels, "missing"], "other"), pooled.index)
     for level in dict.fromkeys([*levels, "other", "missing"]):

@@ -11,7 +11,7 @@ import pandas as pd
 
 from pathstrata.arrays import Floats
 from pathstrata.data.cells import as_labels
-from pathstrata.data.cohort import Cohort
+from pathstrata.data.cohort import Cohort, optional_column
 from pathstrata.data.endpoint import endpoint_names, find_endpoint
 from pathstrata.data.outcomes import Endpoint
 from pathstrata.data.question import Question
@@ -69,7 +69,7 @@ def _within(cohort: Cohort) -> Iterator[Finding]:
     yield from finding(
         "missing_values", missing > np.median(missing) + 0.3, "with many more missing values than the others"
     )
-    sex = _column(cohort, "sex")
+    sex = optional_column(cohort, "sex")
     if sex is not None and (mismatched := find_sex_mismatches(expression, sexes(sex))) is not None:
         yield from finding(
             "sex_mismatch", mismatched, "whose Y genes contradict the recorded sex, as after a mix-up of labels"
@@ -105,7 +105,9 @@ def _confounding(cohorts: Sequence[Cohort], question: Question | None) -> Iterat
     """Cohorts are compared, or else the parts of one cohort that was merged or has batches."""
     kind, groups = "cohort", np.array([cohort.name for cohort in cohorts for _ in cohort.samples], dtype=object)
     for name in ("batch", "cohort") if len(cohorts) == 1 else ():
-        if (column := _column(cohorts[0], name)) is not None and 1 < as_labels(column).nunique() <= len(column) / 5:
+        if (column := optional_column(cohorts[0], name)) is not None and 1 < as_labels(column).nunique() <= len(
+            column
+        ) / 5:
             kind, groups = name, as_labels(column).to_numpy()
     if pd.Series(groups).nunique() < 2:
         return
@@ -159,14 +161,7 @@ def _endpoint(cohort: Cohort, name: str, event_value: object) -> Endpoint:
     with suppress(InputError):  # reported by whatever uses that endpoint
         if endpoint := find_endpoint(cohort, name, event_value):
             return endpoint
-    unknown = np.full(len(cohort.samples), np.nan)
-    return Endpoint(name, unknown, unknown, in_years=True)
-
-
-def _column(cohort: Cohort, name: str) -> "pd.Series[str] | None":
-    with suppress(InputError):  # several columns fit
-        return cohort.find_column(name)
-    return None
+    return Endpoint.unknown(name, len(cohort.samples))
 
 
 def _count(items: Sequence[object]) -> str:

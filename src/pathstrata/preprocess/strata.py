@@ -1,14 +1,13 @@
 """Groups within a cohort whose patients must be compared only with each other."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pathstrata.data.cells import as_labels
-from pathstrata.data.cohort import Cohort
+from pathstrata.data.cohort import Cohort, optional_column
 from pathstrata.data.outcomes import Endpoint, Outcome
 from pathstrata.errors import InputError
 from pathstrata.stats.association import category_association
@@ -44,8 +43,8 @@ def confounding_batches(
 
 
 def _batches(cohort: Cohort, column: str, outcome: Outcome) -> "pd.Series[Any]":
-    with suppress(InputError):  # there is no such column, or there are several
-        labels = as_labels(cohort.column(column))
+    if (cells := optional_column(cohort, column)) is not None:
+        labels = as_labels(cells)
         labels = labels.where(labels.map(labels.value_counts()) >= _SMALLEST_BATCH, "other")
         known = ~np.isnan(outcome.positive)
         batch, outcome = pd.factorize(labels[known])[0], outcome.take(known)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Ints
-from pathstrata.data.cohort import Cohort
+from pathstrata.data.cohort import Cohort, require_column
 from pathstrata.data.outcomes import Endpoint, Outcome
 from pathstrata.data.question import Question
 from pathstrata.errors import InputError, listing
@@ -96,8 +96,7 @@ class Study:
         if column == NO_STRATA:
             return self
         if column:
-            if all(cohort.find_column(column) is None for cohort in self.cohorts):
-                self.cohorts[0].column(column)
+            require_column(self.cohorts, column)
             unlabelled = np.concatenate([named_strata(cohort, column).isna() for cohort in self.cohorts])
             study = self.without(unlabelled, f"no {column}")
             return study._split(column, [named_strata(cohort, column) for cohort in study.cohorts])

@@ -1,1 +1,1 @@
-"""Subtypes from the pathways that are rich in variable genes, a file per step."""
+"""Subtypes by k-means or by the published vote among pathways, a file per step."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Floats
+from pathstrata.data.cells import commonest_first
 from pathstrata.data.outcomes import Classes
 from pathstrata.signatures.score import standardised
 from pathstrata.stats.estimate import mean_over_repeats
@@ -36,7 +37,7 @@ class Diagnosis:
 def evaluate_diagnosis(passes: Sequence[Scored], classes: Classes, gene_values: Floats | None) -> Diagnosis:
     """The AUCs are means over the passes; the rest is of the first."""
     score, labels, member = passes[0].score, pd.Series(classes.labels), classes.positive == 1
-    others = labels[~member].value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    others = commonest_first(labels[~member]).index
     shown = list(others[: _MOST_CLASSES if len(others) <= _MOST_CLASSES else _MOST_CLASSES - 1])
     against = {ALL_OTHERS: ~member} | {name: (labels == name).to_numpy() for name in others if len(others) > 1}
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from pathstrata.data.cohort import Cohort
+from pathstrata.data.cohort import Cohort, require_column
 from pathstrata.data.endpoint import endpoint_names, find_endpoint, read_endpoint
 from pathstrata.data.question import Question
 from pathstrata.data.spelling import suggestion
@@ -94,12 +94,8 @@ class Requirements:
             with self._at("adjust"):
                 covariate_tables(self.cohorts, [column])
         with self._at("stratify"):
-            if (
-                entry.stratify
-                and entry.stratify != NO_STRATA
-                and all(cohort.find_column(entry.stratify) is None for cohort in self.cohorts)
-            ):
-                self.cohorts[0].column(entry.stratify)
+            if entry.stratify and entry.stratify != NO_STRATA:
+                require_column(self.cohorts, entry.stratify)
 
     def _endpoints(self, entry: WithOutcome, survival: Sequence[str]) -> None:
         """Every cohort must have the first endpoint, and some cohort each of the others."""
