@@ -13,6 +13,7 @@ import pathstrata as ps
 from pathstrata.cli.main import main
 
 distributed = pytest.importorskip("distributed")
+LOOPBACK = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
 
 
 class Watcher(distributed.SchedulerPlugin):
@@ -34,8 +35,7 @@ class Watcher(distributed.SchedulerPlugin):
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster:
         yield cluster
 
 
@@ -93,8 +93,8 @@ def test_the_data_are_sent_once_however_many_analyses_use_them(cluster, watcher,
 
 
 def test_a_cluster_of_one_thread_does_the_work():
-    cohort, options = ps.Cohort(*outcome_tables(0, 60)), {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **options) as small:
+    cohort = ps.Cohort(*outcome_tables(0, 60))
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **LOOPBACK) as small:
         small.scheduler.add_plugin(watcher := Watcher())
         with ps.use_scheduler(small.scheduler_address):
             there = quick_signature(cohort, survival="os")
