@@ -13,10 +13,11 @@ import pandas as pd
 from simulation import Simulation
 from timing import header, pathstrata, row
 
+# Each study with its numbers of gene sets.
 SIZES = {
-    "genes": [Simulation(), Simulation(rough=True)],
-    "probes": [Simulation(features=54_675)],
-    "large": [Simulation(20_000), Simulation(20_000, rough=True)],
+    "genes": {Simulation(): (229, 10_000), Simulation(rough=True): (229, 10_000)},
+    "probes": {Simulation(features=54_675): (229,)},
+    "large": {Simulation(20_000): (229,), Simulation(20_000, rough=True): (10_000,)},
 }
 
 
@@ -60,13 +61,13 @@ def small(folder):
         row(name, first[0], later[0], round(later[2]))
 
 
-def simulated(folder, simulation, main_only):
+def simulated(folder, simulation, set_counts, main_only):
     cohorts = list(simulation.write(folder))
     (other,) = Simulation(1916 // 13, simulation.features, cohorts=1, first_cohort=13).write(folder)
     matrix = simulation.features * simulation.samples * 8 / 1e6
     kind = "with gaps and ties" if simulation.rough else "complete"
     header(f"{simulation.features:,} x {simulation.samples:,}, {kind}", "Sets", "Seconds", "Peak MB", "Of the limit")
-    for count in (229, 10_000):
+    for count in set_counts:
         sets = "--gene-sets", simulation.write_gene_sets(count, folder / "sets.gmt")
         commands = every_command(cohorts, [other], sets)
         commands["`signature --class`"] = "signature", *cohorts, "--class", "subtype=B", *sets, *out("class")
@@ -84,6 +85,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         if size == "small":
             small(Path(name))
-        for simulation in SIZES.get(size, []):
-            simulated(Path(name, "study"), simulation, main_only=size == "large")
+        for simulation, set_counts in SIZES.get(size, {}).items():
+            simulated(Path(name, "study"), simulation, set_counts, main_only=size == "large")
             shutil.rmtree(Path(name, "study"))

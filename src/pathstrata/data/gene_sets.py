@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from sys import intern
 from types import MappingProxyType
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -55,7 +56,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
             raise InputError(
                 "Gene sets must map each name to a list of genes. For a name or a file, use read_gene_sets."
             )
-        self._sets = {str(key): tuple(dict.fromkeys(map(as_text, genes))) for key, genes in sets.items()}
+        self._sets = {str(key): tuple(dict.fromkeys(map(intern, map(as_text, genes)))) for key, genes in sets.items()}
         self._descriptions = dict(descriptions or {})
         self.name = name
         self.checksum = checksum

@@ -56,6 +56,7 @@ class Body:
             values[len(ids) :] = block
             for column, more in zip(columns, cells, strict=True):
                 column += more
+        pa.default_memory_pool().release_unused()
         if not ids:
             raise InputError(f"{self.path} has a header but no rows. Check that it is the whole file.")
         index, header = pd.Index(ids, dtype=object, name=self.layout.header[self.text[0]]), self.layout.header

@@ -14,13 +14,12 @@ from pathstrata.parameters import Collapse
 from pathstrata.preprocess.combat import fit_moments
 from pathstrata.preprocess.merge import pooled_ids
 from pathstrata.stats.geometry import principal_components
-from pathstrata.stats.moments import group_moments
+from pathstrata.stats.moments import group_moments, pooled_moments
 from pathstrata.stats.thinning import evenly_by_group
 
 _GENES = 500
 _FEWEST_GENES = 3
 _MOST_SAMPLES = 2000
-_SAMPLES_FOR_VARIANCE = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +52,7 @@ def combat_axes(cohorts: Sequence[Cohort], collapse: Collapse) -> CohortAxes | N
     """ComBat's estimates borrow from all shared genes, so it is fitted to all of them, as it is in training."""
     tables, batches = [cohort.gene_values(collapse) for cohort in cohorts], cohort_names(cohorts)
     genes, sizes = _shared(tables), np.bincount(batches.codes)
-    own = [np.hstack(group_moments(table.to_numpy(), np.zeros(table.shape[1], np.intp), 1)) for table in tables]
-    moments = np.stack([each[table.index.get_indexer(genes)] for each, table in zip(own, tables, strict=True)], axis=2)
+    moments = _moments(tables, genes)
     measured = moments[:, 0].min(axis=1) > 0
     genes, (count, mean, squares) = genes[measured], moments[measured].transpose(1, 0, 2)
     fit = fit_moments((count, mean, squares), sizes, squares.min(axis=1) > 0, genes, batches.categories)
@@ -88,9 +86,10 @@ class _Excerpt:
     ) -> None:
         cohort_of = np.asarray(cohort_names(cohorts).codes, np.intp)
         genes = _shared(tables) if candidates is None else candidates
-        few = _parts(tables, genes, evenly_by_group(cohort_of, _SAMPLES_FOR_VARIANCE))
-        measured = np.all([part.notna().any(axis=1) for part in few], axis=0)
-        self.genes = pd.concat(few, axis=1)[measured].var(axis=1).nlargest(_GENES).index
+        moments = _moments(tables, genes)
+        count, _, squares = pooled_moments(*moments.transpose(1, 0, 2))
+        variance = pd.Series(squares / np.maximum(count - 1, 1), genes)
+        self.genes = variance[moments[:, 0].min(axis=1) > 0].nlargest(_GENES).index
         self.shown = evenly_by_group(cohort_of * (len(batches.categories) + 1) + batches.codes, _MOST_SAMPLES)
         self.parts = _parts(tables, self.genes, self.shown)
         self._samples = pd.DataFrame({"sample": pooled_ids(cohorts)[self.shown], "group": batches[self.shown]})
@@ -100,6 +99,12 @@ class _Excerpt:
             return None
         before, after = (with_axes(self._samples, *_axes(parts)) for parts in (self.parts, corrected))
         return CohortAxes(before, after, len(self.genes))
+
+
+def _moments(tables: Sequence[pd.DataFrame], genes: pd.Index) -> Floats:
+    """Genes x (count, mean, squares) x cohorts."""
+    own = [np.hstack(group_moments(table.to_numpy(), np.zeros(table.shape[1], np.intp), 1)) for table in tables]
+    return np.stack([each[table.index.get_indexer(genes)] for each, table in zip(own, tables, strict=True)], axis=2)
 
 
 def _shared(tables: Sequence[pd.DataFrame]) -> pd.Index:
