@@ -46,7 +46,7 @@ def opened(browser, report):
     alone = shutil.copy(report, report.parent.parent / "mailed.html")
     tab, trouble = browser.new_page(), []
     tab.on("console", lambda message: trouble.append(message.text))
-    tab.on("pageerror", trouble.append)
+    tab.on("pageerror", lambda event: trouble.append(event))
     tab.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
     tab.on("request", lambda r: r.url == alone.as_uri() or r.url.startswith("data:") or trouble.append(r.url))
     tab.goto(alone.as_uri())
