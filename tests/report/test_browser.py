@@ -142,7 +142,7 @@ def test_tables_sort_by_the_true_values_from_the_keyboard(browser, tmp_path):
     with opened(browser, page_with(table, tmp_path / "out")) as tab:
 
         def after_sorting(header):
-            tab.get_by_role("button", name=header, exact=True).press("Enter")
+            tab.get_by_role("button").get_by_text(header, exact=True).press("Enter")
             return "".join(column(tab, 4))
 
         assert column(tab, 2) == ["< 1e-300", "n/a", "0.50", "< 1e-300", "0.50", "2.0e-5"]
@@ -161,7 +161,7 @@ def test_any_of_ten_thousand_rows_can_be_found_in_a_small_page(browser, tmp_path
     assert report.stat().st_size < 250_000
     with opened(browser, report) as tab:
         assert column(tab, 1) == names[:15]
-        tab.get_by_role("button", name="z", exact=True).click()
+        tab.get_by_role("button").get_by_text("z", exact=True).click()
         assert column(tab, 1)[0] == names[table["z"].argmin()]
         tab.get_by_role("button", name="Show more").click()
         assert re.fullmatch(r"215 of 10,000 rows\.", tab.get_by_role("status").inner_text())
