@@ -90,8 +90,8 @@ def with_cell(value, count=1):
 DAMAGED = {
     **{f"half a {form.__name__}": form(scan(9))[:15000] for form in FORMS},
     **{f"start of a {form.__name__}": form(scan(9))[:40] for form in FORMS},
-    "cut gzip": gzip.compress(binary_cel(scan(9)))[:-4],
-    "wrong checksum": gzip.compress(binary_cel(scan(9)))[:-8] + bytes(8),
+    "cut gzip": gzip.compress(binary_cel(scan(9)), mtime=0)[:-4],
+    "wrong checksum": gzip.compress(binary_cel(scan(9)), mtime=0)[:-8] + bytes(8),
     "empty": b"",
     "web page": b"<html>Not found</html>",
     "not a number": binary_cel(with_cell(np.nan)),

@@ -27,7 +27,7 @@ COUNTS = (
 
 
 def packed(text):
-    return gzip.compress(text.encode())
+    return gzip.compress(text.encode(), mtime=0)
 
 
 def index_of(*names):
