@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from timing import pathstrata, run
 
-from pathstrata.affy.cdf_format import read_layout
 from pathstrata.affy.cel_files import find_cel_files
+from pathstrata.affy.layout import read_layout
 from pathstrata.affy.sequences import read_sequences
 
 DATA = Path(os.environ["PATHSTRATA_TEST_DATA"], "affy")

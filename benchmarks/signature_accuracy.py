@@ -11,11 +11,11 @@ from signature_peers import CLASS_PEERS, SURVIVAL_PEERS
 from signature_tasks import CLASSES, DATA, UNSEEN, all_splits
 
 import pathstrata as ps
-from pathstrata.data.question import Question
-from pathstrata.parameters.signatures import DiagnosisParameters
-from pathstrata.preprocess.study import Study
+from pathstrata.dataset.dataset import Dataset
+from pathstrata.outcomes.binary import BinarySpec
+from pathstrata.outcomes.survival import SurvivalSpec
+from pathstrata.signatures.analysis import discover
 from pathstrata.stats.estimate import mean_over_repeats, weighted_mean
-from pathstrata.validation.discovery import discover
 
 REACTOME = ps.read_gene_sets("reactome")
 KEGG = ps.read_gene_sets(DATA / "genesets" / "kegg_2011_orgHs.symbols.gmt")
@@ -23,9 +23,10 @@ DEFAULT, PLAIN = "default", "default without pathways"
 
 
 def found(split, sets, preset):
-    question = Question(target=("event", "1")) if split.is_class else Question(("time:event",))
-    kind = DiagnosisParameters if split.is_class else ps.SignatureParameters
-    return discover(Study.of(split.training, question), sets, kind.resolve(preset))
+    outcome_spec = BinarySpec(target=("event", "1")) if split.is_class else SurvivalSpec(survival=("time:event",))
+    return discover(
+        Dataset.of(split.training, outcome_spec), sets, ps.SignatureParameters.resolve(preset, outcome_spec.PAPER)
+    )
 
 
 def predicted(model, split):

@@ -36,13 +36,13 @@ def main():
         "| Study | Real outcomes: signal, held-out C | Shuffled: runs with signal | Mean held-out C | Mean training C |"
     )
     print("|---|---|---|---|---|")
-    for study, names in STUDIES.items():
+    for dataset, names in STUDIES.items():
         cohorts = [survival_cohort(name, "os") for name in names]
         signal, c_index, _ = analyse(cohorts)
         runs = np.array([analyse([shuffled(cohort, rng) for cohort in cohorts]) for _ in range(options.shuffles)])
         means = " | ".join(f"{mean:.3f}" for mean in runs[:, 1:].mean(axis=0))
         print(
-            f"| {study} | {str(signal).lower()}, {c_index:.3f} | {runs[:, 0].sum():.0f} of {len(runs)} | {means} |",
+            f"| {dataset} | {str(signal).lower()}, {c_index:.3f} | {runs[:, 0].sum():.0f} of {len(runs)} | {means} |",
             flush=True,
         )
 

@@ -14,7 +14,7 @@ from docs_support import serve_public_data, write_placeholders, write_raw_arrays
 import pathstrata as ps
 from pathstrata.cli import commands
 from pathstrata.cli.main import main
-from pathstrata.report.drawing import Image
+from pathstrata.report.page import Image
 
 ROOT = Path(__file__).parent.parent
 PAGES = {page.stem: page for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]}

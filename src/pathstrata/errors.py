@@ -1,6 +1,7 @@
-"""The error that stands for a mistake in the input."""
+"""The error that stands for a mistake in the input, and help with wording it."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 class InputError(ValueError):
@@ -12,3 +13,12 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     texts = [str(item) for item in items]
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(text if len(text) <= 60 else text[:57] + "..." for text in texts[:most]) + rest or "none"
+
+
+def suggestion(word: object, choices: Iterable[object]) -> str:
+    """A question to put in a message, after a space, if a choice is spelt much like the word."""
+    given = str(word).casefold()
+    # Slips seldom hit the first letter, and "age" is no help to someone who wants "stage".
+    spelling = {text: choice for choice in choices if (text := str(choice).casefold())[:1] == given[:1]}
+    close = get_close_matches(given, spelling, 1, 0.7)
+    return f" Did you mean {spelling[close[0]]!r}?" if close else ""

@@ -120,10 +120,28 @@ def map_blocks(function: Callable[[slice], Result], count: int, width: int, labe
 
 def compiled(function: Function) -> Function:
     """Compile a loop with numba. Sums may be reordered, but NaN and infinity keep their meaning."""
-    import numba
+    return cast(Function, _Kernel(function))
 
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    return cast(Function, numba.njit(**options)(function))
+
+@dataclass(frozen=True, eq=False)
+class _Kernel:
+    """numba is slow to import, so it waits for the first call: `predict` imports kernels that it never runs."""
+
+    function: Callable[..., Any]
+
+    @cached_property
+    def _jitted(self) -> Any:
+        import numba
+
+        names = self.function.__globals__
+        for name in self.function.__code__.co_names:  # numba must see the kernels that this one calls as its own
+            if isinstance(called := names.get(name), _Kernel):
+                names[name] = called._jitted
+        options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+        return numba.njit(**options)(self.function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._jitted(*arguments)
 
 
 class _Unlocked(cached_property[Result]):

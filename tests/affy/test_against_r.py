@@ -7,13 +7,12 @@ from affy import synthetic
 from numpy.testing import assert_allclose
 from support import real_data
 
-from pathstrata.affy.affinity import spline_basis
-from pathstrata.affy.cdf_format import read_layout
 from pathstrata.affy.cel_files import CelFile
+from pathstrata.affy.gcrma import r_sample, spline_basis
+from pathstrata.affy.layout import read_layout
 from pathstrata.affy.loess import Loess
-from pathstrata.affy.r_sampling import r_sample
+from pathstrata.analyses.cel import read_cel
 from pathstrata.errors import InputError
-from pathstrata.workflows.cel import read_cel
 
 R = json.loads((synthetic.REFERENCE / "values.json").read_text())
 CHIPS = {

@@ -10,8 +10,8 @@ from pandas.testing import assert_frame_equal
 
 import pathstrata as ps
 from pathstrata.affy import pipeline
+from pathstrata.analyses.cel import read_cel
 from pathstrata.cli.main import main
-from pathstrata.workflows.cel import read_cel
 
 STEADY = SETS[50:]
 

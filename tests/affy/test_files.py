@@ -8,11 +8,11 @@ from affy.synthetic import binary_cel, console_cel, scan, text_cel, write
 from pandas.testing import assert_frame_equal
 
 from pathstrata import progress
+from pathstrata.analyses.cel import read_cel
 from pathstrata.cli.main import main
 from pathstrata.errors import InputError
 from pathstrata.sources.affymetrix import fetch_chip
 from pathstrata.sources.download import cache_folder
-from pathstrata.workflows.cel import read_cel
 
 FORMS = [text_cel, binary_cel, console_cel]
 RELEASE = "https://bioconductor.org/packages/3.18"

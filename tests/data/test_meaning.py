@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 from support import noise, outcome_tables
 
 import pathstrata as ps
-from pathstrata.data.covariates import design_matrix
-from pathstrata.data.endpoint import read_endpoint
+from pathstrata.data.endpoints import read_endpoint
 from pathstrata.data.samples import is_normal_tissue, patient_ids
+from pathstrata.dataset.covariates import design_matrix
 
 DAYS, EVENTS = [1461, 40, 3000], [1, 0, 1]
 MONTHS = [day * 12 / 365.25 for day in DAYS]
@@ -135,4 +135,4 @@ def test_merged_cohorts_keep_their_units_and_their_own_patients():
     merged = ps.merge_cohorts([ps.Cohort(*first, name="a"), ps.Cohort(expression, clinical, name="b")])
     assert_allclose(read_endpoint(merged, "os").time, [*first[1]["os_months"] / 12, *clinical["os_days"] / 365.25])
     model = ps.SignatureModel(name="m", genes=[{"gene": "gene000", "weight": 1}])
-    assert ps.validate(model, merged, survival="os").study.patients.nunique() == 60
+    assert ps.validate(model, merged, survival="os").dataset.patients.nunique() == 60

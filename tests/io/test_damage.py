@@ -9,7 +9,7 @@ import pytest
 
 import pathstrata as ps
 from examples import GENES, PROBES, SAMPLES, TEXTS, files, platform, saved, series_matrix, tabs
-from pathstrata.data.endpoint import endpoint_names, read_endpoint
+from pathstrata.data.endpoints import endpoint_names, read_endpoint
 
 ROUNDS = int(os.environ.get("PATHSTRATA_DAMAGE_ROUNDS", 40))
 SCRAPS = [

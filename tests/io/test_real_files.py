@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from support import real_data
 
 import pathstrata as ps
-from pathstrata.data.endpoint import read_endpoint
+from pathstrata.data.endpoints import read_endpoint
 
 
 def rows_of(path):

@@ -2,7 +2,7 @@ import pytest
 from support import SETS, outcome_cohort, quick_signature, subtype_tables
 
 import pathstrata as ps
-from pathstrata.report.signatures.conclusions import signature_caveats
+from pathstrata.report.signatures.conclusions import signature_notes
 
 QUICK = {"resamples": 20, "null_draws": 99, "max_k": 4, "null_sets": 0}
 
@@ -37,7 +37,7 @@ def test_a_failed_validation_is_in_the_headline():
 def test_a_model_without_a_record_of_its_training_is_not_taken_to_be_independent(signature, tmp_path):
     def caveats(model):
         result = ps.validate(model, outcome_cohort(1), survival="os", random_signatures=0)
-        return " ".join(signature_caveats(result))
+        return " ".join(signature_notes(result))
 
     signature.model.weights.to_csv(tmp_path / "weights.csv", index_label="gene")
     assert "does not record its training" in caveats(tmp_path / "weights.csv")

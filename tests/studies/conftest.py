@@ -2,7 +2,7 @@ import pytest
 from support import SETS, outcome_tables, write_cohort
 
 from pathstrata.cli.main import main
-from pathstrata.report.drawing import Image
+from pathstrata.report.page import Image
 
 
 @pytest.fixture

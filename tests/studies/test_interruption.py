@@ -11,7 +11,7 @@ from study_support import contents, study
 from support import noise, write_cohort
 
 import pathstrata as ps
-from pathstrata.io.staging import scratch_in
+from pathstrata.io.output import scratch_in
 
 resource = pytest.importorskip("resource")
 

@@ -14,7 +14,7 @@ from support import outcome_tables, real_data, write_cohort
 
 import pathstrata as ps
 from examples import platform, series_matrix
-from pathstrata.workflows.studies.parsing import read_plan
+from pathstrata.analyses.studies.parsing import read_plan
 
 ROOT = Path(__file__).parents[2]
 EXPORT = '\n[analyses.copy]\ntype = "export"\n'
@@ -178,7 +178,7 @@ model = "on"
 
 
 def test_what_the_data_lack_is_all_reported_before_any_analysis(run, foreign, monkeypatch):
-    monkeypatch.setattr("pathstrata.workflows.studies.running.run_step", None)
+    monkeypatch.setattr("pathstrata.analyses.studies.running.run_step", None)
     found = mistakes("""gene_sets = "sets.gmt"
 [cohorts]
 a.data = "a"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from pathstrata.affy.raw import Cursor, cell_numbers, setting, text_columns
+from pathstrata.affy.vendor_files import Cursor, cell_numbers, setting, text_columns
 from pathstrata.arrays import Floats
 
 _TEXT, _BINARY, _CONSOLE = b"[CEL]", b"\x40\0\0\0\x04\0\0\0", b"\x3b\x01"

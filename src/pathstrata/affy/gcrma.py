@@ -1,12 +1,15 @@
 """GCRMA's background correction (Wu et al. 2004), with the defaults of Bioconductor's gcrma: full model, fast."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
-from pathstrata.affy.affinity import Affinities
 from pathstrata.affy.loess import Loess
-from pathstrata.arrays import Floats, Ints
+from pathstrata.affy.sequences import LENGTH, Bases
+from pathstrata.arrays import Bools, Floats, Ints
 
 FEWEST_PROBES = 500
 _FLOOR = 6.0
@@ -14,12 +17,45 @@ _RHO = 0.7  # the correlation between the log backgrounds of PM and MM
 _STRETCH = 1.15
 _HALF_WINDOW = 10
 _BINS, _PER_BIN = 25, 200
+# For A, C and G. Fitted by Wu and Irizarry, and published with their gcrma package: see CREDITS.md.
+_COEFFICIENTS = (
+    (-0.5500417072706343, -0.5857909094341356, -0.0887055654245565, -0.4777424217289246, 0.23205569777635582),
+    (0.58002746137576, 0.6127442474728362, 0.10294308616606744, 0.573888076256041, -0.28334367371800506),
+    (0.013509143751769778, -0.020308052456785873, -0.14747468997536192, 0.05436462905364485, -0.10124882144428746),
+)
+_TERMS = 5
+_MIDDLE = LENGTH // 2
+_VALUES = 25_000
+_LARGEST_LIST = 10**7  # beyond it, R skips repeats instead of keeping a list of what is left
 
 
 def without_optical_noise(pm: Floats, mm: Floats) -> tuple[Floats, Floats]:
     """The darkest probe of the array becomes 1."""
     darkest = min(pm.min(), mm.min())
     return pm - darkest + 1, mm - darkest + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Affinities:
+    """Each probe's tendency to bind anything, from its sequence (Naef and Magnasco 2003; Wu et al. 2004).
+
+    The affinity is a sum over positions of the effect of the base there. T has none. The effect of each other base is a
+    natural cubic spline in the position, with five coefficients.
+    """
+
+    known: Bools  # the pairs that have a sequence
+    pm: Floats  # for each of those
+    mm: Floats
+
+    @classmethod
+    def of(cls, known: Bools, bases: Bases) -> Self:
+        """A mismatch probe is its perfect match with the middle base complemented."""
+        effects = np.vstack([np.array(_COEFFICIENTS) @ spline_basis().T, np.zeros(LENGTH)])
+        pm = np.zeros(len(bases))
+        for position in range(LENGTH):
+            pm += effects[:, position][bases[:, position]]
+        middle = bases[:, _MIDDLE]
+        return cls(known, pm, pm - effects[middle, _MIDDLE] + effects[3 - middle, _MIDDLE])
 
 
 class Gcrma:
@@ -94,3 +130,80 @@ def _running_median(values: Floats, places: Ints) -> Floats:
             ends[0] = np.median([ends[0], ends[1], 3 * ends[1] - 2 * ends[2]])
             medians[near] = ends[depth[near]]
     return np.asarray(medians)
+
+
+def spline_basis() -> Floats:
+    """Positions x terms, equal to R's `ns(1:25, df = 5)`, which the published coefficients refer to.
+
+    That is the cubic B-splines but the first, projected by a QR decomposition onto those with straight ends.
+    """
+    positions = np.arange(1.0, LENGTH + 1)
+    knots = np.pad(np.linspace(1, LENGTH, _TERMS + 1), 3, mode="edge")
+    spans = np.minimum(np.searchsorted(knots, positions, side="right") - 1, _TERMS + 2)
+    values = curvature = np.eye(len(knots) - 1)[spans]
+    for degree in (1, 2, 3):
+        width = knots[degree:] - knots[:-degree]
+        inverse = np.divide(1, width, out=np.zeros(len(width)), where=width > 0)
+        rising = (positions[:, None] - knots[:-degree]) * inverse * values
+        values = rising[:, :-1] + ((width > 0) * values - rising)[:, 1:]
+        curvature = values if degree == 1 else -degree * np.diff(curvature * inverse)
+    # Adding 0 turns -0 into 0, whose sign would otherwise flip a reflection.
+    straight = np.linalg.qr(curvature[[0, -1], 1:].T + 0.0, mode="complete").Q[:, 2:]
+    return np.asarray(values[:, 1:] @ straight)
+
+
+class SlopeSurvey:
+    """The slope of log2 PM on affinity. It comes from the same random values as in R, so that the results are R's."""
+
+    def __init__(self, affinities: Affinities, arrays: int) -> None:
+        total = len(affinities.pm) * arrays
+        self._arrays, rows = np.divmod(r_sample(total, min(total, _VALUES)), len(affinities.pm))
+        self._pairs = np.flatnonzero(affinities.known)[rows]
+        self._centred = affinities.pm[rows] - affinities.pm[rows].mean()
+        self._log_pm = np.empty(len(rows))
+
+    def add(self, array: int, pm: Floats, mm: Floats) -> None:
+        drawn = self._arrays == array
+        self._log_pm[drawn] = np.log2(without_optical_noise(pm, mm)[0][self._pairs[drawn]])
+
+    def slope(self) -> float:
+        return float(self._centred @ self._log_pm / (self._centred @ self._centred))
+
+
+def r_sample(total: int, size: int) -> Ints:
+    """`size` different numbers below `total`."""
+    words = _random_words()
+
+    def below(limit: int) -> int:
+        bits = (limit - 1).bit_length()
+        while True:
+            number = 0
+            for _ in range(bits // 16 + 1):
+                number = number << 16 | next(words)
+            number &= (1 << bits) - 1
+            if number < limit:
+                return number
+
+    if total > _LARGEST_LIST:
+        taken: dict[int, None] = {}
+        while len(taken) < size:
+            taken[below(total)] = None
+        return np.array(list(taken))
+    drawn = []
+    moved: dict[int, int] = {}  # the list 0, 1, 2, ..., where the last takes the place of each one drawn
+    for left in range(total, total - size, -1):
+        place = below(left)
+        drawn.append(moved.get(place, place))
+        moved[place] = moved.get(left - 1, left - 1)
+    return np.array(drawn)
+
+
+def _random_words() -> Iterator[int]:
+    """The top 16 bits of each output of the Mersenne Twister, whose state R fills by a congruential generator."""
+    state = [1]
+    for _ in range(51 + 624):
+        state.append((69069 * state[-1] + 1) % 2**32)
+    twister = np.random.MT19937()
+    twister.state = {"bit_generator": "MT19937", "state": {"key": np.array(state[-624:], np.uint32), "pos": 624}}
+    while True:
+        yield from (twister.random_raw(4096) >> 16).tolist()

@@ -1,21 +1,37 @@
-"""Which cells of a chip make up each probe set."""
+"""Which cells of a chip make up each probe set, from a text CDF, a binary CDF, or a Bioconductor cdf package."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from pathstrata.affy.cel_format import Header
-from pathstrata.affy.chips import chip_named_in
+from pathstrata.affy.vendor_files import (
+    Cursor,
+    cell_numbers,
+    chip_named_in,
+    file_bytes,
+    is_r_data,
+    parsing,
+    read_r_objects,
+    setting,
+    text_columns,
+    unpacked,
+)
 from pathstrata.arrays import Floats, Ints
 from pathstrata.errors import InputError
 
 _LEAST_AGREEMENT = 0.15  # real arrays have about 0.6 with their own layout, and about 0 with a displaced one
+_BINARY_CELL = np.dtype([("atom", "<i4"), ("x", "<u2"), ("y", "<u2"), ("at", "<i4"), ("probe", "u1"), ("target", "u1")])
+_COMPLEMENT = np.zeros(256, np.uint8)
+_COMPLEMENT[list(b"ACGTacgt")] = list(b"TGCATGCA")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,3 +103,103 @@ def _agreement_within_sets(layout: ChipLayout, intensities: Floats) -> float:
     logs -= logs.mean()
     later = np.delete(np.arange(len(logs)), layout.starts[:-1])
     return float(logs[later] @ logs[later - 1] / max(logs[later] @ logs[later], 1e-12))
+
+
+def read_layout(path: Path) -> ChipLayout:
+    with parsing(path, "a CDF file or Bioconductor cdf package"):
+        if is_r_data(path):
+            return _from_package(read_r_objects(path))
+        data = unpacked(file_bytes(path))
+        if data.startswith(b"[CDF]"):
+            return _from_text(data)
+        if data.startswith(b"\x43\0\0\0"):
+            return _from_binary(data)
+        raise ValueError("it starts like neither form of CDF file")
+
+
+def _from_text(data: bytes) -> ChipLayout:
+    chip, header = b"", b""
+    names, counts, lines = [], [], []
+    units, is_expression = 0, False
+    for section in data.split(b"\n["):
+        title = section[: section.find(b"]")]
+        if title == b"Chip":
+            chip = section
+        elif title.startswith(b"Unit") and b"_Block" not in title:
+            units, is_expression = units + 1, setting(section, "UnitType") == "3"
+        elif title.startswith(b"Unit") and is_expression:
+            settings, _, rest = section.partition(b"CellHeader=")
+            header, _, cells = rest.partition(b"\n")
+            names.append(setting(settings, "Name"))
+            counts.append(int(setting(settings, "NumCells")))
+            lines.append(cells.rstrip(b" \r\n"))
+    if units != int(setting(chip, "NumberOfUnits")):
+        raise ValueError(f"it has {units:,} of its {setting(chip, 'NumberOfUnits')} units")
+    if not names:
+        raise ValueError("it has no probe sets for expression")
+    types = {"X": pa.int32(), "Y": pa.int32(), "ATOM": pa.int32(), "PBASE": pa.binary(1), "TBASE": pa.binary(1)}
+    table = text_columns(re.sub(rb"\nCell\d+=", b"\n", b"\n".join([b"", *lines])), header.decode().split(), types)
+    if len(table) != sum(counts):
+        raise ValueError(f"it lists {len(table):,} of its {sum(counts):,} cells")
+    fields = {name.lower(): table[name].to_numpy() for name in ("X", "Y", "ATOM")}
+    for field, name in (("probe", "PBASE"), ("target", "TBASE")):
+        fields[field] = np.frombuffer(table[name].combine_chunks().buffers()[1], np.uint8, len(table))
+    return _paired(setting(chip, "Name"), int(setting(chip, "Cols")), int(setting(chip, "Rows")), names, counts, fields)
+
+
+def _from_binary(data: bytes) -> ChipLayout:
+    cursor = Cursor(data, "<", 4)
+    version, columns, rows, units, quality_units = cursor.fields("iHHII")
+    if version != 1:
+        raise ValueError(f"it is a binary CDF of version {version}, and only version 1 is read")
+    cursor.string()
+    cursor.take(64 * units + 4 * quality_units)
+    names, cells = [], []
+    for offset in cursor.records("<u4", units).tolist():
+        unit = Cursor(data, "<", offset)
+        kind, blocks = unit.fields("H5xI9x")
+        for _ in range(blocks if kind == 1 else 0):
+            count, name = unit.fields("4xI10x64s")
+            names.append(name.partition(b"\0")[0].decode("latin-1"))
+            cells.append(unit.take(count * _BINARY_CELL.itemsize))
+    counts = [len(block) // _BINARY_CELL.itemsize for block in cells]
+    return _paired("", columns, rows, names, counts, np.frombuffer(b"".join(cells), _BINARY_CELL))
+
+
+def _paired(
+    name: str,
+    columns: int,
+    rows: int,
+    names: Sequence[str],
+    counts: Sequence[int],
+    fields: Mapping[str, NDArray[Any]] | NDArray[Any],
+) -> ChipLayout:
+    """A cell is a perfect match if its base complements the target's. Its mismatch is the other cell of its atom."""
+    cells = cell_numbers(fields["x"], fields["y"], columns, rows)
+    sets = np.repeat(np.arange(len(names)), counts)
+    matches = (_COMPLEMENT[fields["probe"]] == _COMPLEMENT[_COMPLEMENT[fields["target"]]]) & (
+        _COMPLEMENT[fields["probe"]] > 0
+    )
+    atoms, pairs = np.unique(sets * 2**32 + fields["atom"], return_inverse=True)
+    mismatch = np.full(len(atoms), -1)
+    mismatch[pairs[~matches]] = cells[~matches]
+    pm = np.flatnonzero(matches)[np.argsort(pairs[matches], kind="stable")]
+    return ChipLayout.of(name, columns, rows, names, sets[pm], cells[pm], mismatch[pairs[pm]])
+
+
+def _from_package(objects: Mapping[str, Any]) -> ChipLayout:
+    environments = {name: value for name, value in objects.items() if isinstance(value, Mapping)}
+    grids = [value for value in environments.values() if "NROW" in value]
+    layouts = [name for name, value in environments.items() if "NROW" not in value]
+    if len(layouts) != 1 or len(grids) != 1:
+        raise ValueError("it does not hold one layout and the size of its grid")
+    matrices = {name: _package_cells(matrix) for name, matrix in environments[layouts[0]].items()}
+    sets = np.repeat(np.arange(len(matrices)), [len(matrix) for matrix in matrices.values()])
+    pm, mm = np.concatenate(list(matrices.values())).T
+    return ChipLayout.of(layouts[0], int(grids[0]["NCOL"][0]), int(grids[0]["NROW"][0]), list(matrices), sets, pm, mm)
+
+
+def _package_cells(matrix: Any) -> Ints:
+    """R counts from 1, and has NA where there is no mismatch."""
+    cells = np.ma.filled(np.ma.asarray(getattr(matrix, "data", matrix)).astype(float), np.nan).reshape(-1, 2)
+    return np.asarray(np.where(cells > 0, cells - 1, -1), np.intp)

@@ -15,14 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathstrata import progress
-from pathstrata.affy.affinity import Affinities
 from pathstrata.affy.cel_files import CelFile
 from pathstrata.affy.detection import ABSENT_FROM, PRESENT_BELOW, detection_p
-from pathstrata.affy.gcrma import Gcrma
+from pathstrata.affy.gcrma import Affinities, Gcrma, SlopeSurvey
 from pathstrata.affy.layout import ChipLayout
-from pathstrata.affy.rma import rma_background
-from pathstrata.affy.summarise import log_values_by_rank, median_polish, sorted_and_ranks
-from pathstrata.affy.survey import SlopeSurvey
+from pathstrata.affy.rma import log_values_by_rank, median_polish, rma_background, sorted_and_ranks
 from pathstrata.arrays import Floats
 from pathstrata.errors import InputError
 from pathstrata.parallel import parallel_map

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pathstrata.affy.cel_files import CelFile
+from pathstrata.affy.cel_files import CelFile, sample_ids
 from pathstrata.affy.pipeline import NO_CALL, PRESENT, Measured
-from pathstrata.affy.sample_tables import sample_ids
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.parallel import map_blocks
 

@@ -9,8 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pathstrata.affy.layout import ChipLayout
-from pathstrata.affy.r_data import is_r_data, read_r_objects
-from pathstrata.affy.raw import parsing
+from pathstrata.affy.vendor_files import is_r_data, parsing, read_r_objects
 from pathstrata.arrays import Bools, Ints
 from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError, listing

@@ -16,9 +16,9 @@ _NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".parquet", ".h5ad", ".rds", ".json", "
 
 def cohort_tables(options: Namespace, further: Sequence[Path] = (), *, judged: bool = True) -> dict[str, Any]:
     """How to read the DATA cohorts and then the further ones, by name. Only `judged` ones take a clinical table."""
+    from pathstrata.analyses.paths import locate
+    from pathstrata.analyses.reading import is_cohort_name, usual_name
     from pathstrata.data.cohort import distinct_names
-    from pathstrata.workflows.paths import locate
-    from pathstrata.workflows.reading import is_cohort_name, usual_name
 
     paths = [*options.data, *further]
     sources = [locate(path, is_cohort_name) for path in paths]
@@ -55,7 +55,7 @@ def filters_of(options: Namespace) -> dict[str, str]:
 
 def read_data(options: Namespace, reference: Path | None = None) -> list["Cohort"]:
     """For a command that writes no folder: the DATA cohorts, filtered, then any reference."""
-    from pathstrata.workflows.filters import filtered
+    from pathstrata.analyses.filters import filtered
 
     tables = cohort_tables(options, [reference] if reference else [], judged=False)
     read = [ps.read_cohort(table.pop("data"), name=name, **table) for name, table in tables.items()]
@@ -81,8 +81,8 @@ def _dealt(tables: list[Path] | None, sources: Sequence[Path | str], data_count:
 
 def check_out_file(options: Namespace, *inputs: Path | str | None) -> None:
     """Refuse an --out that exists, and never let it be one of the inputs."""
+    from pathstrata.io.cohort_files import cohort_files
     from pathstrata.io.files import file_of
-    from pathstrata.io.folders import cohort_files
     from pathstrata.io.output import check_file
 
     if options.out.suffix.lower() in _NOT_WRITTEN:

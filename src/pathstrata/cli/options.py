@@ -5,7 +5,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, get_args, get_origin
 
-from pathstrata.parameters import DEFAULT_GENE_SETS, Parameters, Scale
+from pathstrata.parameters import DEFAULT_GENE_SETS, OneOf, Parameters, Scale
 
 
 def add_data(parser: ArgumentParser, several: bool = True) -> None:
@@ -136,8 +136,10 @@ def add_parameters(parser: ArgumentParser, parameters: type[Parameters]) -> None
         values = [f"default: {field.default}"] * (field.default is not None)
         values += [f"paper: {parameters.PAPER[name]}"] if name in parameters.PAPER else []
         text = f"{field.description} ({'; '.join(values)})" if values else field.description
-        if get_origin(kind) is Literal:
-            shape: dict[str, Any] = {"choices": get_args(kind)}
+        if registered := [mark.names for mark in field.metadata if isinstance(mark, OneOf)]:
+            shape: dict[str, Any] = {"choices": list(registered[0])}
+        elif get_origin(kind) is Literal:
+            shape = {"choices": get_args(kind)}
         elif get_origin(kind) is tuple:
             shape = {"type": numbers, "metavar": "X[,X]"}
         elif kind is bool:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 from pathstrata.cli import files, terminal
 
 if TYPE_CHECKING:
-    from pathstrata.workflows.studies.running import StudyRun
+    from pathstrata.analyses.studies.running import StudyRun
 
 
 def run_flags(options: Namespace, kind: str) -> None:
-    from pathstrata.workflows.studies.entries import ANALYSES, OnCohorts
+    from pathstrata.analyses.studies.entries import ANALYSES, OnCohorts
 
     entry, flags = ANALYSES[kind], {name: value for name, value in vars(options).items() if value is not None}
     analysis = {field.alias or name: flags[name] for name, field in entry.model_fields.items() if name in flags}
@@ -29,16 +29,16 @@ def run_flags(options: Namespace, kind: str) -> None:
 
 
 def run_tables(options: Namespace, cohorts: Mapping[str, Any], analyses: Mapping[str, Any]) -> "StudyRun":
-    from pathstrata.workflows.studies.parsing import parse_plan
-    from pathstrata.workflows.studies.recipe import FORMAT_VERSION
-    from pathstrata.workflows.studies.running import run_plan
+    from pathstrata.analyses.studies.parsing import parse_plan
+    from pathstrata.analyses.studies.recipe import FORMAT_VERSION
+    from pathstrata.analyses.studies.running import run_plan
 
     plan = parse_plan({"format_version": FORMAT_VERSION, "cohorts": cohorts, "analyses": analyses})
     return run_plan(plan, options.out.expanduser(), options.force, {}, getattr(options, "work_folder", None))
 
 
 def show(options: Namespace, run: "StudyRun", titles: Mapping[str, str] | None = None) -> None:
-    from pathstrata.workflows.results import Result
+    from pathstrata.analyses.results import Result
 
     lines = []
     for name, result in run.results.items():

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -89,3 +90,12 @@ def tidy(cell: str) -> str:
 
 def _is_number(text: str) -> bool:
     return re.fullmatch(r"[+-][\d.]+(e[+-]?\d+)?", text, re.IGNORECASE) is not None
+
+
+Names: TypeAlias = str | Sequence[str] | None
+
+
+def as_names(names: Names) -> tuple[str, ...]:
+    """One name, several joined by commas, or a list of either."""
+    texts = [names] if isinstance(names, str) else names or []
+    return tuple(dict.fromkeys(name.strip() for text in texts for name in text.split(",") if name.strip()))

@@ -3,25 +3,55 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints, empty_rows, numbers
-from pathstrata.data.anndata import AnnData, anndata_tables
 from pathstrata.data.cells import as_labels, as_text, has_value
-from pathstrata.data.collapse import collapse_features
-from pathstrata.data.column_names import matching_columns
-from pathstrata.data.features import feature_labels
+from pathstrata.data.features import collapse_features, feature_labels, gene_column
 from pathstrata.data.genes import map_genes
 from pathstrata.data.limits import check_size
 from pathstrata.data.origin import Origin, fingerprint
-from pathstrata.data.samples import rows_by_id
+from pathstrata.data.samples import plain_name, rows_by_id
 from pathstrata.data.scale import DESCRIPTIONS, detect_scale, to_log2
-from pathstrata.data.spelling import suggestion
-from pathstrata.errors import InputError, listing
+from pathstrata.errors import InputError, listing, suggestion
 from pathstrata.parameters import Collapse, Scale
+
+# What TCGA, cBioPortal and GEO call the usual covariates, best first.
+_OTHER_NAMES = {
+    "age": ("ageyears", "ageatdiagnosis", "ageatinitialpathologicdiagnosis", "diagnosisage"),
+    "sex": ("gender",),
+    "gender": ("sex",),
+    "stage": (
+        "ajccpathologictumorstage",
+        "ajccpathologicstage",
+        "pathologicstage",
+        "pathologicalstage",
+        "tumorstage",
+        "pstage",
+    ),
+}
+
+
+@runtime_checkable
+class AnnData(Protocol):
+    X: Any
+    obs: pd.DataFrame
+    var: pd.DataFrame
+    obs_names: pd.Index
+
+
+def anndata_tables(data: AnnData, what: object) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame | None]:
+    """Expression from `X`, the clinical table from `obs`, and `var` as the feature table if it names genes."""
+    if data.X is None:
+        raise InputError(f"{what} has no X. Put the layer to analyse there.")
+    check_size(len(data.var), len(data.obs), what)
+    values = data.X[:]  # reads a matrix that is still on disk
+    values = values.toarray() if hasattr(values, "toarray") else np.asarray(values)
+    expression = pd.DataFrame(values.T, data.var.index, data.obs_names, copy=False)
+    return expression, data.obs, None if gene_column(data.var) is None else data.var
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -295,3 +325,26 @@ def _checked_ids(expression: pd.DataFrame, name: str) -> tuple[pd.Index, pd.Inde
         repeated = listing(samples[samples.duplicated()].unique())
         raise InputError(f"{name} has several columns for the samples {repeated}. Rename or remove the repeats.")
     return samples, pd.Index([as_text(feature) for feature in expression.index], dtype=object, name="feature")
+
+
+def matching_columns(name: str, names: Sequence[Any]) -> list[Any]:
+    """Those with that name; or else with it apart from case and punctuation; or else with a usual other name."""
+    matches = [each for each in names if each == name]
+    for wanted in (plain_name(name), *_OTHER_NAMES.get(plain_name(name), ())):
+        matches = matches or [each for each in names if plain_name(each) == wanted]
+    return matches
+
+
+def require_values(cohorts: Sequence[Cohort], column: str, values: Sequence[str]) -> None:
+    """Every cohort must have the column, and each value must occur in some cohort."""
+    if absent := [value for value in values if not value_occurs(cohorts, column, value)]:
+        known = sorted({label for cohort in cohorts for label in as_labels(cohort.column(column)).dropna()})
+        raise InputError(
+            f"No sample has {column} = {listing(absent)}.{suggestion(absent[0], known)} "
+            f"Choose from: {listing(known, 20)}."
+        )
+
+
+def value_occurs(cohorts: Sequence[Cohort], column: str, value: str) -> bool:
+    columns = [cohort.column(column) for cohort in cohorts]
+    return any(has_value(cells, value).any() for cells in columns)

@@ -1,26 +1,96 @@
-"""What every stored model has in common."""
+"""What every stored model has in common, and how it knows its training samples again."""
 
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import locate_genes
-from pathstrata.data.record import Record
-from pathstrata.data.sketch import Sketch
 from pathstrata.errors import InputError
+from pathstrata.notes import Note
 from pathstrata.parallel import map_blocks
+from pathstrata.stats.geometry import median_centred
 
+_SIGNS = b"-=+"
+_SAMPLES_AT_ONCE = 500
+_PAIRS, _GENES = 160, 240
+_FEWEST_SIGNS = 48
+_FEWEST_FOR_MEDIANS = 10
+_GAP = 0.6  # a match's disagreement, against that of the third nearest
 FORMAT_VERSION = 1
 FEWEST_TO_STANDARDISE = 10
 _LEAST_COVERAGE = 0.2
 _GOOD_COVERAGE = 0.8
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Sketch(Record):
+    """For each sample a `+`, `-` or `=` per question. A question is two genes, of which it asks which is higher, or
+    one, of which it asks whether it is above its median in the cohort.
+
+    A sample is known if it agrees with one of these by more than `limit`, where 1 is full agreement and 0 chance.
+    """
+
+    questions: tuple[tuple[str, ...], ...]
+    samples: tuple[str, ...]
+    limit: float
+
+    @classmethod
+    def of(cls, expression: pd.DataFrame) -> tuple[Self, Self]:
+        """From a genes x samples table. Pairs survive changes to whole samples, and medians changes to whole genes."""
+        level = pd.Series(expression.to_numpy().mean(axis=1), expression.index).dropna().sort_values(kind="stable")
+        genes = level.index[len(level) // 2 :].tolist()  # the lower half may be mostly zeros
+        pairs = list(zip(genes[::2], genes[1::2], strict=False))[:: max(1, len(genes) // (2 * _PAIRS))][:_PAIRS]
+        singles = [(gene,) for gene in genes[:: max(1, len(genes) // _GENES)][:_GENES]]
+        return cls._asking(pairs, expression, 0.9), cls._asking(singles, expression, 0.7)
+
+    @classmethod
+    def _asking(cls, questions: Sequence[tuple[str, ...]], expression: pd.DataFrame, least: float) -> Self:
+        rows = (_signs(expression, questions).T + 1).astype(np.intp)
+        samples = sorted(row.tobytes().decode() for row in np.frombuffer(_SIGNS, np.uint8)[rows])
+        # Where different patients agree closely, only closer agreement than theirs can tell.
+        signs, step = _decoded(samples), -(-len(samples) // _SAMPLES_AT_ONCE)
+        between = (signs[::step] @ signs.T).astype(float) / max(len(questions), 1)
+        np.fill_diagonal(between[:, ::step], -1)
+        limit = max(least, (1 + float(np.quantile(between.max(axis=1), 0.8))) / 2)
+        return cls(questions=tuple(questions), samples=tuple(samples), limit=limit)
+
+    def knows(self, expression: pd.DataFrame) -> Bools:
+        signs, known = _signs(expression, self.questions).astype(np.float32), _decoded(self.samples)
+        found = []
+        for some in np.hsplit(signs, range(_SAMPLES_AT_ONCE, signs.shape[1], _SAMPLES_AT_ONCE)):
+            compared = np.abs(some.T) @ np.abs(known.T)
+            agreement = np.where(compared >= _FEWEST_SIGNS, some.T @ known.T / np.maximum(compared, 1), 0)
+            # Normal tissues, say, all agree well: a match must also stand out. The second may be a copy of the first.
+            best, third = agreement.max(axis=1), np.partition(agreement, -3)[:, -3] if len(known) > 2 else 0
+            found.append((best > self.limit) & (1 - best <= _GAP * (1 - third)))
+        return np.concatenate(found)
+
+
+def _decoded(samples: Sequence[str]) -> Floats:
+    codes = np.frombuffer("".join(samples).encode(), np.uint8).reshape(len(samples), len(samples[0]))
+    return np.asarray((codes == ord("+")).astype(np.float32) - (codes == ord("-")))
+
+
+def _signs(expression: pd.DataFrame, questions: Sequence[tuple[str, ...]]) -> Floats:
+    """Questions x samples, with 0 where there is no answer."""
+    rows = locate_genes([gene for question in questions for gene in question], expression.index)
+    values = np.where(rows[:, None] >= 0, expression.to_numpy()[rows], np.nan)
+    if len(rows) != len(questions):
+        return np.asarray(np.nan_to_num(np.sign(values[::2] - values[1::2])))
+    if values.shape[1] < _FEWEST_FOR_MEDIANS:
+        return np.zeros(values.shape)
+    return np.asarray(np.nan_to_num(np.sign(median_centred(values))))
 
 
 class StoredModel(Record):
@@ -75,7 +145,7 @@ def model_values(table: pd.DataFrame, genes: Sequence[str]) -> Floats:
     return values
 
 
-def coverage_note(cohort: str, measured: int, total: int) -> str:
+def coverage_note(cohort: str, measured: int, total: int) -> Note:
     """Say how many of a model's genes a cohort has. Too few are refused."""
     note = f"{cohort} measures {measured:,} of the model's {total:,} genes ({measured / total:.0%})."
     if not is_covered(measured, total):
@@ -83,4 +153,6 @@ def coverage_note(cohort: str, measured: int, total: int) -> str:
             f"{note} At least {_LEAST_COVERAGE:.0%} are needed. If its rows are probes, give their "
             "genes with --features."
         )
-    return note if measured >= _GOOD_COVERAGE * total else f"Low coverage: {note} Expect it to do less well."
+    if measured >= _GOOD_COVERAGE * total:
+        return Note("coverage", note)
+    return Note("low_coverage", f"Low coverage: {note} Expect it to do less well.", "serious")

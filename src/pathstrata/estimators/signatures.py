@@ -9,20 +9,22 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from pathstrata.analyses.gene_sets import as_gene_sets
+from pathstrata.analyses.paths import PathLike
 from pathstrata.arrays import Floats
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import SetsLike
-from pathstrata.data.question import Question
+from pathstrata.dataset.dataset import Dataset
 from pathstrata.errors import InputError, listing
 from pathstrata.estimators.inputs import split_table, time_and_event
+from pathstrata.outcomes.base import OutcomeSpec
+from pathstrata.outcomes.binary import BinarySpec
+from pathstrata.outcomes.survival import SurvivalSpec
 from pathstrata.parameters import DEFAULT_GENE_SETS, Scale
 from pathstrata.parameters.signatures import SignatureParameters
-from pathstrata.preprocess.study import Study
+from pathstrata.signatures.analysis import discover
 from pathstrata.signatures.model import Assessment
 from pathstrata.stats.concordance import concordance
-from pathstrata.validation.discovery import discover
-from pathstrata.workflows.gene_sets import as_gene_sets
-from pathstrata.workflows.paths import PathLike
 
 
 class _Signature(BaseEstimator):
@@ -39,7 +41,7 @@ class _Signature(BaseEstimator):
         self.gene_sets, self.max_genes, self.cohort = gene_sets, max_genes, cohort
         self.scale, self.seed, self.parameters = scale, seed, parameters
 
-    def _fit(self, x: Any, clinical: pd.DataFrame, question: Question) -> Self:
+    def _fit(self, x: Any, clinical: pd.DataFrame, outcome_spec: OutcomeSpec) -> Self:
         table, groups = self._split(x)
         if len(clinical) != table.shape[1]:
             raise InputError(f"y has {len(clinical)} rows for the {table.shape[1]} samples of X. Give one per sample.")
@@ -54,7 +56,7 @@ class _Signature(BaseEstimator):
             if groups is None
             else [whole.subset(np.asarray(groups == name)).annotated(name=str(name)) for name in groups.unique()]
         )
-        found = discover(Study.of(cohorts, question), as_gene_sets(self.gene_sets), settings)
+        found = discover(Dataset.of(cohorts, outcome_spec), as_gene_sets(self.gene_sets), settings)
         if not found.model.genes:
             raise InputError("No gene passed the thresholds. Loosen those in `parameters`, or leave them out.")
         self.scale_, self.model_, self.pathways_ = whole.scale, found.model, found.pathways
@@ -85,7 +87,7 @@ class PrognosticSignature(_Signature):
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        return self._fit(X, time_and_event(y), Question(("time:event",)))
+        return self._fit(X, time_and_event(y), SurvivalSpec(survival=("time:event",)))
 
     def predict(self, X: Any) -> Floats:
         """The score: higher is worse."""
@@ -108,7 +110,7 @@ class DiagnosticSignature(ClassifierMixin, _Signature):
                 f"y must hold two classes, not {listing(self.classes_)}. Pass `labels == value` to set "
                 "one against the rest."
             )
-        return self._fit(X, pd.DataFrame({"class": member}), Question(target=("class", "1")))
+        return self._fit(X, pd.DataFrame({"class": member}), BinarySpec(target=("class", "1")))
 
     def decision_function(self, X: Any) -> Floats:
         """The score: higher is more like `classes_[1]`."""

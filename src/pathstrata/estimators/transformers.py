@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from pathstrata.analyses.gene_sets import as_gene_sets
+from pathstrata.analyses.paths import PathLike
 from pathstrata.data.gene_sets import GeneSets, SetsLike
+from pathstrata.dataset.combat import fit_combat
 from pathstrata.errors import InputError
 from pathstrata.estimators.inputs import split_table
 from pathstrata.parameters import DEFAULT_GENE_SETS, DEFAULT_MIN_SIZE, ScoreMethod
-from pathstrata.preprocess.combat import fit_combat
 from pathstrata.scoring.pathways import COHORT_METHODS, score_pathways
-from pathstrata.workflows.gene_sets import as_gene_sets
-from pathstrata.workflows.paths import PathLike
 
 
 class PathwayScorer(TransformerMixin, BaseEstimator):

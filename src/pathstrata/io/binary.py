@@ -7,8 +7,8 @@ import pandas as pd
 
 from pathstrata.arrays import numbers
 from pathstrata.data import limits
-from pathstrata.data.anndata import anndata_tables
 from pathstrata.data.cells import as_text, as_texts
+from pathstrata.data.cohort import anndata_tables
 from pathstrata.errors import InputError
 from pathstrata.io.files import reading, unpacked
 from pathstrata.io.foreign import parsing

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from pathstrata.io.files import kind_of
-from pathstrata.io.layout import Layout
+from pathstrata.io.layout import Decimal, Layout
 from pathstrata.io.matrix import Matrix, decimal_of
-from pathstrata.io.notation import Decimal
 from pathstrata.io.numbers import Body
 
 _ROWS_ABOUT_SAMPLES = {"AID", "EWEIGHT", "EORDER", "FGCOLOR", "BGCOLOR"}

@@ -7,9 +7,8 @@ import pandas as pd
 from pathstrata.errors import InputError
 from pathstrata.io import binary, eisen, gdc, genepattern, geo
 from pathstrata.io.files import checksum, first_line, kind_of
-from pathstrata.io.layout import find_layout
+from pathstrata.io.layout import Decimal, find_layout
 from pathstrata.io.matrix import Matrix, read_matrix
-from pathstrata.io.notation import Decimal
 from pathstrata.io.tables import read_table
 
 _NOT_READ = {

@@ -8,9 +8,8 @@ import pandas as pd
 from pathstrata.data import limits
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import open_text
-from pathstrata.io.layout import Layout, first_rows
+from pathstrata.io.layout import Decimal, Layout, first_rows
 from pathstrata.io.matrix import Matrix, decimal_of
-from pathstrata.io.notation import Decimal
 from pathstrata.io.numbers import Body
 from pathstrata.io.tables import typed
 

@@ -14,9 +14,8 @@ from pathstrata.data.features import GENE_ID_COLUMNS, SYMBOL_COLUMNS
 from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import open_text
-from pathstrata.io.layout import Layout, find_delimiter, first_rows, split_rows
+from pathstrata.io.layout import Decimal, Layout, find_delimiter, first_rows, split_rows
 from pathstrata.io.matrix import Matrix, decimal_of
-from pathstrata.io.notation import Decimal
 from pathstrata.io.numbers import Body
 from pathstrata.io.tables import check_table_size, typed, wrong_width
 

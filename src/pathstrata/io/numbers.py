@@ -16,8 +16,7 @@ from pathstrata.data import limits
 from pathstrata.data.cells import NO_NUMBER, tidy
 from pathstrata.errors import InputError
 from pathstrata.io.files import count_lines, open_bytes, reading
-from pathstrata.io.layout import Layout, is_remark, split_rows
-from pathstrata.io.notation import Decimal, assumed_decimal, read_number, shown_decimal
+from pathstrata.io.layout import Decimal, Layout, assumed_decimal, is_remark, read_number, shown_decimal, split_rows
 from pathstrata.io.tables import wrong_width
 from pathstrata.parallel import parallel_stream
 

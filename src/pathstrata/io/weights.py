@@ -9,9 +9,8 @@ import pandas as pd
 from pathstrata.data.genes import current_symbol
 from pathstrata.data.samples import named_columns
 from pathstrata.errors import InputError, listing
-from pathstrata.io.layout import find_layout
+from pathstrata.io.layout import find_layout, looks_numeric, read_number
 from pathstrata.io.matrix import SUMMARY_ROW
-from pathstrata.io.notation import looks_numeric, read_number
 from pathstrata.io.tables import read_text_table
 
 _GENE_NAMES = ("gene", "symbol", "genesymbol")

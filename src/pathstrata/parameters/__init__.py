@@ -1,8 +1,11 @@
 """The parameters of the two methods. Each is also a command-line flag, and a preset is a set of their values."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetCoreSchemaHandler, ValidationError
+from pydantic_core import PydanticCustomError
 
 from pathstrata.errors import InputError, listing
 
@@ -17,6 +20,21 @@ DEFAULT_MIN_SIZE = 5
 NO_STRATA = "none"
 
 
+@dataclass(frozen=True, eq=False)
+class OneOf:
+    """Marks a parameter whose values are the names in a table of `registry`, as that table is when it is used."""
+
+    names: Mapping[str, object]
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        return AfterValidator(self._checked).__get_pydantic_core_schema__(source, handler)
+
+    def _checked(self, name: str) -> str:
+        if name not in self.names:
+            raise PydanticCustomError("literal_error", f"Input should be {' or '.join(map(repr, self.names))}")
+        return name
+
+
 class Parameters(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
@@ -25,11 +43,12 @@ class Parameters(BaseModel):
     preset: Preset = Field("default", description="'paper' follows the published method exactly")
 
     @classmethod
-    def resolve(cls, preset: Preset = "default", **overrides: Any) -> Self:
-        """The preset's values, with the given ones in their place."""
+    def resolve(cls, preset: Preset = "default", paper: Mapping[str, Any] = {}, /, **overrides: Any) -> Self:
+        """The preset's values, with the given ones in their place. `paper` has those that depend on the outcome."""
+        preset = overrides.pop("preset", None) or preset
         given = {name: value for name, value in overrides.items() if value is not None}
         try:
-            return cls(preset=preset, **((cls.PAPER if preset == "paper" else {}) | given))
+            return cls(preset=preset, **(({**cls.PAPER, **paper} if preset == "paper" else {}) | given))
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0])

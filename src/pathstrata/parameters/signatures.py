@@ -1,10 +1,11 @@
 """The parameters of finding a signature, and of judging one."""
 
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from pathstrata.parameters import Adjustment, Collapse, Parameters, PathwayParameters, ScoreMethod
+from pathstrata.parameters import Adjustment, Collapse, OneOf, Parameters, PathwayParameters, ScoreMethod
+from pathstrata.registry import LEARNERS
 
 
 class ValidationParameters(Parameters):
@@ -64,8 +65,8 @@ class SignatureParameters(ValidationParameters, PathwayParameters):
     rank_by: Literal["z", "shrunk"] = Field(
         "shrunk", description="a gene's strength: |z|, or |z| shrunk if it varies little or few samples have it"
     )
-    weights: Literal["ridge", "sign"] = Field(
-        "ridge", description="share the weight among correlated genes, or give each gene +1 or -1"
+    weights: Annotated[str, OneOf(LEARNERS)] = Field(
+        "ridge", description="the learner: share the weight among correlated genes, or give each gene +1 or -1"
     )
     ridge: float = Field(10, gt=0, description="the ridge penalty, added to the diagonal of the genes' correlation")
     standardise: Literal["frozen", "cohort"] = Field(
@@ -73,7 +74,3 @@ class SignatureParameters(ValidationParameters, PathwayParameters):
     )
     repeats: int = Field(5, ge=1, le=100, description="times that those folds are drawn")
     permutations: int = Field(199, ge=19, le=10_000, description="reruns on shuffled outcomes, to test that estimate")
-
-
-class DiagnosisParameters(SignatureParameters):
-    PAPER: ClassVar[dict[str, Any]] = SignatureParameters.PAPER | {"pathway_p": 1e-45, "gene_p": 1e-45}

@@ -1,10 +1,11 @@
 """The parameters of subtyping."""
 
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from pathstrata.parameters import Adjustment, PathwayParameters
+from pathstrata.parameters import Adjustment, OneOf, PathwayParameters
+from pathstrata.registry import CLUSTERERS
 
 
 class SubtypeParameters(PathwayParameters):
@@ -25,7 +26,7 @@ class SubtypeParameters(PathwayParameters):
         "compact_repeats": 0,
     }
 
-    clustering: Literal["kmeans", "vote"] = Field(
+    clustering: Annotated[str, OneOf(CLUSTERERS)] = Field(
         "kmeans", description="k-means on the feature genes, or a vote among the signature pathways' trees"
     )
     k: int | None = Field(

@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Floats
-from pathstrata.plots.accuracy import UNIT_RANGE
-from pathstrata.plots.figure import figure
+from pathstrata.plots.figure import GROUPS, figure, first, groups
 from pathstrata.plots.palette import Look
 from pathstrata.plots.panel import RULE, SQUARE, USUAL, Key, Panel, Size, dot, padded
-from pathstrata.plots.tables import GROUPS, first, groups
+from pathstrata.plots.performance import UNIT_RANGE
 from pathstrata.plots.text import SMALL
-from pathstrata.plots.thinning import visible
+from pathstrata.stats.thinning import visible
 
 _MOST_AS_VECTORS = 2500
 _LAYERS = 4

@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.errors import InputError
-from pathstrata.plots.figure import figure
+from pathstrata.plots.figure import figure, first
 from pathstrata.plots.palette import INK, look
 from pathstrata.plots.panel import Panel, Size, dot
-from pathstrata.plots.tables import first
 from pathstrata.plots.text import SMALL, width
-from pathstrata.plots.wording import format_p
+from pathstrata.wording import format_p
 
 _WIDEST = 0.01, 100
 # The ticks for an axis whose ends differ by less than each factor.

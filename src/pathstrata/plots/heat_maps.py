@@ -8,9 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pathstrata.arrays import Floats
-from pathstrata.plots.figure import figure
+from pathstrata.plots.figure import categories, figure, floats, groups, prefixed
 from pathstrata.plots.panel import RULE, Key, Panel, Size, swatch, tick_labels
-from pathstrata.plots.tables import categories, floats, groups, prefixed
 from pathstrata.plots.text import SMALL, fitted
 
 _STRIP, _TREE, _GENE, _GAP = 10, 40, 7.6, 2

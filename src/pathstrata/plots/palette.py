@@ -1,15 +1,12 @@
 """The look of a group. Each kind of group has its own colours and marker, so that no cohort passes for a subtype."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 from matplotlib.colors import is_color_like, to_hex, to_rgb
 
 from pathstrata.errors import InputError
-
-Kind: TypeAlias = Literal["subtype", "class", "cohort"]
 
 BLUE, RED, INK, GREY, PALE = "#2166AC", "#B2182B", "#333333", "#BBBBBB", "#E6E6E6"
 
@@ -32,11 +29,6 @@ class Look:
     colour: str
     marker: str = "o"
     line: Any = "solid"
-
-
-def styles(kind: Kind, names: Iterable[object]) -> dict[Any, str]:
-    """Each name's style, such as "cohort 2". Give all the groups of a report, so that each keeps its look."""
-    return {name: f"{kind} {number}" for number, name in enumerate(dict.fromkeys(names), 1)}
 
 
 def look(style: str) -> Look:

@@ -13,6 +13,7 @@ from matplotlib.ticker import FixedFormatter, FixedLocator, MaxNLocator, NullLoc
 from matplotlib.transforms import ScaledTranslation, Transform
 from numpy.typing import ArrayLike
 
+from pathstrata.arrays import Floats
 from pathstrata.plots.palette import GREY
 from pathstrata.plots.text import FONT, SIZE, SMALL, families, fitted, font, height
 
@@ -21,7 +22,6 @@ Size: TypeAlias = tuple[float, float]
 Key: TypeAlias = tuple[str | tuple[str, str], Mapping[str, Any]]
 Entry: TypeAlias = tuple[str, Mapping[str, Any] | None]  # a heading has no line
 Frame: TypeAlias = Literal["data", "axes", "x", "y"]  # "x": x is in data units, and y a share of the height
-
 USUAL: Size = 190, 150
 SQUARE: Size = 160, 160
 RULE = 0.6
@@ -29,6 +29,7 @@ MOST_STEPS = 6
 _STEPS = [1, 2, 5, 10]
 TICK, TICK_PAD, LABEL_PAD = 3.0, 2.0, 3.0
 _MOST_LINES_IN_A_COLUMN = 48
+_COLUMNS, _WIDTH, _HEIGHT, _GAP, _TICK = 4, 104, 70, 18, 2.5
 
 
 def swatch(colour: str) -> dict[str, Any]:
@@ -210,3 +211,47 @@ def tick_labels(ticks: ArrayLike) -> list[str]:
 def _plain(text: str, size: float, bold: bool) -> dict[str, Any]:
     """A name with dollar signs is not a formula."""
     return {"fontproperties": font(size, bold, families(text)), "color": "black", "parse_math": False, "usetex": False}
+
+
+class Grid:
+    """Panels with the same limits. Each has a name and a line of notes above it."""
+
+    def __init__(
+        self,
+        panel: Panel,
+        headings: Sequence[tuple[str, str]],
+        x_axis: tuple[str, tuple[float, float]],
+        y_axis: tuple[str, tuple[float, float]],
+    ) -> None:
+        (x_label, self._x_limits), (y_label, self._y_limits) = x_axis, y_axis
+        titles = [f"{fitted(name, _WIDTH + 4, 3, SMALL)}\n{note}".strip() for name, note in headings]
+        columns, pitch = min(len(titles), _COLUMNS), _HEIGHT + max(height(title, SMALL) for title in titles) + 12
+        row, column = np.divmod(np.arange(len(titles)), columns)
+        self._left, self._bottom = column * (_WIDTH + _GAP), (row + 1) * pitch
+        self.size = panel.diagram(self._left.max() + _WIDTH, self._bottom.max())
+        x_ticks, y_ticks = round_ticks(*self._x_limits, 4), round_ticks(*self._y_limits, 3)
+        rules = []
+        for cell, (title, left, bottom) in enumerate(zip(titles, self._left, self._bottom, strict=True)):
+            panel.text(title, left + _WIDTH / 2, bottom - _HEIGHT - 2, va="bottom", size=SMALL)
+            rules += [(left, bottom, left + _WIDTH, bottom), (left, bottom, left, bottom - _HEIGHT)]
+            for tick, x in zip(tick_labels(x_ticks), self.x(cell, x_ticks), strict=True):
+                rules.append((x, bottom, x, bottom + _TICK))
+                if cell + columns >= len(titles):
+                    panel.text(tick, x, bottom + 4, va="top", size=SMALL)
+            for tick, y in zip(tick_labels(y_ticks), self.y(cell, y_ticks), strict=True):
+                rules.append((left, y, left - _TICK, y))
+                if not column[cell]:
+                    panel.text(tick, left - 4, y, ha="right", size=SMALL)
+        panel.segments(*np.transpose(rules), clip_on=False)
+        panel.text(x_label, 0.5, 0, panel.at("axes", 0, -16), va="top")
+        panel.text(y_label, -28, (pitch - _HEIGHT + self._bottom.max()) / 2, va="bottom", upright=True)
+
+    def x(self, cell: int, values: ArrayLike) -> Floats:
+        return np.asarray(self._left[cell] + _WIDTH * _share(values, *self._x_limits))
+
+    def y(self, cell: int, values: ArrayLike) -> Floats:
+        return np.asarray(self._bottom[cell] - _HEIGHT * _share(values, *self._y_limits))
+
+
+def _share(values: ArrayLike, low: float, high: float) -> Floats:
+    return np.asarray((np.asarray(values, float) - low) / (high - low))

@@ -4,14 +4,12 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Floats
-from pathstrata.plots.figure import figure
-from pathstrata.plots.grid import Grid
+from pathstrata.plots.figure import GROUPS, figure, first, groups
 from pathstrata.plots.palette import Look
-from pathstrata.plots.panel import Key, Panel, Size, round_ticks, swatch
-from pathstrata.plots.tables import GROUPS, first, groups
+from pathstrata.plots.panel import Grid, Key, Panel, Size, round_ticks, swatch
 from pathstrata.plots.text import SMALL, fitted, width
-from pathstrata.plots.thinning import visible
-from pathstrata.plots.wording import p_phrase
+from pathstrata.stats.thinning import visible
+from pathstrata.wording import p_phrase
 
 _CURVES = GROUPS | {
     **dict.fromkeys(["time", "survival", "lower", "upper"], float),

@@ -11,13 +11,45 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+from matplotlib.axes import Axes
 
+import pathstrata
 from pathstrata import progress
 from pathstrata.io.tables import write_table
-from pathstrata.plots.figure import Plot
-from pathstrata.report.drawing import Drawing, Image, render
+from pathstrata.notes import Note, with_severity
+from pathstrata.outcomes.exhibits import Exhibit, Table
+from pathstrata.plots.figure import Plot, save_figure
 from pathstrata.report.glossary import terms_in
 from pathstrata.report.table_view import table_view
+
+_PIXELS_PER_INCH = 125  # on the page, where print sizes would be small
+
+
+@dataclass(frozen=True)
+class Image:
+    address: str  # holds the SVG
+    width: int
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """`function(table, title=title)` draws it."""
+
+    function: Plot = field(repr=False)
+    table: pd.DataFrame = field(repr=False)
+    caption: str
+    title: str = ""
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        return self.function(self.table, ax=ax, title=self.title)
+
+
+def render(drawing: Drawing, stem: Path) -> Image:
+    """Save a figure as PNG and SVG."""
+    svg, inches = save_figure(drawing.function, drawing.table, drawing.title, stem)
+    return Image(
+        "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(), round(inches * _PIXELS_PER_INCH)
+    )
 
 
 @dataclass
@@ -26,11 +58,16 @@ class Page:
 
     title: str
     conclusion: list[str]
-    caveats: list[str]
+    run_notes: Sequence[Note]
     figures: dict[str, Drawing] = field(default_factory=dict)
     _sections: list[tuple[str, list[dict[str, Any]]]] = field(default_factory=list)
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     documents: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def caveats(self) -> list[Note]:
+        """Those of this run come before those that hold for every run of its kind."""
+        return with_severity(self.run_notes, "serious", "caveat")
 
     def section(self, title: str) -> None:
         self._sections.append((title, []))
@@ -89,6 +126,14 @@ class Page:
         name = self.file(name, table)
         self.figures[name] = Drawing(plot, table, caption, title)
         self._add(kind="figure", name=name, caption=caption)
+
+    def show(self, *exhibits: Exhibit) -> None:
+        for each in exhibits:
+            if isinstance(each, Table):
+                self.table(each.name, each.table, each.caption)
+            else:
+                plot = getattr(pathstrata, each.plot) if isinstance(each.plot, str) else each.plot
+                self.figure(each.name, plot, each.table, each.caption, each.title)
 
     def write(self, folder: Path) -> None:
         (folder / "tables").mkdir()

@@ -13,8 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.errors import listing
-from pathstrata.plots.wording import format_p
-from pathstrata.report.wording import two_places
+from pathstrata.wording import format_p, two_places
 
 _MOST_PRINTED = 120
 _FIRST_ROWS = 15

@@ -5,22 +5,40 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats, Values, numbers
+from pathstrata.arrays import Floats, Ints, Values, numbers
 from pathstrata.data.gene_sets import GeneSets, Membership, SetsLike
 from pathstrata.errors import InputError, listing
+from pathstrata.parallel import map_blocks
 from pathstrata.parameters import DEFAULT_MIN_SIZE, ScoreMethod
 from pathstrata.scoring import rank_scores
 from pathstrata.scoring.gsva import gsva
-from pathstrata.scoring.zscore import zscore
-from pathstrata.stats.moments import row_sd
+from pathstrata.stats.moments import group_moments, row_sd
 
 RANK_METHODS: dict[str, tuple[rank_scores.Formula, float]] = {
     "faime": (rank_scores.faime, 1.0),
     "ssgsea": (rank_scores.ssgsea, 0.25),
     "singscore": (rank_scores.singscore, 0.0),
 }
-COHORT_METHODS = {"zscore": zscore, "gsva": gsva}
 _FEWEST_TO_FIT = 3
+
+
+def zscore(values: Floats, reference: Floats, rows: Ints, membership: Membership) -> Floats:
+    """The sum of a set's k gene z-scores over sqrt(k) (Lee et al. 2008), with the means and SDs of the reference."""
+    count, mean, squares = (m[rows] for m in group_moments(reference, np.zeros(reference.shape[1], np.intp), 1))
+    sd, scores = np.sqrt(squares / (count - 1)), np.empty((len(membership.sets), values.shape[1]))
+
+    def score(samples: slice) -> None:
+        z = (values[rows, samples] - mean) / sd
+        missing = np.isnan(z)
+        z[missing] = 0
+        k = np.asarray(membership.matrix @ (1.0 - missing)) if missing.any() else membership.sizes[:, None]
+        scores[:, samples] = membership.matrix @ z / np.sqrt(np.where(k > 0, k, np.nan))
+
+    map_blocks(score, values.shape[1], len(rows), label="Scoring pathways")
+    return scores
+
+
+COHORT_METHODS = {"zscore": zscore, "gsva": gsva}
 
 
 def score_pathways(

@@ -12,7 +12,7 @@ Level: TypeAlias = Literal["pathways", "genes"]
 @dataclass(frozen=True, eq=False)
 class Block:
     name: str
-    rows: Ints  # each column's position in the study
+    rows: Ints  # each column's position in the dataset
     covariates: Floats  # columns x terms
     genes: Measured
     pathways: Measured

@@ -4,7 +4,9 @@ import numpy as np
 from scipy import special
 
 from pathstrata.arrays import Floats, Ints, known_quantile
-from pathstrata.data.outcomes import Classes, Endpoint, Outcome
+from pathstrata.data.endpoints import Endpoint
+from pathstrata.outcomes.base import Outcome
+from pathstrata.outcomes.binary import Binary
 from pathstrata.signatures.calibration import Calibration
 from pathstrata.signatures.class_mix import ClassMix
 from pathstrata.stats.logistic import fit_logistic
@@ -16,7 +18,7 @@ _USUAL_HORIZONS = (0.25, 0.5, 1, 2, 3, 5)
 def centre_and_spread(score: Floats, outcome: Outcome) -> tuple[float, float]:
     """What makes a score relative. Both are NaN if it does not vary, or if a class has only one side."""
     known = ~np.isnan(score)
-    sides = [score[known & (outcome.positive == n)] for n in (0, 1)] if isinstance(outcome, Classes) else [score[known]]
+    sides = [score[known & (outcome.positive == n)] for n in (0, 1)] if isinstance(outcome, Binary) else [score[known]]
     if not all(map(len, sides)):
         return np.nan, np.nan
     spread = np.sqrt(sum(len(side) * side.var() for side in sides) / max(known.sum() - len(sides), 1))
@@ -56,8 +58,8 @@ def learn_slope(relative: Floats, outcome: Outcome, strata: Ints | None = None) 
     if not outcome.events:
         return 0.0
     # Cohorts differ in their hazard, which is kept apart; a class has one intercept, so its slope must go with that.
-    slope = outcome.coefficients(relative[:, None], None if isinstance(outcome, Classes) else strata)[0]
-    return float(np.clip(slope, 0, None if isinstance(outcome, Classes) else 5))
+    slope = outcome.coefficients(relative[:, None], None if isinstance(outcome, Binary) else strata)[0]
+    return float(np.clip(slope, 0, None if isinstance(outcome, Binary) else 5))
 
 
 def baseline_survival(predictor: Floats, endpoint: Endpoint, times: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from pathstrata.arrays import Floats
-from pathstrata.data.record import Record
+from pathstrata.data.stored import Record
 from pathstrata.signatures.class_mix import ClassMix
 
 

@@ -5,7 +5,7 @@ from pydantic import Field
 from scipy import special
 
 from pathstrata.arrays import Floats
-from pathstrata.data.record import Record
+from pathstrata.data.stored import Record
 
 _SHARES = np.linspace(0.02, 0.98, 49)[:, None]
 _TRAINING_MIX_COUNTS_FOR = 8  # samples

@@ -41,7 +41,7 @@ class Description:
         return (platform.gene_distance(own.rows(self.genes, columns), self.sd) if np.isnan(distance) else distance) <= 1
 
     def _platform(self, cohorts: list[int]) -> Platform:
-        study, samples, measured = self.trainer.study, self._samples(cohorts), self.cohorts[cohorts[0]]
+        dataset, samples, measured = self.trainer.dataset, self._samples(cohorts), self.cohorts[cohorts[0]]
         if len(cohorts) > 1:
             joined = Joined.unchanged([self.cohorts[cohort] for cohort in cohorts])
             measured = Measured.of(joined, self.trainer.genes, self.trainer.genes)
@@ -51,10 +51,10 @@ class Description:
             measured.z_scores(steady),
         )
         reach = np.nan_to_num([known_quantile(distances(z), 0.95) for z in deviations])
-        centre, spread = centre_and_spread(self.scores[samples], study.outcomes[0].take(samples))
+        centre, spread = centre_and_spread(self.scores[samples], dataset.outcomes[0].take(samples))
         names = self.trainer.genes[steady]
         return Platform(
-            name=" and ".join(study.cohorts[cohort].name for cohort in cohorts),
+            name=" and ".join(dataset.cohorts[cohort].name for cohort in cohorts),
             samples=len(samples),
             means=tuple(None if np.isnan(mean) else mean for mean in means),
             score_centre=float(np.nan_to_num(centre - pd.Series(self.scores[samples]).mean())),
@@ -75,4 +75,4 @@ class Description:
         return rows[:: -(-len(rows) // _LANDMARKS)]
 
     def _samples(self, cohorts: list[int]) -> Ints:
-        return np.concatenate([self.trainer.study.rows_of(n)[self.cohorts[n].used] for n in sorted(cohorts)])
+        return np.concatenate([self.trainer.dataset.rows_of(n)[self.cohorts[n].used] for n in sorted(cohorts)])

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from pathstrata.arrays import Floats, Ints, empty_rows
-from pathstrata.data.outcomes import Outcome
+from pathstrata.dataset.covariates import covariate_basis
+from pathstrata.outcomes.base import Outcome
 from pathstrata.parallel import map_blocks
-from pathstrata.preprocess.adjustment import covariate_basis
 from pathstrata.signatures.blocks import Block, Level
 from pathstrata.signatures.measured import Measured
 from pathstrata.signatures.training import Training
@@ -56,7 +56,7 @@ class Evidence:
 class Shuffled:
     """The same tests with the outcomes in several `orders`, for the pathways and for the given `genes`.
 
-    An order is a permutation of the study's samples that keeps each block's training samples among themselves.
+    An order is a permutation of the dataset's samples that keeps each block's training samples among themselves.
     """
 
     evidence: Evidence
@@ -136,7 +136,7 @@ def _residual_tests(parts: Sequence[Measured], residuals: Sequence[_Residuals], 
 
 
 def _published_test(measured: Measured, outcome: Outcome, arrangements: Ints) -> Floats:
-    """The same for one part and all the study's rows. Each arrangement gives every column a sample's outcome."""
+    """The same for one part and all the dataset's rows. Each arrangement gives every column a sample's outcome."""
     tests = np.array(outcome.associations(measured.values, measured.used, arrangements))
     result = np.zeros((2, len(arrangements), len(measured.row_of)))
     result[:, :, measured.positions] = np.where(np.isnan(tests).any(axis=0), 0, tests)

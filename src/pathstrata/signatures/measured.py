@@ -15,10 +15,10 @@ from pathstrata.stats.moments import Moments, group_moments, pooled_moments
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """Only the `used` columns count. Rows are asked for by their position among the study's genes or pathways."""
+    """Only the `used` columns count. Rows are asked for by their position among the dataset's genes or pathways."""
 
     values: Values
-    positions: Ints  # of each row in the study
+    positions: Ints  # of each row in the dataset
     row_of: Ints  # the reverse, -1 where there is none
     used: Bools
 
@@ -31,13 +31,17 @@ class Measured:
 
     @computed_once
     def moments(self) -> Moments:
-        """For each of the study's rows. A row that is not measured has a count of 0."""
+        """For each of the dataset's rows. A row that is not measured has a count of 0."""
         if isinstance(self.values, Joined):
             own = self.values.moments()
         else:
             count, mean, squares = group_moments(self.values, np.where(self.used, 0, -1), 1)
             own = count[:, 0], mean[:, 0], squares[:, 0]
-        return np.nan_to_num(self._for_study(own[0])), self._for_study(own[1]), np.nan_to_num(self._for_study(own[2]))
+        return (
+            np.nan_to_num(self._for_dataset(own[0])),
+            self._for_dataset(own[1]),
+            np.nan_to_num(self._for_dataset(own[2])),
+        )
 
     @property
     def count(self) -> Floats:
@@ -75,7 +79,7 @@ class Measured:
         _standardise(values, rows, columns, self.mean[positions], self.sd[positions], out)
         return out
 
-    def _for_study(self, per_row: Floats) -> Floats:
+    def _for_dataset(self, per_row: Floats) -> Floats:
         result = np.full(len(self.row_of), np.nan)
         result[self.positions] = per_row
         return result

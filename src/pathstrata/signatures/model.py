@@ -10,11 +10,11 @@ from pydantic import Field, model_validator
 from pathstrata.arrays import Bools, Floats, empty_rows, known_quantile
 from pathstrata.data.cohort import Cohort, as_cohort
 from pathstrata.data.gene_sets import locate_genes
-from pathstrata.data.record import Record
-from pathstrata.data.stored import FEWEST_TO_STANDARDISE, StoredModel, coverage_note, model_values
+from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record, StoredModel, coverage_note, model_values
+from pathstrata.dataset.quality import flag_samples
 from pathstrata.errors import InputError
+from pathstrata.outcomes.base import OutcomeSpec, parse_outcome
 from pathstrata.parameters import Collapse
-from pathstrata.preprocess.quality import flag_samples
 from pathstrata.signatures.calibration import Calibration, time_span
 from pathstrata.signatures.platforms import Platform, distances
 from pathstrata.signatures.score import cohort_score, frozen_score
@@ -72,6 +72,11 @@ class SignatureModel(StoredModel):
             if any((len(platform.means), len(platform.survival)) != sizes for platform in self.platforms):
                 raise ValueError("each platform needs a mean per gene and a survival per time")
         return self
+
+    @property
+    def outcome_spec(self) -> OutcomeSpec | None:
+        """What it was made to predict, if that is known."""
+        return parse_outcome({"survival": self.survival, "class": self.target})
 
     @property
     def weights(self) -> "pd.Series[float]":

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Floats, empty_rows, known_quantile
-from pathstrata.data.record import Record
-from pathstrata.data.stored import model_values
+from pathstrata.data.stored import Record, model_values
 
 _FEWEST_LANDMARKS = 20
 _SHARED_GENES = 0.8

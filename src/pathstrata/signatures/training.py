@@ -9,13 +9,13 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints, Values
 from pathstrata.data.gene_sets import GeneSets
+from pathstrata.dataset.combat import fit_moments
+from pathstrata.dataset.covariates import absent_covariates, covariate_tables
+from pathstrata.dataset.dataset import Dataset
+from pathstrata.dataset.merge import common_genes
 from pathstrata.errors import InputError
 from pathstrata.parallel import computed_once
 from pathstrata.parameters.signatures import SignatureParameters
-from pathstrata.preprocess.adjustment import absent_covariates, covariate_tables
-from pathstrata.preprocess.combat import fit_moments
-from pathstrata.preprocess.merge import common_genes
-from pathstrata.preprocess.study import Study
 from pathstrata.scoring.pathways import COHORT_METHODS, score_values
 from pathstrata.signatures.blocks import Block
 from pathstrata.signatures.measured import Joined, Measured, moments_by_part
@@ -23,7 +23,7 @@ from pathstrata.signatures.measured import Joined, Measured, moments_by_part
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """Blocks of samples, with what is known of each of the study's genes from them alone."""
+    """Blocks of samples, with what is known of each of the dataset's genes from them alone."""
 
     blocks: tuple[Block, ...]
 
@@ -61,25 +61,25 @@ class Training:
 
 
 class Trainer:
-    """Prepares any part of a study for training, and does once what all parts have in common.
+    """Prepares any part of a dataset for training, and does once what all parts have in common.
 
     `genes` and `membership` span all cohorts; every other array of genes or pathways follows their order.
     Without gene sets, only genes can be tested.
     """
 
     def __init__(
-        self, study: Study, gene_sets: GeneSets | None, parameters: SignatureParameters, adjust: Sequence[str] = ()
+        self, dataset: Dataset, gene_sets: GeneSets | None, parameters: SignatureParameters, adjust: Sequence[str] = ()
     ) -> None:
-        self.study, self.gene_sets, self.parameters = study, gene_sets, parameters
-        self.tables = [cohort.gene_values(parameters.collapse) for cohort in study.cohorts]
+        self.dataset, self.gene_sets, self.parameters = dataset, gene_sets, parameters
+        self.tables = [cohort.gene_values(parameters.collapse) for cohort in dataset.cohorts]
         self.genes = reduce(pd.Index.union, (table.index for table in self.tables)).sort_values()
-        self.merges = parameters.combine == "combat" and len(study.cohorts) > 1
+        self.merges = parameters.combine == "combat" and len(dataset.cohorts) > 1
         self.adjusts = bool(adjust) and parameters.test == "residual"
         # Only these can show that a score adds to the covariates.
         self.fully_adjusted = [
-            n for n, c in enumerate(study.cohorts) if not absent_covariates(c, adjust if self.adjusts else ())
+            n for n, c in enumerate(dataset.cohorts) if not absent_covariates(c, adjust if self.adjusts else ())
         ]
-        self.covariates = covariate_tables(study.cohorts, adjust if self.adjusts else ())
+        self.covariates = covariate_tables(dataset.cohorts, adjust if self.adjusts else ())
         self._terms = [table.to_numpy(float) for table in self.covariates]
         self.membership = gene_sets.match(self.genes) if gene_sets else None
         self.pathways = self.membership.sets if self.membership else pd.Index([])
@@ -87,16 +87,16 @@ class Trainer:
         self._whole_cohorts: dict[int, Block] = {}
 
     def prepare(self, used: Bools) -> Training:
-        """The training data of the used samples of the study. The others have no influence on it."""
-        cohorts = np.unique(self.study.cohort_of[used]).tolist()
+        """The training data of the used samples of the dataset. The others have no influence on it."""
+        cohorts = np.unique(self.dataset.cohort_of[used]).tolist()
         if self.merges and len(cohorts) > 1:
             blocks = [self._merged(used)]
         else:
-            blocks = [self.cohort_block(cohort, used[self.study.rows_of(cohort)]) for cohort in cohorts]
+            blocks = [self.cohort_block(cohort, used[self.dataset.rows_of(cohort)]) for cohort in cohorts]
         return Training(tuple(blocks))
 
     def cohort_block(self, cohort: int, used: Bools) -> Block:
-        name, rows, genes = self.study.cohorts[cohort].name, self.study.rows_of(cohort), self.cohort_genes[cohort]
+        name, rows, genes = self.dataset.cohorts[cohort].name, self.dataset.rows_of(cohort), self.cohort_genes[cohort]
         terms = self._terms[cohort]
         if self.parameters.method in COHORT_METHODS and not used.all():
             part = self._measured(genes.values[:, :].compress(used, axis=1), genes.positions)
@@ -108,12 +108,15 @@ class Trainer:
 
     def cohort_parts(self, used: Bools) -> dict[int, Measured]:
         """The genes of each cohort that has used samples, as they were measured."""
-        numbers = np.unique(self.study.cohort_of[used]).tolist()
-        return {number: self.cohort_genes[number].using(used[self.study.rows_of(number)]) for number in numbers}
+        numbers = np.unique(self.dataset.cohort_of[used]).tolist()
+        return {number: self.cohort_genes[number].using(used[self.dataset.rows_of(number)]) for number in numbers}
 
     def _merged(self, used: Bools) -> Block:
         parts = self.cohort_parts(used)
-        cohorts, sizes = [self.study.cohorts[n] for n in parts], np.array([part.used.sum() for part in parts.values()])
+        cohorts, sizes = (
+            [self.dataset.cohorts[n] for n in parts],
+            np.array([part.used.sum() for part in parts.values()]),
+        )
         if sizes.min() == 1:
             name = cohorts[sizes.argmin()].name
             raise InputError(f"{name} has too few samples for ComBat. Leave it out, or add --combine stratify.")

@@ -11,10 +11,9 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 
 from pathstrata import progress
-from pathstrata.affy.cdf_format import read_layout
-from pathstrata.affy.chips import CHIPS, chip_key
-from pathstrata.affy.layout import ChipLayout
+from pathstrata.affy.layout import ChipLayout, read_layout
 from pathstrata.affy.sequences import Sequences, read_sequences
+from pathstrata.affy.vendor_files import CHIPS, chip_key
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import checksum
 from pathstrata.io.output import output_file

@@ -13,9 +13,8 @@ from pathstrata.data.features import gene_column
 from pathstrata.data.genes import share_of_genes
 from pathstrata.errors import InputError
 from pathstrata.io import geo
-from pathstrata.io.cohort_files import Tables, read_tables
+from pathstrata.io.cohort_files import CohortFiles, Tables, read_tables
 from pathstrata.io.files import first_line
-from pathstrata.io.folders import CohortFiles
 from pathstrata.io.formats import read_expression
 from pathstrata.sources.download import Downloads, NotFoundError, download
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from pathstrata.data.samples import is_tcga
 from pathstrata.errors import InputError
-from pathstrata.io.cohort_files import Tables, read_tables
-from pathstrata.io.folders import CohortFiles
+from pathstrata.io.cohort_files import CohortFiles, Tables, read_tables
 from pathstrata.io.formats import read_clinical, read_expression
 from pathstrata.sources.download import Downloads, NotFoundError
 

@@ -1,9 +1,12 @@
-"""Tests of whether a grouping of samples goes with another of their traits."""
+"""Tests of association: of a grouping with another trait, Welch's for each row of a matrix, and over-representation."""
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Column, Floats, Ints, Matrix, Values, as_flags, as_frame, by_sample, numbers
+from pathstrata.stats.moments import group_moments
 from pathstrata.stats.p_values import chi_square_p, resampling_p
 
 _SHUFFLES = 1999
@@ -43,3 +46,67 @@ def rank_association(groups: Ints, values: Floats) -> tuple[float, Floats]:
 
 def _adjusted(r_squared: Floats, count: int, terms: int) -> Floats:
     return np.maximum(1 - (1 - r_squared) * (count - 1) / (count - terms), 0)
+
+
+def welch_t(expression: Matrix, in_class: Column) -> pd.DataFrame:
+    """Compare the class with the rest in each row of a rows x samples matrix, with unequal variances.
+
+    t = (mean in - mean out) / sqrt(var in / n in + var out / n out). Columns: `difference`, `t`, `df`, and the
+    two-sided `p_value`. A row with fewer than two values in a group, or with no variance, is NaN.
+    """
+    table = as_frame(expression)
+    member = as_flags(by_sample(in_class, table.columns, "in_class"), "in_class")
+    difference, t, df, _ = _welch(numbers(table), member)
+    columns = {"difference": difference, "t": t, "df": df, "p_value": 2 * special.stdtr(df, -np.abs(t))}
+    return pd.DataFrame(columns, index=table.index)
+
+
+def welch_scores(values: Values, member: Floats) -> tuple[Floats, Floats]:
+    """Per row, a score and its variance that add up over cohorts (Stouffer's method, weighted by size).
+
+    For one cohort, score / sqrt(variance) is the normal deviate with Welch's P.
+    """
+    _, t, df, size = _welch(values, member)
+    tail = special.stdtr(df, -np.abs(t))
+    # Where P underflows, this approximation of the deviate keeps the rows in order.
+    z = np.where(tail > 1e-300, -special.ndtri(tail), np.maximum(np.sqrt(df * np.log1p(t**2 / df)), 37.05))
+    return np.sign(t) * z * np.sqrt(size), np.where(np.isnan(t), np.nan, size)
+
+
+def _welch(values: Values, member: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    count, mean, squares = group_moments(values, np.nan_to_num(member, nan=-1).astype(np.intp), 2)
+    count = np.where(count > 1, count, np.nan)
+    squared_errors = squares / (count - 1) / count
+    variance = squared_errors.sum(axis=1)
+    variance[variance == 0] = np.nan
+    difference = mean[:, 1] - mean[:, 0]
+    df = variance**2 / np.sum(squared_errors**2 / (count - 1), axis=1)
+    return difference, difference / np.sqrt(variance), df, 1 / np.sum(1 / count, axis=1)
+
+
+def fisher_p(hits: ArrayLike, list_size: ArrayLike, set_size: ArrayLike, background: ArrayLike) -> Floats:
+    """One-sided Fisher test: P(X >= hits) when `list_size` genes are drawn from a background that holds the set."""
+    given = np.broadcast_arrays(hits, list_size, set_size, background)
+    least, drawn, marked, total = (np.asarray(a, dtype=np.float64).ravel() for a in given)
+    # Sum the tail that falls away from the mode. The lower one is an upper tail of the genes outside the set.
+    lower = least * total <= drawn * marked
+    count, marked = np.where(lower, drawn - least + 1, least), np.where(lower, total - marked, marked)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ways = _log_choose(marked, count) + _log_choose(total - marked, drawn - count) - _log_choose(total, drawn)
+        term = np.nan_to_num(np.exp(ways))
+        tail, slack = term.copy(), total - marked - drawn
+        while (term > 1e-17 * tail).any():
+            term *= (marked - count) * (drawn - count) / np.maximum((count + 1) * (slack + count + 1), 1)
+            tail += term
+            count += 1
+    return np.where(least <= 0, 1.0, np.where(lower, 1 - tail, tail)).reshape(given[0].shape)
+
+
+def ease_p(hits: ArrayLike, list_size: ArrayLike, set_size: ArrayLike, background: ArrayLike) -> Floats:
+    """DAVID's EASE score: Fisher's test with one of the hits taken off the list (Hosack et al. 2003)."""
+    return fisher_p(np.asarray(hits) - 1, np.asarray(list_size) - 1, set_size, background)
+
+
+def _log_choose(n: Floats, k: Floats) -> Floats:
+    value = special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
+    return np.where((k >= 0) & (k <= n), value, -np.inf)

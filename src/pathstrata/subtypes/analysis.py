@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,16 @@ from pathstrata import progress
 from pathstrata.arrays import Floats, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
-from pathstrata.data.question import Question
 from pathstrata.data.samples import is_normal_tissue
 from pathstrata.data.stored import training_record
+from pathstrata.dataset.dataset import Dataset
+from pathstrata.dataset.description import DataDescription, describe_data
+from pathstrata.dataset.quality import check_cohorts, flag_samples
 from pathstrata.errors import InputError
+from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parallel import map_blocks
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.preprocess.quality import flag_samples
-from pathstrata.preprocess.study import Study
-from pathstrata.stats.survival_groups import SurvivalByGroup, survival_by_group
+from pathstrata.stats.kaplan_meier import SurvivalByGroup, survival_by_group
 from pathstrata.subtypes.agreement import Agreement, compare_with_labels
 from pathstrata.subtypes.clinical import clinical_associations, known_labels
 from pathstrata.subtypes.compact_model import CompactModel, fit_compact_model
@@ -63,7 +65,7 @@ class SubtypeAnalysis:
     cohorts: tuple[Cohort, ...]
     gene_sets: GeneSets
     labels: str | None
-    question: Question | None
+    outcome_spec: OutcomeSpec | None
     adjust: tuple[str, ...]
     exclusions: pd.DataFrame
     features: pd.DataFrame
@@ -84,6 +86,11 @@ class SubtypeAnalysis:
     agreement: Agreement | None
     survival: tuple[SubtypeSurvival, ...]
 
+    @cached_property
+    def data(self) -> DataDescription:
+        findings, columns = check_cohorts(self.cohorts, self.outcome_spec), (*self.adjust, *filter(None, [self.labels]))
+        return describe_data(self.cohorts, self.exclusions, findings, self.outcome_spec, columns)
+
     @property
     def groups(self) -> "pd.Series[int]":
         """Each sample's subtype, or its part of the cut."""
@@ -94,13 +101,13 @@ def analyse_subtypes(
     cohorts: Sequence[Cohort],
     gene_sets: GeneSets,
     labels: str | None,
-    question: Question | None,
+    outcome_spec: OutcomeSpec | None,
     adjust: tuple[str, ...],
     parameters: SubtypeParameters,
 ) -> SubtypeAnalysis:
     """Labels and survival are compared with the finished groups. Labels are never a batch, and give the vote its k."""
-    chosen = choose_samples(cohorts, labels, question, adjust, parameters.keep_normal)
-    cohorts, study = chosen.cohorts, chosen.study
+    chosen = choose_samples(cohorts, labels, outcome_spec, adjust, parameters.keep_normal)
+    cohorts, dataset = chosen.cohorts, chosen.dataset
     samples = sum(len(cohort.samples) for cohort in cohorts)
     known = None if labels is None else known_labels(cohorts, labels)
     covariates = pooled_covariates(cohorts, adjust)
@@ -119,7 +126,7 @@ def analyse_subtypes(
 
     description, axes = _describe(grouping, profiles, gene_sets)
     separation, agreement = _compare(grouping, profiles, partitions, known, parameters, null_rng)
-    survival = _survival(study, grouping, profiles, known, covariates, parameters, fold_rng) if study else ()
+    survival = _survival(dataset, grouping, profiles, known, covariates, parameters, fold_rng) if dataset else ()
     clustered = profiles.table(grouping.genes)
     with progress.step("Building the model"):
         model = _freeze(grouping, clustered, cohorts, profiles.cohort_of, description)
@@ -134,7 +141,7 @@ def analyse_subtypes(
         cohorts=tuple(cohorts),
         gene_sets=gene_sets,
         labels=labels,
-        question=question,
+        outcome_spec=outcome_spec,
         adjust=adjust,
         exclusions=chosen.exclusions,
         features=profiles.features,
@@ -234,7 +241,7 @@ def _compare(
 
 
 def _survival(
-    study: Study,
+    dataset: Dataset,
     grouping: Grouping,
     profiles: Profiles,
     known: "pd.Categorical[Any] | None",
@@ -242,15 +249,15 @@ def _survival(
     parameters: SubtypeParameters,
     rng: np.random.Generator,
 ) -> tuple[SubtypeSurvival, ...]:
-    strata, noun = study.cohort_of, "part" if grouping.is_cut else "subtype"
+    strata, noun = dataset.cohort_of, "part" if grouping.is_cut else "subtype"
     signature_genes = profiles.table(grouping.signature.genes_of(grouping.signature.members))
     return tuple(
         SubtypeSurvival(
             **vars(group_survival(endpoint, grouping.groups, strata, covariates, noun)),
             by_label=None if known is None else survival_by_group(endpoint.time, endpoint.event, known, strata),
-            compact_model=fit_compact_model(signature_genes, endpoint, study, parameters, rng),
+            compact_model=fit_compact_model(signature_genes, endpoint, dataset, parameters, rng),
         )
-        for endpoint in endpoints_of(study)
+        for endpoint in endpoints_of(dataset)
     )
 
 

@@ -63,7 +63,7 @@ def find_batch(
     direction as well, the data cannot tell which is the cause, and there is none.
     """
     technical = [name for name in clinical if is_technical(name) and name not in labels]
-    rivals = [name for name in clinical if name in labels or not (name in technical or _names(_DATE, name))]
+    comparators = [name for name in clinical if name in labels or not (name in technical or _names(_DATE, name))]
     codes = {name: batch_codes(clinical[name], cohort_of)[space.fitted] for name in technical}
     cohorts = len(np.unique(cohort_of[space.fitted]))
     codes = {name: own for name, own in codes.items() if len(np.unique(own)) > cohorts}
@@ -74,9 +74,9 @@ def find_batch(
     effects = {name: _effect(frame, own, rng) for name, own in codes.items() if frame.size}
     for name, effect in sorted(effects.items(), key=lambda item: (-item[1].share, str(item[0]))):
         if effect.share >= _LEAST_SHARE and effect.p_value <= 0.01:
-            others = (batch_codes(clinical[other], cohort_of) for other in rivals)
-            rival = max((_effect(effect.position, own[space.fitted], rng).share for own in others), default=0)
-            if rival < _RIVAL * effect.share:
+            others = (batch_codes(clinical[other], cohort_of) for other in comparators)
+            comparator = max((_effect(effect.position, own[space.fitted], rng).share for own in others), default=0)
+            if comparator < _RIVAL * effect.share:
                 return str(name)
     return None
 

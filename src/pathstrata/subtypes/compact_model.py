@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.data.outcomes import Endpoint
+from pathstrata.data.endpoints import Endpoint
+from pathstrata.dataset.dataset import Dataset
 from pathstrata.parallel import distribute
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.preprocess.study import Study
 from pathstrata.stats.concordance import concordance
 from pathstrata.stats.cox_screen import cox_screen
 from pathstrata.stats.stepwise import StepwiseFit, stepwise_cox
@@ -35,14 +35,14 @@ class CompactModel:
 
 
 def fit_compact_model(
-    values: pd.DataFrame, endpoint: Endpoint, study: Study, parameters: SubtypeParameters, rng: np.random.Generator
+    values: pd.DataFrame, endpoint: Endpoint, dataset: Dataset, parameters: SubtypeParameters, rng: np.random.Generator
 ) -> CompactModel:
     """`values` is genes x samples, complete, in the order of the endpoint.
 
     The optimism is taken out by cross-validation, with the screen and the search repeated in every fold. A bootstrap
     would judge each model partly on its own patients, which leaves much of it in when genes are many.
     """
-    strata = study.cohort_of
+    strata = dataset.cohort_of
     screen, stepwise = _select(values, endpoint, strata, parameters)
     apparent = concordance(endpoint.time, endpoint.event, _risk(values, stepwise), strata=strata).value
 
@@ -52,7 +52,7 @@ def fit_compact_model(
         return concordance(endpoint.time[held], endpoint.event[held], risk, strata=strata[held]).value
 
     # Whole patients are dealt out, balanced by outcome and cohort.
-    _, first, patient = np.unique(pd.factorize(study.patients)[0], return_index=True, return_inverse=True)
+    _, first, patient = np.unique(pd.factorize(dataset.patients)[0], return_index=True, return_inverse=True)
     folds, possible = [], np.nansum(endpoint.event[first]) >= FOLDS and len(values)
     repeats = math.ceil(parameters.compact_repeats * min(_MOST_FOR_ALL_REPEATS / len(first), 1)) if possible else 0
     for _ in range(repeats):

@@ -9,10 +9,9 @@ from pydantic import Field, model_validator
 
 from pathstrata.arrays import Bools, Floats, Ints, empty_rows
 from pathstrata.data.cohort import Cohort, as_cohort
-from pathstrata.data.record import Record
-from pathstrata.data.stored import FEWEST_TO_STANDARDISE, StoredModel, coverage_note, is_covered, model_values
+from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record, StoredModel, coverage_note, is_covered, model_values
+from pathstrata.dataset.quality import flag_samples
 from pathstrata.errors import InputError
-from pathstrata.preprocess.quality import flag_samples
 
 UNCLASSIFIED = "unclassified"
 LEAST_CONFIDENCE = 0.8

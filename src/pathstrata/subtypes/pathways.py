@@ -10,7 +10,7 @@ import pandas as pd
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import GeneSets, Membership
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.stats.enrichment import ease_p, fisher_p
+from pathstrata.stats.association import ease_p, fisher_p
 from pathstrata.stats.p_values import adjust_p, reported_p
 
 

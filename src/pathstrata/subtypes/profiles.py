@@ -9,13 +9,13 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints, rows_with_gaps
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.collapse import collapse_features
+from pathstrata.data.features import collapse_features
 from pathstrata.data.genes import current_symbol
 from pathstrata.data.samples import is_normal_tissue, patient_ids
+from pathstrata.dataset.duplicates import Duplicates
+from pathstrata.dataset.merge import common_genes, pooled_ids
 from pathstrata.errors import InputError
 from pathstrata.parallel import map_blocks
-from pathstrata.preprocess.duplicates import twin_groups
-from pathstrata.preprocess.merge import common_genes, pooled_ids
 from pathstrata.stats.geometry import median_centred, row_medians
 
 # The named genes of the male-specific part of Y, its commonly measured pseudogenes, and XIST with its antisense.
@@ -78,8 +78,8 @@ def repeat_samples(cohorts: Sequence[Cohort]) -> Bools:
     repeats = []
     for cohort in cohorts:
         kinds = pd.DataFrame({"patient": patient_ids(cohort.clinical), "normal": is_normal_tissue(cohort.clinical)})
-        twins = pd.Series(twin_groups(cohort.expression), kinds.index)
-        repeats.append(kinds.duplicated() | (twins.duplicated() & (twins.map(twins.value_counts()) > 2)))
+        duplicates = pd.Series(Duplicates(cohort.expression).groups, kinds.index)
+        repeats.append(kinds.duplicated() | (duplicates.duplicated() & (duplicates.map(duplicates.value_counts()) > 2)))
     return np.concatenate(repeats)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Literal
 
@@ -10,9 +11,11 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints, empty_rows
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.question import Question
 from pathstrata.data.stored import model_values
+from pathstrata.dataset.description import DataDescription, describe_data
+from pathstrata.dataset.quality import check_cohorts
 from pathstrata.errors import InputError
+from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.stats.cluster_index import apart_p
 from pathstrata.stats.p_values import resampling_p
@@ -71,13 +74,18 @@ class ReplicationAnalysis:
     model: SubtypeModel
     replications: tuple[CohortReplication, ...]
     labels: str | None
-    question: Question | None
+    outcome_spec: OutcomeSpec | None
     adjust: tuple[str, ...]
     exclusions: pd.DataFrame
 
     @property
     def cohorts(self) -> list[Cohort]:
         return [item.cohort for item in self.replications]
+
+    @cached_property
+    def data(self) -> DataDescription:
+        findings, columns = check_cohorts(self.cohorts, self.outcome_spec), (*self.adjust, *filter(None, [self.labels]))
+        return describe_data(self.cohorts, self.exclusions, findings, self.outcome_spec, columns)
 
     @property
     def replicated(self) -> bool:
@@ -110,7 +118,7 @@ def analyse_replication(
     model: SubtypeModel,
     cohorts: Sequence[Cohort],
     labels: str | None,
-    question: Question | None,
+    outcome_spec: OutcomeSpec | None,
     adjust: tuple[str, ...],
 ) -> ReplicationAnalysis:
     """Each cohort by itself, without the samples that the model was trained on."""
@@ -121,8 +129,8 @@ def analyse_replication(
             raise InputError(f"The model was trained on {given.name}, which cannot replicate it. Give another cohort.")
         excluded += [(given.name, sample, "the model was trained on it") for sample in sorted(given.samples[seen])]
         unseen = given.view(given.samples[~seen].sort_values())
-        chosen = choose_samples([unseen], labels, question, adjust, model.includes_normal)
-        (cohort,), study = chosen.cohorts, chosen.study
+        chosen = choose_samples([unseen], labels, outcome_spec, adjust, model.includes_normal)
+        (cohort,), dataset = chosen.cohorts, chosen.dataset
         excluded += chosen.exclusions.itertuples(index=False)
         repeats = repeat_samples([cohort])
         assignments, subtypes, fresh, ari, p_value = _recover(model, cohort, repeats)
@@ -133,13 +141,15 @@ def analyse_replication(
             assignments["label"] = known = known_labels([cohort], labels)
             label_ari = rand_index_of_codes(nearest, known.codes.astype(np.intp))
         covariates = pooled_covariates([cohort], adjust)
-        survival = tuple(group_survival(e, classified, np.zeros_like(nearest), covariates) for e in endpoints_of(study))
+        survival = tuple(
+            group_survival(e, classified, np.zeros_like(nearest), covariates) for e in endpoints_of(dataset)
+        )
         closest_p = _closest_pair_p(model, cohort, np.where(repeats, -1, nearest))
         replications.append(
             CohortReplication(cohort, assignments, subtypes, fresh, ari, p_value, closest_p, label_ari, survival)
         )
     exclusions = pd.DataFrame(excluded, columns=["cohort", "sample", "reason"])
-    return ReplicationAnalysis(model, tuple(replications), labels, question, adjust, exclusions)
+    return ReplicationAnalysis(model, tuple(replications), labels, outcome_spec, adjust, exclusions)
 
 
 def _recover(

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.question import Question
 from pathstrata.data.samples import is_normal_tissue
+from pathstrata.dataset.dataset import Dataset
 from pathstrata.errors import InputError
-from pathstrata.preprocess.study import Study
+from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.subtypes.clinical import known_labels
 
 FEWEST_SAMPLES = 6
@@ -18,11 +18,11 @@ FEWEST_SAMPLES = 6
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """`cohorts` are sorted by sample id. There is a `study` of them if survival is asked about."""
+    """`cohorts` are sorted by sample id. There is a `dataset` of them if survival is asked about."""
 
     cohorts: tuple[Cohort, ...]
     exclusions: pd.DataFrame  # cohort, sample, reason
-    study: Study | None = None
+    dataset: Dataset | None = None
 
 
 def check_size(samples: int, k: int | None) -> None:
@@ -33,12 +33,16 @@ def check_size(samples: int, k: int | None) -> None:
 
 
 def choose_samples(
-    cohorts: Sequence[Cohort], labels: str | None, question: Question | None, adjust: Sequence[str], keep_normal: bool
+    cohorts: Sequence[Cohort],
+    labels: str | None,
+    outcome_spec: OutcomeSpec | None,
+    adjust: Sequence[str],
+    keep_normal: bool,
 ) -> Samples:
     """Normal tissue would be a subtype of its own. It stays only if asked for, or if there is little else."""
-    if question:
-        study = _survival_study(cohorts, question)
-        return Samples(study.cohorts, study.exclusions, study)
+    if outcome_spec:
+        dataset = _survival_dataset(cohorts, outcome_spec)
+        return Samples(dataset.cohorts, dataset.exclusions, dataset)
     if adjust:
         raise InputError("--adjust names covariates of a survival model. Give --survival too, such as os.")
     normal = [is_normal_tissue(cohort.clinical) for cohort in cohorts]
@@ -52,12 +56,12 @@ def choose_samples(
     return Samples(tuple(kept), pd.DataFrame(gone, columns=["cohort", "sample", "reason"]))
 
 
-def _survival_study(cohorts: Sequence[Cohort], question: Question) -> Study:
-    study = Study.of(cohorts, question, for_signature=False)
-    study.require_one_time_unit()
-    for outcome in study.outcomes:
+def _survival_dataset(cohorts: Sequence[Cohort], outcome_spec: OutcomeSpec) -> Dataset:
+    dataset = Dataset.of(cohorts, outcome_spec, for_signature=False)
+    dataset.require_one_time_unit()
+    for outcome in dataset.outcomes:
         if not outcome.events:
             raise InputError(
                 f"No sample has an event of {outcome.name}. Leave out that --survival. {cohorts[0].column_hint()}"
             )
-    return study
+    return dataset

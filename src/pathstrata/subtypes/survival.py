@@ -8,13 +8,13 @@ import pandas as pd
 
 from pathstrata.arrays import Ints
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.covariates import design_matrix
-from pathstrata.data.outcomes import Endpoint
+from pathstrata.data.endpoints import Endpoint
+from pathstrata.dataset.covariates import design_matrix
+from pathstrata.dataset.dataset import Dataset
 from pathstrata.errors import InputError
-from pathstrata.preprocess.study import Study
 from pathstrata.stats.cox import CoxFit, fit_cox
+from pathstrata.stats.kaplan_meier import SurvivalByGroup, survival_by_group
 from pathstrata.stats.p_values import chi_square_p
-from pathstrata.stats.survival_groups import SurvivalByGroup, survival_by_group
 from pathstrata.subtypes.clinical import pooled_column
 
 
@@ -33,8 +33,8 @@ class GroupSurvival:
         return int(self.by_subtype.curves["events"].sum())
 
 
-def endpoints_of(study: Study | None) -> list[Endpoint]:
-    return [outcome for outcome in study.outcomes if isinstance(outcome, Endpoint)] if study else []
+def endpoints_of(dataset: Dataset | None) -> list[Endpoint]:
+    return [outcome for outcome in dataset.outcomes if isinstance(outcome, Endpoint)] if dataset else []
 
 
 def pooled_covariates(cohorts: Sequence[Cohort], adjust: Sequence[str]) -> pd.DataFrame:

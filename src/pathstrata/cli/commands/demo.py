@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> None:
-    from pathstrata.workflows.reading import DEMO
+    from pathstrata.analyses.reading import DEMO
 
     terminal.say(given, ["128 adults with acute lymphoblastic leukaemia (Chiaretti et al., Blood 2004)."])
     studies.show(given, studies.run_tables(given, {"leukaemia": {"data": DEMO}}, _ANALYSES), _QUESTIONS)

@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> None:
-    from pathstrata.workflows.fetching import fetch
+    from pathstrata.analyses.fetching import fetch
 
     result = fetch(
         given.name, given.out, raw=given.raw, release=given.release, refresh=given.refresh, force=given.force

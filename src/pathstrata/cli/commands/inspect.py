@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> None:
-    from pathstrata.workflows.inspecting import inspect
+    from pathstrata.analyses.inspecting import inspect
 
     result = inspect(
         files.read_data(given),

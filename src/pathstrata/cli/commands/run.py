@@ -19,6 +19,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> None:
-    from pathstrata.workflows.studies.running import run_study
+    from pathstrata.analyses.studies.running import run_study
 
     studies.show(given, run_study(given.study, given.out, force=given.force))

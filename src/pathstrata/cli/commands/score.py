@@ -28,9 +28,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> None:
-    from pathstrata.io.blocks import write_in_blocks
+    from pathstrata.dataset.quality import check_cohorts
     from pathstrata.io.output import output_file
-    from pathstrata.preprocess.checks import check_cohorts
+    from pathstrata.io.tables import write_in_blocks
 
     files.check_out_file(given, given.gene_sets)
     gene_sets = ps.read_gene_sets(given.gene_sets)

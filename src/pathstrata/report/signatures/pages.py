@@ -5,38 +5,37 @@ from typing import Any
 
 import pandas as pd
 
+from pathstrata.dataset.cohort_axes import combat_axes, standardised_axes
 from pathstrata.errors import listing
+from pathstrata.outcomes.exhibits import styles
 from pathstrata.parameters import Adjustment
-from pathstrata.plots.palette import styles
 from pathstrata.plots.pathways import plot_pathway_genes
-from pathstrata.preprocess.cohort_axes import combat_axes, standardised_axes
-from pathstrata.report.data import add_correction
 from pathstrata.report.page import Page
-from pathstrata.report.paper.signatures import add_signature_paper
-from pathstrata.report.sections import add_pathways, add_provenance
+from pathstrata.report.sections import add_correction, add_pathways, add_provenance
+from pathstrata.report.signatures.checklist import add_signature_paper
 from pathstrata.report.signatures.conclusions import (
     held_out_design,
     metric_name,
-    signature_caveats,
     signature_conclusion,
+    signature_notes,
     validation_conclusion,
 )
 from pathstrata.report.signatures.curves import add_curves, add_panels
-from pathstrata.report.signatures.performance import add_measures, add_null, add_rivals, add_study
-from pathstrata.report.wording import adjusted_p_is, count, joined, outcome_name, pathway_label, threshold
-from pathstrata.validation.discovery import SignatureAnalysis
-from pathstrata.validation.external import ValidationAnalysis
-from pathstrata.validation.pathway_curves import PathwayCurves
+from pathstrata.report.signatures.performance import add_comparators, add_dataset, add_measures, add_null
+from pathstrata.signatures.analysis import SignatureAnalysis
+from pathstrata.signatures.pathway_curves import PathwayCurves
+from pathstrata.signatures.validation import ValidationAnalysis
+from pathstrata.wording import adjusted_p_is, count, joined, outcome_name, pathway_label, threshold
 
 _MAPPED_GENES, _MAPPED_PATHWAYS = 36, 15
 _RANDOM = "Random signatures of the same size and expression, their signs learnt"
 
 
 def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Page:
-    question = result.study.question
-    subject = question if question.target else joined(map(outcome_name, question.survival))
+    outcome_spec = result.dataset.outcome_spec
+    subject = outcome_spec if outcome_spec.target else joined(map(outcome_name, outcome_spec.survival))
     title = f"Signature for {subject} from {listing(result.training_cohorts)}"
-    page = Page(title, signature_conclusion(result), signature_caveats(result))
+    page = Page(title, signature_conclusion(result), signature_notes(result))
     page.file("performance", result.performance)
     if result.model.genes:
         _add_held_out(page, result)
@@ -48,7 +47,7 @@ def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Pag
         page.section("Survival by pathway score")
     for curves in result.pathway_curves:
         _add_pathway_curves(page, result, curves)
-    add_study(page, result, result.training_cohorts)
+    add_dataset(page, result)
     _add_correction(page, result)
     add_signature_paper(page, result, summary)
     add_provenance(page, summary)
@@ -56,8 +55,8 @@ def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Pag
 
 
 def validation_page(result: ValidationAnalysis, summary: Mapping[str, Any]) -> Page:
-    title = f"{result.model.name} in {listing(dict.fromkeys(result.study.sources))}"
-    page = Page(title, validation_conclusion(result), signature_caveats(result))
+    title = f"{result.model.name} in {listing(dict.fromkeys(result.dataset.sources))}"
+    page = Page(title, validation_conclusion(result), signature_notes(result))
     page.file("performance", result.performance)
     _add_validation(page, result)
     _add_correlates(page, result)
@@ -65,8 +64,7 @@ def validation_page(result: ValidationAnalysis, summary: Mapping[str, Any]) -> P
     page.section("Signature")
     genes = pd.DataFrame([gene.model_dump(include={"gene", "weight", "pathways"}) for gene in result.model.genes])
     _add_genes(page, result, genes, "The genes and their weights.", {})
-    study, seen = result.study, {evaluation.cohort for evaluation in result.evaluations_of("training")}
-    add_study(page, result, [source for c, source in zip(study.cohorts, study.sources, strict=True) if c.name in seen])
+    add_dataset(page, result)
     add_signature_paper(page, result, summary)
     add_provenance(page, summary)
     return page
@@ -89,7 +87,7 @@ def _add_held_out(page: Page, result: SignatureAnalysis) -> None:
     tested = f"Held-out {metric}" + (", covariates taken out" if result.adjusted else "")
     add_null(page, "held_out_shuffled", held.shuffled, tested, "The whole pipeline on shuffled outcomes")
     add_null(page, "held_out_random", held.random, f"Held-out {metric}", f"{_RANDOM} in each fold")
-    add_rivals(page, result, "held-out")
+    add_comparators(page, result, "held-out")
     page.text(
         f"Two folds' signatures share {held.stability[0]:.0%} of their genes on average (Jaccard index), against "
         f"{held.stability[1]:.0%} without the pathway stage. Another sample of patients would give other genes."
@@ -103,7 +101,7 @@ def _add_validation(page: Page, result: ValidationAnalysis) -> None:
         add_measures(page, result, "validation")
         caption = f"{_RANDOM} by cross-validation in these cohorts"
         add_null(page, "validation_random", result.random, metric_name(result), caption)
-        add_rivals(page, result, "validation")
+        add_comparators(page, result, "validation")
         add_curves(page, result, "validation")
 
 
@@ -126,21 +124,23 @@ def _add_training(page: Page, result: ValidationAnalysis) -> None:
 
 
 def _add_selection(page: Page, result: SignatureAnalysis) -> None:
-    p, question = result.parameters, result.study.question
+    p, outcome_spec = result.parameters, result.dataset.outcome_spec
     published = (
-        "Welch's t-test (z is the normal deviate with its P)" if question.target else "the score test of a Cox model"
+        "Welch's t-test (z is the normal deviate with its P)"
+        if outcome_spec.target
+        else "the score test of a Cox model"
     )
-    residual = f"a score test on the residuals of {'the class' if question.target else 'a Cox model'}"
+    residual = f"a score test on the residuals of {'the class' if outcome_spec.target else 'a Cox model'}"
     test = (
         published
         if p.test == "published"
-        else residual + (f" given {listing(result.scrutiny.adjust)}" * result.adjusted)
+        else residual + (f" given {listing(result.options.adjust)}" * result.adjusted)
     )
     how = {
         "combat": " after merging the cohorts with ComBat",
         "stratify": ", adding up the evidence of the cohorts that measure it",
     }
-    every = " Each must have one sign for every endpoint." if len(question.survival) > 1 else ""
+    every = " Each must have one sign for every endpoint." if len(outcome_spec.survival) > 1 else ""
     rule = _rule(p.pathway_adjustment, p.pathway_p, p.pathway_share, "the largest |z|")
     page.section("Pathways")
     page.text(
@@ -153,7 +153,7 @@ def _add_selection(page: Page, result: SignatureAnalysis) -> None:
             if p.pathway_p == 1
             else ""
         )
-        + f"A weight of +1 means that higher is {'more like the class' if question.target else 'worse'}."
+        + f"A weight of +1 means that higher is {'more like the class' if outcome_spec.target else 'worse'}."
     )
     add_pathways(
         page, result.pathways, result.dropped_sets, f"The pathways tested. {adjusted_p_is(p.pathway_adjustment)}"
@@ -174,13 +174,15 @@ def _add_selection(page: Page, result: SignatureAnalysis) -> None:
 
 
 def _add_correction(page: Page, result: SignatureAnalysis) -> None:
-    study, p = result.study, result.parameters
-    training = [c for c, source in zip(study.cohorts, study.sources, strict=True) if source in result.training_cohorts]
+    dataset, p = result.dataset, result.parameters
+    training = [
+        c for c, source in zip(dataset.cohorts, dataset.sources, strict=True) if source in result.training_cohorts
+    ]
     if len(training) < 2:
         return
     axes = (combat_axes if p.combine == "combat" else standardised_axes)(training, p.collapse)
     correction = "ComBat" if p.combine == "combat" else "standardising each gene within its cohort"
-    add_correction(page, axes, styles("cohort", (cohort.name for cohort in study.cohorts)), "Cohort", correction)
+    add_correction(page, axes, styles("cohort", (cohort.name for cohort in dataset.cohorts)), "Cohort", correction)
 
 
 def _rule(adjustment: Adjustment, limit: float, share: float, of: str) -> str:

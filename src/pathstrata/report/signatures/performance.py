@@ -1,27 +1,24 @@
 """The tables of how a signature does: per cohort, against chance, and against other signatures."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.data.outcomes import Endpoint
-from pathstrata.plots.evidence import plot_null
-from pathstrata.plots.palette import styles
-from pathstrata.plots.wording import format_p, p_phrase
-from pathstrata.preprocess.cohort_axes import cohort_names
-from pathstrata.report.data import add_data
+from pathstrata.data.endpoints import Endpoint
+from pathstrata.dataset.cohort_axes import cohort_names
+from pathstrata.outcomes.exhibits import styles, survival_figure, survival_table
+from pathstrata.plots.performance import plot_null
 from pathstrata.report.page import Page
-from pathstrata.report.sections import add_survival, survival_table
+from pathstrata.report.sections import add_data
 from pathstrata.report.signatures.conclusions import metric_name
-from pathstrata.report.wording import outcome_name
 from pathstrata.signatures.calibration import time_span
-from pathstrata.stats.survival_groups import survival_by_group
-from pathstrata.validation.evaluation import Role
-from pathstrata.validation.external import ValidationAnalysis
-from pathstrata.validation.figures import curve_table, figure_rows, judgements_of
-from pathstrata.validation.nulls import NullTest
+from pathstrata.signatures.evaluation import Role
+from pathstrata.signatures.figures import curve_table, figure_rows, metrics_of
+from pathstrata.signatures.nulls import NullTest
+from pathstrata.signatures.validation import ValidationAnalysis
+from pathstrata.stats.kaplan_meier import survival_by_group
+from pathstrata.wording import format_p, outcome_name, p_phrase
 
 _MEASURES = {
     "samples": "Samples",
@@ -51,17 +48,17 @@ _MEASURES = {
 def add_measures(page: Page, result: ValidationAnalysis, role: Role) -> None:
     """A table per outcome, with a column per cohort."""
     evaluations = result.evaluations_of(role)
-    for outcome in result.study.outcomes:
-        rows = pd.DataFrame(figure_rows(judgements_of(evaluations, outcome.name)))
+    for outcome in result.dataset.outcomes:
+        rows = pd.DataFrame(figure_rows(metrics_of(evaluations, outcome.name)))
         if rows.empty:
             continue
         is_survival = isinstance(outcome, Endpoint)
         words = {
             "events": "Events" if is_survival else "In the class",
             "metric": metric_name(result),
-            "covariates": ", ".join(result.scrutiny.adjust),
-            "at": f" at {time_span(result.scrutiny.horizon, outcome.in_years)}"
-            if isinstance(outcome, Endpoint) and result.scrutiny.horizon
+            "covariates": ", ".join(result.options.adjust),
+            "at": f" at {time_span(result.options.horizon, outcome.in_years)}"
+            if isinstance(outcome, Endpoint) and result.options.horizon
             else "",
         }
         # Folds share their training data, so the usual P would be too small; the shuffled reruns give theirs.
@@ -91,10 +88,10 @@ def add_null(page: Page, name: str, test: NullTest | None, label: str, caption: 
         page.figure(name, plot_null, table.assign(measure=label), caption)
 
 
-def add_rivals(page: Page, result: ValidationAnalysis, role: Role) -> None:
-    judgements = judgements_of(result.evaluations_of(role), result.study.outcomes[0].name)
+def add_comparators(page: Page, result: ValidationAnalysis, role: Role) -> None:
+    metrics = metrics_of(result.evaluations_of(role), result.dataset.outcomes[0].name)
     theirs, lead = (
-        curve_table(judgements, name, "signature").set_index(["signature", "cohort"]) for name in ("rival", "lead")
+        curve_table(metrics, name, "signature").set_index(["signature", "cohort"]) for name in ("rival", "lead")
     )
     if len(theirs):
         table = theirs.join(lead.set_axis(["lead", "lead_lower", "lead_upper"], axis=1)).sort_index(
@@ -107,29 +104,19 @@ def add_rivals(page: Page, result: ValidationAnalysis, role: Role) -> None:
         page.table(f"{role}_comparison", table, caption, table.rename(columns={"estimate": metric_name(result)}))
 
 
-def add_study(page: Page, result: ValidationAnalysis, training: Sequence[str]) -> None:
+def add_dataset(page: Page, result: ValidationAnalysis) -> None:
     """The cohorts, with their event counts and their own survival curves."""
-    study, counts = result.study, {}
-    for outcome in study.outcomes:
+    dataset, counts = result.dataset, {}
+    for outcome in dataset.outcomes:
         label = f"events of {outcome.name}" if isinstance(outcome, Endpoint) else "in_class"
-        counts[label] = np.bincount(study.cohort_of, np.nan_to_num(outcome.positive)).astype(int)
-    names = [cohort.name for cohort in study.cohorts]
-    add_data(
-        page,
-        study.cohorts,
-        study.exclusions,
-        pd.DataFrame(counts),
-        study.question,
-        columns=result.scrutiny.adjust,
-        sources=study.sources,
-        findings=study.findings,
-        roles={source: "training" if source in training else "validation" for source in study.sources},
-    )
-    for outcome in study.outcomes:
+        counts[label] = np.bincount(dataset.cohort_of, np.nan_to_num(outcome.positive)).astype(int)
+    names = [cohort.name for cohort in dataset.cohorts]
+    add_data(page, result.data, pd.DataFrame(counts))
+    for outcome in dataset.outcomes:
         if isinstance(outcome, Endpoint) and outcome.events:
-            groups = survival_by_group(outcome.time, outcome.event, cohort_names(study.cohorts))
+            groups = survival_by_group(outcome.time, outcome.event, cohort_names(dataset.cohorts))
             table = survival_table(groups, outcome, styles("cohort", names), "Cohort")
-            add_survival(page, f"cohorts_{outcome.name}", table, "Each cohort's own survival.")
+            page.show(survival_figure(f"cohorts_{outcome.name}", table, "Each cohort's own survival."))
 
 
 def _cell(row: dict[Any, Any], name: str) -> str:

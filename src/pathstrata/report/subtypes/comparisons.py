@@ -6,16 +6,16 @@ from typing import Any
 import pandas as pd
 
 from pathstrata.plots.diagrams import plot_decision_tree
-from pathstrata.plots.evidence import plot_null_panels
+from pathstrata.plots.performance import plot_null_panels
 from pathstrata.plots.subtype_evidence import plot_separation
 from pathstrata.report.page import Page
 from pathstrata.report.subtypes.conclusions import group_noun
 from pathstrata.report.subtypes.styles import label_styles
-from pathstrata.report.wording import count, pathway_label
 from pathstrata.subtypes.agreement import Agreement
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.decision_tree import Node
 from pathstrata.subtypes.separation import Separation
+from pathstrata.wording import count, pathway_label
 
 _NULLS_SHOWN = 12
 

@@ -3,28 +3,22 @@
 import math
 import shlex
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pathstrata.data.samples import is_normal_tissue
 from pathstrata.errors import listing
-from pathstrata.plots.wording import p_phrase
-from pathstrata.report.wording import (
-    count,
-    exclusion_caveats,
-    joined,
-    outcome_name,
-    pathway_labels,
-    strength,
-    threshold,
-)
+from pathstrata.notes import Note
+from pathstrata.outcomes.base import outcome_fields
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.batches import could_be_batch
 from pathstrata.subtypes.discovery import Discovery
 from pathstrata.subtypes.number import cuts_a_group
 from pathstrata.subtypes.space import SMALLEST_SUBTYPE
 from pathstrata.subtypes.survival import GroupSurvival
+from pathstrata.wording import count, joined, outcome_name, p_phrase, pathway_labels, strength, threshold
 
 _STABLE = 0.75
 _FEW_SAMPLES = 30
@@ -207,7 +201,7 @@ def _main_axis(result: SubtypeAnalysis, discovery: Discovery) -> list[str]:
     ]
 
 
-def subtype_caveats(result: SubtypeAnalysis) -> list[str]:
+def subtype_notes(result: SubtypeAnalysis) -> list[Note]:
     noun, caveats = group_noun(result), []
     if result.discovery:
         caveats += _evidence_caveats(result, result.discovery)
@@ -226,7 +220,7 @@ def subtype_caveats(result: SubtypeAnalysis) -> list[str]:
         )
     if normals := sum(is_normal_tissue(cohort.clinical).sum() for cohort in result.cohorts):
         caveats.append(f"The samples include {normals:,} of normal tissue. They may form a subtype of their own.")
-    return caveats + exclusion_caveats(result.exclusions)
+    return [*(Note("caveat", text, "serious") for text in caveats), *result.data.notes]
 
 
 def _evidence_caveats(result: SubtypeAnalysis, discovery: Discovery) -> list[str]:
@@ -264,3 +258,53 @@ def _evidence_caveats(result: SubtypeAnalysis, discovery: Discovery) -> list[str
             f"{group_noun(result)} afterwards, and is flagged."
         )
     return caveats
+
+
+def subtype_summary(result: SubtypeAnalysis) -> dict[str, Any]:
+    survival = {
+        item.endpoint.name: {
+            **survival_summary(item, "cut_" if result.is_cut else ""),
+            "labels_log_rank_p": item.by_label.log_rank.p_value if item.by_label else None,
+            "compact_model": item.compact_model.stepwise.fit.table.index.tolist(),
+            "compact_apparent_c": item.compact_model.apparent_c,
+            "compact_corrected_c": item.compact_model.corrected_c,
+        }
+        for item in result.survival
+    }
+    groups = {
+        "sizes": result.groups.value_counts().sort_index().tolist(),
+        "names": result.description.names if result.description else (),
+        "stability": result.stability.by_group.tolist() if result.stability else None,
+        "ari": result.agreement.ari if result.agreement else None,
+        "misallocated": result.agreement.misallocated if result.agreement else None,
+    }
+    if result.is_cut:  # kept apart, so that no program takes the parts for subtypes
+        groups = dict.fromkeys(groups) | {"sizes": [len(result.assignments)], "names": (), "cut": groups}
+    asked = {
+        "labels": result.labels,
+        "adjust": result.adjust,
+        **(outcome_fields(result.outcome_spec) if result.outcome_spec else {}),
+    }
+    return {
+        "analysis": "subtypes",
+        "k": result.k,
+        "found_k": result.discovery.found_k if result.discovery else None,
+        **groups,
+        "samples": len(result.assignments),
+        "fitted_samples": len(result.discovery.space.fitted) if result.discovery else None,
+        "batch": result.batch,
+        "features_kept": result.features["kept"].sum(),
+        "pathways": result.pathways.loc[result.pathways["selected"], "pathway"].tolist(),
+        "follows_batch": followed_batches(result)["column"].tolist(),
+        "survival": survival,
+        "parameters": result.parameters.model_dump() | asked,
+    }
+
+
+def survival_summary(survival: GroupSurvival, prefix: str = "") -> dict[str, Any]:
+    return {
+        "events": survival.events,
+        "log_rank_p": None,
+        f"{prefix}log_rank_p": survival.by_subtype.log_rank.p_value,
+        f"{prefix}cox_p": survival.cox_p,
+    }

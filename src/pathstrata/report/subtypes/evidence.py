@@ -2,19 +2,19 @@
 
 import pandas as pd
 
+from pathstrata.dataset.cohort_axes import with_axes
+from pathstrata.outcomes.exhibits import styled
 from pathstrata.plots.classes import plot_components
 from pathstrata.plots.heat_maps import plot_consensus
 from pathstrata.plots.subtype_evidence import plot_gaps
-from pathstrata.preprocess.cohort_axes import with_axes
-from pathstrata.report.drawing import styled
 from pathstrata.report.page import Page
 from pathstrata.report.subtypes.conclusions import group_noun
 from pathstrata.report.subtypes.styles import strips, subtype_styles
-from pathstrata.report.wording import count
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.apartness import APART_P
 from pathstrata.subtypes.discovery import Discovery, Stability
 from pathstrata.subtypes.space import SMALLEST_SUBTYPE
+from pathstrata.wording import count
 
 _THEMES_SHOWN = 2
 

@@ -6,23 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pathstrata.dataset.cohort_axes import corrected_axes
 from pathstrata.errors import listing
 from pathstrata.plots.heat_maps import plot_heat_map
-from pathstrata.plots.wording import shorten
-from pathstrata.preprocess.cohort_axes import corrected_axes
-from pathstrata.report.data import add_correction, add_data
 from pathstrata.report.page import Page
-from pathstrata.report.paper.subtypes import add_subtype_paper
-from pathstrata.report.sections import add_pathways, add_provenance
+from pathstrata.report.sections import add_correction, add_data, add_pathways, add_provenance
+from pathstrata.report.subtypes.checklist import add_subtype_paper
 from pathstrata.report.subtypes.comparisons import add_agreement, add_associations, add_separation, cross_table
-from pathstrata.report.subtypes.conclusions import group_noun, subtype_caveats, subtype_conclusion
+from pathstrata.report.subtypes.conclusions import group_noun, subtype_conclusion, subtype_notes
 from pathstrata.report.subtypes.evidence import add_axes, add_consensus, add_evidence
 from pathstrata.report.subtypes.styles import batches_of, strips
 from pathstrata.report.subtypes.survival import add_subtype_survival
-from pathstrata.report.wording import adjusted_p_is, threshold
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.arrangement import arrange
 from pathstrata.subtypes.description import Description
+from pathstrata.wording import adjusted_p_is, shorten, threshold
 
 _THEMES_SHOWN = 3
 _MARKERS_NAMED = 10
@@ -30,7 +28,7 @@ _MARKERS_NAMED = 10
 
 def subtype_page(result: SubtypeAnalysis, summary: Mapping[str, Any]) -> Page:
     title = f"Subtypes of {listing(cohort.name for cohort in result.cohorts)}"
-    page = Page(title, subtype_conclusion(result), subtype_caveats(result))
+    page = Page(title, subtype_conclusion(result), subtype_notes(result))
     page.file("assignments", result.assignments)
     if result.discovery:
         add_evidence(page, result, result.discovery)
@@ -49,8 +47,7 @@ def subtype_page(result: SubtypeAnalysis, summary: Mapping[str, Any]) -> Page:
     for survival in result.survival:
         add_subtype_survival(page, result, survival)
     features = result.features[["read", "kept"]].add_prefix("features_")
-    columns = (*result.adjust, *filter(None, [result.labels]))
-    add_data(page, result.cohorts, result.exclusions, features, result.question, columns=columns)
+    add_data(page, result.data, features)
     if result.batch or len(result.cohorts) > 1:
         grouping, batches, looks = batches_of(result)
         axes = corrected_axes(result.cohorts, batches, result.profiles)

@@ -1,9 +1,13 @@
 """Whether subtypes replicate, in plain words."""
 
+from typing import Any
+
 from pathstrata.errors import listing
-from pathstrata.report.subtypes.conclusions import survival_sentence
-from pathstrata.report.wording import count, exclusion_caveats, strength
+from pathstrata.notes import Note
+from pathstrata.outcomes.base import outcome_fields
+from pathstrata.report.subtypes.conclusions import survival_sentence, survival_summary
 from pathstrata.subtypes.replication import CohortReplication, ReplicationAnalysis
+from pathstrata.wording import count, strength
 
 _VERDICTS = {
     "replicated": "The subtypes replicate in {cohort}.",
@@ -33,7 +37,7 @@ def replication_conclusion(result: ReplicationAnalysis) -> list[str]:
     return sentences
 
 
-def replication_caveats(result: ReplicationAnalysis) -> list[str]:
+def replication_notes(result: ReplicationAnalysis) -> list[Note]:
     caveats = []
     for item in result.replications:
         caveats += [note for note in item.assignments.attrs["notes"] if note.startswith("Low coverage")]
@@ -41,7 +45,7 @@ def replication_caveats(result: ReplicationAnalysis) -> list[str]:
             caveats.append(f"The verdict on {item.cohort.name} leaves out {count(repeats, 'repeat sample')}.")
         if item.survival and (left := len(item.assignments) - item.subtypes["classified"].sum()):
             caveats.append(f"Survival in {item.cohort.name} leaves out {count(left, 'unclassified sample')}.")
-    return caveats + exclusion_caveats(result.exclusions)
+    return [*(Note("caveat", text, "serious") for text in caveats), *result.data.notes]
 
 
 def _verdict(item: CohortReplication) -> str:
@@ -64,3 +68,26 @@ def _strength(result: ReplicationAnalysis) -> str:
     if classified < _MOSTLY_CLASSIFIED:
         return strength("moderate", f"{found}, but {1 - classified:.0%} of the samples fit none clearly.")
     return strength("strong", f"{found}, in samples that the model had never seen.")
+
+
+def replication_summary(result: ReplicationAnalysis) -> dict[str, Any]:
+    cohorts = [
+        {
+            **row,
+            "labels_ari": item.label_ari,
+            "survival": {survival.endpoint.name: survival_summary(survival) for survival in item.survival},
+        }
+        for row, item in zip(result.table.to_dict("records"), result.replications, strict=True)
+    ]
+    asked = {
+        "labels": result.labels,
+        "adjust": result.adjust,
+        **(outcome_fields(result.outcome_spec) if result.outcome_spec else {}),
+    }
+    return {
+        "analysis": "subtype replication",
+        "k": result.model.k,
+        "replicated": result.replicated,
+        "cohorts": cohorts,
+        "parameters": asked,
+    }

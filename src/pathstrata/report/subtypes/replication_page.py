@@ -5,16 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from pathstrata.dataset.cohort_axes import with_axes
 from pathstrata.errors import listing
+from pathstrata.outcomes.exhibits import styled, survival_figure, survival_table
 from pathstrata.plots.classes import plot_components
-from pathstrata.preprocess.cohort_axes import with_axes
-from pathstrata.report.data import add_data
-from pathstrata.report.drawing import styled
 from pathstrata.report.page import Page
-from pathstrata.report.paper.subtypes import add_replication_paper
-from pathstrata.report.sections import add_provenance, add_survival, survival_table
+from pathstrata.report.sections import add_data, add_provenance
+from pathstrata.report.subtypes.checklist import add_replication_paper
 from pathstrata.report.subtypes.comparisons import cross_table
-from pathstrata.report.subtypes.replication_conclusions import replication_caveats, replication_conclusion
+from pathstrata.report.subtypes.replication_conclusions import replication_conclusion, replication_notes
 from pathstrata.report.subtypes.styles import subtype_styles
 from pathstrata.report.subtypes.survival import add_group_cox
 from pathstrata.subtypes.model import UNCLASSIFIED
@@ -23,7 +22,7 @@ from pathstrata.subtypes.replication import LEAST_OVERLAP, CohortReplication, Re
 
 def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) -> Page:
     title = f"{result.model.name} in {listing(cohort.name for cohort in result.cohorts)}"
-    page = Page(title, replication_conclusion(result), replication_caveats(result))
+    page = Page(title, replication_conclusion(result), replication_notes(result))
     page.file("assignments", result.assignments)
     page.section("Replication")
     page.text(
@@ -36,8 +35,7 @@ def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) ->
     page.table("replication", result.table, "ARI and P compare the nearest subtype with the fresh clusters.")
     for item in result.replications:
         _add_cohort(page, result, item)
-    columns = (*result.adjust, *filter(None, [result.labels]))
-    add_data(page, result.cohorts, result.exclusions, question=result.question, columns=columns)
+    add_data(page, result.data)
     add_replication_paper(page, result, summary)
     add_provenance(page, summary)
     return page
@@ -64,5 +62,5 @@ def _add_cohort(page: Page, result: ReplicationAnalysis, item: CohortReplication
         stem = f"{name}_survival_{endpoint.name}"
         if len(survival.by_subtype.curves):
             curves = survival_table(survival.by_subtype, endpoint, looks, "Subtype")
-            add_survival(page, stem, curves, "Kaplan-Meier curves of the classified samples.", name)
+            page.show(survival_figure(stem, curves, "Kaplan-Meier curves of the classified samples.", name))
         add_group_cox(page, f"{stem}_cox", survival, result.adjust, "subtype")

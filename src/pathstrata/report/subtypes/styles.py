@@ -6,8 +6,8 @@ import pandas as pd
 
 from pathstrata.arrays import Ints
 from pathstrata.data.cells import as_labels, commonest_first
-from pathstrata.plots.palette import styles
-from pathstrata.preprocess.cohort_axes import cohort_names
+from pathstrata.dataset.cohort_axes import cohort_names
+from pathstrata.outcomes.exhibits import styles
 from pathstrata.report.subtypes.conclusions import group_noun
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.clinical import pooled_column

@@ -6,15 +6,14 @@ from collections.abc import Sequence
 import pandas as pd
 
 from pathstrata.errors import listing
-from pathstrata.plots.wording import p_phrase
+from pathstrata.outcomes.exhibits import cox_exhibits, survival_figure, survival_table
 from pathstrata.report.page import Page
-from pathstrata.report.sections import add_cox_model, add_survival, survival_table
 from pathstrata.report.subtypes.conclusions import group_noun
 from pathstrata.report.subtypes.styles import label_styles, subtype_styles
-from pathstrata.report.wording import count
 from pathstrata.subtypes.analysis import SubtypeAnalysis, SubtypeSurvival
 from pathstrata.subtypes.compact_model import FOLDS
 from pathstrata.subtypes.survival import GroupSurvival
+from pathstrata.wording import count, p_phrase
 
 
 def add_subtype_survival(page: Page, result: SubtypeAnalysis, survival: SubtypeSurvival) -> None:
@@ -31,7 +30,7 @@ def add_subtype_survival(page: Page, result: SubtypeAnalysis, survival: SubtypeS
             else:
                 table = survival_table(groups, endpoint, subtype_styles(result.groups.max()), noun.capitalize())
             caption = f"Kaplan-Meier curves by {titles[key]}.{strata}"
-            add_survival(page, f"survival_{endpoint.name}_by_{key}", table, caption)
+            page.show(survival_figure(f"survival_{endpoint.name}_by_{key}", table, caption))
     rates = [
         groups.at(p.horizon).assign(by=titles[key])
         for key, groups in groupings.items()
@@ -50,7 +49,7 @@ def add_group_cox(page: Page, name: str, survival: GroupSurvival, adjust: Sequen
     if survival.cox:
         beside = f", adjusted for {listing(adjust, 20)}" if adjust else ""
         caption = f"Cox model{beside}. For the {noun}s together, likelihood-ratio {p_phrase(survival.cox_p)}."
-        add_cox_model(page, name, survival.cox, caption)
+        page.show(*cox_exhibits(name, survival.cox, caption))
 
 
 def _add_compact_model(page: Page, result: SubtypeAnalysis, survival: SubtypeSurvival) -> None:
@@ -82,4 +81,4 @@ def _add_compact_model(page: Page, result: SubtypeAnalysis, survival: SubtypeSur
                 "stepwise selection were "
                 f"repeated in each fold of {count(compact.repeats, 'round')} of {FOLDS}-fold cross-validation."
             )
-        add_cox_model(page, f"compact_{endpoint.name}", stepwise.fit, "Per unit of log expression.")
+        page.show(*cox_exhibits(f"compact_{endpoint.name}", stepwise.fit, "Per unit of log expression."))

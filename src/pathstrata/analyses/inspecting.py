@@ -1,0 +1,168 @@
+"""What was read, and what looks wrong."""
+
+import re
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.analyses.gene_sets import as_gene_sets
+from pathstrata.analyses.paths import PathLike
+from pathstrata.analyses.provenance import as_json
+from pathstrata.data.cells import Names
+from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
+from pathstrata.data.endpoints import endpoint_names, read_endpoint
+from pathstrata.data.gene_sets import GeneSets, SetsLike, locate_genes
+from pathstrata.data.genes import current_symbol, is_current_symbol
+from pathstrata.data.samples import is_normal_tissue, patient_ids
+from pathstrata.dataset.patients import screen_samples
+from pathstrata.dataset.quality import Finding, check_cohorts
+from pathstrata.errors import InputError, listing
+from pathstrata.outcomes.base import OutcomeSpec, parse_outcome
+from pathstrata.outcomes.survival import Survival
+from pathstrata.parameters import DEFAULT_GENE_SETS, DEFAULT_MIN_SIZE
+
+
+@dataclass(frozen=True, repr=False)
+class Inspection:
+    """The result of `inspect`: the facts of each cohort, and the findings. `summary` is both as plain values."""
+
+    cohorts: tuple[dict[str, Any], ...]
+    findings: tuple[Finding, ...]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return dict(as_json({"cohorts": self.cohorts, "findings": [asdict(finding) for finding in self.findings]}))
+
+    def __repr__(self) -> str:
+        lines = [line for facts in self.cohorts for line in [*_describe(facts), ""]]
+        found = [f"  {'!' if finding.serious else '-'} {finding.text}" for finding in self.findings]
+        return "\n".join([*lines, "Findings", *(found or ["  None of the checks found anything."])])
+
+
+def inspect(
+    cohorts: Cohorts,
+    gene_sets: SetsLike | PathLike = DEFAULT_GENE_SETS,
+    *,
+    survival: Names = None,
+    class_: str | tuple[str, object] | None = None,
+    event_value: object = None,
+) -> Inspection:
+    """Describe and check cohorts. Endpoints are looked for, unless `survival` names them."""
+    given, sets = as_cohorts(cohorts), as_gene_sets(gene_sets)
+    outcome_spec = (
+        parse_outcome({"survival": survival, "class": class_, "event_value": event_value})
+        if survival or class_
+        else None
+    )
+    facts = tuple(_facts(cohort, sets, outcome_spec, event_value) for cohort in given)
+    return Inspection(facts, tuple(check_cohorts(given, outcome_spec)))
+
+
+def _facts(cohort: Cohort, sets: GeneSets, outcome_spec: OutcomeSpec | None, event_value: object) -> dict[str, Any]:
+    if outcome_spec:
+        outcome_spec.read(cohort)  # an outcome that was asked for must be there
+    names = outcome_spec.survival if outcome_spec and outcome_spec.survival else endpoint_names(cohort)
+    genes = cohort.expression.index
+    mapped = _are_human_genes(cohort.symbols)
+    members = list({gene for members in sets.values() for gene in members})
+    measured = {gene for gene, row in zip(members, locate_genes(members, genes), strict=True) if row >= 0}
+    return {
+        "name": cohort.name,
+        "samples": len(cohort.samples),
+        "patients": patient_ids(cohort.clinical).nunique(),
+        "normal_samples": int(is_normal_tissue(cohort.clinical).sum()),
+        "features": len(cohort.measurements),
+        "genes": len(genes),
+        "scale": cohort.scale,
+        "missing_values": float(cohort.expression.isna().to_numpy().mean()) if len(genes) else 0.0,
+        "identifier_type": _identifier_type(cohort.measurements.index),
+        "mapping_rate": float(np.mean(mapped)),
+        "gene_sets": {
+            "name": sets.name,
+            "sets": len(sets),
+            "usable_sets": sum(len(measured.intersection(genes)) >= DEFAULT_MIN_SIZE for genes in sets.values()),
+            "coverage": len(measured) / max(len(members), 1),
+        },
+        "clinical_columns": [str(name) for name in cohort.clinical.columns],
+        "endpoints": [_endpoint_facts(cohort, name, event_value) for name in names],
+        "notes": cohort.notes,
+        "sha256": cohort.checksums,
+    }
+
+
+def _are_human_genes(symbols: pd.Index) -> list[bool]:
+    return [isinstance(name, str) and is_current_symbol(name) for name in symbols]
+
+
+def _identifier_type(ids: pd.Index) -> str:
+    def kind(name: str) -> str:
+        if re.match(r"ENS[A-Z]*G\d", name):
+            return "Ensembl"
+        if name.isdecimal():
+            return "Entrez" if current_symbol(name) else "number"
+        if not current_symbol(name):
+            return "probe or other"
+        return "symbol|id" if "|" in name else "symbol"
+
+    counts = Counter(map(kind, ids[:: max(1, len(ids) // 2000)]))
+    if counts["number"] > 0.15 * (counts["number"] + counts["Entrez"]):  # such as row numbers, which hit by chance
+        counts["probe or other"] += counts.pop("Entrez", 0) + counts.pop("number")
+    return "symbol" if counts["symbol"] > 0.3 * counts.total() else counts.most_common(1)[0][0]
+
+
+def _endpoint_facts(cohort: Cohort, name: str, event_value: object) -> dict[str, Any]:
+    """Of the samples that an analysis would use."""
+    try:
+        endpoint = read_endpoint(cohort, name, event_value)
+    except InputError as error:
+        return {"name": name, "problem": str(error)}
+    counted = (
+        screen_samples([cohort], [[Survival(**vars(endpoint))]], for_signature=False)[0]["reason"] == ""
+    ).to_numpy()
+    known = ~np.isnan(endpoint.time)
+    used = endpoint.take(counted & known)
+    return {
+        "name": name,
+        "patients": len(used.time),
+        "events": used.events,
+        "median_follow_up": used.median_follow_up,
+        "unit": endpoint.unit,
+        "left_out": int(np.sum(known & ~counted)),
+    }
+
+
+def _describe(facts: dict[str, Any]) -> list[str]:
+    sets = facts["gene_sets"]
+    normal = f", {facts['normal_samples']:,} of normal tissue" if facts["normal_samples"] else ""
+    hint = "" if sets["usable_sets"] else ". If the rows are probes, give --features; for another species, --gene-sets"
+    rows = [
+        ("Samples", f"{facts['samples']:,} from {facts['patients']:,} patients{normal}"),
+        ("Scale", f"{facts['scale']}; {facts['missing_values']:.1%} of values missing"),
+        (
+            "Features",
+            f"{facts['features']:,}, by {facts['identifier_type']} ids; {facts['mapping_rate']:.1%} map to a "
+            "current human symbol",
+        ),
+        (
+            "Gene sets",
+            f"{sets['name']}: {sets['coverage']:.1%} of its genes measured; {sets['usable_sets']:,} of "
+            f"{sets['sets']:,} sets have {DEFAULT_MIN_SIZE} or more{hint}",
+        ),
+        ("Clinical", listing(facts["clinical_columns"], 20)),
+        *(("Endpoint", _describe_endpoint(endpoint)) for endpoint in facts["endpoints"]),
+        *(("Note", note if len(note) < 400 else f"{note[:400]}...") for note in facts["notes"]),
+    ]
+    return [facts["name"], *(f"  {label:<10} {text}" for label, text in rows)]
+
+
+def _describe_endpoint(facts: dict[str, Any]) -> str:
+    if "problem" in facts:
+        return f"{facts['name']}: {facts['problem']}"
+    median = facts["median_follow_up"]
+    follow_up = "not reached" if pd.isna(median) else f"{median:.2f} {facts['unit']}"
+    left_out = f"; {facts['left_out']:,} normal or repeat samples left out" if facts["left_out"] else ""
+    counts = f"{facts['events']:,} events in {facts['patients']:,} patients"
+    return f"{facts['name']}: {counts}; median follow-up {follow_up}{left_out}"

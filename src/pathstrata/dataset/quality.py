@@ -1,0 +1,239 @@
+"""What looks wrong in the data. `inspect` and every analysis run these same checks."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, combinations
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.data.cells import as_labels
+from pathstrata.data.cohort import Cohort, optional_column
+from pathstrata.data.endpoints import Endpoint, endpoint_names, find_endpoint
+from pathstrata.data.gene_sets import locate_genes
+from pathstrata.data.samples import is_normal_tissue, patient_ids, sexes
+from pathstrata.dataset.duplicates import (
+    FEWEST_SAMPLES,
+    Duplicates,
+    centred,
+    duplicates_between,
+    is_enough,
+    some_rows,
+    well_measured,
+)
+from pathstrata.dataset.patients import shared_patients
+from pathstrata.errors import InputError, listing
+from pathstrata.notes import Note
+from pathstrata.outcomes.base import OutcomeSpec
+from pathstrata.parallel import parallel_map
+from pathstrata.stats.kaplan_meier import log_rank
+from pathstrata.stats.p_values import chi_square_p
+from pathstrata.wording import count
+
+_CONFOUNDED_P = 0.001
+_CONFOUNDED_SHARE = 0.25  # of the variance of the class that the cohort explains
+_Y_GENES = ("RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "UTY", "USP9Y")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`serious` if it can change a conclusion, and so belongs beside it."""
+
+    check: Literal["outlier", "duplicate", "sex_mismatch", "missing_values", "shared_samples", "confounding"]
+    cohort: str
+    samples: tuple[str, ...]
+    text: str
+    serious: bool
+
+    @property
+    def note(self) -> Note:
+        return Note(self.check, self.text, "serious" if self.serious else "info")
+
+
+def check_cohorts(
+    cohorts: Sequence[Cohort],
+    outcome_spec: OutcomeSpec | None = None,
+    *,
+    duplicates: Sequence[Ints] | None = None,
+    are_apart: bool = False,
+) -> list[Finding]:
+    """Without a question, confounding is checked for each endpoint that is found, and for normal against tumour.
+
+    `duplicates` has each cohort's `Duplicates.groups`, if they were searched for already.
+    Cohorts that `are_apart` have lost the samples that they shared already.
+    """
+    within = parallel_map(
+        lambda n: list(_within(cohorts[n], duplicates[n] if duplicates else None)), range(len(cohorts))
+    )
+    pairs = [] if are_apart else list(combinations(cohorts, 2))
+    between = parallel_map(lambda pair: list(_between(pair[1], pair[0])), pairs)
+    return [*chain(*within, *between), *_confounding(cohorts, outcome_spec)]
+
+
+def _within(cohort: Cohort, duplicates: Ints | None) -> Iterator[Finding]:
+    expression, name = cohort.expression, cohort.name
+
+    def finding(
+        check: Literal["outlier", "sex_mismatch", "missing_values"], flags: object, text: str
+    ) -> Iterator[Finding]:
+        if samples := sorted(cohort.samples[np.asarray(flags)]):
+            serious = check == "sex_mismatch" or len(samples) > 0.05 * len(cohort.samples)
+            yield Finding(
+                check,
+                name,
+                tuple(samples),
+                f"{name}: {count(len(samples), 'sample')} {text}: {listing(samples)}.",
+                serious,
+            )
+
+    yield from finding("outlier", find_outliers(expression), "far from the others (outliers; kept)")
+    missing = np.isnan(expression.to_numpy()).mean(axis=0)
+    yield from finding(
+        "missing_values", missing > np.median(missing) + 0.3, "with many more missing values than the others"
+    )
+    sex = optional_column(cohort, "sex")
+    if sex is not None and (mismatched := find_sex_mismatches(expression, sexes(sex))) is not None:
+        yield from finding(
+            "sex_mismatch", mismatched, "whose Y genes contradict the recorded sex, as after a mix-up of labels"
+        )
+    first = Duplicates(expression).groups if duplicates is None else duplicates
+    groups = sorted(sorted(cohort.samples[first == number]) for number in np.flatnonzero(np.bincount(first) > 1))
+    if groups:
+        samples = tuple(sample for group in groups for sample in group)
+        text = (
+            f"{name}: {count(len(samples), 'sample')} are suspected duplicates: {listing(' = '.join(group) for group in groups)}. "
+            "They are kept."
+        )
+        yield Finding(
+            "duplicate", name, samples, text, patient_ids(cohort.clinical)[list(samples)].nunique() > len(groups)
+        )
+
+
+def _between(cohort: Cohort, earlier: Cohort) -> Iterator[Finding]:
+    duplicates = duplicates_between(cohort.expression, earlier.expression)
+    pairs = sorted(zip(cohort.samples[duplicates >= 0], earlier.samples[duplicates[duplicates >= 0]], strict=True))
+    if pairs:
+        text = (
+            f"{cohort.name}: {count(len(pairs), 'sample')} suspected to be duplicates of samples in {earlier.name}: "
+            f"{listing(f'{own} = {other}' for own, other in pairs)}."
+        )
+        yield Finding("duplicate", cohort.name, tuple(own for own, _ in pairs), text, serious=True)
+    if shared := sorted(cohort.samples[shared_patients(cohort, earlier)]):
+        text = f"{cohort.name}: {count(len(shared), 'sample')} from patients who are also in {earlier.name}: {listing(shared)}."
+        yield Finding("shared_samples", cohort.name, tuple(shared), text, serious=True)
+
+
+def _confounding(cohorts: Sequence[Cohort], outcome_spec: OutcomeSpec | None) -> Iterator[Finding]:
+    """Cohorts are compared, or else the parts of one cohort that was merged or has batches."""
+    kind, groups = "cohort", np.array([cohort.name for cohort in cohorts for _ in cohort.samples], dtype=object)
+    for name in ("batch", "cohort") if len(cohorts) == 1 else ():
+        if (column := optional_column(cohorts[0], name)) is not None and 1 < as_labels(column).nunique() <= len(
+            column
+        ) / 5:
+            kind, groups = name, as_labels(column).to_numpy()
+    if pd.Series(groups).nunique() < 2:
+        return
+    tumour = np.concatenate([~is_normal_tissue(cohort.clinical) for cohort in cohorts])
+    if outcome_spec and outcome_spec.target:
+        problems = [
+            _class_problem(
+                str(outcome_spec), np.concatenate([outcome_spec.read(c)[0].positive for c in cohorts]), groups
+            )
+        ]
+    else:
+        names = (
+            outcome_spec.survival
+            if outcome_spec
+            else dict.fromkeys(name for c in cohorts for name in endpoint_names(c))
+        )
+        event_value = outcome_spec.event_value if outcome_spec else None
+        problems = [
+            _survival_problem([_endpoint(c, name, event_value) for c in cohorts], groups, tumour) for name in names
+        ]
+        problems += [] if outcome_spec else [_class_problem("normal tissue", 1.0 - tumour, groups)]
+    for problem in filter(None, problems):
+        text = (
+            f"The outcome is confounded with {kind}: {problem}. A difference between outcomes can then be a batch "
+            f"effect, and correcting for {kind} can remove a real one."
+        )
+        yield Finding("confounding", listing(cohort.name for cohort in cohorts), (), text, serious=True)
+
+
+def _survival_problem(parts: list[Endpoint], groups: np.ndarray, tumour: np.ndarray) -> str | None:
+    endpoint = Endpoint.pooled(parts)
+    table = pd.DataFrame({"time": endpoint.time, "event": endpoint.event, "group": groups})[tumour].dropna()
+    # Times in different units cannot be compared.
+    if table["group"].nunique() < 2 or len({part.in_years for part in parts if part.events}) != 1:
+        return None
+    p_value = log_rank(table["time"].to_numpy(), table["event"].to_numpy(), table["group"].to_numpy()).p_value
+    if not p_value < _CONFOUNDED_P:
+        return None
+    counts = listing(
+        f"{events.sum():.0f} of {len(events)} in {name}" for name, events in table.groupby("group")["event"]
+    )
+    return f"{endpoint.name} differs between them (log-rank P = {p_value:.1g}; events: {counts})"
+
+
+def _class_problem(name: str, positive: Floats, groups: np.ndarray) -> str | None:
+    table = pd.DataFrame({"positive": positive, "group": groups}).dropna()
+    by_group = table.groupby("group")["positive"]
+    if table["positive"].nunique() < 2 or by_group.ngroups < 2:
+        return None
+    share = by_group.transform("mean").var() / table["positive"].var()  # Cramér's V, squared
+    if share < _CONFOUNDED_SHARE or chi_square_p(share * len(table), by_group.ngroups - 1) >= _CONFOUNDED_P:
+        return None
+    return f"{name} is {listing(f'{flags.sum():.0f} of {len(flags)} in {group}' for group, flags in by_group)}"
+
+
+def _endpoint(cohort: Cohort, name: str, event_value: object) -> Endpoint:
+    with suppress(InputError):  # reported by whatever uses that endpoint
+        if endpoint := find_endpoint(cohort, name, event_value):
+            return endpoint
+    return Endpoint.unknown(name, len(cohort.samples))
+
+
+def flag_samples(expression: pd.DataFrame, searched: Duplicates | None = None) -> "pd.Series[Any]":
+    """Per sample of a genes x samples table: `outlier`, `duplicate of ...`, or empty."""
+    flags = pd.Series("", expression.columns, dtype=object, name="flag")
+    if expression.shape[1] < FEWEST_SAMPLES:
+        return flags
+    flags[find_outliers(expression)] = "outlier"
+    duplicates = (searched or Duplicates(expression)).nearest
+    return flags.mask(duplicates >= 0, "duplicate of " + expression.columns[duplicates].astype(str))
+
+
+def find_outliers(expression: pd.DataFrame) -> Bools:
+    """Samples much further from the median profile than the others are."""
+    values = well_measured(some_rows(expression.to_numpy()))
+    if not is_enough(values):
+        return np.zeros(expression.shape[1], bool)
+    distance = np.linalg.norm(centred(values), axis=0)
+    usual = np.median(distance)
+    return np.asarray((distance > usual + 5 * 1.4826 * np.median(np.abs(distance - usual))) & (distance > 1.5 * usual))
+
+
+def find_sex_mismatches(expression: pd.DataFrame, sex: "pd.Series[Any]") -> Bools | None:
+    """Samples that look like the other sex. None if the genes of Y do not tell the recorded sexes apart.
+
+    Tumours often lose Y, or silence XIST. So a woman's sample must express Y; and a man's must lack Y and, if XIST
+    is informative, express it.
+    """
+    male, female = (sex == "male").to_numpy(), (sex == "female").to_numpy()
+
+    def maleness(genes: tuple[str, ...], sign: int) -> Floats | None:
+        rows = locate_genes(genes, expression.index)
+        level = sign * expression.iloc[rows[rows >= 0]].mean()
+        if min(level[male].count(), level[female].count()) < 3:
+            return None
+        gap = level[male].median() - level[female].median()
+        return ((level - level[female].median()) / gap).to_numpy() if gap > 1 else None
+
+    y, xist = maleness(_Y_GENES, 1), maleness(("XIST",), -1)
+    if y is None:
+        return None
+    return np.asarray(
+        (female & (y > 0.7)) | (male & ((y < 0.15) if xist is None else (y < 0.3) & (xist < 0.5) & (y + xist < 0.45)))
+    )

@@ -1,0 +1,78 @@
+"""The figures and tables that an outcome asks a report to show, and those of survival, which subtypes show too."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import pandas as pd
+
+from pathstrata.data.endpoints import Endpoint
+from pathstrata.stats.cox import CoxFit
+from pathstrata.stats.kaplan_meier import SurvivalByGroup
+from pathstrata.wording import count, outcome_name
+
+Palette: TypeAlias = Literal["subtype", "class", "cohort"]
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """`plot` draws the table. It names a public `plot_*` function, so that asking for one imports no matplotlib."""
+
+    name: str
+    plot: str | Callable[..., Any]
+    table: pd.DataFrame
+    caption: str
+    title: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    table: pd.DataFrame
+    caption: str
+
+
+Exhibit: TypeAlias = Figure | Table
+
+
+def styles(kind: Palette, names: Iterable[object]) -> dict[Any, str]:
+    """Each name's style, such as "cohort 2". Give all the groups of a report, so that each keeps its look."""
+    return {name: f"{kind} {number}" for number, name in enumerate(dict.fromkeys(names), 1)}
+
+
+def styled(table: pd.DataFrame, styles: Mapping[Any, str], column: str = "group", **constants: Any) -> pd.DataFrame:
+    """With each group's `style`, and in the order of any categories, which a file would not keep."""
+    if isinstance(table[column].dtype, pd.CategoricalDtype):
+        table = table.sort_values(column, kind="stable")
+    return table.assign(style=[styles.get(name, "other") for name in table[column]], **constants)
+
+
+def survival_table(
+    groups: SurvivalByGroup, endpoint: Endpoint, styles: Mapping[Any, str], grouping: str
+) -> pd.DataFrame:
+    name = outcome_name(endpoint.name)
+    return styled(
+        groups.curves,
+        styles,
+        grouping=grouping,
+        unit=endpoint.unit,
+        measure=name.capitalize() if name.endswith(" survival") else f"Probability of no event ({endpoint.name})",
+        log_rank_p=groups.log_rank.p_value,
+    )
+
+
+def survival_figure(name: str, table: pd.DataFrame, caption: str, title: str = "") -> Figure:
+    """Kaplan-Meier curves, from a `survival_table`."""
+    events, censored = table[["events", "censored"]].sum()
+    caption += f" {count(events, 'event')} in {count(events + censored, 'patient')}."
+    return Figure(
+        name, "plot_survival", table, f"{caption} Intervals are 95%, and ticks mark censored patients.", title
+    )
+
+
+def cox_exhibits(name: str, fit: CoxFit, caption: str, *, forest: bool = True, title: str = "") -> Iterator[Exhibit]:
+    table = fit.table.assign(hazards_test_p=fit.proportional_hazards()["p_value"]).rename_axis("term")
+    yield Table(name, table, f"{caption} {count(fit.events, 'event')} in {count(fit.samples, 'patient')}.")
+    if forest:
+        ratios = table[["hazard_ratio", "lower", "upper", "p_value"]].reset_index()
+        yield Figure(f"{name}_forest", "plot_forest", ratios, "The hazard ratios of that model, with Wald's P.", title)

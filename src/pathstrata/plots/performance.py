@@ -1,0 +1,115 @@
+"""How well a score does: AUC over time, calibration, the decision curve, and an observed value against its null."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pathstrata.plots.figure import figure, first, groups
+from pathstrata.plots.palette import GREY, INK
+from pathstrata.plots.panel import SQUARE, USUAL, Grid, Key, Panel, Size, dot, padded, round_ticks, swatch
+from pathstrata.plots.survival import time_label
+from pathstrata.wording import p_phrase
+
+UNIT_RANGE = -0.02, 1.02
+_BINS = 30
+_OBSERVED = {"color": "black", "linewidth": 1.5}
+_KEYS = "", [("observed", _OBSERVED), ("by chance", swatch(GREY))]
+
+
+@figure(cohort=str, time=float, estimate=float, lower=float, upper=float, unit="", style="")
+def plot_auc_over_time(table: pd.DataFrame, panel: Panel) -> Size:
+    """The AUC by each time: a line per cohort, and a 95% band for the last, which is the overall one.
+
+    Columns: `cohort`, `time`, `estimate`, `lower` and `upper`; optionally the `unit` of time.
+    """
+    cohorts, keys = list(groups(table, "cohort", "cohort")), list[Key]()
+    for name, curve, look in cohorts:
+        line = {"linestyle": look.line, "linewidth": 1.6 if name == cohorts[-1][0] else 0.8, "markersize": 3}
+        keys.append((name, dot(look.colour, look.marker) | line))
+        panel.line(curve["time"], curve["estimate"], **keys[-1][1])
+    _, overall, look = cohorts[-1]
+    panel.band(overall["time"], overall["lower"], overall["upper"], look.colour)
+    panel.guide(0, 0.5, 1, 0.5, "y")
+    lowest = np.nanmin([*table["estimate"], *overall["lower"], 0.45])
+    panel.x_axis(time_label(first(table, "unit")), (0, 1.05 * table["time"].max() or 1))
+    panel.y_axis("Time-dependent AUC", (lowest - 0.05, 1.02))
+    panel.legend(("Cohort", keys))
+    return USUAL
+
+
+@figure(cohort=str, predicted=float, observed=float, lower=float, upper=float, style="")
+def plot_calibration(table: pd.DataFrame, panel: Panel) -> Size:
+    """Observed against predicted risk. Columns: `cohort`, `predicted`, `observed`, `lower` and `upper`."""
+    keys: list[Key] = []
+    for name, points, look in groups(table, "cohort", "cohort"):
+        predicted = points["predicted"]
+        panel.segments(predicted, points["lower"], predicted, points["upper"], color=look.colour, alpha=0.6)
+        keys.append((name, dot(look.colour, look.marker) | {"linestyle": look.line, "linewidth": 0.9, "markersize": 4}))
+        panel.line(predicted, points["observed"], **keys[-1][1])
+    panel.guide(0, 0, 1, 1)
+    panel.x_axis("Predicted risk", UNIT_RANGE)
+    panel.y_axis("Observed risk", UNIT_RANGE)
+    panel.legend(("Cohort", keys))
+    return SQUARE
+
+
+@figure(threshold=float, estimate=float, lower=float, upper=float, act_on_all=float, cohort="")
+def plot_decision_curve(table: pd.DataFrame, panel: Panel) -> Size:
+    """The net benefit of acting on the signature's risk, beside acting on everyone and on nobody.
+
+    Columns: `threshold`, `estimate`, `lower`, `upper` and `act_on_all`. Of several `cohort`s, the last is drawn.
+    """
+    curve = table[table["cohort"] == table["cohort"].iloc[-1]]
+    lines: dict[str, tuple[ArrayLike, dict[str, Any]]] = {
+        "by the signature": (curve["estimate"], {"color": INK, "linewidth": 1.6}),
+        "on everyone": (curve["act_on_all"], {"color": "#888888", "linestyle": "dashed"}),
+        "on nobody": (np.zeros(len(curve)), {"color": "black", "linewidth": 0.8, "linestyle": "dotted"}),
+    }
+    for benefit, line in lines.values():
+        panel.line(curve["threshold"], benefit, **line)
+    panel.band(curve["threshold"], curve["lower"], curve["upper"], INK)
+    top = np.nanmax(curve[["estimate", "upper", "act_on_all"]].to_numpy(), initial=0.05)
+    panel.x_axis("Threshold risk", (0, 1))
+    # Harm must show, but at high thresholds it has no bound.
+    bottom = np.clip(np.nanmin(curve["estimate"].to_numpy(), initial=0), -top, -0.25 * top)
+    panel.y_axis("Net benefit", (1.05 * bottom, 1.05 * top))
+    panel.legend(("Acting", [(name, line) for name, (_, line) in lines.items()]))
+    return USUAL
+
+
+@figure(estimate=float, observed=float, p_value=np.nan, measure="")
+def plot_null(table: pd.DataFrame, panel: Panel) -> Size:
+    """A histogram of the values that chance gives, with the observed one as a line.
+
+    Columns: `estimate`, a row per draw, and `observed`; optionally `p_value` and the `measure` on the axis.
+    """
+    limits, observed = padded(table[["estimate", "observed"]]), first(table, "observed")
+    counts, edges = np.histogram(table["estimate"].dropna(), _BINS, limits)
+    panel.boxes(edges[:-1], 0, edges[1:], counts, facecolor=GREY, edgecolor="white", linewidth=0.3)
+    panel.segments(observed, 0, observed, 1, transform=panel.at("x"), **_OBSERVED)
+    top = 1.05 * max(counts.max(), 1)
+    panel.x_axis(first(table, "measure"), limits)
+    panel.y_axis("Draws", (0, top), round_ticks(0, top, 4, whole=True))
+    if not np.isnan(p_value := first(table, "p_value")):
+        panel.note(p_phrase(p_value))
+    panel.legend(_KEYS)
+    return USUAL[0], 85
+
+
+@figure(panel=str, estimate=float, observed=float, p_value=np.nan, measure="")
+def plot_null_panels(table: pd.DataFrame, panel: Panel) -> Size:
+    """Small null histograms on common axes. Columns: those of `plot_null`, and the name of each `panel`."""
+    limits, parts = padded(table[["estimate", "observed"]]), list(table.groupby("panel", observed=True))
+    edges = np.linspace(*limits, _BINS + 1)
+    shares = np.array([np.histogram(rows["estimate"].dropna(), edges)[0] / len(rows) for _, rows in parts])
+    top = 1.05 * shares.max() or 1
+    headings = [(str(name), p_phrase(p) if (p := first(rows, "p_value")) == p else "") for name, rows in parts]
+    grid = Grid(panel, headings, (first(table, "measure"), limits), ("Share of draws", (0, top)))
+    for cell, (_, rows) in enumerate(parts):
+        x, observed = grid.x(cell, edges), grid.x(cell, first(rows, "observed"))
+        panel.boxes(x[:-1], grid.y(cell, 0), x[1:], grid.y(cell, shares[cell]), facecolor=GREY)
+        panel.segments(observed, grid.y(cell, 0), observed, grid.y(cell, top), **_OBSERVED)
+    panel.legend(_KEYS)
+    return grid.size

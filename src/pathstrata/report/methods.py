@@ -1,0 +1,121 @@
+"""The parts of a methods text that every analysis shares, and the text's place in the report."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.gene_sets import GeneSets
+from pathstrata.parameters import Parameters, PathwayParameters, Scale
+from pathstrata.report.checklist import packaged_table
+from pathstrata.report.page import Page
+from pathstrata.wording import count, joined, prose
+
+METHODS = "Methods"
+
+_SCALES: dict[Scale, str] = {
+    "log": "were taken to be on a log scale already",
+    "log-ratio": "were taken to be log ratios already",
+    "linear": "were transformed to log2(x + 1)",
+    "ratio": "were ratios, and were transformed to log2",
+    "counts": "were read counts, and were transformed to log2(counts per million + 1)",
+}
+# A collection is known by its name, or by the name of its file.
+_COLLECTIONS = {
+    "reactome": "Gillespie et al. 2022",
+    "wikipathways": "Martens et al. 2021",
+    "kegg": "Kanehisa and Goto 2000",
+    r"hallmark|^h\.all\.": "Liberzon et al. 2015",
+    r"msigdb|\.v[\d.]+(\.[a-z]+)?\.(symbols|entrez)\.gmt": "Subramanian et al. 2005",
+}
+
+
+def add_methods(page: Page, paragraphs: Iterable[str]) -> None:
+    text = [paragraph for paragraph in paragraphs if paragraph]
+    works = packaged_table("references").itertuples(index=False)
+    cited = [reference for name, reference in works if any(name in paragraph for paragraph in text)]
+    page.section(METHODS)
+    page.text(
+        "Written from the data and settings of this run, to be pasted into a paper. Add where the samples came from, "
+        "how they were measured, and any other analyses that you tried."
+    )
+    page.document("methods.txt", [*text, "\n".join(["References", *cited])])
+
+
+def cohort_sizes(names: Sequence[str], cohorts: Sequence[Cohort]) -> str:
+    """`names` has the cohort that each was given as, before any split into strata."""
+    sizes = pd.Series([len(cohort.samples) for cohort in cohorts]).groupby(list(names), sort=False).sum()
+    return joined(f"{name} (n = {size:,})" for name, size in sizes.items())
+
+
+def selection_of_samples(names: Sequence[str], cohorts: Sequence[Cohort], exclusions: pd.DataFrame) -> str:
+    filtered = {name: cohort.left_out for name, cohort in zip(names, cohorts, strict=True)}
+    filters = [
+        f"From {name}, we removed {count(number, 'sample')} beforehand: {reason}."
+        for name, left_out in filtered.items()
+        for reason, number in left_out
+        if number
+    ]
+    reasons = "; ".join(f"{reason} ({number:,})" for reason, number in exclusions["reason"].value_counts().items())
+    return prose(*filters, reasons and f"We excluded {count(len(exclusions), 'sample')}: {reasons}.")
+
+
+def preparation(names: Sequence[str], cohorts: Sequence[Cohort], collapse: str = "mean") -> str:
+    """What reading did to the values."""
+    by_scale: dict[Scale, dict[str, None]] = {}
+    for name, cohort in zip(names, cohorts, strict=True):
+        by_scale.setdefault(cohort.scale, {})[name] = None
+    repeated = [cohort for cohort in cohorts if cohort.symbols.dropna().has_duplicates]
+    ratios = [cohort.holds_ratios for cohort in repeated]
+    mean = "mean" if collapse == "mean" or all(ratios) else "geometric mean" + " (for log ratios, mean)" * any(ratios)
+    return prose(
+        *(
+            f"Expression values{f' of {joined(own)}' * (len(by_scale) > 1)} {_SCALES[scale]}."
+            for scale, own in by_scale.items()
+        ),
+        any("changed to current symbols" in note for cohort in cohorts for note in cohort.notes)
+        and "Gene identifiers were mapped to current human gene symbols.",
+        any(note.startswith("ComBat corrected") for cohort in cohorts for note in cohort.notes)
+        and "Batches had been merged with ComBat (Johnson et al. 2007) before the analysis.",
+        repeated and f"Features of the same gene were combined by their {mean}.",
+    )
+
+
+def sets_tested(gene_sets: GeneSets, tested: int, parameters: PathwayParameters, where: str = "") -> str:
+    sources = [source for name, source in _COLLECTIONS.items() if re.search(name, gene_sets.name, re.IGNORECASE)]
+    low, high = parameters.min_size, parameters.max_size
+    sizes = f"{low:,} to {count(high, 'measured gene')}" if high else f"at least {count(low, 'measured gene')}"
+    credit = f" ({'; '.join(sources)})" if sources else ""
+    name = f"{gene_sets.name}{credit}".replace(") (", "; ")
+    return (
+        f"We tested {tested:,} of the {count(len(gene_sets), 'set')} in {name} as pathways, requiring {sizes}{where}."
+    )
+
+
+def ordinal_terms(terms: Iterable[str]) -> str:
+    names = dict.fromkeys(term.removesuffix(" (per step)") for term in terms if term.endswith(" (per step)"))
+    return f"We entered {joined(names)} as a number from 0 to 4, with a linear effect." if names else ""
+
+
+def software(summary: Mapping[str, Any], parameters: Parameters | None = None, source: str = "") -> str:
+    """`source` is the paper whose method the preset `paper` follows."""
+    versions = dict(summary["versions"])
+    own = versions.pop("pathstrata")
+    names = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy"}
+    return prose(
+        f"Analyses were run with pathstrata {own} "
+        f"({', '.join(f'{names.get(n, n)} {v}' for n, v in versions.items())}), which builds on the pathway-based "
+        "methods of Zhao et al. 2014 for subtypes and Sheng et al. 2019 for signatures.",
+        parameters and _settings(parameters, source),
+    )
+
+
+def _settings(parameters: Parameters, source: str) -> str:
+    values, usual = parameters.model_dump(), type(parameters).resolve(parameters.preset).model_dump()
+    changed = [f"{name} = {value}" for name, value in values.items() if value != usual[name] and name != "seed"]
+    base = (
+        f"its preset for the method of {source}" if source and parameters.preset == "paper" else "its default settings"
+    )
+    return f"We used {base}{f', except for {joined(changed)}' * bool(changed)}; the random seed was {values['seed']}."
