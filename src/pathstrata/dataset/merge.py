@@ -15,6 +15,7 @@ from pathstrata.data.samples import plain_name
 from pathstrata.dataset.combat import correct_into
 from pathstrata.dataset.quality import check_cohorts
 from pathstrata.errors import InputError, listing
+from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parameters import Collapse, Scale
 
@@ -96,11 +97,15 @@ def merge_cohorts(
             mean_only,
         )
 
-    notes = [f"ComBat corrected {batches.nunique()} batches, on the {len(values):,} genes that all cohorts have."]
-    if passed := adjusted.attrs.pop("passed_through"):
-        notes.append(
-            f"{len(passed):,} genes do not vary in some batch and are uncorrected: {listing(passed, len(passed))}."
+    notes = [
+        Note(
+            "combat",
+            f"ComBat corrected {batches.nunique()} batches, on the {len(values):,} genes that all cohorts have.",
         )
+    ]
+    if passed := adjusted.attrs.pop("passed_through"):
+        text = f"{len(passed):,} genes do not vary in some batch and are uncorrected: {listing(passed, len(passed))}."
+        notes.append(Note("uncorrected_genes", text))
     notes += findings
     scale: Scale = "log-ratio" if all(cohort.holds_ratios for cohort in given) else "log"
     merged = Cohort(adjusted, clinical, name="merged", scale=scale, keep_symbols=True, copy=False)
@@ -119,9 +124,9 @@ def refuse_kept_outcome(cohort: Cohort, outcome_spec: OutcomeSpec) -> None:
             )
 
 
-def _checked_genes(cohorts: Sequence[Cohort]) -> tuple[pd.Index, list[str]]:
+def _checked_genes(cohorts: Sequence[Cohort]) -> tuple[pd.Index, list[Note]]:
     measured = [cohort.expression.index[~empty_rows(cohort.expression.to_numpy())] for cohort in cohorts]
-    return common_genes(measured, cohorts), [finding.text for finding in check_cohorts(cohorts)]
+    return common_genes(measured, cohorts), [finding.note for finding in check_cohorts(cohorts)]
 
 
 def _clinical_part(cohort: Cohort, cohorts: Sequence[Cohort]) -> pd.DataFrame:

@@ -7,10 +7,10 @@ from pathstrata.arrays import Floats, Ints
 from pathstrata.data.endpoints import Endpoint
 from pathstrata.outcomes.base import Outcome
 from pathstrata.signatures.calibrating import baseline_survival, learn_slope
-from pathstrata.signatures.folds import balanced_folds
 from pathstrata.stats.cox import standardise
 from pathstrata.stats.estimate import Estimate
 from pathstrata.stats.logistic import fit_logistic
+from pathstrata.stats.resampling import balanced_folds
 
 _FOLDS = 5
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.arrays import Bools, Ints
 from pathstrata.dataset.dataset import Dataset
+from pathstrata.stats.resampling import balanced_folds
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,21 +42,3 @@ def make_folds(
     for repeat in fold:
         repeat[rows] = balanced_folds((2 * kind["cohort"] + kind["outcome"] / 2).to_numpy(), count, rng)[patient]
     return Folds(fold, tuple(f"fold {number + 1}" for number in range(count)), by_cohort)
-
-
-def balanced_folds(kind: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """A fold for each item, with every kind dealt out evenly."""
-    return np.argsort(np.lexsort((rng.random(len(kind)), kind))) % count
-
-
-def shuffle_within(groups: Ints, patients: Ints, rng: np.random.Generator) -> Ints:
-    """A permutation of the samples that moves each only within its group.
-
-    A patient's samples move together, to a patient with as many: they are not independent, and a null in which
-    they were would be too narrow.
-    """
-    _, unit, sizes = np.unique(groups * len(patients) + patients, return_inverse=True, return_counts=True)
-    shuffled = np.empty(len(groups), np.intp)
-    targets = np.lexsort((rng.random(len(groups)), rng.random(len(sizes))[unit], sizes[unit], groups))
-    shuffled[np.lexsort((unit, sizes[unit], groups))] = targets
-    return shuffled

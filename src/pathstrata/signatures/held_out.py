@@ -13,13 +13,14 @@ from pathstrata.parallel import distribute
 from pathstrata.signatures.evaluation import Evaluation, EvaluationOptions, evaluate
 from pathstrata.signatures.figures import figure_rows, metrics_of
 from pathstrata.signatures.fitting import Fit
-from pathstrata.signatures.folds import Folds, make_folds, shuffle_within
+from pathstrata.signatures.folds import Folds, make_folds
 from pathstrata.signatures.measures import Scored
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.signatures.nulls import NullTest, pooled_discrimination, random_signature_test
 from pathstrata.signatures.scoring import assess, comparator_scores, completed
 from pathstrata.signatures.selection import Stage
 from pathstrata.signatures.training import Trainer
+from pathstrata.stats.resampling import shuffle_within
 
 WITHOUT_PATHWAYS = "top genes without pathways"
 
