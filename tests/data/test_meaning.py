@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from support import noise, outcome_tables
 
 import pathstrata as ps
-from pathstrata.data.endpoints import read_endpoint
+from pathstrata.data.endpoints import read_endpoint, read_events
 from pathstrata.data.samples import is_normal_tissue, patient_ids
 from pathstrata.dataset.covariates import design_matrix
 
@@ -77,6 +77,36 @@ def test_a_borrowed_xena_name_is_not_taken_to_mean_days():
 def test_unclear_endpoints_are_refused(name, columns, message):
     with pytest.raises(ps.InputError, match=message):
         read_endpoint(cohort_with(columns), name)
+
+
+STATUS = pd.Series(["1", "2", 3.0, "lost", None], name="status")
+
+
+@pytest.mark.parametrize(
+    ("event", "censored", "expected"),
+    [
+        (2, None, [0, 1, 0, 0, np.nan]),
+        ([2, "3"], None, [0, 1, 1, 0, np.nan]),
+        ([2, 3], 1, [0, 1, 1, np.nan, np.nan]),
+        (2, [1, "Lost"], [0, 1, np.nan, 0, np.nan]),
+    ],
+)
+def test_events_by_the_values_given(event, censored, expected):
+    assert_allclose(read_events(STATUS, event, "c", censored_value=censored), expected)
+
+
+@pytest.mark.parametrize(
+    ("event", "censored", "message"),
+    [
+        (None, None, "not clear which value is the event. Say which with event_value"),
+        ([2, 9], 1, "never holds the event value 9. Give event_value one of: 1, 2, 3, lost"),
+        ([2, 3], None, "also holds 1, lost. List those that mean no event as censored_value"),
+        ([2, 3], [1, 3], "both an event_value and a censored_value"),
+    ],
+)
+def test_a_study_file_must_account_for_every_value(event, censored, message):
+    with pytest.raises(ps.InputError, match=message):
+        read_events(STATUS, event, "c", censored_value=censored, in_study_file=True)
 
 
 @pytest.mark.parametrize(

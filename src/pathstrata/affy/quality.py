@@ -9,6 +9,7 @@ import pandas as pd
 from pathstrata.affy.cel_files import CelFile, sample_ids
 from pathstrata.affy.pipeline import NO_CALL, PRESENT, Measured
 from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.notes import Note
 from pathstrata.parallel import map_blocks
 
 _FEWEST_TO_COMPARE = 4
@@ -56,19 +57,20 @@ def array_quality(measured: Measured, files: Sequence[CelFile], study: "pd.Serie
     )
 
 
-def quality_notes(quality: pd.DataFrame) -> Iterator[str]:
+def quality_notes(quality: pd.DataFrame) -> Iterator[Note]:
     sizes = quality["study"].map(quality["study"].value_counts()) if "study" in quality else len(quality)
     unjudged = int(np.sum(np.broadcast_to(sizes, len(quality)) < _FEWEST_TO_COMPARE))
     if len(outliers := quality.loc[quality["outlier"], "reason"]):
         named = (f"{sample} ({reason})" for sample, reason in outliers.items())
-        yield f"Outliers, which were kept: {', '.join(named)}."
+        yield Note("outlier_arrays", f"Outliers, which were kept: {', '.join(named)}.", "serious")
     elif unjudged < len(quality):
-        yield "No array is an outlier."
+        yield Note("no_outlier_arrays", "No array is an outlier.")
     if unjudged:
-        yield f"The search for outliers takes {_FEWEST_TO_COMPARE} arrays in a study, so it left out {unjudged:,}."
+        text = f"The search for outliers takes {_FEWEST_TO_COMPARE} arrays in a study, so it left out {unjudged:,}."
+        yield Note("arrays_not_compared", text)
     if len(copies := quality.loc[quality["duplicate_of"] != "", "duplicate_of"]):
         named = (f"{sample} = {first}" for sample, first in copies.items())
-        yield f"The same scan under two names, both kept: {', '.join(named)}."
+        yield Note("duplicate_arrays", f"The same scan under two names, both kept: {', '.join(named)}.", "serious")
 
 
 def _relative_log_expression(measured: Measured, arrays: Ints) -> tuple[Floats, Floats]:

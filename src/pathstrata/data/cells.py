@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -66,6 +66,18 @@ def has_value(column: "pd.Series[Any]", value: object) -> "pd.Series[bool]":
     same_text = labels.map(lambda label: isinstance(label, str) and label.casefold() == wanted.casefold())
     same_number = pd.to_numeric(labels, errors="coerce") == pd.to_numeric(wanted, errors="coerce")
     return same_text.astype(bool) | same_number
+
+
+def has_any_value(column: "pd.Series[Any]", values: Iterable[object]) -> "pd.Series[bool]":
+    found = pd.Series(False, column.index)
+    for value in values:
+        found |= has_value(column, value)
+    return found
+
+
+def as_list(values: object) -> list[object]:
+    """One value, or several."""
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
 def parse_numbers(column: "pd.Series[Any]") -> "tuple[pd.Series[float], pd.Series[Any]]":

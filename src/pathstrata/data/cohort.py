@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints, empty_rows, numbers
-from pathstrata.data.cells import as_labels, as_text, has_value
+from pathstrata.data.cells import as_labels, as_list, as_text, has_any_value, has_value
 from pathstrata.data.features import collapse_features, feature_labels, gene_column
 from pathstrata.data.genes import map_genes
 from pathstrata.data.limits import check_size
@@ -17,6 +17,7 @@ from pathstrata.data.origin import Origin, fingerprint
 from pathstrata.data.samples import plain_name, rows_by_id
 from pathstrata.data.scale import DESCRIPTIONS, detect_scale, to_log2
 from pathstrata.errors import InputError, listing, suggestion
+from pathstrata.notes import Note
 from pathstrata.parameters import Collapse, Scale
 
 # What TCGA, cBioPortal and GEO call the usual covariates, best first.
@@ -68,7 +69,7 @@ class Cohort:
     symbols: pd.Index  # the gene of each feature, missing where it has none
     clinical: pd.DataFrame
     scale: Scale  # of the values as they were given
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     checksums: Mapping[str, str]  # SHA-256 of each file read
     left_out: tuple[tuple[str, int], ...]  # for each filter, why samples were left out, and how many
     origin: Origin | None  # None unless it was read from files or an accession
@@ -95,7 +96,7 @@ class Cohort:
         values = numbers(expression, f"The expression table of {name}")
         found = scale or detect_scale(values)
         measurements = pd.DataFrame(to_log2(values, found, copy), ids, samples, copy=False)
-        notes = [f"Scale ({'stated' if scale else 'detected'}): {DESCRIPTIONS[found]}."]
+        notes = [Note("scale", f"Scale ({'stated' if scale else 'detected'}): {DESCRIPTIONS[found]}.")]
         if len(empty := samples[empty_rows(measurements.to_numpy().T)]):
             raise InputError(f"{name} has no measurement for the samples {listing(empty)}. Remove those columns.")
 
@@ -105,15 +106,17 @@ class Cohort:
         symbols = pd.Index(list(mapping.genes), dtype=object).where(~ids.str.endswith("_PAR_Y"))
         notes += mapping.notes
         if symbols.hasnans:
-            notes.append(f"{np.sum(symbols.isna()):,} of {len(ids):,} features have no single gene.")
+            text = f"{np.sum(symbols.isna()):,} of {len(ids):,} features have no single gene."
+            notes.append(Note("features_without_gene", text))
 
         table = pd.DataFrame(index=samples)
         if clinical is not None:
             table, unused = rows_by_id(clinical, samples, f"the clinical table of {name}")
             if table.shape[1] and len(bare := samples[table.isna().all(axis=1)]):
-                notes.append(f"{len(bare):,} samples have no clinical data: {listing(bare)}.")
+                notes.append(Note("no_clinical_data", f"{len(bare):,} samples have no clinical data: {listing(bare)}."))
             if unused:
-                notes.append(f"{len(unused):,} clinical rows have no expression data: {listing(unused)}.")
+                text = f"{len(unused):,} clinical rows have no expression data: {listing(unused)}."
+                notes.append(Note("unused_clinical_rows", text))
         vars(self).update(
             name=name,
             _table=measurements,
@@ -192,14 +195,14 @@ class Cohort:
     def where(self, column: str, values: object) -> Self:
         """The samples whose clinical column holds the value, or one of a list of values."""
         cells = self.column(column)
-        wanted = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-        keep = np.any([has_value(cells, value) for value in wanted], axis=0)
+        wanted = as_list(values)
+        keep = has_any_value(cells, wanted).to_numpy()
         if not keep.any():
             raise InputError(
                 f"No sample of {self.name} has {column} = {listing(wanted)}. "
                 f"Choose from: {listing(sorted(as_labels(cells).dropna().unique()), 20)}."
             )
-        note = f"Kept {keep.sum():,} of {len(keep):,} samples with {column} = {listing(wanted)}."
+        note = Note("filter", f"Kept {keep.sum():,} of {len(keep):,} samples with {column} = {listing(wanted)}.")
         left_out = [(f"{column} is not {listing(wanted)}", int(np.sum(~keep)))]
         kept = self.subset(keep).annotated(notes=[note], left_out=left_out)
         if self.origin is None:
@@ -227,7 +230,7 @@ class Cohort:
         self,
         *,
         name: str | None = None,
-        notes: Iterable[str] = (),
+        notes: Iterable[Note] = (),
         checksums: Mapping[str, str] | None = None,
         left_out: Iterable[tuple[str, int]] = (),
     ) -> Self:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.data.cells import as_labels, has_value, parse_numbers
+from pathstrata.data.cells import as_labels, as_list, has_any_value, has_value, parse_numbers
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.samples import is_tcga, plain_name
 from pathstrata.errors import InputError, listing
@@ -219,27 +219,51 @@ def _unit(name: str, times: "pd.Series[float]", cohort: Cohort) -> str | None:
     return None
 
 
-def read_events(column: "pd.Series[Any]", event_value: object, cohort: str) -> "pd.Series[float]":
-    """1 for an event, 0 for none, NaN where unknown."""
+def read_events(
+    column: _Column, event_value: object, cohort: str, *, censored_value: object = None, in_study_file: bool = False
+) -> "pd.Series[float]":
+    """1 for an event, 0 for none, NaN where unknown.
+
+    `event_value` and `censored_value` are each one value or a list. Without the first, the column's own words must
+    say which is which. With both, any other value is unknown.
+
+    Flags and keywords word the remedy as `--event-value`, and count every other value as censored. A cohort's entry
+    in a study file passes `in_study_file`: its remedies name the keys `event_value` and `censored_value`, and since
+    it has the second, it must use it wherever several other values remain.
+    """
     labels = as_labels(column)
-    labels = labels.mask(labels.isin(["?"] if "+" in set(labels) else ["?", "-"]))
+    if event_value is None or not in_study_file:  # a study file accounts for these marks itself
+        labels = labels.mask(labels.isin(["?"] if "+" in set(labels) else ["?", "-"]))
     values = sorted(labels.dropna().unique())
-    if event_value is not None:
-        is_event = has_value(labels, event_value)
-        if values and not is_event.any():
+    subject = f"{column.name!r}" if in_study_file else f"Column {column.name!r} of {cohort}"
+    key = "event_value" if in_study_file else "--event-value"
+
+    if event_value is None:
+        meanings = {value: _meaning(value, not _TWO_FACED_NAME.fullmatch(plain_name(column.name))) for value in values}
+        words = set(map(plain_name, values))
+        if None in meanings.values() or (words & _DEATH and words & _RELAPSE):
+            rest = "" if in_study_file else "; all others then count as censored"
             raise InputError(
-                f"Column {column.name!r} of {cohort} never holds the event value {event_value!r}. "
-                f"Give --event-value one of: {listing(values)}."
+                f"{subject} holds {listing(values)}, so it is not clear which value is the event. "
+                f"Say which with {key}{rest}."
+            )
+        return labels.map(meanings).astype(float)
+
+    for value in as_list(event_value):
+        if values and not has_value(labels, value).any():
+            raise InputError(f"{subject} never holds the event value {value!r}. Give {key} one of: {listing(values)}.")
+    is_event = has_any_value(labels, as_list(event_value))
+    if censored_value is None:
+        if in_study_file and len(others := sorted(labels[~is_event].dropna().unique())) > 1:
+            raise InputError(
+                f"{subject} also holds {listing(others)}. List those that mean no event as censored_value; any others "
+                "then count as unknown."
             )
         return is_event.astype(float).where(labels.notna())
-    meanings = {value: _meaning(value, not _TWO_FACED_NAME.fullmatch(plain_name(column.name))) for value in values}
-    words = set(map(plain_name, values))
-    if None in meanings.values() or (words & _DEATH and words & _RELAPSE):
-        raise InputError(
-            f"Column {column.name!r} of {cohort} holds {listing(values)}, so it is not clear which value is the "
-            "event. Say which with --event-value; all others then count as censored."
-        )
-    return labels.map(meanings).astype(float)
+    is_censored = has_any_value(labels, as_list(censored_value))
+    if (is_event & is_censored).any():
+        raise InputError("A value is both an event_value and a censored_value. Keep it in one.")
+    return is_event.astype(float).where(is_event | is_censored)
 
 
 def _meaning(value: str, trust_answers: bool) -> float | None:

@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 from pathstrata.data import EMBEDDED
 from pathstrata.data.cells import is_missing
 from pathstrata.errors import listing
+from pathstrata.notes import Note
 
 # Symbols that a spreadsheet turns into dates: 2-Sep, 02-Sep-23, Sep-02.
 _DATE = re.compile(r"(?:(\d\d?)[-. ](SEP|MAR|DEC|OCT)[T.]?(?:[-. ]\d{2,4})?|(SEP|MAR|DEC|OCT)[-. ](\d\d?))")
@@ -27,7 +28,7 @@ class GeneMapping:
     """The gene of each id, None where it has none, and what was done, in words."""
 
     genes: tuple[str | None, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def current_symbol(identifier: str) -> str | None:
@@ -90,17 +91,17 @@ def _mapping(identifiers: tuple[str, ...], update: bool) -> GeneMapping:
         if name not in found:
             del genes[name]
 
-    notes = (
-        ["The ids are not those of human genes, and were kept as written."]
-        if foreign and any(map(current_symbol, named))
-        else []
-    )
+    notes = []
+    if foreign and any(map(current_symbol, named)):
+        notes.append(Note("not_human", "The ids are not those of human genes, and were kept as written."))
     if renamed := [f"{old} to {new}" for old, new in found.items() if old != new and old not in dates]:
-        notes.append(f"{len(renamed):,} gene ids were changed to current symbols ({listing(renamed, 3)}).")
+        text = f"{len(renamed):,} gene ids were changed to current symbols ({listing(renamed, 3)})."
+        notes.append(Note("symbols_updated", text))
     if restored := [f"{name} to {found[name]}" for name in dates if name in found]:
-        notes.append(f"Symbols that a spreadsheet had turned into dates were restored: {listing(restored, 30)}.")
+        text = f"Symbols that a spreadsheet had turned into dates were restored: {listing(restored, 30)}."
+        notes.append(Note("dates_restored", text))
     if lost := [name for name in dates if name not in found]:
-        notes.append(f"These dates could be several genes and were left out: {listing(lost)}.")
+        notes.append(Note("dates_left_out", f"These dates could be several genes and were left out: {listing(lost)}."))
     return GeneMapping(tuple(map(genes.get, ids)), tuple(notes))
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 from pathstrata.arrays import Bools, Ints
 from pathstrata.data.cells import as_labels, as_texts
 from pathstrata.errors import InputError, listing
+from pathstrata.notes import Note
 
 _TCGA = re.compile(r"(TCGA)[-._](\w\w)[-._](\w{4})(?:[-._](\d\d)([A-Z])?.*)?", re.IGNORECASE)
 _GSM = re.compile(r"GSM\d+(?![a-z\d])", re.IGNORECASE)
@@ -186,7 +187,7 @@ def _barcode(name: str, fields: int) -> str | None:
     return "-".join(parts.groups()[:fields]).upper() if parts and parts[fields] else None
 
 
-def join_clinical(tables: Mapping[Path, pd.DataFrame], samples: pd.Index) -> tuple[pd.DataFrame, list[str]]:
+def join_clinical(tables: Mapping[Path, pd.DataFrame], samples: pd.Index) -> tuple[pd.DataFrame, list[Note]]:
     """A row per sample from tables by file, and notes on the rows that were not used.
 
     A table of patients is joined through the patient column of a table of samples.
@@ -196,7 +197,8 @@ def join_clinical(tables: Mapping[Path, pd.DataFrame], samples: pd.Index) -> tup
         name = path.name
         rows, unused = _rows(tables[path], joined, name)
         if unused:
-            notes.append(f"{len(unused):,} rows of {name} have no expression data: {listing(unused)}.")
+            text = f"{len(unused):,} rows of {name} have no expression data: {listing(unused)}."
+            notes.append(Note("unused_clinical_rows", text))
         joined = _merged(joined, rows, name)
     return joined, notes
 

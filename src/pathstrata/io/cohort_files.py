@@ -22,6 +22,7 @@ from pathstrata.io.genepattern import read_cls
 from pathstrata.io.layout import Decimal
 from pathstrata.io.matrix import SamplesIn, has_samples_in_rows, transposed
 from pathstrata.io.tables import write_in_blocks, write_table
+from pathstrata.notes import Note
 from pathstrata.parameters import Scale
 
 _TABLE = r"\.(tsv|csv|txt|tab|xls[xmb]?|ods|parquet|pq|h5ad|gct|res|pcl|cdt|cls|soft|annot)(\.gz)?"
@@ -105,7 +106,7 @@ class Tables:
     values: pd.DataFrame
     clinical: pd.DataFrame | None
     features: pd.DataFrame | None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     scale: Scale | None = None
 
 
@@ -128,18 +129,20 @@ def read_tables(files: CohortFiles, samples_in: SamplesIn | None = None, decimal
         repeated = listing(values.columns[values.columns.duplicated()].unique())
         raise InputError(f"{path}: several samples are called {repeated}. Rename or remove the repeats.")
     if matrix.annotations.shape[1] and not matrix.oriented:
-        notes.append(f"Columns taken as annotation, not samples: {listing(matrix.annotations.columns)}.")
+        text = f"Columns taken as annotation, not samples: {listing(matrix.annotations.columns)}."
+        notes.append(Note("annotation_columns", text))
     features = _own_features(matrix.annotations) if features is None else features
     if "zscore" in path.name.lower().replace("-", "").replace("_", ""):
         scale = "log-ratio"
-        notes.append("By its name the file holds z-scores, which lack the differences in abundance between genes.")
+        text = "By its name the file holds z-scores, which lack the differences in abundance between genes."
+        notes.append(Note("z_scores", text, "serious"))
 
     tables = _joined(Tables(values, matrix.clinical, features, tuple(notes), scale), files.clinical, clinical)
     # Only a sample whose first value is missing can be empty, which spares a pass over the matrix.
     suspects = values.loc[:, values.iloc[:1].isna().all().to_numpy()]
     empty = suspects.columns[empty_rows(numbers(suspects, str(path)).T)]
     if 0 < len(empty) < values.shape[1]:
-        note = f"{len(empty):,} samples have no values, and were left out: {listing(empty)}."
+        note = Note("empty_samples", f"{len(empty):,} samples have no values, and were left out: {listing(empty)}.")
         return replace(tables, values=values.drop(columns=empty), notes=(*tables.notes, note))
     return tables
 

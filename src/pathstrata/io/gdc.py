@@ -14,6 +14,7 @@ from pathstrata.io.layout import Layout, find_layout
 from pathstrata.io.matrix import Matrix, read_matrix, without_summary_rows
 from pathstrata.io.numbers import Body
 from pathstrata.io.tables import read_table
+from pathstrata.notes import Note
 from pathstrata.parallel import parallel_map
 from pathstrata.parameters import Scale
 
@@ -83,7 +84,7 @@ def listed_files(path: Path) -> list[Path]:
     return _locate(list(sheet[column["filename"]]), path)
 
 
-def _chosen_rows(path: Path) -> tuple[pd.DataFrame, dict[str, str], str, list[str]]:
+def _chosen_rows(path: Path) -> tuple[pd.DataFrame, dict[str, str], str, list[Note]]:
     """The rows of the best kind of file, the columns by their plain names, that kind, and notes."""
     sheet = read_table(path, as_text=True)
     column = {plain_name(name): name for name in sheet.columns}
@@ -92,9 +93,10 @@ def _chosen_rows(path: Path) -> tuple[pd.DataFrame, dict[str, str], str, list[st
     sheet = sheet.dropna(subset=[column["filename"], column["sampleid"]])
     kinds = sheet[column["filename"]].map(lambda name: next((kind for kind in _KINDS if kind in name.lower()), ""))
     kind = next((kind for kind in _KINDS if kind in set(kinds)), "")
-    notes = [f"Of the {len(sheet):,} files in the sheet, the {sum(kinds == kind):,} of type {kind} were read."] * (
-        kinds.nunique() > 1
-    )
+    notes = []
+    if kinds.nunique() > 1:
+        text = f"Of the {len(sheet):,} files in the sheet, the {sum(kinds == kind):,} of type {kind} were read."
+        notes.append(Note("gdc_file_type", text))
     sheet = sheet[kinds == kind].sort_values([column["sampleid"], column["filename"]])
     return sheet, column, kind, notes
 

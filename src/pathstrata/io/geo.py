@@ -18,6 +18,7 @@ from pathstrata.io.layout import Decimal, Layout, find_delimiter, first_rows, sp
 from pathstrata.io.matrix import Matrix, decimal_of
 from pathstrata.io.numbers import Body
 from pathstrata.io.tables import check_table_size, typed, wrong_width
+from pathstrata.notes import Note
 
 _TABLE_BEGINS = re.compile(r'"?(!\w+_table)_begin', re.IGNORECASE)
 _MOST_HEADER_LINES = 200_000
@@ -92,9 +93,8 @@ def read_series_matrix(path: Path, decimal: Decimal | None) -> Matrix:
             f"{series.accession}`, for NCBI's own counts."
         )
     values, _ = _read_table(path, decimal, ".+")
-    return Matrix(
-        values, clinical=series.clinical, notes=(f"GEO series {series.accession}, on platform {series.platform}.",)
-    )
+    note = Note("geo_series", f"GEO series {series.accession}, on platform {series.platform}.")
+    return Matrix(values, clinical=series.clinical, notes=(note,))
 
 
 def where_the_values_are(series: Series) -> str:

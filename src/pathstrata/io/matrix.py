@@ -17,6 +17,7 @@ from pathstrata.errors import InputError, listing
 from pathstrata.io.layout import Decimal, Layout, assumed_decimal, is_remark, looks_numeric, names_ids, shown_decimal
 from pathstrata.io.numbers import Body
 from pathstrata.io.tables import typed
+from pathstrata.notes import Note
 from pathstrata.parameters import Scale
 
 # A spreadsheet's totals, and the reads that HTSeq and STAR could not assign.
@@ -48,7 +49,7 @@ class Matrix:
     values: pd.DataFrame
     annotations: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each row of `values`, if any
     clinical: pd.DataFrame | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     scale: Scale | None = None  # where the format says
     oriented: bool = True
 
@@ -91,7 +92,7 @@ def without_summary_rows(matrix: Matrix) -> Matrix:
     keep = ~summary & ~blank
     if keep.all():
         return matrix
-    notes = (f"Rows taken as totals, not genes: {listing(ids[summary])}.",) if summary.any() else ()
+    notes = (Note("total_rows", f"Rows taken as totals, not genes: {listing(ids[summary])}."),) if summary.any() else ()
     return replace(matrix, values=matrix.values[keep], annotations=matrix.annotations[keep], notes=matrix.notes + notes)
 
 
@@ -170,9 +171,10 @@ def transposed(matrix: Matrix, path: Path) -> Matrix:
         [bool(plain_name(name) and _CLINICAL_NAME.fullmatch(plain_name(name))) for name in values.columns]
     )
     clinical = pd.concat([typed(matrix.annotations, path), values.loc[:, is_clinical]], axis=1)
-    notes = ["The expression table has samples in rows, and was transposed."]
+    notes = [Note("transposed", "The expression table has samples in rows, and was transposed.")]
     if clinical.shape[1]:
-        notes.append(f"Columns taken as clinical data, not genes: {listing(clinical.columns, 20)}.")
+        text = f"Columns taken as clinical data, not genes: {listing(clinical.columns, 20)}."
+        notes.append(Note("clinical_columns", text))
     return replace(
         matrix,
         values=(values.loc[:, ~is_clinical] if is_clinical.any() else values).T,

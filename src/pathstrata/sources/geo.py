@@ -16,6 +16,7 @@ from pathstrata.io import geo
 from pathstrata.io.cohort_files import CohortFiles, Tables, read_tables
 from pathstrata.io.files import first_line
 from pathstrata.io.formats import read_expression
+from pathstrata.notes import Note
 from pathstrata.sources.download import Downloads, NotFoundError, download
 
 SERIES = re.compile(r"(GSE\d+)(?:-(GPL\d+))?")
@@ -69,14 +70,15 @@ def series_tables(matrix: Path, downloads: Downloads, *, annotate: bool = True) 
             raise NotFoundError(
                 f"NCBI's counts have no sample of {series.platform}. {geo.where_the_values_are(series)}"
             )
-        return Tables(values, series.clinical, None, ("The values are NCBI's counts, on GRCh38.p13.",), "counts")
+        note = Note("ncbi_counts", "The values are NCBI's counts, on GRCh38.p13.")
+        return Tables(values, series.clinical, None, (note,), "counts")
     tables = read_tables(CohortFiles(matrix))
     if not annotate or share_of_genes(tables.values.index) > 0.5:
         return tables
     try:
         return replace(tables, features=platform_table(series.platform, downloads))
     except NotFoundError as error:
-        return replace(tables, notes=(*tables.notes, str(error)))
+        return replace(tables, notes=(*tables.notes, Note("no_platform_genes", str(error), "serious")))
 
 
 def data_set_tables(accession: str, downloads: Downloads) -> Tables:

@@ -9,6 +9,7 @@ from pathstrata.data.samples import is_tcga
 from pathstrata.errors import InputError
 from pathstrata.io.cohort_files import CohortFiles, Tables, read_tables
 from pathstrata.io.formats import read_clinical, read_expression
+from pathstrata.notes import Note
 from pathstrata.sources.download import Downloads, NotFoundError
 
 COHORT = re.compile(r"TCGA-([A-Z]{2,8})")
@@ -25,7 +26,7 @@ def tcga_tables(name: str, downloads: Downloads) -> Tables:
         try:
             clinical.append(_data_set(data_set, _check_clinical, downloads))
         except NotFoundError:
-            notes.append(f"Xena has no {data_set}.")
+            notes.append(Note("no_xena_table", f"Xena has no {data_set}."))
     tables = read_tables(CohortFiles(expression, tuple(clinical)), "columns")
     return replace(tables, notes=(*tables.notes, *notes), scale="log")
 
