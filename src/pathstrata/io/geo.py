@@ -14,10 +14,10 @@ from pathstrata.data.features import GENE_ID_COLUMNS, SYMBOL_COLUMNS
 from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import open_text
-from pathstrata.io.layout import Decimal, Layout, find_delimiter, first_rows, split_rows
+from pathstrata.io.layout import Decimal, Layout, find_delimiter, first_rows, split_rows, wrong_width
 from pathstrata.io.matrix import Matrix, decimal_of
 from pathstrata.io.numbers import Body
-from pathstrata.io.tables import check_table_size, typed, wrong_width
+from pathstrata.io.tables import check_table_size, typed
 from pathstrata.notes import Note
 
 _TABLE_BEGINS = re.compile(r'"?(!\w+_table)_begin', re.IGNORECASE)

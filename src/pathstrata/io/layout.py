@@ -191,3 +191,28 @@ def _is_truer_header(rows: list[tuple[int, list[str]]], position: int, width: in
     return (names_ids(row[0]) and (sparse or position == 1)) or (
         sparse and not any(map(looks_numeric, row)) and all(row[1:-1])
     )
+
+
+def data_rows(
+    lines: Iterable[str], layout: Layout, path: Path, before: int = 0, *, allow_short: bool = False
+) -> dict[int, list[str]]:
+    """The rows under the header by line number, each as wide as the header. Remarks and repeated headers are dropped.
+
+    `before` lines of the file precede these. With `allow_short`, a row may end before the last named column.
+    """
+    header, rows = layout.header, {}
+    width, named = len(header), max(n for n, name in enumerate(header, 1) if name or n == 1)
+    for line, cells in split_rows(lines, layout.delimiter, path, before):
+        if line <= layout.skipped or cells[:named] == header[:named] or is_remark(cells):
+            continue
+        if any(cells[width:]) or (len(cells) < named and not allow_short):
+            raise wrong_width(path, line, len(cells), width)
+        rows[line] = cells[:width] + [""] * (width - len(cells))
+    return rows
+
+
+def wrong_width(path: Path, line: int, cells: int, width: int) -> InputError:
+    return InputError(
+        f"{path}, line {line}: {cells} cells under a header of {width}. "
+        "Look for a stray or lost delimiter, or for a file that was cut short."
+    )

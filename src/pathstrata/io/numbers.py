@@ -16,8 +16,14 @@ from pathstrata.data import limits
 from pathstrata.data.cells import NO_NUMBER, tidy
 from pathstrata.errors import InputError
 from pathstrata.io.files import count_lines, open_bytes, reading
-from pathstrata.io.layout import Decimal, Layout, assumed_decimal, is_remark, read_number, shown_decimal, split_rows
-from pathstrata.io.tables import wrong_width
+from pathstrata.io.layout import (
+    Decimal,
+    Layout,
+    assumed_decimal,
+    data_rows,
+    read_number,
+    shown_decimal,
+)
 from pathstrata.parallel import parallel_stream
 
 _Chunk: TypeAlias = tuple[int, bytes]  # the lines before it, and whole lines
@@ -122,16 +128,7 @@ class Body:
 
     def _parse_cell_by_cell(self, before: int, data: bytes) -> _Block:
         """For what the fast reader rejects: accept what is only untidy, and point at what is wrong."""
-        header, rows = self.layout.header, {}
-        needed = max(n for n, name in enumerate(header, 1) if name or n == 1)
-        for line, cells in split_rows(
-            io.StringIO(data.decode(), newline=None), self.layout.delimiter, self.path, before
-        ):
-            if is_remark(cells) or cells[:needed] == header[:needed]:
-                continue
-            if any(cells[len(header) :]) or len(cells) < needed:
-                raise wrong_width(self.path, line, len(cells), len(header))
-            rows[line] = cells + [""] * (len(header) - len(cells))
+        rows = data_rows(io.StringIO(data.decode(), newline=None), self.layout, self.path, before)
         distinct = dict.fromkeys(cells[n] for cells in rows.values() for n in self.numbers)
         decimal = self.decimal or shown_decimal(distinct) or assumed_decimal(distinct, self.layout.delimiter, self.path)
         numbers = {cell: read_number(cell, decimal) for cell in distinct}
@@ -144,8 +141,8 @@ class Body:
             elif cells[self.text[0]] or any(value is not None and not np.isnan(value) for value in row):  # not units
                 position = self.numbers[row.index(None)]
                 raise InputError(
-                    f"{self.path}, line {line}, column {header[position]}: '{cells[position][:60]}' is not a number "
-                    f"with a decimal {decimal}. Correct it, or leave the cell empty; a row that describes the samples "
-                    "belongs in the clinical table."
+                    f"{self.path}, line {line}, column {self.layout.header[position]}: '{cells[position][:60]}' is "
+                    f"not a number with a decimal {decimal}. Correct it, or leave the cell empty; a row that "
+                    "describes the samples belongs in the clinical table."
                 )
         return [[cells[n] for cells in kept] for n in self.text], np.array(values, float).reshape(-1, len(self.numbers))

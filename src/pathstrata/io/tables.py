@@ -17,19 +17,17 @@ from pyarrow import compute
 
 from pathstrata.data import limits
 from pathstrata.data.cells import NO_NUMBER, guard_formula, is_missing
-from pathstrata.errors import InputError
 from pathstrata.io.files import open_bytes, open_text
 from pathstrata.io.layout import (
     Decimal,
     Layout,
     assumed_decimal,
+    data_rows,
     find_layout,
-    is_remark,
     looks_numeric,
     names_ids,
     read_number,
     shown_decimal,
-    split_rows,
 )
 from pathstrata.parallel import parallel_stream
 
@@ -45,25 +43,12 @@ def check_table_size(path: Path) -> None:
             limits.check_cells(cells, path)
 
 
-def wrong_width(path: Path, line: int, cells: int, width: int) -> InputError:
-    return InputError(
-        f"{path}, line {line}: {cells} cells under a header of {width}. "
-        "Look for a stray or lost delimiter, or for a file that was cut short."
-    )
-
-
 def read_text_table(path: Path, layout: Layout) -> pd.DataFrame:
-    """Every cell as text, indexed by line number. Empty rows, remarks and repeated headers are dropped."""
+    """Every cell as text, indexed by line number."""
     check_table_size(path)
-    width, rows = len(layout.header), {}
     with open_text(path) as stream:
-        for line, cells in split_rows(stream, layout.delimiter, path):
-            if line <= layout.skipped or cells == layout.header or is_remark(cells):
-                continue
-            if any(cells[width:]):
-                raise wrong_width(path, line, len(cells), width)
-            rows[line] = (cells + [""] * width)[:width]
-    table = pd.DataFrame(list(rows.values()), list(rows), range(width), dtype=object)
+        rows = data_rows(stream, layout, path, allow_short=True)
+    table = pd.DataFrame(list(rows.values()), list(rows), range(len(layout.header)), dtype=object)
     return _named(table, layout.header)
 
 
