@@ -45,6 +45,10 @@ def cohort_with(columns, samples=("a", "b", "c")):
             ("in:out:dead", {"in": START.strftime(form), "out": END.strftime(form), "dead": EVENTS})
             for form in ("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%Y/%m/%d %H:%M")
         ),
+        *(
+            ("in:out:dead", {"in": START.strftime(form), "out": END.strftime(form), "dead": EVENTS})
+            for form in ("%Y%m%d", "%d%b%Y", "%Y-%m-%dT23:30:00+02:00", "%d. %m. %y")
+        ),
         ("in:out:dead", {"in": [40000] * 3, "out": np.add(40000, DAYS), "dead": EVENTS}),
     ],
 )
@@ -53,6 +57,11 @@ def test_each_spelling_gives_the_same_endpoint(name, columns):
     assert endpoint.in_years
     assert_allclose(endpoint.time * 365.25, DAYS)
     assert list(endpoint.event) == EVENTS
+
+
+def test_two_digit_years_run_from_1951_to_2050():
+    dates = {"in": ["25/12/51", "25/12/68", "25/12/99"], "out": ["25 Dec 1952", "25/12/69", "25/12/50"], "dead": EVENTS}
+    assert list(read_endpoint(cohort_with(dates), "in:out:dead").time.round()) == [1, 1, 51]
 
 
 def test_a_borrowed_xena_name_is_not_taken_to_mean_days():
@@ -70,6 +79,11 @@ def test_a_borrowed_xena_name_is_not_taken_to_mean_days():
         ("os", {"os_days": DAYS, "os_event": ["dead", "lost", "alive"]}, "--event-value"),
         ("a:b:c", {"a": "01/02/2010", "b": "03/04/2011", "c": EVENTS}, "day or the month first"),
         ("a:b:c", {"a": "25/02/2010", "b": "03/25/2011", "c": EVENTS}, "not a date in the form of the others"),
+        ("a:b:c", {"a": "25.02.2010", "b": "03.25.2011", "c": EVENTS}, "'03.25.2011' is not a date"),
+        *(
+            ("a:b:c", {"a": "2010-02-25", "b": cell, "c": EVENTS}, f"'{cell}' is not a date")
+            for cell in ("Mar 2011", "2011-03", "201103", "2011-02-30", "12:10:11", "today")
+        ),
         ("a:b:c", {"a": 2010, "b": 2012, "c": EVENTS}, "not a date"),
         ("a:b:c", {"a": END, "b": START, "c": EVENTS}, "times of 0 or more"),
     ],

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -42,10 +41,9 @@ _WORDS = dict.fromkeys([*_DEATH, *_RELAPSE, "event"], 1.0) | dict.fromkeys(_NO_E
 _CODE = re.compile(r"([01])(?:\.0+|\s*[:=(]\s*(.*))")  # 1.0, or cBioPortal's 1:DECEASED
 # Under such a name, some studies write 1 for a death and others for its absence.
 _TWO_FACED_NAME = re.compile(r".*(cens(or|ored|oring)?|alive|living|survived)(status|flag)?")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?:[ T].*)?")
-_YEAR_FIRST = re.compile(r"(\d{4})([-/.]?)(\d\d?)\2(\d\d?)(?:[ T].*)?")
-_NAMED_MONTH = re.compile(r"(?:(\d\d?)[-/. ]*([a-z]{3,})|([a-z]{3,})[-/. ]*(\d\d?))[-/., ]+(\d{4}|\d\d)(?: .*)?")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# Three numbers or words, before any time of day. What they mean is left to pandas.
+_DATE_FIELDS = r"^(\d++|[a-z]{3})([-/. ]*)(\d++|[a-z]{3})[-/., ]*(\d++)(?:[ t].*)?$"
+_LAST_SHORT_YEAR = 2050  # 51 is 1951, where pandas would say 2051
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +173,7 @@ def endpoint_columns(cohort: Cohort, name: str) -> tuple[list[_Column], list[_Co
 
 
 def _days(start: _Column, end: _Column, cohort: Cohort) -> _Column:
-    return days_between(start, end, cohort.name).rename(f"days from {start.name} to {end.name}")
+    return _days_between(start, end, cohort.name).rename(f"days from {start.name} to {end.name}")
 
 
 def _pooled_times(columns: list[_Column], cohort: Cohort) -> _Times:
@@ -274,21 +272,18 @@ def _meaning(value: str, trust_answers: bool) -> float | None:
     return _WORDS.get(plain_name(value), _ANSWERS.get(value.lower()) if trust_answers else None)
 
 
-def days_between(start: "pd.Series[Any]", end: "pd.Series[Any]", cohort: str) -> "pd.Series[float]":
+def _days_between(start: _Column, end: _Column, cohort: str) -> "pd.Series[float]":
     """Both columns are read in one convention. 03/04/2010 is refused unless another date shows which that is."""
     if all(_are_serial_dates(column) for column in (start, end)):
         return parse_numbers(end)[0] - parse_numbers(start)[0]
     cells = pd.concat([as_labels(start), as_labels(end)], keys=[start.name, end.name])
-    readings = [
-        cells.map({cell: _day(cell, day_first) for cell in cells.dropna()}).astype(float) for day_first in (True, False)
-    ]
-    readings.sort(key=lambda days: -days.count())
-    if len(wrong := cells[cells.notna() & readings[0].isna()]):
+    best, other = sorted(_date_readings(cells), key=lambda days: -days.count())
+    if len(wrong := cells[cells.notna() & best.isna()]):
         problem = "is not a date in the form of the others"
-    elif readings[1].count() == cells.count() and len(wrong := cells[(readings[0] - readings[1]).abs() > 0]):
+    elif other.count() == cells.count() and len(wrong := cells[(best - other).abs() > 0]):
         problem = "could have the day or the month first"
     else:
-        days = readings[0].to_numpy()
+        days = best.to_numpy()
         return pd.Series(days[len(start) :] - days[: len(start)], start.index)
     column, sample = wrong.index[0]
     raise InputError(
@@ -302,19 +297,26 @@ def _are_serial_dates(column: "pd.Series[Any]") -> bool:
     return text.empty and bool(values.dropna().between(3000, 80_000).all())
 
 
-def _day(cell: str, day_first: bool) -> float:
-    text = cell.lower().replace("t", " ") if cell[:4].isdecimal() else cell.lower()
-    try:
-        if parts := _YEAR_FIRST.fullmatch(text):
-            year, month, day = parts[1], int(parts[3]), parts[4]
-        elif parts := _YEAR_LAST.fullmatch(text):
-            day, number = parts.group(1, 3) if day_first or parts[2] == "." else parts.group(3, 1)
-            year, month = parts[4], int(number)
-        elif parts := _NAMED_MONTH.fullmatch(text):
-            year, month, day = parts[5], _MONTHS.index((parts[2] or parts[3])[:3]) + 1, parts[1] or parts[4]
-        else:
-            return np.nan
-        century = 0 if len(year) == 4 else 1900 if int(year) > 50 else 2000
-        return date(century + int(year), month, int(day)).toordinal()
-    except ValueError:
-        return np.nan
+def _date_readings(cells: _Column) -> "list[pd.Series[float]]":
+    """Day numbers with the day first, and with the month first.
+
+    The formats are given, since pandas' own inference swaps day and month cell by cell, and makes up a missing day.
+    """
+    text = cells.fillna("").str.lower().str.replace(r"(?<=[a-z]{3})[a-z]+", "", regex=True)  # Sept is Sep
+    fields = text.str.replace(r"^(\d{4})(\d\d)(\d\d)", r"\1-\2-\3", regex=True).str.extract(_DATE_FIELDS).fillna("")
+    plain = fields[0] + " " + fields[2] + " " + fields[3]
+    certain = _day_numbers(plain, "%Y %m %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y")
+    day_first, month_first = _day_numbers(plain, "%d %m %Y", "%d %m %y"), _day_numbers(plain, "%m %d %Y", "%m %d %y")
+    dotted = fields[1].str.startswith(".")  # where dates have dots, the day comes first
+    return [certain.fillna(day_first), certain.fillna(day_first.where(dotted, month_first))]
+
+
+def _day_numbers(texts: "pd.Series[str]", *formats: str) -> "pd.Series[float]":
+    """By the first format that fits, and NaN if none does."""
+    days = pd.Series(np.nan, texts.index)
+    for form in formats:
+        dates = pd.to_datetime(texts, format=form, errors="coerce")
+        if form.endswith("%y"):
+            dates = dates.mask(dates.dt.year > _LAST_SHORT_YEAR, dates - pd.DateOffset(years=100))
+        days = days.fillna(pd.Series(pd.DatetimeIndex(dates).to_julian_date(), texts.index))
+    return days

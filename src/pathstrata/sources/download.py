@@ -143,6 +143,7 @@ def _run_check(check: Callable[[Path], object], url: str, path: Path) -> None:
 
 
 def _retried(url: str, path: Path) -> None:
+    # urllib3's Retry ends with the headers, and it is mostly the body of a large file that breaks off or stalls.
     for attempt, pause in enumerate((*PAUSES, None)):
         try:
             return _attempt(url, path)
