@@ -24,7 +24,7 @@ from examples import (
 )
 from pathstrata.cli.main import main
 from pathstrata.data import limits
-from pathstrata.io import numbers
+from pathstrata.io import matrix
 
 FILES = files()
 PLAIN = TEXTS["plain.tsv"]
@@ -48,7 +48,7 @@ def test_every_format_gives_the_same_cohort(tmp_path, name, packed):
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("name", TEXTS)
 def test_line_endings_and_the_size_of_the_pieces_do_not_matter(tmp_path, monkeypatch, name, ending):
-    monkeypatch.setattr(numbers, "_CHUNK_BYTES", 29)
+    monkeypatch.setattr(matrix, "_CHUNK_BYTES", 29)
     assert_is_the_example(ps.read_cohort(saved(tmp_path, name, "\ufeff" + TEXTS[name].replace("\n", ending))))
 
 

@@ -1,6 +1,6 @@
-"""Finding CEL files among paths, folders and archives, and in the user's tables.
+"""CEL files: finding them in folders, archives and the user's tables, and reading their three forms.
 
-An archive is read where it lies, and never unpacked.
+Those are text (version 3), binary (version 4) and Command Console. An archive is read where it lies, never unpacked.
 """
 
 import hashlib
@@ -14,9 +14,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from pathstrata.affy.cel_format import Header, parse_header, parse_intensities
-from pathstrata.affy.vendor_files import chip_key, file_bytes, parsing, unpacked
+from pathstrata.affy.vendor_files import (
+    Cursor,
+    cell_numbers,
+    chip_key,
+    file_bytes,
+    gunzipped,
+    refusing_damage,
+    setting,
+    text_columns,
+)
 from pathstrata.arrays import Floats
 from pathstrata.data.cells import as_labels, as_text
 from pathstrata.data.samples import gsm_accession, named_columns, rows_by_id
@@ -27,6 +36,15 @@ from pathstrata.parallel import parallel_map
 _ENDING = re.compile(r"(\.cel)?(\.gz)?$", re.IGNORECASE)
 _HEADER_BYTES = 2**17
 _STUDY_COLUMNS = ("study", "batch", "series", "cohort", "dataset")
+_TEXT, _BINARY, _CONSOLE = b"[CEL]", b"\x40\0\0\0\x04\0\0\0", b"\x3b\x01"
+_BRIGHTEST = 65536  # scanners have 16 bits
+
+
+@dataclass(frozen=True)
+class Header:
+    chip: str
+    columns: int
+    rows: int
 
 
 @dataclass(frozen=True)
@@ -43,25 +61,21 @@ class CelFile:
     @property
     def sample(self) -> str:
         """The file's name without its ending; for a file from GEO, the accession that GEO's tables go by."""
-        return gsm_accession(self.name) or file_stem(self.name)
+        return gsm_accession(self.name) or _file_stem(self.name)
 
     def header(self) -> Header:
         size = _HEADER_BYTES if self.size < 0 else min(self.size, _HEADER_BYTES)
-        with parsing(self, "a CEL file"):
-            return parse_header(unpacked(file_bytes(self.path, self.offset, size), _HEADER_BYTES))
+        with refusing_damage(self, "a CEL file"):
+            return _parse_header(gunzipped(file_bytes(self.path, self.offset, size), _HEADER_BYTES))
 
     def read(self) -> tuple[Floats, str]:
         """The intensity of each cell, and the file's SHA-256."""
         data = file_bytes(self.path, self.offset, self.size)
-        with parsing(self, "a CEL file"):
-            return parse_intensities(unpacked(data)), hashlib.sha256(data).hexdigest()
+        with refusing_damage(self, "a CEL file"):
+            return _parse_intensities(gunzipped(data)), hashlib.sha256(data).hexdigest()
 
     def __str__(self) -> str:
         return f"{self.member} in {self.path}" if self.member else str(self.path)
-
-
-def file_stem(name: str) -> str:
-    return _ENDING.sub("", _base_name(name), count=1).strip()
 
 
 def find_cel_files(paths: Iterable[Path], chip: str | None = None) -> tuple[list[CelFile], Header, int]:
@@ -90,67 +104,16 @@ def find_cel_files(paths: Iterable[Path], chip: str | None = None) -> tuple[list
     return files, wanted[0], len(found) - len(files)
 
 
-def _files_at(path: Path) -> list[CelFile]:
-    with reading(path):
-        if path.is_dir():
-            names = sorted(path.glob("[!.]*"))
-            files = [CelFile(file) for file in names if _is_cel_name(file.name)]
-            # An archive often lies beside the files that were unpacked from it.
-            loose = {file_stem(file.name) for file in files}
-            packed = (member for file in names if file.suffix.lower() == ".tar" for member in _members(file))
-            files += [member for member in packed if file_stem(member.name) not in loose]
-        elif path.suffix.lower() == ".tar":
-            files = _members(path)
-        elif path.name.lower().endswith((".zip", ".tgz", ".tar.gz")):
-            raise InputError(f"{path} is a compressed archive. Unpack it, and give the folder.")
-        else:
-            files = [CelFile(path)]
-    if not files:
-        raise InputError(f"{path} holds no file that ends in .CEL or .CEL.gz. Give the folder that has the files.")
-    return files
-
-
-def _members(path: Path) -> list[CelFile]:
-    try:
-        with tarfile.open(path, "r:") as archive:
-            members, end = archive.getmembers(), archive.offset
-    except tarfile.TarError as error:
-        raise InputError(f"{path} is not a whole tar archive ({error}). Download it again.") from None
-    # tarfile takes a cut or damaged entry for the end, which would lose the later arrays without a word.
-    if file_bytes(path, end, tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-        raise InputError(f"{path} is cut short or damaged after {len(members):,} files. Download it again.")
-    arrays = [member for member in members if _is_cel_name(member.name) and not member.isdir()]
-    if links := [member.name for member in arrays if not member.isfile()]:
-        raise InputError(f"{path} holds links in place of {listing(links)}. Give the files themselves.")
-    return [CelFile(path, member.name, member.offset_data, member.size) for member in arrays]
-
-
-def _is_cel_name(name: str) -> bool:
-    # macOS leaves a ._NAME beside each file that it copies.
-    return name.lower().endswith((".cel", ".cel.gz")) and not _base_name(name).startswith(".")
-
-
-def _base_name(name: str) -> str:
-    return re.split(r"[/\\]", name)[-1]
-
-
-def _refuse_repeats(files: Sequence[CelFile]) -> None:
-    seen: dict[str, CelFile] = {}
-    for file in files:
-        if (first := seen.setdefault(file.sample, file)) is not file:
-            raise InputError(f"{first} and {file} are both the sample {file.sample}. Rename or remove one.")
-
-
 def sample_ids(files: Sequence[CelFile]) -> pd.Index:
     return pd.Index([file.sample for file in files], dtype=object, name="sample")
 
 
 def rows_by_array(table: pd.DataFrame, files: Sequence[CelFile], what: str) -> pd.DataFrame:
     """The table's row for each array, empty where it has none."""
-    samples = {name.casefold(): file.sample for file in files for name in (file.sample, file_stem(file.name))}
+    samples = {name.casefold(): file.sample for file in files for name in (file.sample, _file_stem(file.name))}
 
     def as_sample(cell: object) -> str | None:
-        return samples.get(file_stem(as_text(cell)).casefold())
+        return samples.get(_file_stem(as_text(cell)).casefold())
 
     table = table.copy() if isinstance(table.index, pd.RangeIndex) else table.reset_index(allow_duplicates=True)
     table = table.reset_index(drop=True)
@@ -186,3 +149,159 @@ def study_of_each(table: pd.DataFrame, files: Sequence[CelFile], what: str) -> "
             f"The study {listing(single)} has one array in {what}, too few to tell it from its study. Leave it out."
         )
     return studies
+
+
+def _files_at(path: Path) -> list[CelFile]:
+    with reading(path):
+        if path.is_dir():
+            names = sorted(path.glob("[!.]*"))
+            files = [CelFile(file) for file in names if _is_cel_name(file.name)]
+            # An archive often lies beside the files that were unpacked from it.
+            loose = {_file_stem(file.name) for file in files}
+            packed = (member for file in names if file.suffix.lower() == ".tar" for member in _members(file))
+            files += [member for member in packed if _file_stem(member.name) not in loose]
+        elif path.suffix.lower() == ".tar":
+            files = _members(path)
+        elif path.name.lower().endswith((".zip", ".tgz", ".tar.gz")):
+            raise InputError(f"{path} is a compressed archive. Unpack it, and give the folder.")
+        else:
+            files = [CelFile(path)]
+    if not files:
+        raise InputError(f"{path} holds no file that ends in .CEL or .CEL.gz. Give the folder that has the files.")
+    return files
+
+
+def _members(path: Path) -> list[CelFile]:
+    try:
+        with tarfile.open(path, "r:") as archive:
+            members, end = archive.getmembers(), archive.offset
+    except tarfile.TarError as error:
+        raise InputError(f"{path} is not a whole tar archive ({error}). Download it again.") from None
+    # tarfile takes a cut or damaged entry for the end, which would lose the later arrays without a word.
+    if file_bytes(path, end, tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise InputError(f"{path} is cut short or damaged after {len(members):,} files. Download it again.")
+    arrays = [member for member in members if _is_cel_name(member.name) and not member.isdir()]
+    if links := [member.name for member in arrays if not member.isfile()]:
+        raise InputError(f"{path} holds links in place of {listing(links)}. Give the files themselves.")
+    return [CelFile(path, member.name, member.offset_data, member.size) for member in arrays]
+
+
+def _is_cel_name(name: str) -> bool:
+    # macOS leaves a ._NAME beside each file that it copies.
+    return name.lower().endswith((".cel", ".cel.gz")) and not _base_name(name).startswith(".")
+
+
+def _file_stem(name: str) -> str:
+    return _ENDING.sub("", _base_name(name), count=1).strip()
+
+
+def _base_name(name: str) -> str:
+    return re.split(r"[/\\]", name)[-1]
+
+
+def _refuse_repeats(files: Sequence[CelFile]) -> None:
+    seen: dict[str, CelFile] = {}
+    for file in files:
+        if (first := seen.setdefault(file.sample, file)) is not file:
+            raise InputError(f"{first} and {file} are both the sample {file.sample}. Rename or remove one.")
+
+
+def _parse_header(data: bytes) -> Header:
+    """The header, from the first bytes of a file."""
+    if data.startswith(_TEXT):
+        return _text_header(data)
+    if data.startswith(_BINARY):
+        return _text_header(Cursor(data, "<", 20).string())
+    if data.startswith(_CONSOLE):
+        return _console_header(data)
+    raise ValueError("it starts like none of the three forms of CEL file" if data else "it is empty")
+
+
+def _parse_intensities(data: bytes) -> Floats:
+    """The mean intensity of each cell, where cell = x + columns * y."""
+    header = _parse_header(data)
+    if data.startswith(_TEXT):
+        values = _text_intensities(data, header)
+    else:
+        values = _binary_intensities(data) if data.startswith(_BINARY) else _console_intensities(data)
+    if len(values) != header.columns * header.rows:
+        raise ValueError(f"it has {len(values):,} cells for a grid of {header.columns} x {header.rows}")
+    if len(wrong := np.flatnonzero(~((values >= 0) & (values <= _BRIGHTEST)))):
+        y, x = divmod(wrong[0], header.columns)
+        raise ValueError(f"the cell at x = {x}, y = {y} has the intensity {values[wrong[0]]:g}")
+    # No scanned cell is wholly dark, so these are bytes that were never written.
+    if (dark := np.mean(values == 0)) > 0.01:
+        raise ValueError(f"{dark:.0%} of its cells have the intensity 0")
+    return values.astype(np.float64, copy=False)
+
+
+def _text_header(text: bytes) -> Header:
+    names = [word for word in re.split("[ \x14]", setting(text, "DatHeader")) if word.endswith(".1sq")]
+    if not names:
+        raise ValueError("its DatHeader line names no chip type")
+    return Header(names[0].removesuffix(".1sq"), int(setting(text, "Cols")), int(setting(text, "Rows")))
+
+
+def _text_intensities(data: bytes, header: Header) -> Floats:
+    title = re.search(rb"\[INTENSITY\].*?CellHeader=([^\r\n]*)\s*\n", data, re.DOTALL)
+    if title is None:
+        raise ValueError("it has no [INTENSITY] section")
+    end = data.find(b"[", title.end())
+    lines: bytes | memoryview = memoryview(data)[title.end() : end if end > 0 else None]
+    if b"\t" not in bytes(lines[:100]):
+        lines = b"\n".join(b"\t".join(line.split()) for line in bytes(lines).splitlines())
+    table = text_columns(lines, title[1].decode().split(), {"X": pa.int32(), "Y": pa.int32(), "MEAN": pa.float64()})
+    if len(table) != header.columns * header.rows:
+        raise ValueError(f"it lists {len(table):,} of {header.columns * header.rows:,} cells")
+    values = np.full(len(table), np.nan)
+    x, y, mean = (column.to_numpy() for column in table.columns)
+    values[cell_numbers(x, y, header.columns, header.rows)] = mean
+    return values
+
+
+def _binary_intensities(data: bytes) -> Floats:
+    cursor = Cursor(data, "<", 16)
+    cells = cursor.count()
+    for _ in ("header", "algorithm", "algorithm parameters"):
+        cursor.string()
+    cursor.take(16)
+    return cursor.records([("mean", "<f4"), ("sd", "<f4"), ("pixels", "<i2")], cells)["mean"]
+
+
+def _console_header(data: bytes) -> Header:
+    cursor = Cursor(data, ">", 10)
+    if (kind := cursor.string()) != b"affymetrix-calvin-intensity":
+        raise ValueError(f"it is a Command Console file of the kind {kind[:60].decode('latin-1')!r}")
+    cursor.string()  # the file's id, then its date and locale
+    cursor.wide_string()
+    cursor.wide_string()
+    values = _console_parameters(cursor)
+    columns, rows = (Cursor(values[f"affymetrix-cel-{side}"], ">").count() for side in ("cols", "rows"))
+    return Header(values["affymetrix-array-type"].decode("utf-16-be").partition("\0")[0], columns, rows)
+
+
+def _console_parameters(cursor: Cursor) -> dict[str, bytes]:
+    entries = [(cursor.wide_string(), cursor.string(), cursor.wide_string()) for _ in range(cursor.count())]
+    return {name: value for name, value, _ in entries}
+
+
+def _console_intensities(data: bytes) -> Floats:
+    group = Cursor(data, ">", Cursor(data, ">", 6).count())
+    _, position, count = group.fields("III")
+    intensities = None
+    for _ in range(count):
+        cursor = Cursor(data, ">", position)
+        start, position = cursor.fields("II")
+        name = cursor.wide_string()
+        _console_parameters(cursor)
+        columns = []  # the type and size of each
+        for _ in range(cursor.count()):
+            cursor.wide_string()
+            columns.append(cursor.fields("bI"))
+        # Every data set is taken, so that a file that was cut short after the intensities is noticed too.
+        values = Cursor(data, ">", start).take(cursor.count() * sum(size for _, size in columns))
+        if name == "Intensity" and columns == [(6, 4)]:
+            intensities = np.frombuffer(values, ">f4")
+    if intensities is None:
+        raise ValueError("it has no intensities")
+    return intensities

@@ -1,13 +1,12 @@
 """GCRMA's background correction (Wu et al. 2004), with the defaults of Bioconductor's gcrma: full model, fast."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-from pathstrata.affy.loess import Loess
 from pathstrata.affy.sequences import LENGTH, Bases
 from pathstrata.arrays import Bools, Floats, Ints
 
@@ -25,14 +24,10 @@ _COEFFICIENTS = (
 )
 _TERMS = 5
 _MIDDLE = LENGTH // 2
-_VALUES = 25_000
+_SLOPE_VALUES = 25_000
 _LARGEST_LIST = 10**7  # beyond it, R skips repeats instead of keeping a list of what is left
-
-
-def without_optical_noise(pm: Floats, mm: Floats) -> tuple[Floats, Floats]:
-    """The darkest probe of the array becomes 1."""
-    darkest = min(pm.min(), mm.min())
-    return pm - darkest + 1, mm - darkest + 1
+_LOESS_SPAN = 0.2
+_LOESS_PASSES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +53,26 @@ class Affinities:
         return cls(known, pm, pm - effects[middle, _MIDDLE] + effects[3 - middle, _MIDDLE])
 
 
+def spline_basis() -> Floats:
+    """Positions x terms, equal to R's `ns(1:25, df = 5)`, which the published coefficients refer to.
+
+    That is the cubic B-splines but the first, projected by a QR decomposition onto those with straight ends.
+    """
+    positions = np.arange(1.0, LENGTH + 1)
+    knots = np.pad(np.linspace(1, LENGTH, _TERMS + 1), 3, mode="edge")
+    spans = np.minimum(np.searchsorted(knots, positions, side="right") - 1, _TERMS + 2)
+    values = curvature = np.eye(len(knots) - 1)[spans]
+    for degree in (1, 2, 3):
+        width = knots[degree:] - knots[:-degree]
+        inverse = np.divide(1, width, out=np.zeros(len(width)), where=width > 0)
+        rising = (positions[:, None] - knots[:-degree]) * inverse * values
+        values = rising[:, :-1] + ((width > 0) * values - rising)[:, 1:]
+        curvature = values if degree == 1 else -degree * np.diff(curvature * inverse)
+    # Adding 0 turns -0 into 0, whose sign would otherwise flip a reflection.
+    straight = np.linalg.qr(curvature[[0, -1], 1:].T + 0.0, mode="complete").Q[:, 2:]
+    return np.asarray(values[:, 1:] @ straight)
+
+
 class Gcrma:
     """The correction for one chip type."""
 
@@ -76,7 +91,7 @@ class Gcrma:
 
     def adjust(self, pm: Floats, mm: Floats) -> Floats:
         """The PM values of one array without optical noise, non-specific binding and the effect of affinity."""
-        pm, mm = without_optical_noise(pm, mm)
+        pm, mm = _without_optical_noise(pm, mm)
         curve = self._loess.fit(np.log(_running_median(mm[self._order], self._chosen)))
         mean_pm, mean_mm = self._log_backgrounds(curve)
         residuals = np.log(mm) - mean_mm
@@ -103,6 +118,12 @@ class Gcrma:
             if len(values) < len(row):
                 row[~self._known] = np.median(values)
         return means
+
+
+def _without_optical_noise(pm: Floats, mm: Floats) -> tuple[Floats, Floats]:
+    """The darkest probe of the array becomes 1."""
+    darkest = min(pm.min(), mm.min())
+    return pm - darkest + 1, mm - darkest + 1
 
 
 def _evenly_spread(affinity: Floats) -> Ints:
@@ -132,24 +153,71 @@ def _running_median(values: Floats, places: Ints) -> Floats:
     return np.asarray(medians)
 
 
-def spline_basis() -> Floats:
-    """Positions x terms, equal to R's `ns(1:25, df = 5)`, which the published coefficients refer to.
+class Loess:
+    """Robust local lines, fitted at a few vertices and interpolated between them (Cleveland and Grosse 1991).
 
-    That is the cubic B-splines but the first, projected by a QR decomposition onto those with straight ends.
+    The vertices and passes are those of R's `loess(degree = 1, family = "symmetric")`. What depends on the sorted x
+    alone is worked out once, for any number of curves.
     """
-    positions = np.arange(1.0, LENGTH + 1)
-    knots = np.pad(np.linspace(1, LENGTH, _TERMS + 1), 3, mode="edge")
-    spans = np.minimum(np.searchsorted(knots, positions, side="right") - 1, _TERMS + 2)
-    values = curvature = np.eye(len(knots) - 1)[spans]
-    for degree in (1, 2, 3):
-        width = knots[degree:] - knots[:-degree]
-        inverse = np.divide(1, width, out=np.zeros(len(width)), where=width > 0)
-        rising = (positions[:, None] - knots[:-degree]) * inverse * values
-        values = rising[:, :-1] + ((width > 0) * values - rising)[:, 1:]
-        curvature = values if degree == 1 else -degree * np.diff(curvature * inverse)
-    # Adding 0 turns -0 into 0, whose sign would otherwise flip a reflection.
-    straight = np.linalg.qr(curvature[[0, -1], 1:].T + 0.0, mode="complete").Q[:, 2:]
-    return np.asarray(values[:, 1:] @ straight)
+
+    def __init__(self, x: Floats) -> None:
+        margin = 0.005 * (x[-1] - x[0])
+        inner = _splits(x, 0, len(x) - 1, int(0.2 * _LOESS_SPAN * len(x)))
+        self._vertices = np.unique([x[0] - margin, *inner, x[-1] + margin])
+        self._offsets = x - self._vertices[:, None]
+        distances = np.abs(self._offsets)
+        radius = np.sort(distances, axis=1)[:, [int(_LOESS_SPAN * len(x)) - 1]]
+        self._nearness = np.maximum(1 - (distances / radius) ** 3, 0) ** 3
+        self.fitted = self.at(x)
+
+    def fit(self, y: Floats) -> Floats:
+        """The curve, as a cubic for each interval between vertices: 4 powers x intervals."""
+        curve = self._weighted_fit(y, self._nearness)
+        for _ in range(_LOESS_PASSES - 1):
+            residuals = np.abs(y - self.fitted(curve))
+            share = residuals / max(6 * np.median(residuals), 1e-12)
+            robustness = np.select([share <= 0.001, share <= 0.999], [1, (1 - share**2) ** 2], 0)
+            curve = self._weighted_fit(y, self._nearness * robustness)
+        return curve
+
+    def at(self, x: Floats) -> Callable[[Floats], Floats]:
+        """A function that gives the values of a curve at these points."""
+        interval = np.clip(np.searchsorted(self._vertices, x) - 1, 0, len(self._vertices) - 2)
+        along = (x - self._vertices[interval]) / np.diff(self._vertices)[interval]
+
+        def values(curve: Floats) -> Floats:
+            result: Floats = curve[3][interval]
+            for power in (2, 1, 0):
+                result *= along
+                result += curve[power][interval]
+            return result
+
+        return values
+
+    def _weighted_fit(self, y: Floats, weights: Floats) -> Floats:
+        weights = weights / weights.sum(axis=1, keepdims=True)
+        centre = np.sum(weights * self._offsets, axis=1)
+        spread = self._offsets - centre[:, None]
+        slope = (weights * spread) @ y / np.sum(weights * spread**2, axis=1)
+        value = weights @ y - slope * centre
+        width, rise = np.diff(self._vertices), np.diff(value)
+        left, right = slope[:-1] * width, slope[1:] * width
+        return np.array([value[:-1], left, 3 * rise - 2 * left - right, left + right - 2 * rise])
+
+
+def _splits(x: Floats, low: int, high: int, most: int) -> Iterator[float]:
+    """Halve a run of points until it has at most `most`, never between equal values if that can be avoided."""
+    if high - low + 1 <= max(most, 1):
+        return
+    middle, offset = (low + high) // 2, 0
+    while low <= middle + offset < high:
+        if x[middle + offset] != x[middle + offset + 1]:
+            middle += offset
+            break
+        offset = -offset if offset > 0 else 1 - offset
+    yield x[middle]
+    yield from _splits(x, low, middle, most)
+    yield from _splits(x, middle + 1, high, most)
 
 
 class SlopeSurvey:
@@ -157,14 +225,14 @@ class SlopeSurvey:
 
     def __init__(self, affinities: Affinities, arrays: int) -> None:
         total = len(affinities.pm) * arrays
-        self._arrays, rows = np.divmod(r_sample(total, min(total, _VALUES)), len(affinities.pm))
+        self._arrays, rows = np.divmod(r_sample(total, min(total, _SLOPE_VALUES)), len(affinities.pm))
         self._pairs = np.flatnonzero(affinities.known)[rows]
         self._centred = affinities.pm[rows] - affinities.pm[rows].mean()
         self._log_pm = np.empty(len(rows))
 
     def add(self, array: int, pm: Floats, mm: Floats) -> None:
         drawn = self._arrays == array
-        self._log_pm[drawn] = np.log2(without_optical_noise(pm, mm)[0][self._pairs[drawn]])
+        self._log_pm[drawn] = np.log2(_without_optical_noise(pm, mm)[0][self._pairs[drawn]])
 
     def slope(self) -> float:
         return float(self._centred @ self._log_pm / (self._centred @ self._centred))

@@ -12,18 +12,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pathstrata.affy.cel_format import Header
+from pathstrata.affy.cel_files import Header
 from pathstrata.affy.vendor_files import (
     Cursor,
     cell_numbers,
     chip_named_in,
     file_bytes,
+    gunzipped,
     is_r_data,
-    parsing,
     read_r_objects,
+    refusing_damage,
     setting,
     text_columns,
-    unpacked,
 )
 from pathstrata.arrays import Floats, Ints
 from pathstrata.errors import InputError
@@ -106,10 +106,10 @@ def _agreement_within_sets(layout: ChipLayout, intensities: Floats) -> float:
 
 
 def read_layout(path: Path) -> ChipLayout:
-    with parsing(path, "a CDF file or Bioconductor cdf package"):
+    with refusing_damage(path, "a CDF file or Bioconductor cdf package"):
         if is_r_data(path):
             return _from_package(read_r_objects(path))
-        data = unpacked(file_bytes(path))
+        data = gunzipped(file_bytes(path))
         if data.startswith(b"[CDF]"):
             return _from_text(data)
         if data.startswith(b"\x43\0\0\0"):

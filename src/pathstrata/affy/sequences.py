@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pathstrata.affy.layout import ChipLayout
-from pathstrata.affy.vendor_files import is_r_data, parsing, read_r_objects
+from pathstrata.affy.vendor_files import is_r_data, read_r_objects, refusing_damage
 from pathstrata.arrays import Bools, Ints
 from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError, listing
@@ -59,7 +59,7 @@ class Sequences:
 
 
 def read_sequences(path: Path) -> Sequences:
-    with parsing(path, "a probe table or Bioconductor probe package"):
+    with refusing_damage(path, "a probe table or Bioconductor probe package"):
         table = _package_table(path) if is_r_data(path) else _text_table(path)
         names = {plain_name(name): name for name in table.columns}
         if absent := [role for role, forms in _COLUMNS.items() if not names.keys() & forms]:

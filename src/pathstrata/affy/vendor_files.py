@@ -28,7 +28,7 @@ CHIPS = (
 
 
 @contextmanager
-def parsing(name: object, kind: str) -> Iterator[None]:
+def refusing_damage(name: object, kind: str) -> Iterator[None]:
     """Turn whatever a parser stumbles on into a message that names the file."""
     try:
         yield
@@ -45,7 +45,7 @@ def file_bytes(path: Path, offset: int = 0, size: int = -1) -> bytes:
         return stream.read(size)
 
 
-def unpacked(data: bytes, start_only: int = 0) -> bytes:
+def gunzipped(data: bytes, start_only: int = 0) -> bytes:
     """The content, or its first bytes, of data that may be gzipped."""
     if not data.startswith(b"\x1f\x8b"):
         return data

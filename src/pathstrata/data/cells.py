@@ -10,6 +10,8 @@ import pandas as pd
 
 from pathstrata.errors import InputError
 
+Names: TypeAlias = str | Sequence[str] | None
+
 # In lower case. "None" and "-" are real values in a text column (no treatment, mutation absent).
 _MISSING = {
     *("", ".", "--", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "#n/a", "#na", "missing", "unknown"),
@@ -80,6 +82,12 @@ def as_list(values: object) -> list[object]:
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
+def as_names(names: Names) -> tuple[str, ...]:
+    """One name, several joined by commas, or a list of either."""
+    texts = [names] if isinstance(names, str) else names or []
+    return tuple(dict.fromkeys(name.strip() for text in texts for name in text.split(",") if name.strip()))
+
+
 def parse_numbers(column: "pd.Series[Any]") -> "tuple[pd.Series[float], pd.Series[Any]]":
     """The column as floats, and the cells that are neither a number nor a way to write missing."""
     if pd.api.types.is_numeric_dtype(column):
@@ -102,12 +110,3 @@ def tidy(cell: str) -> str:
 
 def _is_number(text: str) -> bool:
     return re.fullmatch(r"[+-][\d.]+(e[+-]?\d+)?", text, re.IGNORECASE) is not None
-
-
-Names: TypeAlias = str | Sequence[str] | None
-
-
-def as_names(names: Names) -> tuple[str, ...]:
-    """One name, several joined by commas, or a list of either."""
-    texts = [names] if isinstance(names, str) else names or []
-    return tuple(dict.fromkeys(name.strip() for text in texts for name in text.split(",") if name.strip()))

@@ -170,7 +170,7 @@ class Cohort:
 
     def find_column(self, name: str) -> "pd.Series[Any] | None":
         """A clinical column by its name, by its name without case and punctuation, or by a usual other name."""
-        matches = matching_columns(name, list(self.clinical.columns))
+        matches = _matching_columns(name, list(self.clinical.columns))
         if len(matches) > 1:
             raise InputError(
                 f"{self.name} has several clinical columns like {name!r}: {listing(matches)}. Rename them."
@@ -316,26 +316,8 @@ def require_column(cohorts: Sequence[Cohort], name: str) -> None:
 
 def optional_column(cohort: Cohort, name: str) -> "pd.Series[Any] | None":
     """For a column that nobody asked for: None if it is empty, or if there is none or several."""
-    matches = matching_columns(name, list(cohort.clinical.columns))
+    matches = _matching_columns(name, list(cohort.clinical.columns))
     return cohort.clinical[matches[0]] if len(matches) == 1 and cohort.clinical[matches[0]].notna().any() else None
-
-
-def _checked_ids(expression: pd.DataFrame, name: str) -> tuple[pd.Index, pd.Index]:
-    if not isinstance(expression, pd.DataFrame) or expression.empty:
-        raise InputError(f"The expression of {name} must be a table with genes in rows and samples in columns.")
-    samples = pd.Index([as_text(sample) for sample in expression.columns], dtype=object, name="sample")
-    if samples.has_duplicates:
-        repeated = listing(samples[samples.duplicated()].unique())
-        raise InputError(f"{name} has several columns for the samples {repeated}. Rename or remove the repeats.")
-    return samples, pd.Index([as_text(feature) for feature in expression.index], dtype=object, name="feature")
-
-
-def matching_columns(name: str, names: Sequence[Any]) -> list[Any]:
-    """Those with that name; or else with it apart from case and punctuation; or else with a usual other name."""
-    matches = [each for each in names if each == name]
-    for wanted in (plain_name(name), *_OTHER_NAMES.get(plain_name(name), ())):
-        matches = matches or [each for each in names if plain_name(each) == wanted]
-    return matches
 
 
 def require_values(cohorts: Sequence[Cohort], column: str, values: Sequence[str]) -> None:
@@ -351,3 +333,21 @@ def require_values(cohorts: Sequence[Cohort], column: str, values: Sequence[str]
 def value_occurs(cohorts: Sequence[Cohort], column: str, value: str) -> bool:
     columns = [cohort.column(column) for cohort in cohorts]
     return any(has_value(cells, value).any() for cells in columns)
+
+
+def _checked_ids(expression: pd.DataFrame, name: str) -> tuple[pd.Index, pd.Index]:
+    if not isinstance(expression, pd.DataFrame) or expression.empty:
+        raise InputError(f"The expression of {name} must be a table with genes in rows and samples in columns.")
+    samples = pd.Index([as_text(sample) for sample in expression.columns], dtype=object, name="sample")
+    if samples.has_duplicates:
+        repeated = listing(samples[samples.duplicated()].unique())
+        raise InputError(f"{name} has several columns for the samples {repeated}. Rename or remove the repeats.")
+    return samples, pd.Index([as_text(feature) for feature in expression.index], dtype=object, name="feature")
+
+
+def _matching_columns(name: str, names: Sequence[Any]) -> list[Any]:
+    """Those with that name; or else with it apart from case and punctuation; or else with a usual other name."""
+    matches = [each for each in names if each == name]
+    for wanted in (plain_name(name), *_OTHER_NAMES.get(plain_name(name), ())):
+        matches = matches or [each for each in names if plain_name(each) == wanted]
+    return matches

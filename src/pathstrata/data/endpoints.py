@@ -41,6 +41,7 @@ _WORDS = dict.fromkeys([*_DEATH, *_RELAPSE, "event"], 1.0) | dict.fromkeys(_NO_E
 _CODE = re.compile(r"([01])(?:\.0+|\s*[:=(]\s*(.*))")  # 1.0, or cBioPortal's 1:DECEASED
 # Under such a name, some studies write 1 for a death and others for its absence.
 _TWO_FACED_NAME = re.compile(r".*(cens(or|ored|oring)?|alive|living|survived)(status|flag)?")
+
 # Three numbers or words, before any time of day. What they mean is left to pandas.
 _DATE_FIELDS = r"^(\d++|[a-z]{3})([-/. ]*)(\d++|[a-z]{3})[-/., ]*(\d++)(?:[ t].*)?$"
 _LAST_SHORT_YEAR = 2050  # 51 is 1951, where pandas would say 2051
@@ -137,15 +138,6 @@ def endpoint_names(cohort: Cohort) -> list[str]:
     return [f"{times[0]}:{events[0]}"] if len(times) == len(events) == 1 else []
 
 
-def _columns_named(cohort: Cohort, names: list[str]) -> tuple[list[_Column], list[_Column]]:
-    if len(names) > 3:
-        raise InputError(f"--survival takes NAME, TIME:EVENT or START:END:EVENT, not {':'.join(names)!r}.")
-    columns = [column for name in names if (column := cohort.find_column(name)) is not None]
-    if len(columns) < len(names):
-        return [], []
-    return [_days(columns[0], columns[1], cohort) if len(columns) == 3 else columns[0]], columns[-1:]
-
-
 def endpoint_columns(cohort: Cohort, name: str) -> tuple[list[_Column], list[_Column]]:
     """The columns that may hold the times of a named endpoint, and those for its events, best first."""
     stems = [plain_name(name), *_SPELLED_OUT.get(plain_name(name), ())]
@@ -170,51 +162,6 @@ def endpoint_columns(cohort: Cohort, name: str) -> tuple[list[_Column], list[_Co
         if not times and death and last:
             times = [death[0].where(as_labels(death[0]).notna(), last[0])]
     return times, events
-
-
-def _days(start: _Column, end: _Column, cohort: Cohort) -> _Column:
-    return _days_between(start, end, cohort.name).rename(f"days from {start.name} to {end.name}")
-
-
-def _pooled_times(columns: list[_Column], cohort: Cohort) -> _Times:
-    """The first column, in years if its unit is known. Samples that it lacks get their time from the others."""
-    times, unit = _times(columns[0], cohort)
-    for column in columns[1:]:
-        if (times.isna() & as_labels(column).notna()).any():
-            more, other_unit = _times(column, cohort)
-            if unit is None or other_unit is None:
-                raise InputError(
-                    f"{cohort.name} has some times in {columns[0].name!r} and others in {column.name!r}, whose units "
-                    "are not both known. Name the columns with their unit, or choose one with --survival TIME:EVENT."
-                )
-            times = times.fillna(more)
-    return times, unit
-
-
-def _times(column: _Column, cohort: Cohort) -> _Times:
-    times, text = parse_numbers(column)
-    wrong = text if len(text) else column[(times < 0) | np.isinf(times)]
-    if len(wrong):
-        raise InputError(
-            f"Column {column.name!r} of {cohort.name} must hold times of 0 or more, but sample {wrong.index[0]} has "
-            f"'{wrong.iloc[0]}'. Correct that cell, or leave it empty. Two columns of dates go as START:END:EVENT."
-        )
-    unit = _unit(str(column.name), times, cohort)
-    # Rounded so that equal times in two units stay tied.
-    return (times / _PER_YEAR[unit]).round(12) if unit else times, unit
-
-
-def _unit(name: str, times: "pd.Series[float]", cohort: Cohort) -> str | None:
-    stated = cohort.find_column(f"{name}_unit")
-    text = name if stated is None else " ".join(as_labels(stated).dropna().unique())
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
-    if units := {_UNIT_WORDS[word] for word in words if word in _UNIT_WORDS}:
-        return "days" if name.startswith("days from ") else units.pop() if len(units) == 1 else None
-    # Xena's columns are in days, but other tables borrow their names.
-    if re.fullmatch(r"[a-z]+\.time|_[a-z_]+", name.lower()):
-        as_served = all(map(is_tcga, cohort.samples)) and (times.dropna() % 1 == 0).all()
-        return "days" if as_served or times.max() > _TOO_LONG_FOR_MONTHS else None
-    return None
 
 
 def read_events(
@@ -270,6 +217,60 @@ def _meaning(value: str, trust_answers: bool) -> float | None:
             return float(code[1]) if _WORDS.get(plain_name(code[2])) in (None, float(code[1])) else None
         value = code[1]
     return _WORDS.get(plain_name(value), _ANSWERS.get(value.lower()) if trust_answers else None)
+
+
+def _columns_named(cohort: Cohort, names: list[str]) -> tuple[list[_Column], list[_Column]]:
+    if len(names) > 3:
+        raise InputError(f"--survival takes NAME, TIME:EVENT or START:END:EVENT, not {':'.join(names)!r}.")
+    columns = [column for name in names if (column := cohort.find_column(name)) is not None]
+    if len(columns) < len(names):
+        return [], []
+    return [_days(columns[0], columns[1], cohort) if len(columns) == 3 else columns[0]], columns[-1:]
+
+
+def _pooled_times(columns: list[_Column], cohort: Cohort) -> _Times:
+    """The first column, in years if its unit is known. Samples that it lacks get their time from the others."""
+    times, unit = _times(columns[0], cohort)
+    for column in columns[1:]:
+        if (times.isna() & as_labels(column).notna()).any():
+            more, other_unit = _times(column, cohort)
+            if unit is None or other_unit is None:
+                raise InputError(
+                    f"{cohort.name} has some times in {columns[0].name!r} and others in {column.name!r}, whose units "
+                    "are not both known. Name the columns with their unit, or choose one with --survival TIME:EVENT."
+                )
+            times = times.fillna(more)
+    return times, unit
+
+
+def _times(column: _Column, cohort: Cohort) -> _Times:
+    times, text = parse_numbers(column)
+    wrong = text if len(text) else column[(times < 0) | np.isinf(times)]
+    if len(wrong):
+        raise InputError(
+            f"Column {column.name!r} of {cohort.name} must hold times of 0 or more, but sample {wrong.index[0]} has "
+            f"'{wrong.iloc[0]}'. Correct that cell, or leave it empty. Two columns of dates go as START:END:EVENT."
+        )
+    unit = _unit(str(column.name), times, cohort)
+    # Rounded so that equal times in two units stay tied.
+    return (times / _PER_YEAR[unit]).round(12) if unit else times, unit
+
+
+def _unit(name: str, times: "pd.Series[float]", cohort: Cohort) -> str | None:
+    stated = cohort.find_column(f"{name}_unit")
+    text = name if stated is None else " ".join(as_labels(stated).dropna().unique())
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+    if units := {_UNIT_WORDS[word] for word in words if word in _UNIT_WORDS}:
+        return "days" if name.startswith("days from ") else units.pop() if len(units) == 1 else None
+    # Xena's columns are in days, but other tables borrow their names.
+    if re.fullmatch(r"[a-z]+\.time|_[a-z_]+", name.lower()):
+        as_served = all(map(is_tcga, cohort.samples)) and (times.dropna() % 1 == 0).all()
+        return "days" if as_served or times.max() > _TOO_LONG_FOR_MONTHS else None
+    return None
+
+
+def _days(start: _Column, end: _Column, cohort: Cohort) -> _Column:
+    return _days_between(start, end, cohort.name).rename(f"days from {start.name} to {end.name}")
 
 
 def _days_between(start: _Column, end: _Column, cohort: str) -> "pd.Series[float]":

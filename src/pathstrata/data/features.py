@@ -20,7 +20,8 @@ SYMBOL_COLUMNS = (
     *("externalgenename", "featurename", "geneassignment"),
 )
 GENE_ID_COLUMNS = (
-    *("entrez", "entrezid", "entrezgene", "entrezgeneid", "geneid", "ensembl", "ensemblid", "ensemblgeneid"),
+    *("entrez", "entrezid", "entrezgene", "entrezgeneid", "geneid"),
+    *("ensembl", "ensemblid", "ensemblgeneid"),
 )
 
 

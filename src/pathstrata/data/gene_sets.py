@@ -91,9 +91,8 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         found = positions >= 0
         matrix = csr_array((np.ones(found.sum()), (set_rows[found], positions[found])), shape=(len(self), len(genes)))
         matrix.data[:] = 1  # two names for one gene count once
-        sizes = pd.Series(np.diff(matrix.indptr), pd.Index(list(self), name="pathway"), name="measured_genes").astype(
-            int
-        )
+        names = pd.Index(list(self), name="pathway")
+        sizes = pd.Series(np.diff(matrix.indptr), names, name="measured_genes").astype(int)
         # A set of all the genes has no others to be compared with.
         kept = sizes.between(max(min_size, 1), min(max_size or len(genes), len(genes) - 1)).to_numpy()
         if not found.any():

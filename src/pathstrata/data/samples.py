@@ -108,6 +108,22 @@ def rows_by_id(table: pd.DataFrame, ids: pd.Index, what: str) -> tuple[pd.DataFr
     return rows, [name for name in offered[~offered.isin(used)] if name]
 
 
+def join_clinical(tables: Mapping[Path, pd.DataFrame], samples: pd.Index) -> tuple[pd.DataFrame, list[Note]]:
+    """A row per sample from tables by file, and notes on the rows that were not used.
+
+    A table of patients is joined through the patient column of a table of samples.
+    """
+    joined, notes = pd.DataFrame(index=samples), []
+    for path in sorted(tables, key=lambda path: not _links_samples_to_patients(tables[path])):
+        name = path.name
+        rows, unused = _rows(tables[path], joined, name)
+        if unused:
+            text = f"{len(unused):,} rows of {name} have no expression data: {listing(unused)}."
+            notes.append(Note("unused_clinical_rows", text))
+        joined = _merged(joined, rows, name)
+    return joined, notes
+
+
 def patient_ids(clinical: pd.DataFrame) -> "pd.Series[Any]":
     """Each sample's patient: from its TCGA barcode, else from a patient column, else the sample itself."""
     samples = _own_ids(clinical)
@@ -187,31 +203,14 @@ def _barcode(name: str, fields: int) -> str | None:
     return "-".join(parts.groups()[:fields]).upper() if parts and parts[fields] else None
 
 
-def join_clinical(tables: Mapping[Path, pd.DataFrame], samples: pd.Index) -> tuple[pd.DataFrame, list[Note]]:
-    """A row per sample from tables by file, and notes on the rows that were not used.
-
-    A table of patients is joined through the patient column of a table of samples.
-    """
-    joined, notes = pd.DataFrame(index=samples), []
-    for path in sorted(tables, key=lambda path: not _links_samples_to_patients(tables[path])):
-        name = path.name
-        rows, unused = _rows(tables[path], joined, name)
-        if unused:
-            text = f"{len(unused):,} rows of {name} have no expression data: {listing(unused)}."
-            notes.append(Note("unused_clinical_rows", text))
-        joined = _merged(joined, rows, name)
-    return joined, notes
-
-
 def _links_samples_to_patients(table: pd.DataFrame) -> bool:
     names = set(map(plain_name, table.columns))
     return bool(names & PATIENT_COLUMNS and names & {"sample", "sampleid"})
 
 
 def _rows(table: pd.DataFrame, joined: pd.DataFrame, name: str) -> tuple[pd.DataFrame, list[str]]:
-    if PATIENT_COLUMNS & set(map(plain_name, joined.columns)) and not {"sample", "sampleid"} & set(
-        map(plain_name, table.columns)
-    ):
+    known, own = set(map(plain_name, joined.columns)), set(map(plain_name, table.columns))
+    if known & PATIENT_COLUMNS and not own & {"sample", "sampleid"}:
         with suppress(InputError):  # it may be a table of samples all the same
             rows, unused = rows_by_id(table, pd.Index(patient_ids(joined)), name)
             return rows.set_axis(joined.index), unused

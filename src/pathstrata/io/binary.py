@@ -10,9 +10,8 @@ from pathstrata.data import limits
 from pathstrata.data.cells import as_text, as_texts
 from pathstrata.data.cohort import anndata_tables
 from pathstrata.errors import InputError
-from pathstrata.io.files import reading, unpacked
-from pathstrata.io.foreign import parsing
-from pathstrata.io.matrix import Matrix, describes_rows, without_summary_rows
+from pathstrata.io.files import parsing, reading, unpacked
+from pathstrata.io.matrix import ExpressionTable, describes_rows, without_summary_rows
 
 PARQUET = (".parquet", ".pq")
 
@@ -29,7 +28,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
         return table if is_counter else table.reset_index(allow_duplicates=True)
 
 
-def read_parquet_matrix(path: Path) -> Matrix:
+def read_parquet_matrix(path: Path) -> ExpressionTable:
     table = read_parquet(path)
     is_text = [
         not pd.api.types.is_numeric_dtype(dtype) or describes_rows(str(name)) or name == "index"
@@ -41,10 +40,10 @@ def read_parquet_matrix(path: Path) -> Matrix:
     ids = pd.Index(as_texts(text.iloc[:, 0]), dtype=object, name=str(text.columns[0]))
     annotations = pd.DataFrame({name: as_texts(column) for name, column in text.iloc[:, 1:].items()}, ids, dtype=object)
     values = pd.DataFrame(numbers(values, str(path)), ids, values.columns.map(as_text), copy=False)
-    return without_summary_rows(Matrix(values, annotations, oriented=False))
+    return without_summary_rows(ExpressionTable(values, annotations, oriented=False))
 
 
-def read_h5ad(path: Path) -> Matrix:
+def read_h5ad(path: Path) -> ExpressionTable:
     try:
         import anndata
         import h5py
@@ -58,4 +57,4 @@ def read_h5ad(path: Path) -> Matrix:
                 samples, features = file["X"].attrs["shape"] if "shape" in file["X"].attrs else file["X"].shape
                 limits.check_size(int(features), int(samples), path)
         values, clinical, annotations = anndata_tables(anndata.read_h5ad(source), path)
-    return Matrix(values, pd.DataFrame() if annotations is None else annotations, clinical)
+    return ExpressionTable(values, pd.DataFrame() if annotations is None else annotations, clinical)

@@ -14,8 +14,7 @@ from pathstrata.data.features import GENE_ID_COLUMNS, gene_column
 from pathstrata.data.genes import share_of_genes
 from pathstrata.data.samples import join_clinical, plain_name
 from pathstrata.errors import InputError, listing
-from pathstrata.io.excel import is_workbook, sheet_names
-from pathstrata.io.files import file_of, kind_of, reading, unpacked
+from pathstrata.io.files import file_of, is_workbook, kind_of, reading, sheet_names
 from pathstrata.io.formats import read_clinical, read_expression, read_features
 from pathstrata.io.gdc import listed_files
 from pathstrata.io.genepattern import read_cls
@@ -57,7 +56,7 @@ def cohort_files(path: Path, clinical: Sequence[Path] = (), features: Path | Non
         if path.is_dir():
             own = _in_folder(path)
         elif is_workbook(path):
-            sheets = {name.strip().lower(): path / name for name in sheet_names(unpacked(path), path)}
+            sheets = {name.strip().lower(): path / name for name in sheet_names(path)}
             tables = (sheets["clinical"],) if "clinical" in sheets else ()
             own = (
                 CohortFiles(sheets["expression"], tables, sheets.get("features"))

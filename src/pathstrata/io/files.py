@@ -1,8 +1,12 @@
-"""Opening the user's files."""
+"""Opening the user's files: text, gzipped or not, and workbooks, whose sheets become text."""
 
+import csv
 import gzip
 import hashlib
 import io
+import re
+import warnings
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,8 +16,11 @@ from typing import IO, Any, TextIO, cast
 import numpy as np
 
 from pathstrata.data import limits
-from pathstrata.errors import InputError
-from pathstrata.io.excel import is_workbook, sheet_as_text
+from pathstrata.data.cells import as_text
+from pathstrata.errors import InputError, listing
+
+_WORKBOOK = re.compile(r".*\.(xls[xmb]?|ods)(\.gz)?", re.IGNORECASE)
+_converted: dict[tuple[Path, int, int], bytes] = {}  # the last sheet, as a reader opens its file several times
 
 
 @contextmanager
@@ -32,11 +39,27 @@ def reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
+def parsing(path: Path, kind: str) -> Iterator[None]:
+    """For calls to the libraries that read binary formats.
+
+    They meet a damaged file with errors of every type; a panic in Rust is not even an Exception.
+    """
+    try:
+        yield
+    except (InputError, FileNotFoundError, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        raise InputError(
+            f"{path} cannot be read as {kind} ({str(error)[:200]}). Check that it is whole, or save it again."
+        ) from None
+
+
+@contextmanager
 def open_bytes(path: Path, most: int | None = None) -> Iterator[IO[bytes]]:
     """The bytes of a text file, unpacked and within the limits. A sheet of a workbook comes as tab-separated text."""
     with reading(path):
         if is_workbook(file_of(path)):
-            yield io.BytesIO(sheet_as_text(unpacked(file_of(path)), file_of(path), path))
+            yield io.BytesIO(_sheet_as_text(path))
             return
         with _open(path, most or limits.MOST_TABLE_BYTES, is_text=True) as stream:
             yield stream
@@ -50,7 +73,7 @@ def open_text(path: Path, most: int | None = None, errors: str = "strict") -> It
 
 def unpacked(path: Path) -> Path | io.BytesIO:
     """A binary file in a form that allows seeking."""
-    if not is_gzipped(path):
+    if not _is_gzipped(path):
         return path
     with reading(path), _open(path, limits.MOST_TABLE_BYTES, is_text=False) as stream:
         return io.BytesIO(stream.read())
@@ -69,8 +92,8 @@ def file_of(path: Path) -> Path:
     return path.parent if is_workbook(path.parent) and path.parent.is_file() else path
 
 
-def is_gzipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
+def is_workbook(path: Path) -> bool:
+    return _WORKBOOK.fullmatch(path.name) is not None
 
 
 def kind_of(path: Path) -> str:
@@ -87,9 +110,18 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def sheet_names(path: Path) -> list[str]:
+    with parsing(path, "a workbook"):
+        return list(_workbook(path).sheet_names)
+
+
+def _is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
 @contextmanager
 def _open(path: Path, most: int, is_text: bool) -> Iterator[IO[bytes]]:
-    with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream:
+    with gzip.open(path) if _is_gzipped(path) else path.open("rb") as stream:
         limited = _Limited(cast(IO[bytes], stream), path, most, is_text)
         limited.check(path.stat().st_size)
         yield io.BufferedReader(limited, 2**16)
@@ -126,3 +158,58 @@ class _Limited(io.RawIOBase):
                 raise InputError(
                     f"{self._path} has more than {what}, which is the limit. Check that it is the right file."
                 )
+
+
+def _sheet_as_text(path: Path) -> bytes:
+    """The sheet that `path` names within a workbook, or else the only one that holds a table."""
+    file = file_of(path)
+    key = (path.absolute(), file.stat().st_mtime_ns, file.stat().st_size)
+    if (text := _converted.get(key)) is None:
+        with parsing(file, "a workbook"), warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # of an option for merged cells, which are not used
+            rows = _sheet(_workbook(file), file, path).to_python(skip_empty_area=False)
+        stream = io.StringIO()
+        csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(map(as_text, row) for row in rows)
+        _converted.clear()
+        text = _converted[key] = stream.getvalue().encode()
+    return text
+
+
+def _workbook(path: Path) -> Any:
+    from python_calamine import CalamineWorkbook
+
+    source = unpacked(path)
+    if zipfile.is_zipfile(source):
+        _check_workbook_size(source, path)
+    # By content, as the suffix may be in upper case or end in .gz.
+    data = source.read_bytes() if isinstance(source, Path) else source.getvalue()
+    return CalamineWorkbook.from_filelike(io.BytesIO(data))
+
+
+def _check_workbook_size(source: Path | io.BytesIO, path: Path) -> None:
+    with zipfile.ZipFile(source) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.MOST_TABLE_BYTES:
+            raise InputError(
+                f"{path} has more than {limits.MOST_TABLE_BYTES / 2**30:g} GB when unpacked, which is the limit for a "
+                "workbook. Save the sheet as text."
+            )
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                # A sheet is held as a full rectangle, however empty.
+                if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096)):
+                    columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+                    what = f"{path}, which reaches to cell {(corner[1] + corner[2]).decode()},"
+                    limits.check_cells(columns * int(corner[2]), what)
+
+
+def _sheet(workbook: Any, file: Path, path: Path) -> Any:
+    names = workbook.sheet_names
+    if path != file:
+        if path.name not in names:
+            raise InputError(f"{file} has no sheet {path.name!r}. Choose from: {listing(names, 20)}.")
+        return workbook.get_sheet_by_name(path.name)
+    sheets = {name: workbook.get_sheet_by_name(name) for name in names}
+    tables = [name for name, sheet in sheets.items() if sheet.height > 1 and sheet.width > 1]
+    if len(tables) > 1:
+        raise InputError(f"{file} has several sheets: {listing(tables, 20)}. Name one, as in {file / tables[0]}.")
+    return sheets[(tables or names)[0]]

@@ -5,10 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from pathstrata.errors import InputError
-from pathstrata.io import binary, eisen, gdc, genepattern, geo
+from pathstrata.io import binary, gdc, genepattern, geo
 from pathstrata.io.files import checksum, first_line, kind_of
 from pathstrata.io.layout import Decimal, find_layout
-from pathstrata.io.matrix import Matrix, read_matrix
+from pathstrata.io.matrix import ExpressionTable, read_matrix
 from pathstrata.io.tables import read_table
 
 _NOT_READ = {
@@ -21,7 +21,7 @@ _NOT_READ = {
 _last_features: dict[tuple[str, str], pd.DataFrame] = {}
 
 
-def read_expression(path: Path, decimal: Decimal | None = None) -> Matrix:
+def read_expression(path: Path, decimal: Decimal | None = None) -> ExpressionTable:
     kind = _checked_kind(path)
     if kind in binary.PARQUET:
         return binary.read_parquet_matrix(path)
@@ -43,8 +43,8 @@ def read_expression(path: Path, decimal: Decimal | None = None) -> Matrix:
         return gdc.read_sample_sheet(path)
     if gdc.is_star_counts(layout):
         return gdc.read_star_counts(path, layout)
-    if eisen.is_eisen(path, layout):
-        return eisen.read_eisen(path, layout, decimal)
+    if genepattern.is_eisen(path, layout):
+        return genepattern.read_eisen(path, layout, decimal)
     return read_matrix(path, layout, decimal)
 
 

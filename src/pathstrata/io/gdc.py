@@ -11,8 +11,7 @@ from pathstrata.data.samples import named_columns, plain_name
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import first_line, kind_of
 from pathstrata.io.layout import Layout, find_layout
-from pathstrata.io.matrix import Matrix, read_matrix, without_summary_rows
-from pathstrata.io.numbers import Body
+from pathstrata.io.matrix import ExpressionTable, read_columns, read_matrix, without_summary_rows
 from pathstrata.io.tables import read_table
 from pathstrata.notes import Note
 from pathstrata.parallel import parallel_map
@@ -30,25 +29,25 @@ def is_star_counts(layout: Layout) -> bool:
     return {"unstranded", "strandedfirst"} <= set(map(plain_name, layout.header))
 
 
-def read_star_counts(path: Path, layout: Layout) -> Matrix:
+def read_star_counts(path: Path, layout: Layout) -> ExpressionTable:
     """One sample's unstranded counts, from which the GDC makes its other columns."""
     ids = named_columns(layout.header, ["geneid"]) or [0]
     text = list(dict.fromkeys(ids + named_columns(layout.header, ["genename"])))
     # The first rows are totals, and may lack the last columns.
     totals = sum(cells[0].startswith("N_") for cells in layout.rows[:4])
     layout = layout.after(totals)
-    values, annotations = Body(path, layout, text, named_columns(layout.header, ["unstranded"]), "point").read()
+    values, annotations = read_columns(path, layout, text, named_columns(layout.header, ["unstranded"]), "point")
     if len(fractional := values[values.iloc[:, 0] % 1 > 0]):
         raise InputError(
             f"{path}: the count of {fractional.index[0]} is {fractional.to_numpy().flat[0]:g}, which is not whole. "
             "If a spreadsheet put in thousands separators, download the file again."
         )
     return without_summary_rows(
-        Matrix(values.set_axis([path.name.partition(".")[0]], axis=1), annotations, scale="counts")
+        ExpressionTable(values.set_axis([path.name.partition(".")[0]], axis=1), annotations, scale="counts")
     )
 
 
-def read_sample_sheet(path: Path) -> Matrix:
+def read_sample_sheet(path: Path) -> ExpressionTable:
     """The files that the sheet lists, found anywhere up to three folders below it, with the sheet as clinical table."""
     sheet, column, kind, notes = _chosen_rows(path)
     files = _locate(list(sheet[column["filename"]]), path)
@@ -71,7 +70,8 @@ def read_sample_sheet(path: Path) -> Matrix:
     values = np.column_stack([column.to_numpy() for column in parallel_map(values_of, files, "Reading the samples")])
     clinical = sheet.assign(**{column["sampleid"]: samples}).reset_index(drop=True)
     scale: Scale | None = "counts" if "counts" in kind else "linear" if kind else None
-    return Matrix(pd.DataFrame(values, ids, samples, copy=False), first.annotations, clinical, tuple(notes), scale)
+    table = pd.DataFrame(values, ids, samples, copy=False)
+    return ExpressionTable(table, first.annotations, clinical, tuple(notes), scale)
 
 
 def listed_files(path: Path) -> list[Path]:
@@ -114,7 +114,7 @@ def _locate(names: list[str], sheet: Path) -> list[Path]:
     )
 
 
-def _read_sample(path: Path) -> Matrix:
+def _read_sample(path: Path) -> ExpressionTable:
     layout = find_layout(path)
     matrix = read_star_counts(path, layout) if is_star_counts(layout) else read_matrix(path, layout, "point")
     if matrix.values.shape[1] != 1:

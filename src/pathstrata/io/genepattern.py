@@ -1,4 +1,4 @@
-"""The formats of GenePattern and GSEA: GCT 1.2 and 1.3, RES, and CLS."""
+"""The formats of GenePattern and GSEA (GCT 1.2 and 1.3, RES, CLS), and of Cluster and TreeView (PCL, CDT)."""
 
 import re
 from pathlib import Path
@@ -7,18 +7,20 @@ import pandas as pd
 
 from pathstrata.data import limits
 from pathstrata.errors import InputError, listing
-from pathstrata.io.files import open_text
+from pathstrata.io.files import kind_of, open_text
 from pathstrata.io.layout import Decimal, Layout, first_rows
-from pathstrata.io.matrix import Matrix, decimal_of
-from pathstrata.io.numbers import Body
+from pathstrata.io.matrix import ExpressionTable, read_columns
 from pathstrata.io.tables import typed
+
+_ROWS_ABOUT_SAMPLES = {"AID", "EWEIGHT", "EORDER", "FGCOLOR", "BGCOLOR"}
+_COLUMNS_ABOUT_GENES = {"NAME", "GWEIGHT", "GORDER", "FGCOLOR", "BGCOLOR"}
 
 
 def is_gct(first_line: str) -> bool:
     return re.match(r"#1[.,][23]\b", first_line) is not None
 
 
-def read_gct(path: Path, decimal: Decimal | None) -> Matrix:
+def read_gct(path: Path, decimal: Decimal | None) -> ExpressionTable:
     """Line 2 counts the rows and samples and, in 1.3, the columns and rows that describe them."""
     delimiter, rows = first_rows(path, 1)
     sizes = " ".join(rows[0][1]).split() if len(rows) > 2 else []
@@ -42,14 +44,14 @@ def read_gct(path: Path, decimal: Decimal | None) -> Matrix:
         describing -= 1
     layout = Layout(delimiter, header, line, [cells for _, cells in rows])
     text = list(range(1 + described))
-    values, annotations = Body(path, layout, text, numbers, decimal or decimal_of(path, layout, numbers)).read()
+    values, annotations = read_columns(path, layout, text, numbers, decimal)
     if len(values) != features:
         raise _miscounted(path, features, len(values), "rows")
     clinical = typed(pd.DataFrame(traits, values.columns, dtype=object), path, delimiter, decimal) if traits else None
-    return Matrix(values, annotations, None if clinical is None else clinical.rename_axis("sample"))
+    return ExpressionTable(values, annotations, None if clinical is None else clinical.rename_axis("sample"))
 
 
-def read_res(path: Path, decimal: Decimal | None) -> Matrix:
+def read_res(path: Path, decimal: Decimal | None) -> ExpressionTable:
     """A description and an id, then a value and a call for each sample. Line 3 counts the rows."""
     delimiter, rows = first_rows(path)
     count = next(((line, cells[0]) for line, cells in rows[1:3] if cells[0].isdecimal() and not any(cells[1:])), None)
@@ -58,10 +60,10 @@ def read_res(path: Path, decimal: Decimal | None) -> Matrix:
     names = rows[0][1]
     numbers = [n for n in range(2, len(names), 2) if names[n]]
     layout = Layout(delimiter, [*names, ""][: max(numbers, default=0) + 2], count[0], [cells for _, cells in rows[3:]])
-    values, annotations = Body(path, layout, [1, 0], numbers, decimal or decimal_of(path, layout, numbers)).read()
+    values, annotations = read_columns(path, layout, [1, 0], numbers, decimal)
     if len(values) != int(count[1]):
         raise _miscounted(path, int(count[1]), len(values), "rows")
-    return Matrix(values, annotations)
+    return ExpressionTable(values, annotations)
 
 
 def read_cls(path: Path, samples: pd.Index) -> pd.DataFrame:
@@ -80,6 +82,24 @@ def read_cls(path: Path, samples: pd.Index) -> pd.DataFrame:
                 f"{path} has {len(labels)} labels for {len(samples)} samples. Check that the files belong together."
             )
     return typed(pd.DataFrame(columns, samples, dtype=object), path, decimal="point").rename_axis("sample")
+
+
+def is_eisen(path: Path, layout: Layout) -> bool:
+    return kind_of(path) in (".pcl", ".cdt") or "GWEIGHT" in map(str.upper, layout.header[:20])
+
+
+def read_eisen(path: Path, layout: Layout, decimal: Decimal | None) -> ExpressionTable:
+    """The values start after the column GWEIGHT and the row EWEIGHT. GID only places a gene in the tree."""
+    names = [name.upper() for name in layout.header]
+    ids = int(names[0] == "GID")
+    last = max(n for n, name in enumerate(names) if n == ids or name in _COLUMNS_ABOUT_GENES)
+    above = max(
+        (n for n, cells in enumerate(layout.rows[:20], 1) if cells[0].upper() in _ROWS_ABOUT_SAMPLES), default=0
+    )
+    layout = layout.after(above)
+    numbers = [n for n in range(last + 1, len(names)) if names[n]]
+    text = [n for n in range(ids, last + 1) if n == ids or names[n] not in _COLUMNS_ABOUT_GENES - {"NAME"}]
+    return ExpressionTable(*read_columns(path, layout, text, numbers, decimal))
 
 
 def _class_names(names: list[str], labels: list[str], path: Path) -> list[str]:

@@ -15,8 +15,7 @@ from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import open_text
 from pathstrata.io.layout import Decimal, Layout, find_delimiter, first_rows, split_rows, wrong_width
-from pathstrata.io.matrix import Matrix, decimal_of
-from pathstrata.io.numbers import Body
+from pathstrata.io.matrix import ExpressionTable, read_columns
 from pathstrata.io.tables import check_table_size, typed
 from pathstrata.notes import Note
 
@@ -84,7 +83,7 @@ def read_series(path: Path) -> Series:
     )
 
 
-def read_series_matrix(path: Path, decimal: Decimal | None) -> Matrix:
+def read_series_matrix(path: Path, decimal: Decimal | None) -> ExpressionTable:
     series = read_series(path)
     if not series.has_values:
         raise InputError(
@@ -94,7 +93,7 @@ def read_series_matrix(path: Path, decimal: Decimal | None) -> Matrix:
         )
     values, _ = _read_table(path, decimal, ".+")
     note = Note("geo_series", f"GEO series {series.accession}, on platform {series.platform}.")
-    return Matrix(values, clinical=series.clinical, notes=(note,))
+    return ExpressionTable(values, clinical=series.clinical, notes=(note,))
 
 
 def where_the_values_are(series: Series) -> str:
@@ -114,7 +113,7 @@ def check_table_ends(path: Path) -> bool:
     return bool(marks)
 
 
-def read_soft(path: Path, decimal: Decimal | None) -> Matrix:
+def read_soft(path: Path, decimal: Decimal | None) -> ExpressionTable:
     """A data set, with its subsets as the clinical table, or a single sample."""
     lines, _ = _header(path)
     pairs = [tuple(tidy(part) for part in line.partition("=")[::2]) for line in lines]
@@ -123,13 +122,13 @@ def read_soft(path: Path, decimal: Decimal | None) -> Matrix:
         values, annotations = _read_table(path, decimal, r"GSM\d+")
         if "Gene symbol" not in annotations:
             annotations = annotations.rename(columns={"IDENTIFIER": "symbol"})
-        return Matrix(values, annotations, _subsets(pairs, values.columns, path))
+        return ExpressionTable(values, annotations, _subsets(pairs, values.columns, path))
     if list(entities) != ["^SAMPLE"]:
         raise InputError(f"{path} is a SOFT file, but not of one data set or sample. Give the series matrix instead.")
     values, _ = _read_table(path, decimal, "VALUE")
     traits = _characteristics([[value] for key, value in pairs if key.lower() == "!sample_characteristics_ch1"], 1)
     clinical = typed(pd.DataFrame(traits, [entities["^SAMPLE"]], dtype=object), path, decimal="point")
-    return Matrix(values.set_axis([entities["^SAMPLE"]] * values.shape[1], axis=1), clinical=clinical)
+    return ExpressionTable(values.set_axis([entities["^SAMPLE"]] * values.shape[1], axis=1), clinical=clinical)
 
 
 def read_platform(path: Path) -> pd.DataFrame:
@@ -183,7 +182,7 @@ def _read_table(path: Path, decimal: Decimal | None, sample_name: str) -> tuple[
     numbers = [n for n, name in enumerate(layout.header) if n and re.fullmatch(sample_name, name)]
     text = [n for n, name in enumerate(layout.header) if n == 0 or name in ("IDENTIFIER", "Gene symbol", "Gene ID")]
     text = [n for n in text if n not in numbers]
-    return Body(path, layout, text, numbers, decimal or decimal_of(path, layout, numbers), end.encode()).read()
+    return read_columns(path, layout, text, numbers, decimal, end.encode())
 
 
 def _characteristics(rows: list[list[str]], count: int) -> dict[str, list[str]]:
@@ -214,7 +213,8 @@ def _both_channels(first: dict[str, list[str]], second: dict[str, list[str]]) ->
 def _subsets(pairs: list[tuple[str, ...]], samples: pd.Index, path: Path) -> pd.DataFrame:
     subsets: list[dict[str, str]] = [{}]
     for key, value in pairs:
-        subsets += [{}] * (key.upper() == "^SUBSET")
+        if key.upper() == "^SUBSET":
+            subsets.append({})
         subsets[-1][key.lower()] = value
     titles = {key[1:]: value.partition(": ")[2].partition("; src:")[0] for key, value in pairs if key.startswith("#")}
     columns = {"sample": {name: name for name in samples}, "title": titles}

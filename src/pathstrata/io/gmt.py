@@ -98,9 +98,8 @@ def _by_set(rows: _Rows, path: Path) -> _Rows:
     if kind_of(path) == ".gmt" or len(rows) < 3:
         return rows
     columns = [[cell for _, cells in rows[1:] for cell in cells[n : n + 1] if cell] for n in range(2)]
-    if kind_of(path) == ".gmx" or min(map(share_of_genes, filter(None, columns)), default=0) > 0.5 > share_of_genes(
-        rows[0][1]
-    ):
+    genes_below = min(map(share_of_genes, filter(None, columns)), default=0)
+    if kind_of(path) == ".gmx" or genes_below > 0.5 > share_of_genes(rows[0][1]):
         return [(rows[0][0], list(cells)) for cells in zip_longest(*(cells for _, cells in rows), fillvalue="")]
     return rows
 

@@ -1,4 +1,4 @@
-"""How a delimited table is written: its header, its separator, and the notation of its numbers."""
+"""Delimited text: the notation of its numbers, its separator and header, and its rows as cells."""
 
 import csv
 import re
@@ -119,6 +119,31 @@ def split_rows(lines: Iterable[str], delimiter: str, path: Path, before: int = 0
         raise InputError(f"{path}, line {line + 1}: {error}. Look for an unclosed quote there.") from None
 
 
+def data_rows(
+    lines: Iterable[str], layout: Layout, path: Path, before: int = 0, *, allow_short: bool = False
+) -> dict[int, list[str]]:
+    """The rows under the header by line number, each as wide as the header. Remarks and repeated headers are dropped.
+
+    `before` lines of the file precede these. With `allow_short`, a row may end before the last named column.
+    """
+    header, rows = layout.header, {}
+    width, named = len(header), max(n for n, name in enumerate(header, 1) if name or n == 1)
+    for line, cells in split_rows(lines, layout.delimiter, path, before):
+        if line <= layout.skipped or cells[:named] == header[:named] or is_remark(cells):
+            continue
+        if any(cells[width:]) or (len(cells) < named and not allow_short):
+            raise wrong_width(path, line, len(cells), width)
+        rows[line] = cells[:width] + [""] * (width - len(cells))
+    return rows
+
+
+def wrong_width(path: Path, line: int, cells: int, width: int) -> InputError:
+    return InputError(
+        f"{path}, line {line}: {cells} cells under a header of {width}. "
+        "Look for a stray or lost delimiter, or for a file that was cut short."
+    )
+
+
 def first_rows(path: Path, skip: int = 0) -> tuple[str, list[tuple[int, list[str]]]]:
     """The delimiter, and the first rows after `skip` lines."""
     lines, rows, size = [], 0, 0
@@ -190,29 +215,4 @@ def _is_truer_header(rows: list[tuple[int, list[str]]], position: int, width: in
         return False
     return (names_ids(row[0]) and (sparse or position == 1)) or (
         sparse and not any(map(looks_numeric, row)) and all(row[1:-1])
-    )
-
-
-def data_rows(
-    lines: Iterable[str], layout: Layout, path: Path, before: int = 0, *, allow_short: bool = False
-) -> dict[int, list[str]]:
-    """The rows under the header by line number, each as wide as the header. Remarks and repeated headers are dropped.
-
-    `before` lines of the file precede these. With `allow_short`, a row may end before the last named column.
-    """
-    header, rows = layout.header, {}
-    width, named = len(header), max(n for n, name in enumerate(header, 1) if name or n == 1)
-    for line, cells in split_rows(lines, layout.delimiter, path, before):
-        if line <= layout.skipped or cells[:named] == header[:named] or is_remark(cells):
-            continue
-        if any(cells[width:]) or (len(cells) < named and not allow_short):
-            raise wrong_width(path, line, len(cells), width)
-        rows[line] = cells[:width] + [""] * (width - len(cells))
-    return rows
-
-
-def wrong_width(path: Path, line: int, cells: int, width: int) -> InputError:
-    return InputError(
-        f"{path}, line {line}: {cells} cells under a header of {width}. "
-        "Look for a stray or lost delimiter, or for a file that was cut short."
     )

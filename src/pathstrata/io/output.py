@@ -75,51 +75,31 @@ def output_folder(folder: Path, force: bool, inputs: Iterable[Path] = ()) -> Ite
         if not existed:
             staged.rename(folder)
             return
-        files = files_in(staged)
+        files = _files_in(staged)
         parts = [Path(name).parent for name in files if Path(name).name == SUMMARY]
         for part in parts:
             check_folder(folder / part, force)  # another run may have finished meanwhile
         earlier = sorted({(part / name).as_posix() for part in parts for name in earlier_files(folder / part)})
         _refuse_foreign(folder, files, earlier)
         # Summaries leave first and arrive last, so that a folder that has one is whole.
-        exchange(scratch, sorted(earlier, key=_arrival, reverse=True), sorted(files, key=_arrival))
+        _exchange(scratch, sorted(earlier, key=_arrival, reverse=True), sorted(files, key=_arrival))
 
 
 def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
     """The summary lists the files, which is how a later run tells them from the user's own."""
-    record = {**summary, "study_sha256": checksum(folder / STUDY_FILE), "files": [*files_in(folder), SUMMARY]}
+    record = {**summary, "study_sha256": checksum(folder / STUDY_FILE), "files": [*_files_in(folder), SUMMARY]}
     text = json.dumps(record, indent=2, allow_nan=False, ensure_ascii=False)
     (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
 
 
 def earlier_files(folder: Path) -> list[str]:
     """The files of an earlier result that are still in the folder."""
-    listed = {name for name in map(str, _summary_in(folder).get("files", [])) if lies_in(folder, name)}
+    listed = {name for name in map(str, _summary_in(folder).get("files", [])) if _lies_in(folder, name)}
     # One analysis of several may have been replaced since, and then its own summary knows best.
     for part in [Path(name).parent for name in listed if name.endswith(f"/{SUMMARY}")]:
         if (folder / part).resolve() != folder.resolve():
             listed |= {(part / name).as_posix() for name in earlier_files(folder / part)}
     return sorted(listed)
-
-
-def _summary_in(folder: Path) -> dict[str, Any]:
-    try:
-        summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
-        return dict(summary) if "pathstrata" in summary["versions"] and isinstance(summary["files"], list) else {}
-    except (OSError, ValueError, KeyError, TypeError):
-        return {}
-
-
-def _arrival(name: str) -> tuple[bool, bool]:
-    return name == SUMMARY, Path(name).name == SUMMARY
-
-
-def _refuse_foreign(folder: Path, names: Iterable[str], earlier: list[str]) -> None:
-    if foreign := [name for name in names if name not in earlier and (folder / name).exists()]:
-        raise InputError(
-            f"{folder} holds {listing(foreign)}, which pathstrata did not write as part of its result there. Move "
-            "that, or choose another folder."
-        )
 
 
 @contextmanager
@@ -152,7 +132,33 @@ def writing(destination: Path) -> Iterator[None]:
         ) from error
 
 
-def exchange(scratch: Path, old: Sequence[str], new: Sequence[str]) -> None:
+def recover(folder: Path) -> None:
+    """Put back what a killed run had begun to replace in this folder, and remove what it had written aside."""
+    _clear_abandoned(folder, folder)
+    _clear_abandoned(folder.parent, folder)
+
+
+def _summary_in(folder: Path) -> dict[str, Any]:
+    try:
+        summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
+        return dict(summary) if "pathstrata" in summary["versions"] and isinstance(summary["files"], list) else {}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def _arrival(name: str) -> tuple[bool, bool]:
+    return name == SUMMARY, Path(name).name == SUMMARY
+
+
+def _refuse_foreign(folder: Path, names: Iterable[str], earlier: list[str]) -> None:
+    if foreign := [name for name in names if name not in earlier and (folder / name).exists()]:
+        raise InputError(
+            f"{folder} holds {listing(foreign)}, which pathstrata did not write as part of its result there. Move "
+            "that, or choose another folder."
+        )
+
+
+def _exchange(scratch: Path, old: Sequence[str], new: Sequence[str]) -> None:
     """In the folder that holds `scratch`, replace the `old` files by the `new` ones of `scratch/new`, in that order."""
     folder, draft = scratch.parent, scratch / f"{_JOURNAL}.part"
     draft.write_text(json.dumps(list(new)), encoding="utf-8")
@@ -165,17 +171,11 @@ def exchange(scratch: Path, old: Sequence[str], new: Sequence[str]) -> None:
     _prune(folder, old)
 
 
-def recover(folder: Path) -> None:
-    """Put back what a killed run had begun to replace in this folder, and remove what it had written aside."""
-    _clear_abandoned(folder, folder)
-    _clear_abandoned(folder.parent, folder)
-
-
-def files_in(folder: Path) -> list[str]:
+def _files_in(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
 
 
-def lies_in(folder: Path, name: str) -> bool:
+def _lies_in(folder: Path, name: str) -> bool:
     """Whether a name from a list of files is that of a file inside the folder."""
     path = folder / name
     return path.is_file() and path.parent.resolve().is_relative_to(folder.resolve())
@@ -197,15 +197,15 @@ def _prefix(parent: Path, destination: Path) -> str:
 
 
 def _undo(scratch: Path) -> None:
-    """Reverse an `exchange` that did not finish. This may itself be cut short and begun again."""
+    """Reverse an `_exchange` that did not finish. This may itself be cut short and begun again."""
     folder, journal = scratch.parent, scratch / _JOURNAL
     if not journal.exists():
         return
     new = json.loads(journal.read_text(encoding="utf-8"))
     for name in reversed(new):
-        if lies_in(folder, name) and not (scratch / "new" / name).exists():
+        if _lies_in(folder, name) and not (scratch / "new" / name).exists():
             _move(folder / name, scratch / "new" / name)
-    for name in files_in(scratch / "old"):
+    for name in _files_in(scratch / "old"):
         _move(scratch / "old" / name, folder / name)
     journal.unlink()
     _prune(folder, new)

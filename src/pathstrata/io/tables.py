@@ -74,35 +74,6 @@ def typed(table: pd.DataFrame, path: Path, delimiter: str = "\t", decimal: Decim
     return pd.DataFrame(columns, table.index)
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Tab-separated, with `true` and `false`, any named index, and no text that a spreadsheet would run."""
-    flat = table.reset_index(allow_duplicates=True) if any(table.index.names) else table.copy()
-    for position, dtype in enumerate(flat.dtypes):
-        if pd.api.types.is_bool_dtype(dtype):
-            flat.isetitem(position, flat.iloc[:, position].map({True: "true", False: "false"}).to_numpy())
-        elif not pd.api.types.is_numeric_dtype(dtype):
-            flat.isetitem(position, flat.iloc[:, position].map(harmless).to_numpy())
-    flat.columns = flat.columns.map(harmless)
-    compression: Any = {"method": "gzip", "mtime": 0, "compresslevel": 1} if path.suffix == ".gz" else None
-    flat.to_csv(
-        path,
-        sep=delimiter_for(path),
-        index=False,
-        lineterminator="\n",
-        compression=compression,
-    )
-
-
-def delimiter_for(path: Path) -> str:
-    return "," if ".csv" in path.suffixes else "\t"
-
-
-def harmless(cell: object) -> object:
-    """The writer would not quote a lone carriage return, after which a spreadsheet starts a row with what follows."""
-    guarded = guard_formula(cell)
-    return guarded.replace("\r\n", "\n").replace("\r", "\n") if isinstance(guarded, str) else guarded
-
-
 def _named(table: pd.DataFrame, header: list[str]) -> pd.DataFrame:
     """Different columns of one name all get their number, so that none is taken by accident."""
     counts = Counter(header)
@@ -129,11 +100,24 @@ def _are_numbers(cells: list[str]) -> bool:
     return len(numbers) > text and not any(re.fullmatch(r"0\d+|\d{16,}", cell) for cell in numbers)
 
 
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Tab-separated, with `true` and `false`, any named index, and no text that a spreadsheet would run."""
+    flat = table.reset_index(allow_duplicates=True) if any(table.index.names) else table.copy()
+    for position, dtype in enumerate(flat.dtypes):
+        if pd.api.types.is_bool_dtype(dtype):
+            flat.isetitem(position, flat.iloc[:, position].map({True: "true", False: "false"}).to_numpy())
+        elif not pd.api.types.is_numeric_dtype(dtype):
+            flat.isetitem(position, flat.iloc[:, position].map(harmless).to_numpy())
+    flat.columns = flat.columns.map(harmless)
+    compression: Any = {"method": "gzip", "mtime": 0, "compresslevel": 1} if path.suffix == ".gz" else None
+    flat.to_csv(path, sep=_delimiter_for(path), index=False, lineterminator="\n", compression=compression)
+
+
 def write_in_blocks(
     path: Path, ids: pd.Index, samples: pd.Index, values: Callable[[slice], NDArray[Any]], corner: str = "feature"
 ) -> None:
     """`values` gives a block of rows. The name of the file decides on gzip and on commas."""
-    delimiter, size = delimiter_for(path), max(1, _VALUES_PER_BLOCK // len(samples))
+    delimiter, size = _delimiter_for(path), max(1, _VALUES_PER_BLOCK // len(samples))
 
     def quoted(cells: list[str]) -> str:
         line = io.StringIO()
@@ -159,3 +143,13 @@ def write_in_blocks(
     with path.open("wb") as stream:
         stream.write(packed(quoted([corner, *samples]) + "\n"))
         stream.writelines(parallel_stream(lines, blocks))
+
+
+def harmless(cell: object) -> object:
+    """The writer would not quote a lone carriage return, after which a spreadsheet starts a row with what follows."""
+    guarded = guard_formula(cell)
+    return guarded.replace("\r\n", "\n").replace("\r", "\n") if isinstance(guarded, str) else guarded
+
+
+def _delimiter_for(path: Path) -> str:
+    return "," if ".csv" in path.suffixes else "\t"

@@ -25,7 +25,7 @@ def gsva(values: Floats, reference: Floats, rows: Ints, membership: Membership) 
     Genes are ordered by their smoothed quantile in the reference (bandwidth SD / 4) and weighted by |r - N/2|.
     Tied genes share their mean rank r and are crossed in one step.
     """
-    quantiles, by_gene = smoothed_quantiles(values, reference, rows), membership.matrix.tocsc()
+    quantiles, by_gene = _smoothed_quantiles(values, reference, rows), membership.matrix.tocsc()
     edges, sets, starts = (a.astype(np.intp) for a in (by_gene.indptr, by_gene.indices, membership.matrix.indptr))
     scores = np.empty((values.shape[1], len(membership.sets)))
 
@@ -84,7 +84,7 @@ def _walk(
             scores[sample, s] = highest + lowest if total > 0 and len(own) < n else np.nan
 
 
-def smoothed_quantiles(values: Floats, reference: Floats, rows: Ints) -> Floats:
+def _smoothed_quantiles(values: Floats, reference: Floats, rows: Ints) -> Floats:
     """For the given rows of genes x samples values, less 0.5. A large reference is put on a grid, in linear time."""
     quantiles, bandwidth = np.full((len(rows), values.shape[1]), np.nan), row_sd(reference) / 4
     smooth = _by_pairs if reference.shape[1] <= _MOST_FOR_PAIRS else _on_grid

@@ -51,7 +51,7 @@ def cox_scores(values: Values, data: SurvivalData, columns: Ints, orders: Ints) 
 
     def test(rows: slice) -> Floats:
         x, seen, *_ = standardised(values[rows, :], columns)
-        return np.stack([derivatives(x, seen, order, risk_sets, efron=True)[:2] for order in orders], axis=1)
+        return np.stack([_derivatives(x, seen, order, risk_sets, efron=True)[:2] for order in orders], axis=1)
 
     tests = np.concatenate(map_blocks(test, *_block_shape(values)), axis=2)
     score, variance = np.where(tests[1] > _LEAST_INFORMATION, tests, np.nan)
@@ -66,10 +66,10 @@ def _fit(rows: Floats, columns: Ints, risk_sets: tuple[Ints, Ints, Ints], efron:
     """Per row the score, its variance, the coefficient and its error."""
     x, seen, sd, largest = standardised(rows, columns)
     order, results = np.arange(len(columns)), np.full((4, len(rows)), np.nan)
-    found = derivatives(x, seen, order, risk_sets, efron)
+    found = _derivatives(x, seen, order, risk_sets, efron)
     usable, going = found[1] > _LEAST_INFORMATION, np.zeros(len(rows), bool)
     results[:2, usable] = found[:2, usable]
-    mark_disorder(x, seen, np.where(found[0] > 0, 1.0, -1.0), *risk_sets, going)
+    _mark_disorder(x, seen, np.where(found[0] > 0, 1.0, -1.0), *risk_sets, going)
     going &= usable
 
     # Halley's method, which mostly needs two steps. The score falls as beta rises, so its sign brackets the root.
@@ -91,8 +91,8 @@ def _fit(rows: Floats, columns: Ints, risk_sets: tuple[Ints, Ints, Ints], efron:
             if 2 * going.sum() < len(held):
                 kept = np.flatnonzero(going[held])
                 held, x, seen, weight = held[kept], x.take(kept, 1), seen.take(kept, 1), np.empty((len(x), len(kept)))
-            fill_weights(x, seen, beta[held], weight)
-            found[:, held] = derivatives(x, weight, order, risk_sets, efron)
+            _fill_weights(x, seen, beta[held], weight)
+            found[:, held] = _derivatives(x, weight, order, risk_sets, efron)
     return results
 
 
@@ -104,10 +104,10 @@ def standardised(rows: Floats, columns: Ints) -> tuple[Floats, Floats, Floats, F
     return x, seen, sd, largest
 
 
-def derivatives(x: Floats, weight: Floats, order: Ints, risk_sets: tuple[Ints, Ints, Ints], efron: bool) -> Floats:
+def _derivatives(x: Floats, weight: Floats, order: Ints, risk_sets: tuple[Ints, Ints, Ints], efron: bool) -> Floats:
     """Per model, the score and the information of the partial likelihood, and the slope of that information."""
     found = np.zeros((3, x.shape[1]))
-    _derivatives(x, weight, order, *risk_sets, efron, np.empty((10, x.shape[1])), found)
+    _add_derivatives(x, weight, order, *risk_sets, efron, np.empty((10, x.shape[1])), found)
     return found
 
 
@@ -141,7 +141,7 @@ def _standardise(rows: Floats, columns: Ints, x: Floats, seen: Floats, sums: Flo
 
 
 @compiled
-def fill_weights(x: Floats, seen: Floats, beta: Floats, weight: Floats) -> None:
+def _fill_weights(x: Floats, seen: Floats, beta: Floats, weight: Floats) -> None:
     # exp(y) as a Taylor series at y / 1024, squared ten times: good to 1e-9 for |y| < 600.
     # Unlike a call to exp, the compiler can vectorise it.
     for i in range(len(x)):
@@ -159,7 +159,7 @@ def fill_weights(x: Floats, seen: Floats, beta: Floats, weight: Floats) -> None:
 
 
 @compiled
-def _derivatives(
+def _add_derivatives(
     x: Floats, weight: Floats, order: Ints, start: Ints, first: Ints, stop: Ints, efron: bool, sums: Floats, out: Floats
 ) -> None:
     s0, s1, s2, s3, e0, e1, e2, e3 = sums[0], sums[1], sums[2], sums[3], sums[4], sums[5], sums[6], sums[7]
@@ -208,7 +208,7 @@ def _derivatives(
 
 
 @compiled
-def mark_disorder(x: Floats, seen: Floats, sign: Floats, start: Ints, first: Ints, stop: Ints, found: Bools) -> None:
+def _mark_disorder(x: Floats, seen: Floats, sign: Floats, start: Ints, first: Ints, stop: Ints, found: Bools) -> None:
     """Mark the models in which some event lacks the largest sign * x of its risk set. Only they have a maximum."""
     for m in range(len(sign)):
         largest, position = -np.inf, 0

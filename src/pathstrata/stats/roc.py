@@ -34,7 +34,7 @@ def roc(in_class: Column, score: Column) -> Roc:
 
     area = area_under_roc(cases, controls)
     pooled = np.sort(np.concatenate([cases, controls]))
-    null_variance = placement(pooled, pooled).var(ddof=1) * len(pooled) ** 3 / (len(cases) * len(controls))
+    null_variance = _placement(pooled, pooled).var(ddof=1) * len(pooled) ** 3 / (len(cases) * len(controls))
     z = (area.value - 0.5) * len(pooled) / np.sqrt(null_variance) if null_variance else 0.0
 
     thresholds = np.concatenate([[np.inf], np.unique(pooled)[::-1]])
@@ -50,12 +50,12 @@ def area_under_roc(cases: Floats, controls: Floats) -> Estimate:
     """The area and DeLong's standard error, from the sorted scores of each side. NaN if one side is empty."""
     if not (len(cases) and len(controls)):
         return NOT_ESTIMABLE
-    placements = placement(cases, controls), placement(controls, cases)
+    placements = _placement(cases, controls), _placement(controls, cases)
     variance = sum(p.var(ddof=1) / len(p) if len(p) > 1 else np.nan for p in placements)
     return Estimate(float(placements[0].mean()), float(np.sqrt(variance)))
 
 
-def placement(scores: Floats, sorted_others: Floats) -> Floats:
+def _placement(scores: Floats, sorted_others: Floats) -> Floats:
     """The share of the others that each score exceeds, ties counting half."""
     below = np.searchsorted(sorted_others, scores, "left") + np.searchsorted(sorted_others, scores, "right")
     return below / (2 * len(sorted_others))
