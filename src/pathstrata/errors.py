@@ -5,7 +5,18 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """The input cannot be used as given. The message names the cause and the remedy."""
+    """The input cannot be used as given. The message names the cause and the remedy.
+
+    It is a `ValueError`. The command prints the message, and exits with status 2.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> ps.demo_cohort().where("lineage", "NK")
+    Traceback (most recent call last):
+        ...
+    pathstrata.errors.InputError: No sample of leukaemia has lineage = NK. Choose from: B, T.
+    """
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

@@ -57,16 +57,46 @@ def anndata_tables(data: AnnData, what: object) -> tuple[pd.DataFrame, pd.DataFr
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Cohort:
-    """Expression on a log scale, with a clinical row for each sample.
+    """Expression on a log scale, with a clinical row for each sample. `read_cohort` makes one from files.
 
-    `expression` has features in rows and samples in columns. `clinical` and `features` are joined to it by id,
-    in their index or in a column. The scale is detected unless stated. Gene ids become current human symbols
-    unless `keep_symbols` is set. `notes` says what was done. An AnnData object may stand for all three tables.
-    Without `copy`, the cohort may share the memory of `expression`, which must then not be changed.
+    Parameters
+    ----------
+    expression : DataFrame or AnnData
+        Features in rows and samples in columns. An AnnData object may stand for all three tables.
+    clinical, features : DataFrame, optional
+        A row per sample, and the gene of each feature. They are joined by id, in their index or in a column.
+    name : str, default "cohort"
+        What reports and messages call it.
+    scale : {"log", "log-ratio", "linear", "ratio", "counts"}, optional
+        Of the values as given. It is detected unless stated.
+    keep_symbols : bool, default False
+        Keep gene ids as they are written, in place of the current human symbols.
+    copy : bool, default True
+        If false, the cohort may share the memory of `expression`, which must then not be changed.
+
+    Attributes
+    ----------
+    expression, measurements : DataFrame
+        Genes x samples and features x samples, on a log scale.
+    samples, symbols : Index
+        The sample ids, and the gene of each feature, missing where it has none.
+    clinical : DataFrame
+        A row per sample, in their order.
+    notes : tuple of Note
+        What was done to the data.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> import pandas as pd
+    >>> values = pd.DataFrame({"a": [255.0, 63.0], "b": [1023.0, 15.0]}, index=["TP53", "SEPT2"])
+    >>> cohort = ps.Cohort(values, pd.DataFrame({"sample": ["b", "a"], "age": [70, 61]}), scale="linear")
+    >>> cohort.expression["a"].to_dict(), cohort.clinical["age"].to_dict()
+    ({'SEPTIN2': 6.0, 'TP53': 8.0}, {'a': 61, 'b': 70})
     """
 
     name: str
-    symbols: pd.Index  # the gene of each feature, missing where it has none
+    symbols: pd.Index
     clinical: pd.DataFrame
     scale: Scale  # of the values as they were given
     notes: tuple[Note, ...]
@@ -193,7 +223,26 @@ class Cohort:
         return f"Choose from: {listing(self.clinical.columns, 40)}."
 
     def where(self, column: str, values: object) -> Self:
-        """The samples whose clinical column holds the value, or one of a list of values."""
+        """The samples with certain values in a clinical column.
+
+        Parameters
+        ----------
+        column : str
+            Its name, without regard to case or punctuation.
+        values : object or list
+            One value, or several of which any will do. Letter case is ignored, and 1 equals 1.0.
+
+        Returns
+        -------
+        Cohort
+            With a note of the filter, which reports show. It is an error if no sample is left.
+
+        Examples
+        --------
+        >>> import pathstrata as ps
+        >>> len(ps.demo_cohort().where("molecular", ["BCR/ABL", "NEG"]).samples)
+        111
+        """
         cells = self.column(column)
         wanted = as_list(values)
         keep = has_any_value(cells, wanted).to_numpy()
@@ -211,7 +260,24 @@ class Cohort:
         return kept._changed(origin=replace(self.origin, filters={**self.origin.filters, str(cells.name): present}))
 
     def subset(self, samples: Bools | pd.Index | Sequence[str]) -> Self:
-        """The given samples, as a mask or as ids. The scale and the genes stay as they were established."""
+        """Some of the samples. The scale and the genes stay as they were established.
+
+        Parameters
+        ----------
+        samples : array of bool, or list of str
+            A mask, or ids in the order wanted.
+
+        Returns
+        -------
+        Cohort
+
+        Examples
+        --------
+        >>> import pathstrata as ps
+        >>> cohort = ps.demo_cohort()
+        >>> len(cohort.subset(cohort.clinical["age"] >= 50).samples)
+        22
+        """
         view = self.view(samples)
         return view if view._columns is None else view._changed(_table=view.measurements, _columns=None)
 

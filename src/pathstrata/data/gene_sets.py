@@ -42,7 +42,28 @@ class Membership:
 
 
 class GeneSets(Mapping[str, tuple[str, ...]]):
-    """A read-only mapping from the name of a set to its genes, as they were written."""
+    """A read-only mapping from the name of a set to its genes, as they were written.
+
+    `read_gene_sets` gives the built-in sets, and those of a file.
+
+    Parameters
+    ----------
+    sets : mapping of str to list of str
+        The genes of each set. A repeat counts once.
+    descriptions : mapping of str to str, optional
+        By name of set. Reports show these where the names are only ids.
+    name : str, default "custom gene sets"
+        What reports and messages call the collection.
+    checksum : str, optional
+        The SHA-256 of the file that they came from.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> sets = ps.GeneSets({"T cell": ["CD3D", "CD3E", "CD3D"], "B cell": ["CD19", "CD79A"]}, name="markers")
+    >>> list(sets), sets["T cell"]
+    (['T cell', 'B cell'], ('CD3D', 'CD3E'))
+    """
 
     def __init__(
         self,

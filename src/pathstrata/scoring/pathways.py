@@ -51,14 +51,36 @@ def score_pathways(
     max_size: int | None = None,
     reference: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """Sets x samples scores from a genes x samples table of log expression, such as `Cohort.expression`.
+    """Score each gene set in each sample. A gene that is missing in a sample counts nowhere in that sample.
 
-    `faime`, `ssgsea` and `singscore` score each sample by itself. `alpha` is FAIME's decay (1) or ssGSEA's
-    exponent (0.25). `zscore` and `gsva` place each gene within a cohort: `reference` if given, which freezes
-    that fit, else `expression` itself. They leave out genes that do not vary there.
+    Parameters
+    ----------
+    expression : DataFrame
+        Genes x samples on a log scale, such as `Cohort.expression`.
+    gene_sets : GeneSets, or mapping of str to list of str
+    method : {"faime", "ssgsea", "singscore", "zscore", "gsva"}, default "faime"
+        The first three score each sample by itself. The last two place each gene within a cohort, and leave out genes
+        that do not vary there.
+    alpha : float, optional
+        FAIME's decay, by default 1, or ssGSEA's exponent, by default 0.25.
+    min_size, max_size : int, default 5 and no limit
+        The fewest and the most measured genes that a set may have.
+    reference : DataFrame, optional
+        Genes x samples: the cohort of `zscore` and `gsva`, which freezes their fit. By default `expression` itself.
 
-    A gene missing in a sample counts nowhere in that sample. The size limits apply to the measured genes;
-    `result.attrs["dropped_sets"]` lists the sets outside them.
+    Returns
+    -------
+    DataFrame
+        Sets x samples. Its `attrs["dropped_sets"]` lists the sets outside the size limits.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> cohort = ps.demo_cohort()
+    >>> sets = {"T cell": ["CD3D", "CD3E", "CD2", "LCK", "ZAP70", "CD7"]}
+    >>> scores = ps.score_pathways(cohort.expression, sets, "singscore")
+    >>> scores.loc["T cell"].groupby(cohort.clinical["lineage"]).mean().round(2).to_dict()
+    {'B': 0.15, 'T': 0.37}
     """
     if method not in get_args(ScoreMethod):
         raise InputError(f"Unknown scoring method {method!r}. Choose from: {listing(get_args(ScoreMethod))}.")

@@ -36,9 +36,24 @@ def is_chip(name: str) -> bool:
 
 
 def fetch_chip(chip_type: str, folder: Path | None = None) -> dict[str, Path]:
-    """Get all that `read_cel` needs for a chip type into the cache, and return each file by its address.
+    """Download a chip's layout and probe sequences from Bioconductor into the cache, where `read_cel` finds them.
 
-    The files are also copied to `folder`, which must exist, for a machine that has no network.
+    Parameters
+    ----------
+    chip_type : str
+        As the CEL files name it, such as "HG-U133_Plus_2". Case and punctuation are ignored.
+    folder : Path, optional
+        An existing folder that gets a copy of the files, for a machine that has no network.
+
+    Returns
+    -------
+    dict of str to Path
+        Each cached file by its address.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> files = ps.fetch_chip("HG-U133_Plus_2")  # doctest: +SKIP
     """
     if not is_chip(chip_type):
         raise InputError(f"The chip type {chip_type!r} cannot be fetched. Choose from: {listing(CHIPS, len(CHIPS))}.")

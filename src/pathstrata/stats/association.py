@@ -49,10 +49,30 @@ def _adjusted(r_squared: Floats, count: int, terms: int) -> Floats:
 
 
 def welch_t(expression: Matrix, in_class: Column) -> pd.DataFrame:
-    """Compare the class with the rest in each row of a rows x samples matrix, with unequal variances.
+    """Compare a class with the rest in each row of a matrix, with unequal variances.
 
-    t = (mean in - mean out) / sqrt(var in / n in + var out / n out). Columns: `difference`, `t`, `df`, and the
-    two-sided `p_value`. A row with fewer than two values in a group, or with no variance, is NaN.
+    t = (mean in - mean out) / sqrt(var in / n in + var out / n out), over the values that are not missing.
+
+    Parameters
+    ----------
+    expression : DataFrame or array
+        Rows x samples.
+    in_class : Series or array
+        True or 1 for the class, false or 0 for the rest. Series are joined by their index.
+
+    Returns
+    -------
+    DataFrame
+        A row for each, with `difference`, `t`, `df` and the two-sided `p_value`. There is no test, and so NaN, for a
+        row with fewer than two values in a group, or with no variance.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> cohort = ps.demo_cohort()
+    >>> tests = ps.welch_t(cohort.expression, cohort.clinical["lineage"] == "T")
+    >>> tests.loc["CD3D", ["difference", "t"]].round(1).tolist()
+    [4.7, 34.4]
     """
     table = as_frame(expression)
     member = as_flags(by_sample(in_class, table.columns, "in_class"), "in_class")
@@ -85,7 +105,28 @@ def _welch(values: Values, member: Floats) -> tuple[Floats, Floats, Floats, Floa
 
 
 def fisher_p(hits: ArrayLike, list_size: ArrayLike, set_size: ArrayLike, background: ArrayLike) -> Floats:
-    """One-sided Fisher test: P(X >= hits) when `list_size` genes are drawn from a background that holds the set."""
+    """Fisher's one-sided exact test that a gene list has more of a set than a random list would.
+
+    Parameters
+    ----------
+    hits : int or array
+        Genes that are both on the list and in the set.
+    list_size, set_size : int or array
+        Genes of the background that are on the list, and that are in the set.
+    background : int or array
+        Genes that could have been on the list.
+
+    Returns
+    -------
+    ndarray
+        P(X >= hits), in the shape that the arguments broadcast to.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> ps.fisher_p([1, 3], list_size=300, set_size=40, background=30_000).round(4).tolist()
+    [0.3312, 0.0074]
+    """
     given = np.broadcast_arrays(hits, list_size, set_size, background)
     least, drawn, marked, total = (np.asarray(a, dtype=np.float64).ravel() for a in given)
     # Sum the tail that falls away from the mode. The lower one is an upper tail of the genes outside the set.
@@ -103,7 +144,28 @@ def fisher_p(hits: ArrayLike, list_size: ArrayLike, set_size: ArrayLike, backgro
 
 
 def ease_p(hits: ArrayLike, list_size: ArrayLike, set_size: ArrayLike, background: ArrayLike) -> Floats:
-    """DAVID's EASE score: Fisher's test with one of the hits taken off the list (Hosack et al. 2003)."""
+    """DAVID's EASE score: Fisher's test with one of the hits taken off the list (Hosack et al. 2003).
+
+    Parameters
+    ----------
+    hits : int or array
+        Genes that are both on the list and in the set.
+    list_size, set_size : int or array
+        Genes of the background that are on the list, and that are in the set.
+    background : int or array
+        Genes that could have been on the list.
+
+    Returns
+    -------
+    ndarray
+        P values, in the shape that the arguments broadcast to.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> ps.ease_p([1, 3], list_size=300, set_size=40, background=30_000).round(4).tolist()
+    [1.0, 0.0603]
+    """
     return fisher_p(np.asarray(hits) - 1, np.asarray(list_size) - 1, set_size, background)
 
 

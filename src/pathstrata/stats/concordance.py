@@ -9,10 +9,31 @@ from pathstrata.stats.survival_data import SurvivalData
 
 
 def concordance(time: Column, event: Column, risk: Column, *, strata: "Column | None" = None) -> Estimate:
-    """The share of comparable pairs in which the earlier event has the higher risk; equal risks count half.
+    """Harrell's C: the share of comparable pairs in which the earlier event has the higher risk.
 
-    A pair is comparable when one has its event while the other is still followed, in the same stratum. The
-    standard error is the infinitesimal jackknife's. A risk that points the wrong way gives less than 0.5.
+    A pair is comparable when one has its event while the other is still followed. Equal risks count half, and a risk
+    that points the wrong way gives less than 0.5. The standard error is the infinitesimal jackknife's.
+
+    Parameters
+    ----------
+    time, event : Series or array
+        Follow-up, and 1 for an event or 0 for censoring. Series are joined by their index.
+    risk : Series or array
+        Higher for an earlier event.
+    strata : Series or array, optional
+        Only pairs within a stratum are then compared.
+
+    Returns
+    -------
+    Estimate
+        `value`, `se`, and the 95% limits `lower` and `upper`. NaN if no pair is comparable.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> time, event = [1, 2, 3, 4, 5], [1, 1, 0, 1, 0]
+    >>> round(ps.concordance(time, event, [0.9, 0.5, 0.6, 0.2, 0.1]).value, 3)
+    0.875
     """
     return sorted_concordance(*risk_data(time, event, risk, strata))
 

@@ -81,8 +81,14 @@ class PartialLikelihood:
 class CoxFit:
     """A fitted Cox model.
 
-    `table` has a row per covariate: `coef`, `se`, `wald_chi2`, `p_value`, `hazard_ratio` with its 95% `lower`
-    and `upper`, and a `note`. A covariate that cannot be estimated has NaN and says why in its note.
+    Attributes
+    ----------
+    table : DataFrame
+        A row per covariate. One that cannot be estimated has NaN, and its `note` is "redundant" or "diverged".
+    log_likelihood : float
+        The partial log likelihood at the estimates.
+    samples, events : int
+        How many were used.
     """
 
     table: pd.DataFrame
@@ -101,7 +107,20 @@ class CoxFit:
         """Score tests that each coefficient, and all together (`GLOBAL`), is constant in time.
 
         The alternative is coef + theta * g(t), with g one minus the Kaplan-Meier curve just before t
-        (Grambsch and Therneau 1994). Columns: `chi2`, `df`, `p_value`. NaN when the fit diverged.
+        (Grambsch and Therneau 1994).
+
+        Returns
+        -------
+        DataFrame
+            `chi2`, `df` and `p_value`. The tests are NaN when the fit diverged.
+
+        Examples
+        --------
+        >>> import pathstrata as ps
+        >>> patients = ps.demo_cohort().clinical
+        >>> fit = ps.fit_cox(patients[["age"]], patients["relapse_days"], patients["relapse_event"])
+        >>> fit.proportional_hazards()["p_value"].round(2).to_dict()
+        {'age': 0.56, 'GLOBAL': 0.56}
         """
         x, count = self._x, self._x.shape[1]
         names = [*self.table.index[self.table["note"] != "redundant"], "GLOBAL"]
@@ -128,7 +147,33 @@ def fit_cox(
     strata: "Column | None" = None,
     ties: Ties = "efron",
 ) -> CoxFit:
-    """Fit h(t) = h0(t) exp(x . coef) to a samples x covariates table of numbers, on its complete rows."""
+    """Fit the Cox model h(t) = h0(t) exp(x . coef), on the samples with complete data.
+
+    Parameters
+    ----------
+    covariates : DataFrame
+        Samples x covariates, all numbers. Code factors with `pd.get_dummies`.
+    time, event : Series or array
+        Follow-up, and 1 for an event or 0 for censoring. Series are joined by their index.
+    strata : Series or array, optional
+        Groups of samples, each with a baseline hazard of its own.
+    ties : {"efron", "breslow"}, default "efron"
+        How to handle events at one time.
+
+    Returns
+    -------
+    CoxFit
+        `table` has a row per covariate, with `coef`, `se`, `wald_chi2`, `p_value`, `hazard_ratio`, its 95% `lower`
+        and `upper`, and a `note`. Also `log_likelihood`, `samples`, `events` and `proportional_hazards()`.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> patients = ps.demo_cohort().clinical
+    >>> fit = ps.fit_cox(patients[["age"]] / 10, patients["relapse_days"], patients["relapse_event"])
+    >>> fit.table.loc["age", ["hazard_ratio", "lower", "upper"]].astype(float).round(2).tolist()
+    [1.08, 0.9, 1.3]
+    """
     values, data = complete_cases(covariates, time, event, strata)
     return fit_sorted(values, covariates.columns, data, is_efron(ties))
 

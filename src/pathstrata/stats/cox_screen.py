@@ -17,12 +17,33 @@ _LARGEST_EXPONENT = 600  # beyond this the weights overflow, and the row counts 
 def cox_screen(
     expression: Matrix, time: Column, event: Column, *, strata: "Column | None" = None, ties: Ties = "efron"
 ) -> pd.DataFrame:
-    """Fit the hazard h(t) = h0(t) exp(coef * x) to each row x of a rows x samples matrix.
+    """Fit the hazard h(t) = h0(t) exp(coef * x) to each row x of a matrix, on the samples where it is measured.
 
-    Each row uses the samples where it is measured. The result has a row for each, with `coef`, `se`, `z` and
-    `p_wald` from the fit, `z_score` and `p_score` from the score test at 0, and `diverged`. A row diverges
-    when it orders the events perfectly: it has no finite coefficient, so only its score test is given.
-    A row that does not vary among those at risk is NaN throughout.
+    Parameters
+    ----------
+    expression : DataFrame or array
+        Rows x samples.
+    time, event : Series or array
+        Follow-up, and 1 for an event or 0 for censoring. Series are joined by their index.
+    strata : Series or array, optional
+        Groups of samples, each with a baseline hazard of its own.
+    ties : {"efron", "breslow"}, default "efron"
+        How to handle events at one time.
+
+    Returns
+    -------
+    DataFrame
+        A row for each, with `coef`, `se`, `z` and `p_wald` from the fit, `z_score` and `p_score` from the score test
+        at 0, and `diverged`. A row diverges when it orders the events perfectly: it has no finite coefficient, so only
+        its score test is given. A row that does not vary among those at risk is NaN throughout.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> cohort = ps.demo_cohort()
+    >>> fits = ps.cox_screen(cohort.expression, cohort.clinical["relapse_days"], cohort.clinical["relapse_event"])
+    >>> fits.loc["MYC", ["coef", "p_wald"]].astype(float).round(2).to_dict()
+    {'coef': -0.16, 'p_wald': 0.47}
     """
     table = as_frame(expression)
     data = SurvivalData.of(table.columns, time, event, strata).require_events()

@@ -67,7 +67,29 @@ class Status:
 
 
 def uno_concordance(time: Column, event: Column, risk: Column, horizon: float = np.inf) -> Estimate:
-    """Concordance for the events up to the horizon, weighted so as not to depend on the censoring (Uno et al. 2011)."""
+    """Concordance that is weighted so as not to depend on the censoring (Uno et al. 2011).
+
+    Parameters
+    ----------
+    time, event : Series or array
+        Follow-up, and 1 for an event or 0 for censoring. Series are joined by their index.
+    risk : Series or array
+        Higher for an earlier event.
+    horizon : float, optional
+        Only events up to this time count.
+
+    Returns
+    -------
+    Estimate
+        `value`, `se`, and the 95% limits `lower` and `upper`. NaN if no pair is comparable.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> time, event = [1, 2, 3, 4, 5], [1, 1, 0, 1, 0]
+    >>> round(ps.uno_concordance(time, event, [0.9, 0.5, 0.6, 0.2, 0.1], horizon=4.5).value, 3)
+    0.892
+    """
     return sorted_uno_concordance(*risk_data(time, event, risk, None), horizon)
 
 
@@ -77,13 +99,57 @@ def sorted_uno_concordance(data: SurvivalData, risks: Floats, horizon: float) ->
 
 
 def time_dependent_auc(time: Column, event: Column, risk: Column, horizon: float) -> Estimate:
-    """The cumulative/dynamic AUC: events by the horizon against those followed beyond it. NaN if either is lacking."""
+    """The cumulative/dynamic AUC: those with an event by the horizon against those followed beyond it.
+
+    Parameters
+    ----------
+    time, event : Series or array
+        Follow-up, and 1 for an event or 0 for censoring. Series are joined by their index.
+    risk : Series or array
+        Higher for an earlier event.
+    horizon : float
+        In the unit of `time`.
+
+    Returns
+    -------
+    Estimate
+        `value`, `se`, and the 95% limits `lower` and `upper`. NaN if either side is empty.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> time, event = [1, 2, 3, 4, 5], [1, 1, 0, 1, 0]
+    >>> round(ps.time_dependent_auc(time, event, [0.9, 0.5, 0.6, 0.2, 0.1], horizon=2.5).value, 3)
+    0.833
+    """
     status, risks = _status(time, event, risk, horizon)
     return status.auc(risks) if status else NOT_ESTIMABLE
 
 
 def brier_score(time: Column, event: Column, risk: Column, horizon: float) -> Estimate:
-    """The mean squared error of `risk`, the chance of the event by the horizon. NaN if follow-up ends sooner."""
+    """The mean squared error of predicted risks, weighted to make up for the censored. Lower is better.
+
+    Parameters
+    ----------
+    time, event : Series or array
+        Follow-up, and 1 for an event or 0 for censoring. Series are joined by their index.
+    risk : Series or array
+        The predicted chance of the event by the horizon, from 0 to 1.
+    horizon : float
+        In the unit of `time`.
+
+    Returns
+    -------
+    Estimate
+        `value`, `se`, and the 95% limits `lower` and `upper`. NaN if nobody was followed beyond the horizon.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> time, event = [1, 2, 3, 4, 5], [1, 1, 0, 1, 0]
+    >>> round(ps.brier_score(time, event, [0.9, 0.5, 0.6, 0.2, 0.1], horizon=2.5).value, 3)
+    0.134
+    """
     status, risks = _status(time, event, risk, horizon)
     if ((risks < 0) | (risks > 1)).any():
         raise InputError("The Brier score needs risks between 0 and 1. Give the chance of the event, not a score.")

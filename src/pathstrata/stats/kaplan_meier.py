@@ -12,10 +12,25 @@ from pathstrata.stats.survival_data import SurvivalData
 
 
 def kaplan_meier(time: Column, event: Column) -> pd.DataFrame:
-    """The product-limit estimate, a row per distinct time.
+    """The product-limit estimate of survival, from the samples with a known outcome.
 
-    Columns: `time`, `at_risk`, `events`, `censored`, `survival`, and the 95% `lower` and `upper` limits from
-    Greenwood's variance of log survival.
+    Parameters
+    ----------
+    time, event : Series or array
+        Follow-up, and 1 for an event or 0 for censoring. Series are joined by their index.
+
+    Returns
+    -------
+    DataFrame
+        A row per distinct time: `time`, `at_risk`, `events`, `censored`, `survival`, and the 95% `lower` and `upper`
+        limits from Greenwood's variance of log survival.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> time, event = [1, 2, 3, 4, 5], [1, 1, 0, 1, 0]
+    >>> ps.kaplan_meier(time, event)["survival"].round(2).tolist()
+    [0.8, 0.6, 0.6, 0.3, 0.3]
     """
     data = SurvivalData.of(sample_ids(time, event), time, event)
     times, step, leaving = np.unique(data.time, return_inverse=True, return_counts=True)
@@ -40,7 +55,27 @@ def kaplan_meier(time: Column, event: Column) -> pd.DataFrame:
 
 
 def survival_at(curve: pd.DataFrame, horizon: float) -> tuple[float, float, float]:
-    """Survival and its limits at a time. NaN beyond the follow-up, unless the curve had already reached 0."""
+    """Read a Kaplan-Meier curve at a time.
+
+    Parameters
+    ----------
+    curve : DataFrame
+        From `kaplan_meier`.
+    horizon : float
+        In the unit of its times.
+
+    Returns
+    -------
+    survival, lower, upper : float
+        With 95% limits. NaN beyond the follow-up, unless the curve had already reached 0.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> time, event = [1, 2, 3, 4, 5], [1, 1, 0, 1, 0]
+    >>> [round(value, 2) for value in ps.survival_at(ps.kaplan_meier(time, event), 2.5)]
+    [0.6, 0.29, 1.0]
+    """
     if curve.empty or (horizon > curve["time"].iloc[-1] and curve["survival"].iloc[-1] > 0):
         return np.nan, np.nan, np.nan
     passed = curve[curve["time"] <= horizon]
@@ -58,7 +93,30 @@ class LogRank:
 
 
 def log_rank(time: Column, event: Column, groups: Column, *, strata: "Column | None" = None) -> LogRank:
-    """Test that the groups share one survival curve. P is NaN if fewer than two groups were at risk."""
+    """Test that groups share one survival curve. Samples with anything missing are left out.
+
+    Parameters
+    ----------
+    time, event : Series or array
+        Follow-up, and 1 for an event or 0 for censoring. Series are joined by their index.
+    groups : Series or array
+        A label per sample.
+    strata : Series or array, optional
+        Groups are then compared only within each stratum.
+
+    Returns
+    -------
+    LogRank
+        `chi2`, `df` and `p_value`, which is NaN if fewer than two groups were at risk.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> patients = ps.demo_cohort().clinical
+    >>> test = ps.log_rank(patients["relapse_days"], patients["relapse_event"], patients["lineage"])
+    >>> test.df, round(test.p_value, 2)
+    (1, 0.37)
+    """
     samples = sample_ids(time, event, groups, strata)
     codes, levels = pd.factorize(by_sample(groups, samples, "groups"))
     data = SurvivalData.of(samples, time, event, strata, codes >= 0)

@@ -26,7 +26,28 @@ def resampling_p(observed: float, null: Floats) -> float:
 
 
 def adjust_p(p_values: ArrayLike, method: Adjustment = "holm") -> Floats:
-    """Holm or Benjamini-Hochberg adjusted P values. NaN stays NaN and does not count as a test."""
+    """Adjust P values for multiple testing.
+
+    Parameters
+    ----------
+    p_values : array
+        One per test. NaN stays NaN, and does not count as a test.
+    method : {"holm", "bh", "none"}, default "holm"
+        Holm's control of the family-wise error rate, or Benjamini and Hochberg's false discovery rate.
+
+    Returns
+    -------
+    ndarray
+        In the order given.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> ps.adjust_p([0.01, 0.04, 0.03]).round(2).tolist()
+    [0.03, 0.06, 0.06]
+    >>> ps.adjust_p([0.01, 0.04, 0.03], "bh").round(2).tolist()
+    [0.03, 0.04, 0.04]
+    """
     adjusted = np.array(p_values, dtype=np.float64)
     order = np.argsort(adjusted)[: np.sum(~np.isnan(adjusted))]
     count = len(order)

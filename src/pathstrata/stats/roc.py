@@ -20,9 +20,28 @@ class Roc:
 
 
 def roc(in_class: Column, score: Column) -> Roc:
-    """How well higher scores mark the class. The direction is never turned round to suit the data.
+    """How well higher scores mark a class. The direction is never turned round to suit the data.
 
     The area is the chance that a member outscores a non-member, ties counting half (DeLong et al. 1988).
+
+    Parameters
+    ----------
+    in_class : Series or array
+        True or 1 for the class, false or 0 for the rest. Series are joined by their index.
+    score : Series or array
+        Samples that lack either are left out.
+
+    Returns
+    -------
+    Roc
+        `auc` has `value`, `se`, and DeLong's 95% `lower` and `upper`. `z` is the Mann-Whitney statistic, and `curve`
+        a table of `threshold`, `sensitivity` and `specificity`.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> round(ps.roc([1, 1, 0, 0, 0], [0.9, 0.5, 0.6, 0.2, 0.1]).auc.value, 3)
+    0.833
     """
     samples = sample_ids(in_class, score)
     member = as_flags(by_sample(in_class, samples, "in_class"), "in_class")
