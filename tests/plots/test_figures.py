@@ -1,3 +1,4 @@
+import inspect
 import re
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from support import SETS, outcome_tables, quick_signature, subtype_tables
 
 import pathstrata as ps
 from pathstrata.io.tables import write_table
-from pathstrata.plots.figure import save_figure
+from pathstrata.plots.saving import save_figure
 
 ODD = ["_first", r"$\notmath{$ or $5", "<b>&amp;</b>", "=SUM(A1)", "NA", "007", "腺癌 Ёж", "bell\a"]
 
@@ -48,6 +49,17 @@ def test_each_figure_is_redrawn_from_its_file(tmp_path):
         pictures = {save_figure(function, table, "", tmp_path / "a") for table in (before, tmp_path / "table.tsv")}
         assert len(pictures) == 1, function.__name__
         pd.testing.assert_frame_equal(before, drawing.table)
+
+
+def test_saved_files_are_the_same_whatever_the_users_settings(tmp_path):
+    table = curves({"young": [9, 10], "aged": [1, 2]})
+    own = {"savefig.bbox": "tight", "savefig.transparent": True, "savefig.dpi": 50, "markers.fillstyle": "none"}
+    save_figure(ps.plot_survival, table, "", tmp_path / "usual")
+    with matplotlib.rc_context(own | {"svg.fonttype": "path", "figure.autolayout": True}):
+        save_figure(ps.plot_survival, table, "", tmp_path / "own")
+        assert {name: matplotlib.rcParams[name] for name in own} == own
+    for suffix in ("png", "svg"):
+        assert (tmp_path / f"own.{suffix}").read_bytes() == (tmp_path / f"usual.{suffix}").read_bytes()
 
 
 def test_a_given_axes_needs_no_pyplot_and_finding_needs_no_matplotlib():
@@ -174,6 +186,13 @@ def test_the_flow_and_the_characteristics_account_for_every_sample(tmp_path):
     assert table.loc[("os", "events"), "samples"] == kept["os_event"].sum()
 
 
+def test_other_columns_do_not_move_the_axis():
+    table = pd.DataFrame({"pathway": ["a"], "ari": 0.6, "published_low": 0, "published_high": 0.1})
+    table = table.assign(matched_low=0.1, matched_high=0.3)
+    plain, wider = (ps.plot_separation(each, ax=blank()) for each in (table, table.assign(genes_high=200)))
+    assert plain.get_xlim() == wider.get_xlim()
+
+
 def test_a_forest_plot_marks_what_it_cannot_show():
     table = pd.DataFrame(
         {"hazard_ratio": [2, 1e9, np.nan], "lower": [1.5, 0, np.nan], "upper": [3, np.inf, np.nan]}, ["a", "b", "c"]
@@ -203,6 +222,14 @@ def test_a_wrong_table_is_refused(change, message):
 def test_an_unknown_figure_is_refused_with_the_choices():
     with pytest.raises(ps.InputError, match="heat_map"):
         studies.subtypes(2, 30, False).plot("heatmap")
+
+
+@pytest.mark.parametrize("name", [name for name in dir(ps) if name.startswith("plot_")])
+def test_help_names_every_column(name):
+    plot = getattr(ps, name)
+    parameters = re.search(r"\nParameters\n(.*)\nReturns\n.*>>> table = ", plot.__doc__, re.DOTALL)[1]
+    columns = inspect.getclosurevars(plot.draw).nonlocals["columns"]
+    assert [column for column in columns if f"`{column}`" not in parameters] == []
 
 
 def test_the_manual_lists_every_figure_and_its_example_runs(tmp_path, monkeypatch):

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
 from plots import studies
 
 import pathstrata as ps
-from pathstrata.plots import figure
+from pathstrata.plots.saving import save_figure
 
 RESULTS = {
     "2 subtypes of 30": lambda: studies.subtypes(2, 30, False),
@@ -50,16 +51,17 @@ def one_of_each(*results):
 
 @pytest.mark.parametrize("setting", RESULTS)
 def test_saved_figures(setting, tmp_path, monkeypatch):
-    sheet = None
+    saved, savefig = [], Figure.savefig
 
-    def remember(new_sheet=figure.new_sheet):
-        nonlocal sheet
-        return (sheet := new_sheet())
+    def remember(figure, *arguments, **options):
+        savefig(figure, *arguments, **options)
+        figure.set_dpi(options["dpi"])
+        saved.append(figure)
 
-    monkeypatch.setattr(figure, "new_sheet", remember)
+    monkeypatch.setattr(Figure, "savefig", remember)
     for drawing in one_of_each(RESULTS[setting]()):
-        figure.save_figure(drawing.function, drawing.table, drawing.title, tmp_path / "figure")
-        assert faults(sheet.axes[0]) == [], drawing.caption
+        save_figure(drawing.function, drawing.table, drawing.title, tmp_path / "figure")
+        assert faults(saved[-1].axes[0]) == [], drawing.caption
         with Image.open(tmp_path / "figure.png") as image:
             pixels, dpi = np.asarray(image), image.info["dpi"]
         assert round(dpi[0]) == 300

@@ -5,10 +5,8 @@ import pandas as pd
 
 from pathstrata.arrays import Floats
 from pathstrata.plots.figure import GROUPS, figure, first, groups
-from pathstrata.plots.palette import Look
-from pathstrata.plots.panel import RULE, SQUARE, USUAL, Key, Panel, Size, dot, padded
-from pathstrata.plots.performance import UNIT_RANGE
-from pathstrata.plots.text import SMALL
+from pathstrata.plots.panel import RULE, SQUARE, UNIT_RANGE, USUAL, Key, Panel, Size, dot, padded
+from pathstrata.plots.style import SMALL, Look
 from pathstrata.stats.thinning import visible
 
 _MOST_AS_VECTORS = 2500
@@ -19,16 +17,19 @@ _LAYERS = 4
 def plot_components(table: pd.DataFrame, panel: Panel) -> Size:
     """Samples on their first two principal components.
 
-    Columns: `group`, `pc1` and `pc2`; optionally each axis's share of the variance, `pc1_share` and `pc2_share`.
+    Columns:
+    - `group`, `pc1`, `pc2`: each sample's group and coordinates.
+    - `pc1_share`, `pc2_share` (optional): each component's share of the variance, from 0 to 1.
+
+    >>> table = pd.DataFrame({"group": ["B", "B", "T"], "pc1": [-2.1, -1.4, 3.5], "pc2": [0.8, -1.1, 0.3]})
     """
     parts = list(groups(table, "class"))
     # In turns, so that where groups mingle the last does not hide the others.
     layers = _LAYERS if len(table) > 300 else 1
     for layer in range(layers):
         for _, rows, look in parts[:: -1 if layer % 2 else 1]:
-            _add_points(
-                panel, rows["pc1"].to_numpy()[layer::layers], rows["pc2"].to_numpy()[layer::layers], look, len(table)
-            )
+            x, y = (rows[name].to_numpy()[layer::layers] for name in ("pc1", "pc2"))
+            _add_points(panel, x, y, look, len(table))
     for name, add_axis in (("pc1", panel.x_axis), ("pc2", panel.y_axis)):
         share = first(table, f"{name}_share")
         add_axis(name.upper() + ("" if np.isnan(share) else f" ({share:.0%} of variance)"), padded(table[name]))
@@ -37,13 +38,20 @@ def plot_components(table: pd.DataFrame, panel: Panel) -> Size:
     return USUAL[0], 170
 
 
-@figure(**GROUPS, score=float)
+@figure(group=str, score=float, style="")
 def plot_score_boxes(table: pd.DataFrame, panel: Panel) -> Size:
-    """Box plots with every sample; whiskers reach the last score within 1.5 box lengths. Columns: `group`, `score`."""
+    """Box plots with every sample. Whiskers reach the last score within 1.5 box lengths.
+
+    Columns:
+    - `group`, `score`: each sample's group and score.
+
+    >>> table = pd.DataFrame({"group": ["case"] * 3 + ["control"] * 3, "score": [1.2, 0.4, 0.9, -0.8, 0.1, -0.3]})
+    """
     parts = list(groups(table.dropna(subset="score"), "class"))
     for row, (_, rows, look) in enumerate(parts):
         scores = rows["score"].to_numpy()
-        _add_points(panel, scores, row + 0.5 * (np.arange(len(scores)) * 0.618034 % 1 - 0.5), look, len(table))
+        jitter = np.arange(len(scores)) * 0.618034 % 1 - 0.5  # the golden ratio spreads them evenly
+        _add_points(panel, scores, row + 0.5 * jitter, look, len(table))
         lower, median, upper = np.percentile(scores, [25, 50, 75])
         near = scores[(scores >= lower - 1.5 * (upper - lower)) & (scores <= upper + 1.5 * (upper - lower))]
         panel.boxes(lower, row - 0.33, upper, row + 0.33, facecolor="none", edgecolor="black", linewidth=RULE, zorder=3)
@@ -57,7 +65,15 @@ def plot_score_boxes(table: pd.DataFrame, panel: Panel) -> Size:
 
 @figure(against="all others", sensitivity=float, specificity=float, auc=np.nan, lower=np.nan, upper=np.nan, style="")
 def plot_roc(table: pd.DataFrame, panel: Panel) -> Size:
-    """ROC curves. Columns: `sensitivity` and `specificity`; optionally `against`, `auc`, `lower` and `upper`."""
+    """ROC curves.
+
+    Columns:
+    - `sensitivity`, `specificity`: the points of a curve, in order.
+    - `against` (optional): the class that is told apart from the positive one. Each has a curve.
+    - `auc`, `lower`, `upper` (optional): a curve's area and its limits, for the legend.
+
+    >>> table = pd.DataFrame({"sensitivity": [0, 0.6, 0.9, 1], "specificity": [1, 0.9, 0.6, 0], "auc": 0.825})
+    """
     keys: list[Key] = []
     for name, curve, look in groups(table, "class", "against"):
         line = {"color": look.colour, "linestyle": look.line, "linewidth": 1 if keys else 1.6}
@@ -65,7 +81,7 @@ def plot_roc(table: pd.DataFrame, panel: Panel) -> Size:
         panel.line(*points[visible(points)].T, **line)
         auc, lower, upper = (first(curve, column) for column in ("auc", "lower", "upper"))
         limits = f" ({lower:.2f} to {upper:.2f})" if lower < upper else ""
-        keys.append(((name, f"AUC {auc:.2f}{limits}") if auc == auc else name, line))
+        keys.append((name if np.isnan(auc) else (name, f"AUC {auc:.2f}{limits}"), line))
     panel.guide(0, 0, 1, 1)
     panel.x_axis("1 \N{MINUS SIGN} specificity", UNIT_RANGE)
     panel.y_axis("Sensitivity", UNIT_RANGE)

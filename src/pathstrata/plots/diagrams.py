@@ -7,9 +7,8 @@ import pandas as pd
 
 from pathstrata.errors import InputError
 from pathstrata.plots.figure import figure
-from pathstrata.plots.palette import look
 from pathstrata.plots.panel import RULE, Panel, Size, dot, swatch
-from pathstrata.plots.text import LEADING, SMALL, fitted, height, width
+from pathstrata.plots.style import LEADING, SMALL, fitted, height, look, width
 
 _PAD, _STEP = 5, 14
 _FILL = "#F2F2F2"
@@ -37,9 +36,14 @@ class _Box:
 
 @figure(cohort=str, samples=float, left_out="", role="")
 def plot_sample_flow(table: pd.DataFrame, panel: Panel) -> Size:
-    """The samples that were read, left out and analysed.
+    """A flow diagram of the samples that were read, left out and analysed.
 
-    Columns: `cohort` and `samples`; optionally the reason why they were `left_out`, and the cohort's `role`.
+    Columns:
+    - `cohort`, `samples`: a cohort, and a number of its samples.
+    - `left_out` (optional): why those were left out. It is empty for those that were analysed.
+    - `role` (optional): what the cohort was used for, such as "training".
+
+    >>> table = pd.DataFrame({"cohort": "Oslo", "samples": [112, 8], "left_out": ["", "no outcome"]})
     """
     lost, kept = table[table["left_out"] != ""], table[table["left_out"] == ""]
     read, analysed = _Box(_total(table, "read"), _counts(table, "cohort")), _Box(_total(kept, "analysed"))
@@ -49,7 +53,7 @@ def plot_sample_flow(table: pd.DataFrame, panel: Panel) -> Size:
         for role, rows in kept.groupby("role", observed=True)
     ]
     if len(roles) < 2:
-        analysed, roles = _Box(analysed.heading, _counts(kept, "cohort") * (len(read.lines) > 1)), []
+        analysed, roles = _Box(analysed.heading, _counts(kept, "cohort") if len(read.lines) > 1 else []), []
     row = sum(box.width + _STEP for box in roles) - _STEP
     centre, turn = max(read.width, analysed.width, row) / 2, read.height + _STEP + aside.height / 2
     second = read.height + aside.height + 2 * _STEP
@@ -70,10 +74,18 @@ def plot_sample_flow(table: pd.DataFrame, panel: Panel) -> Size:
 
 @figure(depth=float, cluster=str, pathway=str, label=str, total=float, wrong=float, style="")
 def plot_decision_tree(table: pd.DataFrame, panel: Panel) -> Size:
-    """The tree from pathways' clusters to labels, with its root at the left. The table has each node after its parent.
+    """The decision tree from pathways' clusters to labels, with its root at the left.
 
-    Columns: `depth`, the `cluster` that leads to the node, the `pathway` it splits on or else its `label`, and the
-    samples that reach it, in `total` and `wrong`.
+    Columns:
+    - `depth`: 0 for the root. Each row is a node, and is followed by all the nodes under it.
+    - `cluster`: the cluster of its parent's pathway that leads to it.
+    - `pathway`, `label`: the pathway that it splits on or, in a leaf, the label that it gives.
+    - `total`, `wrong`: the samples that reach it, and those of them with another label.
+
+    >>> table = pd.DataFrame(
+    ...     [(0, "", "Apoptosis", "", 30, 3), (1, "1", "", "colon", 18, 2), (1, "2", "", "renal", 12, 1)],
+    ...     columns=["depth", "cluster", "pathway", "label", "total", "wrong"],
+    ... )
     """
     depth, nodes = table["depth"].fillna(-1).to_numpy(int), table.to_dict("records")
     if depth[0] or (depth[1:] < 1).any() or (np.diff(depth) > 1).any():
@@ -83,7 +95,7 @@ def plot_decision_tree(table: pd.DataFrame, panel: Panel) -> Size:
     column = 2 * _PAD + max(width(name, SMALL) for name in names)
     x, y = depth * (column + branch), np.cumsum(is_leaf) * 18.0
     parents = [int(np.flatnonzero(depth[:row] < depth[row])[-1]) if row else -1 for row in range(len(nodes))]
-    for row in np.flatnonzero(~is_leaf)[::-1]:
+    for row in np.flatnonzero(~is_leaf)[::-1]:  # a parent stands midway between its children
         children = y[np.equal(parents, row)]
         y[row] = (children[0] + children[-1]) / 2
     right = 0.0
@@ -122,4 +134,5 @@ def _add_outline(panel: Panel, left: float, top: float, across: float, down: flo
 def _add_arrow(panel: Panel, corners: list[tuple[float, float]], head: str) -> None:
     x, y = np.transpose(corners)
     panel.line(x, y, color="black", linewidth=RULE)
-    panel.line(x[-1:] - 2.5 * (head == ">"), y[-1:] - 2.5 * (head == "v"), **dot("black", head))
+    dx, dy = (2.5, 0) if head == ">" else (0, 2.5)
+    panel.line([x[-1] - dx], [y[-1] - dy], **dot("black", head))

@@ -1,12 +1,11 @@
 """What makes a way of drawing a public figure: its table is checked, it has our style, and it gets room."""
 
-import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from inspect import getdoc
 from pathlib import Path
+from textwrap import indent
 from typing import Any, Protocol, TypeAlias, cast
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -18,48 +17,65 @@ from pathstrata.errors import InputError, listing
 from pathstrata.io.layout import find_layout
 from pathstrata.io.tables import read_text_table, typed
 from pathstrata.outcomes.exhibits import Palette
-from pathstrata.plots.palette import Look, look
 from pathstrata.plots.panel import Panel, Size
-from pathstrata.plots.sheet import SheetPanel, new_sheet, save_sheet
-from pathstrata.plots.text import FONT, SMALL
+from pathstrata.plots.style import Look, house_style, look
 
 Table: TypeAlias = pd.DataFrame | str | Path
-_Draw: TypeAlias = Callable[[Table, Panel, str], Size]
 _MARGIN = 4  # points
-_STYLE = {
-    "font.family": [FONT],
-    "legend.borderaxespad": 0.8,
-    "legend.borderpad": 0,
-    "legend.fontsize": SMALL,
-    "legend.frameon": False,
-    "legend.handlelength": 1.8,
-    "legend.handletextpad": 0.5,
-    "legend.labelspacing": 0.4,
-    "lines.linewidth": 1.2,
-    "image.composite_image": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "pathstrata",
-}
-_DEFAULTS = {
-    name: value
-    for name, value in matplotlib.rcParamsDefault.items()
-    if name.split(".")[0] in ("axes", "figure", "font", "image", "legend", "lines", "patch", "path", "svg", "text")
-}
 GROUPS = {"group": str, "style": "", "grouping": ""}
+
+_HELP = """{summary}
+
+Parameters
+----------
+table : DataFrame, str or Path
+    A table, or the path of one, as in the `tables/` of a report. Its columns:
+
+{columns}
+ax : matplotlib.axes.Axes, optional
+    Where to draw. Leave room for the text around it, as `layout="constrained"` does. By default, a new pyplot
+    figure of the right size.
+title : str, optional
+    Written above the axes.
+
+Returns
+-------
+matplotlib.axes.Axes
+    The axes that it drew on.
+
+Examples
+--------
+>>> import pathstrata as ps
+>>> import matplotlib.pyplot as plt
+>>> import pandas as pd
+{example}
+>>> ax = ps.{name}(table)
+>>> ax.figure.savefig("figure.pdf")
+>>> plt.close(ax.figure)
+"""
+_COMMON_COLUMNS = {
+    "grouping": "the heading of the legend.",
+    "unit": 'the unit of time, such as "years".',
+    "style": 'a matplotlib colour, or one of the report\'s own looks, such as "cohort 2".',
+}
 
 
 class Plot(Protocol):
-    draw: _Draw  # returns the size that suits the axes
+    draw: Callable[[Table, Panel, str], Size]  # returns the size that suits the axes
 
     def __call__(self, table: Table, *, ax: Axes | None = None, title: str = "") -> Axes: ...
 
 
 def figure(**columns: Any) -> Callable[[Callable[[pd.DataFrame, Panel], Size]], Plot]:
-    """Name the table's columns: a required one with its type, an optional one with its default."""
+    """Make a public figure. Name its table's columns: a required one with its type, an optional one with its default.
+
+    The function's docstring has a summary, then "Columns:" and a list of them, then `>>>` lines that make a `table`.
+    The rest of its help is added here.
+    """
 
     def decorate(body: Callable[[pd.DataFrame, Panel], Size]) -> Plot:
         def draw(table: Table, panel: Panel, title: str) -> Size:
-            size = body(figure_table(table, columns, body.__name__), panel)
+            size = body(_checked_table(table, columns, body.__name__), panel)
             if title:
                 panel.title(title, max(size[0], 200))
             return size
@@ -68,76 +84,37 @@ def figure(**columns: Any) -> Callable[[Callable[[pd.DataFrame, Panel], Size]], 
             if ax is not None:
                 if not isinstance(ax, Axes):
                     raise InputError(f"ax must be one matplotlib axes, not a {type(ax).__name__}. Pick one of them.")
-                with _styled():
+                with house_style():
                     draw(table, Panel(ax), title)
                 return ax
             from matplotlib import pyplot
 
             new = pyplot.figure(layout="none")
             try:
-                with _styled():
-                    return _fill(new, Panel, draw, table, title)
+                with house_style():
+                    ax = new.add_axes((0, 0, 1, 1))
+                    fit_figure(new, ax, draw(table, Panel(ax), title))
             except InputError:
                 pyplot.close(new)
                 raise
+            return ax
 
-        for name in ("__name__", "__qualname__", "__module__", "__doc__"):
+        for name in ("__name__", "__qualname__", "__module__"):
             setattr(plot, name, getattr(body, name))
+        plot.__doc__ = _help(body, columns)
         vars(plot)["draw"] = draw
         return cast(Plot, plot)
 
     return decorate
 
 
-def save_figure(plot: Plot, table: Table, title: str, stem: Path) -> tuple[str, float]:
-    """Write a figure as PNG and SVG. Returns the SVG and its width in inches."""
-    with _styled():
-        sheet = new_sheet()
-        _fill(sheet, SheetPanel, plot.draw, table, title)
-        return save_sheet(sheet, stem), sheet.get_figwidth()
-
-
-@contextmanager
-def _styled() -> Iterator[None]:
-    wanted: dict[Any, Any] = _DEFAULTS | _STYLE
-    changes = {name: value for name, value in wanted.items() if matplotlib.rcParams[name] != value}
-    with matplotlib.rc_context(changes), warnings.catch_warnings():
-        # The page shows the SVG, whose text the browser sets in a font that has these characters.
-        warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
-        yield
-
-
-def _fill(blank: Figure, panel: type[Panel], draw: _Draw, table: Table, title: str) -> Axes:
-    """The axes gets the size that suits it, and the figure grows round whatever lies outside, so nothing is cut off."""
-    ax = blank.add_axes((0, 0, 1, 1))
-    across, down = draw(table, panel(ax), title)
-    blank.set_size_inches(across / 72, down / 72)
+def fit_figure(blank: Figure, ax: Axes, size: Size) -> None:
+    """The axes gets this size, and the figure grows round whatever lies outside it, so that nothing is cut off."""
+    blank.set_size_inches(size[0] / 72, size[1] / 72)
     used = (ax.get_tightbbox() or ax.bbox).padded(_MARGIN * blank.dpi / 72)
     place = Bbox((ax.bbox.get_points() - used.min) / used.size)
     blank.set_size_inches(used.width / blank.dpi, used.height / blank.dpi)
     ax.set_position(place)
-    return ax
-
-
-def figure_table(given: pd.DataFrame | str | Path, columns: Mapping[str, Any], plot: str) -> pd.DataFrame:
-    """A copy with those columns as floats, flags or categories. `columns` has each one's type, or else its default."""
-    if isinstance(given, str | Path):
-        table = _read(Path(given).expanduser(), columns)
-    elif isinstance(given, pd.DataFrame):
-        # The rows of a Cox model's table go by their terms.
-        named = given.rename_axis("term") if "term" in columns and given.index.dtype.kind == "O" else given
-        table = named.reset_index(drop=not any(named.index.names) or any(n in named for n in named.index.names))
-    else:
-        raise InputError(f"{plot} takes a table, or the path of one in an output folder, not a {type(given).__name__}.")
-    if absent := [name for name, kind in columns.items() if isinstance(kind, type) and name not in table]:
-        raise InputError(f"{plot} needs the columns {listing(absent)}, but the table has {listing(table.columns, 20)}.")
-    if table.empty:
-        raise InputError(f"{plot} got a table without rows, so there is nothing to draw.")
-    converted = {}
-    for name, kind in columns.items():
-        column = table[name] if name in table else pd.Series(kind, table.index)
-        converted[name] = _CONVERT[kind if isinstance(kind, type) else type(kind)](column.rename(name))
-    return pd.concat([pd.DataFrame(converted), table.drop(columns=list(columns), errors="ignore")], axis=1)
 
 
 def prefixed(table: pd.DataFrame, prefix: str) -> pd.DataFrame:
@@ -176,8 +153,26 @@ def categories(column: "pd.Series[Any]") -> "pd.Series[Any]":
     return pd.Series(pd.Categorical.from_codes(places[codes], pd.Index(names)), column.index)
 
 
-def _flags(column: "pd.Series[Any]") -> "pd.Series[bool]":
-    return column.astype(str).str.lower().isin(["true", "1", "1.0"])
+def _checked_table(given: Table, columns: Mapping[str, Any], plot: str) -> pd.DataFrame:
+    """A copy with those columns as floats, flags or categories. `columns` has each one's type, or else its default."""
+    if isinstance(given, str | Path):
+        table = _read(Path(given).expanduser(), columns)
+    elif isinstance(given, pd.DataFrame):
+        # The rows of a Cox model's table go by their terms.
+        named = given.rename_axis("term") if "term" in columns and given.index.dtype.kind == "O" else given
+        table = named.reset_index(drop=not any(named.index.names) or any(n in named for n in named.index.names))
+    else:
+        raise InputError(f"{plot} takes a table, or the path of one in an output folder, not a {type(given).__name__}.")
+    if absent := [name for name, kind in columns.items() if isinstance(kind, type) and name not in table]:
+        raise InputError(f"{plot} needs the columns {listing(absent)}, but the table has {listing(table.columns, 20)}.")
+    if table.empty:
+        raise InputError(f"{plot} got a table without rows, so there is nothing to draw.")
+    convert: dict[type, Any] = {float: floats, str: categories, bool: _flags}
+    converted = {}
+    for name, kind in columns.items():
+        column = table[name] if name in table else pd.Series(kind, table.index)
+        converted[name] = convert[kind if isinstance(kind, type) else type(kind)](column.rename(name))
+    return pd.concat([pd.DataFrame(converted), table.drop(columns=list(columns), errors="ignore")], axis=1)
 
 
 def _read(path: Path, columns: Mapping[str, Any]) -> pd.DataFrame:
@@ -188,4 +183,13 @@ def _read(path: Path, columns: Mapping[str, Any]) -> pd.DataFrame:
     return pd.concat([typed(table[numeric], path, layout.delimiter), table.drop(columns=numeric)], axis=1)
 
 
-_CONVERT: dict[type, Any] = {float: floats, str: categories, bool: _flags}
+def _flags(column: "pd.Series[Any]") -> "pd.Series[bool]":
+    return column.astype(str).str.lower().isin(["true", "1", "1.0"])
+
+
+def _help(body: Callable[..., Any], columns: Mapping[str, Any]) -> str:
+    summary, _, rest = (getdoc(body) or "").partition("\n\nColumns:\n")
+    own, _, example = rest.partition("\n\n")
+    common = [f"- `{name}` (optional): {meaning}" for name, meaning in _COMMON_COLUMNS.items() if name in columns]
+    listed = indent("\n".join([own, *common]), "    ")
+    return _HELP.format(summary=summary, columns=listed, example=example, name=body.__name__)

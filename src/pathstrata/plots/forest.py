@@ -5,9 +5,8 @@ import pandas as pd
 
 from pathstrata.errors import InputError
 from pathstrata.plots.figure import figure, first
-from pathstrata.plots.palette import INK, look
 from pathstrata.plots.panel import Panel, Size, dot
-from pathstrata.plots.text import SMALL, width
+from pathstrata.plots.style import INK, SMALL, look, width
 from pathstrata.wording import format_p
 
 _WIDEST = 0.01, 100
@@ -24,8 +23,17 @@ _TICKS = {
 def plot_forest(table: pd.DataFrame, panel: Panel) -> Size:
     """A forest plot of covariates or cohorts, with each estimate written beside it.
 
-    Columns: `term`, `hazard_ratio` or `auc`, `lower` and `upper`; optionally `p_value` and the `measure` on the axis.
     A row whose `style` is "overall" is a diamond. An arrow marks what goes beyond the axis.
+
+    Columns:
+    - `term`: the name of each row. The index will do, as in the table of a Cox model.
+    - `hazard_ratio` or `auc`, `lower`, `upper`: the estimate and its 95% limits.
+    - `p_value` (optional): written beside them.
+    - `measure` (optional): the label of the axis.
+
+    >>> table = pd.DataFrame(
+    ...     {"term": ["score", "age"], "hazard_ratio": [1.8, 1.1], "lower": [1.3, 0.9], "upper": [2.5, 1.3]}
+    ... )
     """
     is_ratio = table["auc"].isna().all()
     values = table[["hazard_ratio" if is_ratio else "auc", "lower", "upper"]].to_numpy()

@@ -10,17 +10,22 @@ from numpy.typing import ArrayLike
 from pathstrata.arrays import Floats
 from pathstrata.plots.figure import categories, figure, floats, groups, prefixed
 from pathstrata.plots.panel import RULE, Key, Panel, Size, swatch, tick_labels
-from pathstrata.plots.text import SMALL, fitted
+from pathstrata.plots.style import SMALL, fitted
 
 _STRIP, _TREE, _GENE, _GAP = 10, 40, 7.6, 2
 
 
 @figure(height=np.nan)
 def plot_heat_map(table: pd.DataFrame, panel: Panel) -> Size:
-    """Expression under a dendrogram and strips of annotation. The table has a row per sample, from left to right.
+    """A heat map of expression, under a dendrogram and strips of annotation.
 
-    Columns: "gene: NAME" for each gene, centred; "group: NAME" for each strip, optionally with "style: NAME"; and
-    optionally the `height` at which the dendrogram joins a sample to the next, empty where it does not.
+    Columns:
+    - `gene: NAME`, for each gene: its centred log2 expression. The rows are the samples, from left to right.
+    - `group: NAME`, for each strip, and at least one: the sample's group.
+    - `style: NAME` (optional): the colour of that group.
+    - `height` (optional): where the dendrogram joins a sample to the next. It is empty where it does not.
+
+    >>> table = pd.DataFrame({"gene: CD19": [1, 2, -3], "gene: CD3D": [-2, -1, 3], "group: lineage": ["B", "B", "T"]})
     """
     genes, across = prefixed(table, "gene: "), 330
     values, heights = _matrix(genes).T, table["height"].to_numpy()[:-1]
@@ -43,9 +48,14 @@ def plot_heat_map(table: pd.DataFrame, panel: Panel) -> Size:
 
 @figure()
 def plot_consensus(table: pd.DataFrame, panel: Panel) -> Size:
-    """How often each pair of samples clusters together. The table has a row per sample.
+    """The consensus matrix: how often each pair of samples clusters together.
 
-    Columns: "with: SAMPLE" for each sample, in the order of the rows, and strips as for `plot_heat_map`.
+    Columns:
+    - `with: SAMPLE`, for each sample, in the order of the rows: the share of subsamples in which the two are together.
+    - `group: NAME`, for each strip, and at least one: the sample's group.
+    - `style: NAME` (optional): the colour of that group.
+
+    >>> table = pd.DataFrame({"with: a": [1, 0.1], "with: b": [0.1, 1], "group: Subtype": ["1", "2"]})
     """
     side = 200
     top, sections = _add_strips(panel, table, side, 0)

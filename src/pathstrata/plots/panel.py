@@ -1,4 +1,7 @@
-"""An axes, with the few ways of drawing that all figures share. Sizes and offsets are in points."""
+"""An axes with the few ways of drawing that all figures share, and a grid of small plots on one.
+
+Sizes and offsets are in points.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
@@ -14,8 +17,7 @@ from matplotlib.transforms import ScaledTranslation, Transform
 from numpy.typing import ArrayLike
 
 from pathstrata.arrays import Floats
-from pathstrata.plots.palette import GREY
-from pathstrata.plots.text import FONT, SIZE, SMALL, families, fitted, font, height
+from pathstrata.plots.style import FONT, GREY, SIZE, SMALL, families, fitted, font, height
 
 Size: TypeAlias = tuple[float, float]
 # A name in a legend, perhaps with a remark to go under it, and the properties of the line beside it.
@@ -24,12 +26,14 @@ Entry: TypeAlias = tuple[str, Mapping[str, Any] | None]  # a heading has no line
 Frame: TypeAlias = Literal["data", "axes", "x", "y"]  # "x": x is in data units, and y a share of the height
 USUAL: Size = 190, 150
 SQUARE: Size = 160, 160
-RULE = 0.6
-MOST_STEPS = 6
+UNIT_RANGE = -0.02, 1.02
+RULE = 0.6  # the width of axes and outlines
+_MOST_STEPS = 6
 _STEPS = [1, 2, 5, 10]
 TICK, TICK_PAD, LABEL_PAD = 3.0, 2.0, 3.0
 _MOST_LINES_IN_A_COLUMN = 48
-_COLUMNS, _WIDTH, _HEIGHT, _GAP, _TICK = 4, 104, 70, 18, 2.5
+_GRID_COLUMNS = 4
+_CELL_WIDTH, _CELL_HEIGHT, _CELL_GAP, _CELL_TICK = 104, 70, 18, 2.5
 
 
 def swatch(colour: str) -> dict[str, Any]:
@@ -40,10 +44,19 @@ def dot(colour: str, marker: str = "o") -> dict[str, Any]:
     return {"color": colour, "marker": marker, "linestyle": "none", "markersize": 5, "markeredgewidth": 0}
 
 
-def round_ticks(low: float, high: float, most: int = MOST_STEPS, *, whole: bool = False) -> list[float]:
+def round_ticks(low: float, high: float, most: int = _MOST_STEPS, *, whole: bool = False) -> list[float]:
     slack = 1e-9 * (high - low)
     ticks = MaxNLocator(most, steps=_STEPS, integer=whole).tick_values(low, high)
     return [float(tick) for tick in ticks if low - slack <= tick <= high + slack]
+
+
+def tick_labels(ticks: ArrayLike) -> list[str]:
+    """Evenly spaced ticks get the same number of decimals."""
+    values = np.asarray(ticks, float).round(10)
+    decimals = [len(f"{value:.10f}".rstrip("0").partition(".")[2]) for value in values]
+    if np.allclose(np.diff(values, 2), 0):
+        decimals = [max(decimals, default=0)] * len(values)
+    return [f"{value:z,.{n}f}".replace("-", "\N{MINUS SIGN}") for value, n in zip(values, decimals, strict=True)]
 
 
 def padded(values: ArrayLike, share: float = 0.05) -> tuple[float, float]:
@@ -69,6 +82,7 @@ class Panel:
             axis.set_visible(False)
 
     def at(self, on: Frame, dx: float = 0, dy: float = 0) -> Transform:
+        """Those coordinates, shifted by so many points."""
         if (on, dx, dy) not in self._shifted:
             ax = self.ax
             frames = {"data": ax.transData, "axes": ax.transAxes}
@@ -97,7 +111,7 @@ class Panel:
             text,
             horizontalalignment=ha,
             verticalalignment=va,
-            rotation=90 * upright,
+            rotation=90 if upright else 0,
             rotation_mode="anchor",
             **_plain(text, size, bold),
         )
@@ -190,7 +204,7 @@ class Panel:
         self.ax.spines[side].set_visible(True)
         axis.set_visible(True)
         axis.grid(False)
-        axis.set_major_locator(MaxNLocator(MOST_STEPS, steps=_STEPS) if ticks is None else FixedLocator(ticks))
+        axis.set_major_locator(MaxNLocator(_MOST_STEPS, steps=_STEPS) if ticks is None else FixedLocator(ticks))
         axis.set_major_formatter(ScalarFormatter(False) if ticks is None else FixedFormatter(tick_labels(ticks)))
         axis.set_minor_locator(NullLocator())
         marks: dict[str, Any] = {side: True, "direction": "out", "length": TICK, "width": RULE, "pad": TICK_PAD}
@@ -199,22 +213,8 @@ class Panel:
         axis.labelpad = LABEL_PAD
 
 
-def tick_labels(ticks: ArrayLike) -> list[str]:
-    """Evenly spaced ticks get the same number of decimals."""
-    values = np.asarray(ticks, float).round(10)
-    decimals = [len(f"{value:.10f}".rstrip("0").partition(".")[2]) for value in values]
-    if np.allclose(np.diff(values, 2), 0):
-        decimals = [max(decimals, default=0)] * len(values)
-    return [f"{value:z,.{n}f}".replace("-", "\N{MINUS SIGN}") for value, n in zip(values, decimals, strict=True)]
-
-
-def _plain(text: str, size: float, bold: bool) -> dict[str, Any]:
-    """A name with dollar signs is not a formula."""
-    return {"fontproperties": font(size, bold, families(text)), "color": "black", "parse_math": False, "usetex": False}
-
-
 class Grid:
-    """Panels with the same limits. Each has a name and a line of notes above it."""
+    """Small plots with the same limits. Each has a name and a line of notes above it."""
 
     def __init__(
         self,
@@ -224,34 +224,40 @@ class Grid:
         y_axis: tuple[str, tuple[float, float]],
     ) -> None:
         (x_label, self._x_limits), (y_label, self._y_limits) = x_axis, y_axis
-        titles = [f"{fitted(name, _WIDTH + 4, 3, SMALL)}\n{note}".strip() for name, note in headings]
-        columns, pitch = min(len(titles), _COLUMNS), _HEIGHT + max(height(title, SMALL) for title in titles) + 12
+        titles = [f"{fitted(name, _CELL_WIDTH + 4, 3, SMALL)}\n{note}".strip() for name, note in headings]
+        columns = min(len(titles), _GRID_COLUMNS)
+        pitch = _CELL_HEIGHT + max(height(title, SMALL) for title in titles) + 12
         row, column = np.divmod(np.arange(len(titles)), columns)
-        self._left, self._bottom = column * (_WIDTH + _GAP), (row + 1) * pitch
-        self.size = panel.diagram(self._left.max() + _WIDTH, self._bottom.max())
+        self._left, self._bottom = column * (_CELL_WIDTH + _CELL_GAP), (row + 1) * pitch
+        self.size = panel.diagram(self._left.max() + _CELL_WIDTH, self._bottom.max())
         x_ticks, y_ticks = round_ticks(*self._x_limits, 4), round_ticks(*self._y_limits, 3)
         rules = []
         for cell, (title, left, bottom) in enumerate(zip(titles, self._left, self._bottom, strict=True)):
-            panel.text(title, left + _WIDTH / 2, bottom - _HEIGHT - 2, va="bottom", size=SMALL)
-            rules += [(left, bottom, left + _WIDTH, bottom), (left, bottom, left, bottom - _HEIGHT)]
+            panel.text(title, left + _CELL_WIDTH / 2, bottom - _CELL_HEIGHT - 2, va="bottom", size=SMALL)
+            rules += [(left, bottom, left + _CELL_WIDTH, bottom), (left, bottom, left, bottom - _CELL_HEIGHT)]
             for tick, x in zip(tick_labels(x_ticks), self.x(cell, x_ticks), strict=True):
-                rules.append((x, bottom, x, bottom + _TICK))
+                rules.append((x, bottom, x, bottom + _CELL_TICK))
                 if cell + columns >= len(titles):
                     panel.text(tick, x, bottom + 4, va="top", size=SMALL)
             for tick, y in zip(tick_labels(y_ticks), self.y(cell, y_ticks), strict=True):
-                rules.append((left, y, left - _TICK, y))
+                rules.append((left, y, left - _CELL_TICK, y))
                 if not column[cell]:
                     panel.text(tick, left - 4, y, ha="right", size=SMALL)
         panel.segments(*np.transpose(rules), clip_on=False)
         panel.text(x_label, 0.5, 0, panel.at("axes", 0, -16), va="top")
-        panel.text(y_label, -28, (pitch - _HEIGHT + self._bottom.max()) / 2, va="bottom", upright=True)
+        panel.text(y_label, -28, (pitch - _CELL_HEIGHT + self._bottom.max()) / 2, va="bottom", upright=True)
 
     def x(self, cell: int, values: ArrayLike) -> Floats:
-        return np.asarray(self._left[cell] + _WIDTH * _share(values, *self._x_limits))
+        return np.asarray(self._left[cell] + _CELL_WIDTH * _share(values, *self._x_limits))
 
     def y(self, cell: int, values: ArrayLike) -> Floats:
-        return np.asarray(self._bottom[cell] - _HEIGHT * _share(values, *self._y_limits))
+        return np.asarray(self._bottom[cell] - _CELL_HEIGHT * _share(values, *self._y_limits))
 
 
 def _share(values: ArrayLike, low: float, high: float) -> Floats:
     return np.asarray((np.asarray(values, float) - low) / (high - low))
+
+
+def _plain(text: str, size: float, bold: bool) -> dict[str, Any]:
+    """A name with dollar signs is not a formula."""
+    return {"fontproperties": font(size, bold, families(text)), "color": "black", "parse_math": False, "usetex": False}

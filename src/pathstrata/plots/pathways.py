@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.plots.figure import figure
-from pathstrata.plots.palette import BLUE, GREY, INK, PALE, RED
 from pathstrata.plots.panel import Panel, Size, dot, swatch
-from pathstrata.plots.text import SMALL, fitted
+from pathstrata.plots.style import BLUE, GREY, INK, PALE, RED, SMALL, fitted
 
 _SIGNS = {1: ("positive weight", RED), -1: ("negative weight", BLUE)}
 _COLUMN = 9
@@ -15,10 +14,14 @@ _MOST_BARS = 30
 
 @figure(pathway=str, p_value=float, selected=True, weight=0.0, feature_genes=np.nan, measured_genes=np.nan)
 def plot_pathways(table: pd.DataFrame, panel: Panel) -> Size:
-    """The enrichment plot: a bar of -log10 P for each of the first 30 rows.
+    """The enrichment plot: a bar of -log10 P for each of the first 30 pathways.
 
-    Columns: `pathway` and `p_value`; optionally `selected`, the `weight` in a signature, and the `feature_genes`
-    among the `measured_genes`.
+    Columns:
+    - `pathway`, `p_value`: its name and its P value.
+    - `selected`, `weight` (optional): whether it was selected, and its weight in a signature. They colour the bar.
+    - `feature_genes`, `measured_genes` (optional): its feature genes and all its measured ones, written as 12/140.
+
+    >>> table = pd.DataFrame({"pathway": ["Hypoxia", "Apoptosis"], "p_value": [1e-6, 0.2], "selected": [True, False]})
     """
     table = table.head(_MOST_BARS)
     rows, strength = np.arange(len(table)), -np.log10(table["p_value"].clip(1e-300).fillna(1).to_numpy())
@@ -38,7 +41,14 @@ def plot_pathways(table: pd.DataFrame, panel: Panel) -> Size:
 
 @figure(pathway=str, gene=str, weight=float)
 def plot_pathway_genes(table: pd.DataFrame, panel: Panel) -> Size:
-    """The map of pathways to genes: a dot for each row. Columns: `pathway`, `gene` and the gene's `weight`."""
+    """The map of pathways to genes.
+
+    Columns:
+    - `pathway`, `gene`: a pathway and one of its genes. Each row is a dot.
+    - `weight`: the gene's weight, whose sign colours the dot.
+
+    >>> table = pd.DataFrame({"pathway": "Hypoxia", "gene": ["VEGFA", "BCL2"], "weight": [0.4, -0.2]})
+    """
     pathways, genes = (table[name].cat.remove_unused_categories().cat for name in ("pathway", "gene"))
     x, y, across, down = genes.codes, pathways.codes, len(genes.categories), len(pathways.categories)
     panel.segments(-0.6, range(down), across - 0.4, range(down), color=PALE, zorder=1)

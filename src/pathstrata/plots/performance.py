@@ -7,12 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pathstrata.plots.figure import figure, first, groups
-from pathstrata.plots.palette import GREY, INK
-from pathstrata.plots.panel import SQUARE, USUAL, Grid, Key, Panel, Size, dot, padded, round_ticks, swatch
-from pathstrata.plots.survival import time_label
-from pathstrata.wording import p_phrase
+from pathstrata.plots.panel import SQUARE, UNIT_RANGE, USUAL, Grid, Key, Panel, Size, dot, padded, round_ticks, swatch
+from pathstrata.plots.style import GREY, INK, p_note, time_label
 
-UNIT_RANGE = -0.02, 1.02
 _BINS = 30
 _OBSERVED = {"color": "black", "linewidth": 1.5}
 _KEYS = "", [("observed", _OBSERVED), ("by chance", swatch(GREY))]
@@ -20,9 +17,14 @@ _KEYS = "", [("observed", _OBSERVED), ("by chance", swatch(GREY))]
 
 @figure(cohort=str, time=float, estimate=float, lower=float, upper=float, unit="", style="")
 def plot_auc_over_time(table: pd.DataFrame, panel: Panel) -> Size:
-    """The AUC by each time: a line per cohort, and a 95% band for the last, which is the overall one.
+    """The time-dependent AUC: a line for each cohort, and a band for the last, which is the overall one.
 
-    Columns: `cohort`, `time`, `estimate`, `lower` and `upper`; optionally the `unit` of time.
+    Columns:
+    - `cohort`, `time`: a cohort, and a time of follow-up.
+    - `estimate`, `lower`, `upper`: the AUC by that time, and its 95% limits.
+
+    >>> table = pd.DataFrame({"cohort": "Oslo", "time": [1, 3, 5], "estimate": [0.78, 0.74, 0.71]})
+    >>> table = table.assign(lower=table["estimate"] - 0.08, upper=table["estimate"] + 0.08)
     """
     cohorts, keys = list(groups(table, "cohort", "cohort")), list[Key]()
     for name, curve, look in cohorts:
@@ -41,7 +43,15 @@ def plot_auc_over_time(table: pd.DataFrame, panel: Panel) -> Size:
 
 @figure(cohort=str, predicted=float, observed=float, lower=float, upper=float, style="")
 def plot_calibration(table: pd.DataFrame, panel: Panel) -> Size:
-    """Observed against predicted risk. Columns: `cohort`, `predicted`, `observed`, `lower` and `upper`."""
+    """A calibration plot: observed against predicted risk.
+
+    Columns:
+    - `cohort`, `predicted`: a cohort, and the mean predicted risk in one group of its patients.
+    - `observed`, `lower`, `upper`: the risk that was observed in that group, and its limits.
+
+    >>> table = pd.DataFrame({"cohort": "Oslo", "predicted": [0.2, 0.4, 0.7], "observed": [0.15, 0.45, 0.65]})
+    >>> table = table.assign(lower=table["observed"] - 0.1, upper=table["observed"] + 0.1)
+    """
     keys: list[Key] = []
     for name, points, look in groups(table, "cohort", "cohort"):
         predicted = points["predicted"]
@@ -57,9 +67,16 @@ def plot_calibration(table: pd.DataFrame, panel: Panel) -> Size:
 
 @figure(threshold=float, estimate=float, lower=float, upper=float, act_on_all=float, cohort="")
 def plot_decision_curve(table: pd.DataFrame, panel: Panel) -> Size:
-    """The net benefit of acting on the signature's risk, beside acting on everyone and on nobody.
+    """The decision curve: the net benefit of acting on the signature's risk, on everyone, and on nobody.
 
-    Columns: `threshold`, `estimate`, `lower`, `upper` and `act_on_all`. Of several `cohort`s, the last is drawn.
+    Columns:
+    - `threshold`: the risk above which one acts.
+    - `estimate`, `lower`, `upper`: the signature's net benefit, and its limits.
+    - `act_on_all`: the net benefit of acting on everyone.
+    - `cohort` (optional): of several, the last is drawn.
+
+    >>> table = pd.DataFrame({"threshold": [0.2, 0.5], "estimate": [0.3, 0.1], "act_on_all": [0.25, -0.2]})
+    >>> table = table.assign(lower=table["estimate"] - 0.05, upper=table["estimate"] + 0.05)
     """
     curve = table[table["cohort"] == table["cohort"].iloc[-1]]
     lines: dict[str, tuple[ArrayLike, dict[str, Any]]] = {
@@ -83,7 +100,13 @@ def plot_decision_curve(table: pd.DataFrame, panel: Panel) -> Size:
 def plot_null(table: pd.DataFrame, panel: Panel) -> Size:
     """A histogram of the values that chance gives, with the observed one as a line.
 
-    Columns: `estimate`, a row per draw, and `observed`; optionally `p_value` and the `measure` on the axis.
+    Columns:
+    - `estimate`: the value in each draw, such as a permutation.
+    - `observed`: the real value, the same in every row.
+    - `p_value` (optional): written above.
+    - `measure` (optional): the label of the axis.
+
+    >>> table = pd.DataFrame({"estimate": [0.46, 0.5, 0.5, 0.55], "observed": 0.68, "measure": "C-index"})
     """
     limits, observed = padded(table[["estimate", "observed"]]), first(table, "observed")
     counts, edges = np.histogram(table["estimate"].dropna(), _BINS, limits)
@@ -92,20 +115,29 @@ def plot_null(table: pd.DataFrame, panel: Panel) -> Size:
     top = 1.05 * max(counts.max(), 1)
     panel.x_axis(first(table, "measure"), limits)
     panel.y_axis("Draws", (0, top), round_ticks(0, top, 4, whole=True))
-    if not np.isnan(p_value := first(table, "p_value")):
-        panel.note(p_phrase(p_value))
+    if note := p_note(first(table, "p_value")):
+        panel.note(note)
     panel.legend(_KEYS)
     return USUAL[0], 85
 
 
 @figure(panel=str, estimate=float, observed=float, p_value=np.nan, measure="")
 def plot_null_panels(table: pd.DataFrame, panel: Panel) -> Size:
-    """Small null histograms on common axes. Columns: those of `plot_null`, and the name of each `panel`."""
+    """Small histograms of the values that chance gives, on common axes, each with its observed value as a line.
+
+    Columns:
+    - `panel`: the name of the histogram.
+    - `estimate`, `observed`, and optionally `p_value` and `measure`: as for `plot_null`.
+
+    >>> table = pd.DataFrame(
+    ...     {"panel": ["Hypoxia", "Apoptosis"] * 2, "estimate": [0.1, 0, 0.2, 0.1], "observed": [0.6, 0.15] * 2}
+    ... )
+    """
     limits, parts = padded(table[["estimate", "observed"]]), list(table.groupby("panel", observed=True))
     edges = np.linspace(*limits, _BINS + 1)
     shares = np.array([np.histogram(rows["estimate"].dropna(), edges)[0] / len(rows) for _, rows in parts])
     top = 1.05 * shares.max() or 1
-    headings = [(str(name), p_phrase(p) if (p := first(rows, "p_value")) == p else "") for name, rows in parts]
+    headings = [(str(name), p_note(first(rows, "p_value"))) for name, rows in parts]
     grid = Grid(panel, headings, (first(table, "measure"), limits), ("Share of draws", (0, top)))
     for cell, (_, rows) in enumerate(parts):
         x, observed = grid.x(cell, edges), grid.x(cell, first(rows, "observed"))

@@ -6,17 +6,25 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.plots.figure import figure
-from pathstrata.plots.palette import GREY, INK, PALE
 from pathstrata.plots.panel import USUAL, Panel, Size, dot, padded, round_ticks, swatch
+from pathstrata.plots.style import GREY, INK, PALE
 
 _NULLS = {"published": ("unrelated genes", GREY, -0.18), "matched": ("genes of like variance", "#777777", 0.18)}
+_RANGES = [f"{null}_{end}" for null in _NULLS for end in ("low", "high")]
 
 
 @figure(k=float, gap=float, cloud_limit=float, continuum_limit=float, supported=bool, chosen=False)
 def plot_gaps(table: pd.DataFrame, panel: Panel) -> Size:
-    """The evidence for each number of subtypes, over what data without groups can reach.
+    """The gap statistic for each number of subtypes, over what data without groups can reach.
 
-    Columns: `k`, `gap`, `cloud_limit`, `continuum_limit` and `supported`; optionally `chosen`.
+    Columns:
+    - `k`, `gap`: a number of groups, and its gap.
+    - `cloud_limit`, `continuum_limit`: the gaps within reach of one Gaussian cloud, and of a continuum.
+    - `supported`: whether the data support this k.
+    - `chosen` (optional): true for the k that was used.
+
+    >>> table = pd.DataFrame({"k": [2, 3], "gap": [0.7, 0.3], "supported": [True, False]})
+    >>> table = table.assign(cloud_limit=[0.3, 0.2], continuum_limit=[0.6, 0.5])
     """
     k, limits = table["k"], padded([0, *table[["gap", "cloud_limit", "continuum_limit"]].to_numpy().ravel()], 0.08)
     panel.boxes(k - 0.36, limits[0], k + 0.36, table["continuum_limit"], facecolor=PALE)
@@ -42,13 +50,19 @@ def plot_gaps(table: pd.DataFrame, panel: Panel) -> Size:
     return USUAL
 
 
-@figure(pathway=str, ari=float, **{f"{null}_{end}": float for null in _NULLS for end in ("low", "high")})
+@figure(pathway=str, ari=float, **dict.fromkeys(_RANGES, float))
 def plot_separation(table: pd.DataFrame, panel: Panel) -> Size:
     """How well each pathway alone gives a grouping, over the range of its random sets.
 
-    Columns: `pathway`, `ari`, `published_low`, `published_high`, `matched_low` and `matched_high`.
+    Columns:
+    - `pathway`, `ari`: its name, and its adjusted Rand index with the grouping.
+    - `published_low`, `published_high`: the range of random sets of unrelated genes.
+    - `matched_low`, `matched_high`: the range of random sets of genes of like variance.
+
+    >>> table = pd.DataFrame({"pathway": ["Hypoxia", "Apoptosis"], "ari": [0.7, 0.2]})
+    >>> table = table.assign(published_low=0, published_high=0.2, matched_low=0.1, matched_high=0.4)
     """
-    rows, limits = np.arange(len(table)), padded([0, *table.filter(regex="^ari$|_low$|_high$").to_numpy().ravel()])
+    rows, limits = np.arange(len(table)), padded([0, *table[["ari", *_RANGES]].to_numpy().ravel()])
     least = 0.004 * (limits[1] - limits[0])  # a range of no width must still show
     for null, (_, colour, shift) in _NULLS.items():
         low, high = table[f"{null}_low"] - least, table[f"{null}_high"] + least

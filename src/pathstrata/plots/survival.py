@@ -5,11 +5,9 @@ import pandas as pd
 
 from pathstrata.arrays import Floats
 from pathstrata.plots.figure import GROUPS, figure, first, groups
-from pathstrata.plots.palette import Look
 from pathstrata.plots.panel import Grid, Key, Panel, Size, round_ticks, swatch
-from pathstrata.plots.text import SMALL, fitted, width
+from pathstrata.plots.style import SMALL, Look, fitted, p_note, time_label, width
 from pathstrata.stats.thinning import visible
-from pathstrata.wording import p_phrase
 
 _CURVES = GROUPS | {
     **dict.fromkeys(["time", "survival", "lower", "upper"], float),
@@ -28,8 +26,16 @@ _BAR = {"linewidth": 0.4, "linestyle": (0, (2, 1.5)), "marker": "_", "markersize
 def plot_survival(table: pd.DataFrame, panel: Panel) -> Size:
     """Kaplan-Meier curves with censor marks, 95% intervals and the numbers at risk.
 
-    Columns: those of `kaplan_meier`; optionally `group`, the `unit` of time, the `measure` on the y axis, and
-    `log_rank_p`. The intervals are bands for up to four groups, and bars at the marked times for more.
+    The intervals are bands for up to four groups, and bars at the marked times for more.
+
+    Columns:
+    - `time`, `survival`, `lower`, `upper`, `at_risk`, `censored`: as `kaplan_meier` returns them.
+    - `group` (optional): each has a curve.
+    - `log_rank_p` (optional): written above.
+    - `measure` (optional): the label of the y axis.
+
+    >>> low, high = ps.kaplan_meier([3, 6, 8, 9], [1, 0, 1, 0]), ps.kaplan_meier([1, 2, 4, 7], [1, 1, 1, 0])
+    >>> table = pd.concat([low.assign(group="low risk"), high.assign(group="high risk")])
     """
     end = table["time"].max() or 1
     ticks, curves = round_ticks(0, end, 8 if table["at_risk"].max() < 1000 else 6), list(groups(table, "subtype"))
@@ -49,8 +55,8 @@ def plot_survival(table: pd.DataFrame, panel: Panel) -> Size:
         marks = marks[visible(marks / [end, 1], _MOST_MARKS // 4) if len(marks) > _MOST_MARKS else slice(None)]
         panel.line(*marks.T, color=look.colour, linestyle="none", marker="|", markersize=4, markeredgewidth=0.6)
     _add_at_risk(panel, curves, ticks)
-    if not np.isnan(p_value := first(table, "log_rank_p")):
-        panel.note(f"Log-rank {p_phrase(p_value)}")
+    if note := p_note(first(table, "log_rank_p")):
+        panel.note(f"Log-rank {note}")
     if len(keys) > 1:
         panel.legend((first(table, "grouping"), keys))
     return 210, 150
@@ -58,10 +64,18 @@ def plot_survival(table: pd.DataFrame, panel: Panel) -> Size:
 
 @figure(**_CURVES, panel=str)
 def plot_survival_panels(table: pd.DataFrame, panel: Panel) -> Size:
-    """Small Kaplan-Meier plots with 95% bands. Columns: those of `plot_survival`, and the name of each `panel`."""
+    """Small Kaplan-Meier plots with 95% bands, on common axes.
+
+    Columns:
+    - `panel`: the name of the plot.
+    - `time`, `survival`, `lower`, `upper`: as `kaplan_meier` returns them.
+    - `group`, `log_rank_p`, `measure` (optional): as for `plot_survival`.
+
+    >>> one, other = ps.kaplan_meier([3, 6, 8, 9], [1, 0, 1, 0]), ps.kaplan_meier([1, 2, 4, 7], [1, 1, 1, 0])
+    >>> table = pd.concat([one.assign(panel="Oslo"), other.assign(panel="Lyon")])
+    """
     end, parts = table["time"].max() or 1, list(table.groupby("panel", observed=True))
-    p_values = [first(rows, "log_rank_p") for _, rows in parts]
-    headings = [(str(name), "" if np.isnan(p) else p_phrase(p)) for (name, _), p in zip(parts, p_values, strict=True)]
+    headings = [(str(name), p_note(first(rows, "log_rank_p"))) for name, rows in parts]
     x_axis, y_axis = (time_label(first(table, "unit")), (0, end * 1.03)), (first(table, "measure"), (0, 1.03))
     grid, keys = Grid(panel, headings, x_axis, y_axis), list[Key]()
     cells = {name: cell for cell, (name, _) in enumerate(parts)}
@@ -76,10 +90,6 @@ def plot_survival_panels(table: pd.DataFrame, panel: Panel) -> Size:
         panel.band(x, lower, upper, look.colour)
     panel.legend((first(table, "grouping"), keys))
     return grid.size
-
-
-def time_label(unit: str) -> str:
-    return f"Time ({unit})" if unit else "Time"
 
 
 def _steps(curve: pd.DataFrame, end: float) -> Floats:

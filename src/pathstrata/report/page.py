@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jinja2
 import pandas as pd
@@ -18,7 +18,8 @@ from pathstrata import progress
 from pathstrata.io.tables import write_table
 from pathstrata.notes import Note, with_severity
 from pathstrata.outcomes.exhibits import Exhibit, Table
-from pathstrata.plots.figure import Plot, save_figure
+from pathstrata.plots.figure import Plot
+from pathstrata.plots.saving import save_figure
 from pathstrata.report.glossary import terms_in
 from pathstrata.report.table_view import table_view
 
@@ -33,7 +34,17 @@ class Image:
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """`function(table, title=title)` draws it."""
+    """One of a result's `figures`.
+
+    Attributes
+    ----------
+    function : callable
+        The `plot_*` function that draws it.
+    table : DataFrame
+        All that it is drawn from.
+    caption, title : str
+        As in the report. The title may be empty.
+    """
 
     function: Plot = field(repr=False)
     table: pd.DataFrame = field(repr=False)
@@ -41,15 +52,15 @@ class Drawing:
     title: str = ""
 
     def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw it on this axes, or on a new pyplot figure, and return the axes."""
         return self.function(self.table, ax=ax, title=self.title)
 
 
 def render(drawing: Drawing, stem: Path) -> Image:
     """Save a figure as PNG and SVG."""
     svg, inches = save_figure(drawing.function, drawing.table, drawing.title, stem)
-    return Image(
-        "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(), round(inches * _PIXELS_PER_INCH)
-    )
+    address = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+    return Image(address, round(inches * _PIXELS_PER_INCH))
 
 
 @dataclass
@@ -86,9 +97,10 @@ class Page:
         """Write a table to `tables/` without showing it. Returns its name, made safe and unique."""
         stem = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
         stem = stem if len(stem) <= 80 else f"{stem[:40]}_{stem[-39:]}"  # the end says which figure it is
-        unique = next(
-            n for n in [stem, *(f"{stem}_{i}" for i in range(2, len(self._tables) + 3))] if n not in self._tables
-        )
+        unique, number = stem, 1
+        while unique in self._tables:
+            number += 1
+            unique = f"{stem}_{number}"
         self._tables[unique] = table
         return unique
 
@@ -132,7 +144,7 @@ class Page:
             if isinstance(each, Table):
                 self.table(each.name, each.table, each.caption)
             else:
-                plot = getattr(pathstrata, each.plot) if isinstance(each.plot, str) else each.plot
+                plot = cast(Plot, getattr(pathstrata, each.plot) if isinstance(each.plot, str) else each.plot)
                 self.figure(each.name, plot, each.table, each.caption, each.title)
 
     def write(self, folder: Path) -> None:

@@ -22,10 +22,10 @@ async function unpack(text) {
 }
 
 // Per row, a number or a text to sort by, or null where the value is missing.
-function sortKeys(cells, rankSteps, holdsFigures) {
+function sortKeys(cells, rankSteps, holdsNumbers) {
   let rank = 0;
   if (rankSteps) return rankSteps.map((step) => (rank += step) || null);
-  const keyOf = holdsFigures ? (cell) => parseFloat(cell.replace(/[<,]/g, "")) : (cell) => cell;
+  const keyOf = holdsNumbers ? (cell) => parseFloat(cell.replace(/[<,]/g, "")) : (cell) => cell;
   return cells.map((cell) => (NO_VALUE.has(cell) ? null : keyOf(cell)));
 }
 

@@ -19,7 +19,8 @@ _MOST_PRINTED = 120
 _FIRST_ROWS = 15
 _LONG_TEXT = 24
 _LONG_WORD = 16
-_FIGURE = re.compile(r"(< )?[-+]?\d[\d.,e%()+ to-]*|not estimable|")
+# Some tables come with their numbers already written out, and are aligned as numbers all the same.
+_WRITTEN_NUMBER = re.compile(r"(< )?[-+]?\d[\d.,e%()+ to-]*|not estimable|")
 _P_COLUMN = re.compile(r"(^|_)p(_|$)")
 _HEADERS = {
     "p_value": "P",
@@ -64,7 +65,7 @@ class Column:
 
     @cached_property
     def style(self) -> str:
-        if self.values is not None or all(map(_FIGURE.fullmatch, self.cells)):
+        if self.values is not None or all(map(_WRITTEN_NUMBER.fullmatch, self.cells)):
             return "number range" if any(" to " in cell for cell in self.cells) else "number"
         return "long" if max(map(len, self.cells)) > _LONG_TEXT else "short"
 
