@@ -8,7 +8,7 @@ import pandas as pd
 from pathstrata.errors import InputError
 from pathstrata.plots.figure import figure
 from pathstrata.plots.panel import RULE, Panel, Size, dot, swatch
-from pathstrata.plots.style import LEADING, SMALL, fitted, height, look, width
+from pathstrata.plots.style import LEADING, SMALL, fitted, height, look_of, width
 
 _PAD, _STEP = 5, 14
 _FILL = "#F2F2F2"
@@ -107,7 +107,7 @@ def plot_decision_tree(table: pd.DataFrame, panel: Panel) -> Size:
             panel.text(f"cluster {node['cluster']}", fork + 3, y[row] - 0.5, ha="left", va="bottom", size=6.5)
         if is_leaf[row]:
             text = f"{fitted(node['label'], 150, 1, SMALL)} ({node['total']:,.0f}/{node['wrong']:,.0f})"
-            panel.line([x[row] + 3], [y[row]], clip_on=False, **swatch(look(node["style"] or "overall").colour))
+            panel.line([x[row] + 3], [y[row]], clip_on=False, **swatch(look_of(node["style"] or "overall").colour))
             panel.text(text, x[row] + 10, y[row], ha="left", size=SMALL)
             right = max(right, x[row] + 10 + width(text, SMALL))
         else:

@@ -18,7 +18,7 @@ from pathstrata.io.layout import find_layout
 from pathstrata.io.tables import read_text_table, typed
 from pathstrata.outcomes.exhibits import Palette
 from pathstrata.plots.panel import Panel, Size
-from pathstrata.plots.style import Look, house_style, look
+from pathstrata.plots.style import Look, house_style, look_of
 
 Table: TypeAlias = pd.DataFrame | str | Path
 _MARGIN = 4  # points
@@ -130,7 +130,7 @@ def groups(table: pd.DataFrame, kind: Palette, column: str = "group") -> Iterato
     for number, name in enumerate(table[column].cat.categories):
         rows = table[table[column].cat.codes == number]
         if len(rows):
-            yield name, rows, look(first(rows, "style") or f"{kind} {number + 1}")
+            yield name, rows, look_of(first(rows, "style") or f"{kind} {number + 1}")
 
 
 def first(table: pd.DataFrame, column: str) -> Any:

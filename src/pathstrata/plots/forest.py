@@ -6,7 +6,7 @@ import pandas as pd
 from pathstrata.errors import InputError
 from pathstrata.plots.figure import figure, first
 from pathstrata.plots.panel import Panel, Size, dot
-from pathstrata.plots.style import INK, SMALL, look, width
+from pathstrata.plots.style import INK, SMALL, look_of, width
 from pathstrata.wording import format_p
 
 _WIDEST = 0.01, 100
@@ -51,7 +51,7 @@ def plot_forest(table: pd.DataFrame, panel: Panel) -> Size:
         panel.x_axis(first(table, "measure") or measure, limits)
     panel.guide(1 if is_ratio else 0.5, 0, 1 if is_ratio else 0.5, 1, "x")
     for row, (style, given) in enumerate(zip(table["style"], values, strict=True)):
-        (estimate, lower, upper), colour = np.clip(given, *limits), look(style).colour if style else INK
+        (estimate, lower, upper), colour = np.clip(given, *limits), look_of(style).colour if style else INK
         if style == "overall" and lower < upper:
             diamond = [(lower, row), (estimate, row - 0.35), (upper, row), (estimate, row + 0.35)]
             panel.shapes([diamond], facecolor=colour)

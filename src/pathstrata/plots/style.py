@@ -77,7 +77,7 @@ class Look:
     line: Any = "solid"
 
 
-def look(style: str) -> Look:
+def look_of(style: str) -> Look:
     """The look of a cell of a table's `style` column."""
     if entry := re.fullmatch(rf"({'|'.join(_COLOURS)}) ([1-9]\d*)", style):
         colours, markers = _COLOURS[entry[1]], _MARKERS[entry[1]]
