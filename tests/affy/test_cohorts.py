@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 
 import pathstrata as ps
 from pathstrata.affy import pipeline
+from pathstrata.affy.quality import quality_notes
 from pathstrata.analyses.cel import read_cel
 from pathstrata.cli.main import main
 
@@ -68,6 +69,8 @@ def test_bad_and_copied_arrays_are_named_and_kept(tmp_path, chip, method):
     assert_allclose(quality["percent_present"], 100 * (result.calls == "P").mean())
     assert quality["duplicate_of"][lambda names: names != ""].to_dict() == {"twin": "s03"}
     assert all(text in " ".join(result.notes) for text in ("faint (", "noisy (", "twin = s03"))
+    serious = [note.code for note in quality_notes(quality) if note.severity == "serious"]
+    assert serious == ["outlier_arrays", "duplicate_arrays"]
     assert result.expression.shape[1] == 23
 
 

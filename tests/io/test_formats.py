@@ -194,6 +194,13 @@ def test_a_cbioportal_folder_joins_patients_through_their_samples(tmp_path):
         assert cells(cohort) == {"PATIENT_ID": ["P1", "P2", "P1"], "OS_MONTHS": [5, 7, 5]}
 
 
+def test_notes_have_codes_and_z_scores_are_serious(tmp_path):
+    text = PLAIN + "MARCH5\t1\t2\t3\nTotal\t9\t9\t9\n"
+    notes = ps.read_cohort(saved(tmp_path, "mrna_Zscores.txt", text)).notes
+    severities = {note.code: note.severity for note in notes}
+    assert severities == {"scale": "info", "symbols_updated": "info", "total_rows": "info", "z_scores": "serious"}
+
+
 def test_clinical_tables_that_disagree_lend_their_column_name_to_neither(tmp_path):
     tables = [
         saved(tmp_path, name, tabs(["sample", "age", "sex"], *zip(SAMPLES, ages, sexes, strict=True)))
