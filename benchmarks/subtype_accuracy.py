@@ -12,7 +12,7 @@ from subtype_cohorts import LABELLED, print_table, read, run_r
 import pathstrata as ps
 from pathstrata.stats.geometry import median_centred
 from pathstrata.stats.kmeans import k_means
-from pathstrata.subtypes.pathways import feature_genes
+from pathstrata.subtypes.feature_matrix import feature_genes
 from pathstrata.subtypes.profiles import prepare_profiles
 
 NAMES = {

@@ -16,8 +16,8 @@ from subtype_cohorts import print_table, run_r
 
 import pathstrata as ps
 from pathstrata.stats.consensus import consensus_matrix, resample_clusters
-from pathstrata.subtypes.random_sets import NullPool, from_pool, null_agreement
-from pathstrata.subtypes.vote import cluster_samples
+from pathstrata.subtypes.agreement import NullPool, from_pool, null_agreement
+from pathstrata.subtypes.clusterers.vote import cluster_samples
 
 GENES, SET_SIZE = 200, 100
 

@@ -128,7 +128,7 @@ def test_a_small_far_group_is_a_subtype():
     result = find(ps.Cohort(with_far_samples(1)), max_k=4)
     assert result.groups.tolist() == [2] * 8 + [1] * 192
     assert result.k == 2
-    assert result.discovery.space.core.all()
+    assert result.k_selection.matrix.core.all()
 
 
 @pytest.mark.parametrize("own_noise", [0.2, 3], ids=["repeats of one sample", "scattered"])

@@ -34,9 +34,9 @@ def test_a_subtype_is_described_by_its_pathway_once_and_by_its_markers():
     expression = noise(1, 60)
     expression.loc[SETS["set05"], expression.columns[:20]] += 3
     result = find(expression, sets=SETS | {"most of set05": SETS["set05"][:15]})
-    up = result.description.pathways.query("subtype == 2 and direction == 'up'")
+    up = result.markers.pathways.query("subtype == 2 and direction == 'up'")
     assert up[["pathway", "similar"]].to_numpy().tolist() == [["set05", "most of set05"]]
-    assert set(result.description.markers.query("subtype == 2")["gene"][:20]) == set(SETS["set05"])
+    assert set(result.markers.genes.query("subtype == 2")["gene"][:20]) == set(SETS["set05"])
     assert [name[:9] for name in result.model.subtype_names] == ["set05 low", "set05 hig"]
 
 
@@ -52,7 +52,7 @@ def test_labels_survival_order_and_workers_touch_neither_k_nor_the_clusters():
     )
     assert (plain.assignments["confidence"] < 1).any()
     pd.testing.assert_frame_equal(plain.assignments, other.assignments.drop(columns="label"))
-    pd.testing.assert_frame_equal(plain.discovery.evidence, other.discovery.evidence)
+    pd.testing.assert_frame_equal(plain.k_selection.evidence, other.k_selection.evidence)
 
 
 def test_a_continuum_has_no_subtypes_but_axes_and_a_labelled_cut(tmp_path):

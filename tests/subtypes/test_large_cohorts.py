@@ -11,7 +11,7 @@ QUICK = {"null_sets": 0, "resamples": 20, "max_k": 4, "null_draws": 99}
 @pytest.fixture
 def fitted_on_few(monkeypatch):
     """A large cohort at a size that tests can afford."""
-    monkeypatch.setattr("pathstrata.subtypes.space.MOST_FITTED", 200)
+    monkeypatch.setattr("pathstrata.subtypes.feature_matrix.MOST_FITTED", 200)
 
 
 @pytest.mark.usefixtures("fitted_on_few")
@@ -22,7 +22,7 @@ def test_every_sample_is_assigned_whatever_the_order_and_the_workers():
     expression.iloc[:, 1] += np.random.default_rng(0).normal(0, 5, 600)
     result = ps.find_subtypes(ps.Cohort(expression), SETS, jobs=1, **QUICK)
     table = result.assignments
-    assert (result.k, len(result.discovery.space.fitted)) == (3, 200)
+    assert (result.k, len(result.k_selection.matrix.fitted)) == (3, 200)
     assert ps.adjusted_rand_index(table["subtype"].to_numpy()[2:], group[2:]) == 1
     assert table["flag"][1] == "outlier"
     assert (table["confidence"][2:] == 1).all()
@@ -35,9 +35,9 @@ def test_samples_outside_the_subsample_are_in_doubt_only_near_a_border():
     expression, position = noise(1, 700), np.linspace(-2, 2, 700)
     expression.iloc[:60] += position
     result = ps.find_subtypes(ps.Cohort(expression), SETS, **QUICK | {"k": 2, "max_k": 2})
-    doubtful = np.delete(result.assignments["confidence"] < 1, result.discovery.space.fitted)
+    doubtful = np.delete(result.assignments["confidence"] < 1, result.k_selection.matrix.fitted)
     assert doubtful.any()
-    assert np.abs(np.delete(position, result.discovery.space.fitted)[doubtful]).max() < 0.5
+    assert np.abs(np.delete(position, result.k_selection.matrix.fitted)[doubtful]).max() < 0.5
     assert abs(result.groups.value_counts()[1] - 350) < 10
 
 
@@ -46,7 +46,7 @@ def test_a_rare_subtype_is_found_although_k_means_would_rather_cut_the_rest():
     expression.iloc[:40] += np.random.default_rng(0).normal(0, 1, 500)
     expression.iloc[40:60, rare] += 3
     result = ps.find_subtypes(ps.Cohort(expression), SETS, **QUICK)
-    assert (result.k, list(result.discovery.merged_from)) == (2, [2])
+    assert (result.k, list(result.k_selection.merged_from)) == (2, [2])
     assert result.assignments["subtype"].tolist() == (rare + 1).tolist()
     assert result.stability.by_group.min() > 0.85
 

@@ -10,12 +10,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pathstrata.arrays import Floats, Ints, Matrix
 from pathstrata.parallel import use_jobs
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.subtypes.discovery import discover, partition_samples
-from pathstrata.subtypes.freezing import freeze_subtypes
-from pathstrata.subtypes.model import Assignment
-from pathstrata.subtypes.profiles import tells_sex
-from pathstrata.subtypes.samples import FEWEST_SAMPLES, check_size
-from pathstrata.subtypes.space import clustering_space
+from pathstrata.subtypes.feature_matrix import feature_matrix
+from pathstrata.subtypes.k_selection import partition_samples, select_k
+from pathstrata.subtypes.model import Assignment, build_model
+from pathstrata.subtypes.profiles import FEWEST_SAMPLES, check_size, tells_sex
 
 
 class SubtypeClusterer(ClusterMixin, BaseEstimator):
@@ -54,17 +52,17 @@ class SubtypeClusterer(ClusterMixin, BaseEstimator):
         order = order[~tells_sex(genes)[order]]
         parameters = SubtypeParameters.resolve(max_k=self.max_k, top_percent=self.top_percent, seed=self.random_state)
         with use_jobs(None if self.n_jobs == -1 else self.n_jobs):
-            space = clustering_space(values[order], parameters)
+            matrix = feature_matrix(values[order], parameters)
             if (k := self.n_clusters) is None:
-                found = discover(space, parameters)
+                found = select_k(matrix, parameters)
                 k, partitions, self.evidence_ = found.found_k, found.partitions, found.evidence
             else:
-                partitions, self.evidence_ = partition_samples(space, [k], parameters.seed), None
+                partitions, self.evidence_ = partition_samples(matrix, [k], parameters.seed), None
         self.labels_ = partitions[k] if k > 1 else np.zeros(values.shape[1], np.intp)
-        self.outliers_ = ~space.core
-        self._columns = order[space.features]
-        training = pd.DataFrame(values[self._columns][:, space.core], genes[self._columns])
-        self.model_ = freeze_subtypes(training, 0, space.weights[space.features], self.labels_[space.core])
+        self.outliers_ = ~matrix.core
+        self._columns = order[matrix.features]
+        training = pd.DataFrame(values[self._columns][:, matrix.core], genes[self._columns])
+        self.model_ = build_model(training, 0, matrix.weights[matrix.features], self.labels_[matrix.core])
         self.n_clusters_ = self.model_.k
         return self
 

@@ -1,1 +1,1 @@
-"""Subtypes by k-means or by the published vote among pathways, a file per step."""
+"""Subtypes: the samples' profiles, a file per clusterer, the comparisons of the groups, and the stored model."""

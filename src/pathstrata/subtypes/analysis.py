@@ -1,6 +1,6 @@
-"""The complete subtype analysis."""
+"""The complete subtype analysis: cluster the samples, describe and compare the groups, and build their model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,65 +9,64 @@ import numpy as np
 import pandas as pd
 
 from pathstrata import progress
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Floats
+from pathstrata.data.cells import as_labels, commonest_first
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
-from pathstrata.data.samples import is_normal_tissue
 from pathstrata.data.stored import training_record
-from pathstrata.dataset.dataset import Dataset
-from pathstrata.dataset.description import DataDescription, describe_data
-from pathstrata.dataset.quality import check_cohorts, flag_samples
-from pathstrata.errors import InputError
+from pathstrata.dataset.cohort_axes import CohortAxes, cohort_names, corrected_axes
+from pathstrata.dataset.description import DataDescription
+from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parallel import map_blocks
 from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.stats.kaplan_meier import SurvivalByGroup, survival_by_group
-from pathstrata.subtypes.agreement import Agreement, compare_with_labels
-from pathstrata.subtypes.clinical import clinical_associations, known_labels
-from pathstrata.subtypes.compact_model import CompactModel, fit_compact_model
-from pathstrata.subtypes.description import Description, correlate_genes, describe_contrasts, describe_groups
-from pathstrata.subtypes.discovery import Discovery, Stability
-from pathstrata.subtypes.freezing import freeze_subtypes
-from pathstrata.subtypes.grouping import Grouping, group_by_k_means, group_by_vote
-from pathstrata.subtypes.model import SubtypeModel
-from pathstrata.subtypes.profiles import Profiles, prepare_profiles
-from pathstrata.subtypes.random_sets import null_pool
-from pathstrata.subtypes.samples import check_size, choose_samples
-from pathstrata.subtypes.separation import Separation, measure_separation
-from pathstrata.subtypes.survival import GroupSurvival, endpoints_of, group_survival, pooled_covariates
-from pathstrata.subtypes.vote import MOST_VOTED
+from pathstrata.registry import CLUSTERERS, load
+from pathstrata.stats.kaplan_meier import survival_by_group
+from pathstrata.subtypes.agreement import Agreement, Separation, compare_pathways, compare_with_labels
+from pathstrata.subtypes.clinical import clinical_associations, pooled_column
+from pathstrata.subtypes.clusterers.base import Clusterer, Clustering, Support, group_noun
+from pathstrata.subtypes.k_selection import KSelection, Stability
+from pathstrata.subtypes.markers import HeatMap, Markers, axis_pathways, find_markers, order_heat_map
+from pathstrata.subtypes.model import SubtypeModel, build_model
+from pathstrata.subtypes.profiles import Samples, choose_samples, describe_samples
+from pathstrata.subtypes.survival import SubtypeSurvival, fit_compact_model, group_survival, pooled_covariates
 
-_AXES = 3
+OTHER_BATCHES = "other or unknown"
+_MOST_BATCHES = 16
 
 
-@dataclass(frozen=True, eq=False)
-class SubtypeSurvival(GroupSurvival):
-    by_label: SurvivalByGroup | None
-    compact_model: CompactModel
+@dataclass(frozen=True)
+class ClustererText:
+    """What the clusterer says of its run. It is taken at once, as the whole profiles are not kept."""
+
+    preparation: str
+    paragraph: str
+    conclusion: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SubtypeAnalysis:
     """`assignments` has a row per sample; `partitions` and the columns of `profiles` are in the same order.
 
-    `k` is 1 if there are no subtypes. k-means then still has a `cut` in `assignments`, and sets `is_cut`: stability,
-    description, agreement, associations and survival are those of its parts. The vote can give less than `requested_k`.
-    `batch` is the clinical column whose batches were evened out, and `sex_genes` were left out.
+    `k` is 1 if there are no subtypes. There may then still be a `cut` in `assignments`, which sets `is_cut`: stability,
+    markers, agreement, associations and survival are those of its parts. `batch` is the clinical column whose batches
+    were aligned, and `sex_genes` were left out. What only a report needs is worked out when it is first asked for.
     """
 
     k: int
-    requested_k: int | None
     is_cut: bool
+    was_clustered: bool
     assignments: pd.DataFrame
     pathways: pd.DataFrame
     model: SubtypeModel
     parameters: SubtypeParameters
-    cohorts: tuple[Cohort, ...]
+    samples: Samples
     gene_sets: GeneSets
-    labels: str | None
     outcome_spec: OutcomeSpec | None
     adjust: tuple[str, ...]
-    exclusions: pd.DataFrame
+    clusterer: Clusterer
+    text: ClustererText
     features: pd.DataFrame
     batch: str | None
     sex_genes: tuple[str, ...]
@@ -77,24 +76,77 @@ class SubtypeAnalysis:
     sensitivity: pd.DataFrame
     partitions: pd.DataFrame  # samples x signature pathways, clusters numbered from 1
     profiles: pd.DataFrame  # the genes that were clustered
-    discovery: Discovery | None
+    support: Support | None
+    k_selection: KSelection | None
     stability: Stability | None
-    axes: pd.DataFrame | None  # the pathways along the first principal components
-    description: Description | None
+    axes: pd.DataFrame | None  # the pathways along the principal components of the `k_selection`
+    markers: Markers | None
     separation: Separation | None
     associations: pd.DataFrame
     agreement: Agreement | None
     survival: tuple[SubtypeSurvival, ...]
 
-    @cached_property
-    def data(self) -> DataDescription:
-        findings, columns = check_cohorts(self.cohorts, self.outcome_spec), (*self.adjust, *filter(None, [self.labels]))
-        return describe_data(self.cohorts, self.exclusions, findings, self.outcome_spec, columns)
+    @property
+    def cohorts(self) -> tuple[Cohort, ...]:
+        return self.samples.cohorts
+
+    @property
+    def labels(self) -> str | None:
+        return self.samples.labels
+
+    @property
+    def exclusions(self) -> pd.DataFrame:
+        return self.samples.exclusions
+
+    @property
+    def noun(self) -> str:
+        """What one of the `groups` is called."""
+        return group_noun(self.is_cut)
 
     @property
     def groups(self) -> "pd.Series[int]":
         """Each sample's subtype, or its part of the cut."""
         return self.assignments["cut" if self.is_cut else "subtype"]
+
+    @property
+    def group_table(self) -> pd.DataFrame:
+        """A row per group: its name, size, stability and mean support, as far as there are such."""
+        groups = self.groups.rename(self.noun)
+        table = groups.groupby(groups).size().to_frame("samples")
+        if self.markers:
+            table.insert(0, "name", self.markers.names)
+        if self.stability:
+            table["stability"] = self.stability.by_group
+        if self.support:
+            table[f"mean_{self.support.column}"] = self.assignments[self.support.column].groupby(groups).mean()
+        return table
+
+    @cached_property
+    def data(self) -> DataDescription:
+        return describe_samples([self.samples], self.exclusions, self.outcome_spec, self.adjust)
+
+    @cached_property
+    def heat_map(self) -> HeatMap:
+        return order_heat_map(self.profiles, np.asarray(self.groups, np.intp))
+
+    @cached_property
+    def batches(self) -> "pd.Categorical[Any]":
+        """Each sample's cohort, split by any batch column. Past the largest 16, those are `OTHER_BATCHES`."""
+        cohorts = cohort_names(self.cohorts)
+        if not self.batch:
+            return cohorts
+        names = as_labels(pooled_column(self.cohorts, self.batch))
+        if len(self.cohorts) > 1:
+            names = (pd.Series(cohorts, dtype=object) + ": " + names.astype(str)).where(names.notna())
+        largest = sorted(set(commonest_first(names).index[:_MOST_BATCHES]) - {OTHER_BATCHES})
+        return pd.Categorical(names.where(names.isin(largest), OTHER_BATCHES), [*largest, OTHER_BATCHES])
+
+    @cached_property
+    def batch_axes(self) -> CohortAxes | None:
+        """The `batches` before and after they were centred, if there are several."""
+        if not self.batch and len(self.cohorts) == 1:
+            return None
+        return corrected_axes(self.cohorts, self.batches, self.profiles)
 
 
 def analyse_subtypes(
@@ -105,186 +157,165 @@ def analyse_subtypes(
     adjust: tuple[str, ...],
     parameters: SubtypeParameters,
 ) -> SubtypeAnalysis:
-    """Labels and survival are compared with the finished groups. Labels are never a batch, and give the vote its k."""
-    chosen = choose_samples(cohorts, labels, outcome_spec, adjust, parameters.keep_normal)
-    cohorts, dataset = chosen.cohorts, chosen.dataset
-    samples = sum(len(cohort.samples) for cohort in cohorts)
-    known = None if labels is None else known_labels(cohorts, labels)
-    covariates = pooled_covariates(cohorts, adjust)
-    vote_k = _vote_k(parameters, known, samples) if parameters.clustering == "vote" else None
-    check_size(samples, vote_k or parameters.k)
+    """Labels and survival are compared with the finished groups. Labels are never a batch."""
+    samples = choose_samples(cohorts, labels, outcome_spec, adjust, parameters.keep_normal)
+    covariates = pooled_covariates(samples.cohorts, adjust)
+    clusterer: Clusterer = load(CLUSTERERS[parameters.clustering])(samples, gene_sets, parameters)
+    clusterer.check()
     group_rng, null_rng, fold_rng = np.random.default_rng(parameters.seed).spawn(3)
 
-    with progress.step("Preparing profiles"):
-        profiles = prepare_profiles(cohorts, parameters.max_missing, as_published=bool(vote_k))
-    if vote_k:
-        grouping = group_by_vote(profiles, vote_k, gene_sets, parameters, group_rng)
-    else:
-        grouping = group_by_k_means(profiles, cohorts, labels, gene_sets, parameters, group_rng)
-    groups, signature = grouping.groups, grouping.signature
-    partitions = pd.DataFrame(dict(zip(signature.clustered, grouping.partitions, strict=True)), profiles.samples) + 1
+    data = clusterer.prepare(group_rng)
+    clustering = clusterer.fit(data, group_rng)
 
-    description, axes = _describe(grouping, profiles, gene_sets)
-    separation, agreement = _compare(grouping, profiles, partitions, known, parameters, null_rng)
-    survival = _survival(dataset, grouping, profiles, known, covariates, parameters, fold_rng) if dataset else ()
-    clustered = profiles.table(grouping.genes)
+    profiles, pathways = data.profiles, data.pathways
+    markers, axes = _describe(clustering, gene_sets.descriptions)
+    partitions = _pathway_partitions(clustering)
+    separation, agreement = _compare(clustering, partitions, samples.known, parameters, null_rng)
+    survival = _survival(clustering, samples, covariates, parameters, fold_rng)
+    genes = data.matrix.features if clustering.genes is None else clustering.genes
+    clustered, names = profiles.table(genes), markers.names if markers and not clustering.is_cut else ()
     with progress.step("Building the model"):
-        model = _freeze(grouping, clustered, cohorts, profiles.cohort_of, description)
+        model = _model(clustering, clustered, data.matrix.weights[genes], samples, names)
     return SubtypeAnalysis(
         k=model.k,
-        requested_k=vote_k or parameters.k,
-        is_cut=grouping.is_cut,
-        assignments=_assignments(grouping, cohorts, known),
-        pathways=signature.table,
+        is_cut=clustering.is_cut,
+        was_clustered=clustering.was_clustered,
+        assignments=_assignments(clustering, samples),
+        pathways=pathways.table,
         model=model,
         parameters=parameters,
-        cohorts=tuple(cohorts),
+        samples=samples,
         gene_sets=gene_sets,
-        labels=labels,
         outcome_spec=outcome_spec,
         adjust=adjust,
-        exclusions=chosen.exclusions,
+        clusterer=clusterer,
+        text=ClustererText(
+            clusterer.preparation(clustering),
+            clusterer.paragraph(clustering),
+            tuple(clusterer.conclusion(clustering, names)),
+            tuple(clusterer.notes(clustering)),
+        ),
         features=profiles.features,
-        batch=grouping.batch,
+        batch=data.batch,
         sex_genes=profiles.sex_genes,
         gene_count=len(profiles.genes),
-        feature_genes=profiles.genes[signature.features],
-        dropped_sets=signature.membership.dropped,
-        sensitivity=signature.sensitivity,
+        feature_genes=profiles.genes[data.matrix.features],
+        dropped_sets=pathways.membership.dropped,
+        sensitivity=pathways.sensitivity,
         partitions=partitions,
         profiles=clustered,
-        discovery=grouping.discovery,
-        stability=grouping.stability,
+        support=clustering.support,
+        k_selection=clustering.k_selection,
+        stability=clustering.stability,
         axes=axes,
-        description=description,
+        markers=markers,
         separation=separation,
-        associations=clinical_associations(cohorts, groups, parameters.seed),
+        associations=clinical_associations(samples.cohorts, clustering.groups, parameters.seed),
         agreement=agreement,
         survival=survival,
     )
 
 
-def _vote_k(parameters: SubtypeParameters, known: "pd.Categorical[Any] | None", samples: int) -> int:
-    if samples > MOST_VOTED:
-        raise InputError(
-            f"The published method takes at most {MOST_VOTED:,} samples, not {samples:,}: each of its trees compares "
-            "every pair. Leave out --preset paper, as the default has no limit, or narrow the samples with --where."
-        )
-    if parameters.batch not in ("auto", "none"):
-        raise InputError("The published method corrects no batches. Leave out --batch, or run pathstrata merge first.")
-    if parameters.k:
-        return parameters.k
-    if known is None:
-        raise InputError(
-            "The method has no rule for the number of subtypes. Give --k N, or known classes with --labels COLUMN."
-        )
-    return len(known.categories)
-
-
-def _assignments(grouping: Grouping, cohorts: Sequence[Cohort], known: "pd.Categorical[Any] | None") -> pd.DataFrame:
-    flags = np.concatenate([flag_samples(cohort.expression) for cohort in cohorts])
-    repeats = grouping.discovery.space.repeats if grouping.discovery else False
-    return pd.DataFrame(
-        {
-            "sample": [sample for cohort in cohorts for sample in cohort.samples],
-            "subtype": grouping.subtypes + 1,
-            **({"cut": grouping.groups + 1} if grouping.is_cut else {}),
-            "confidence" if grouping.stability else "vote_share": grouping.support,
-            "cohort": [cohort.name for cohort in cohorts for _ in cohort.samples],
-            **({} if known is None else {"label": known}),
-            "flag": np.where(
-                ~grouping.core & (flags == ""), np.where(repeats, "repeat of a patient", "outlier"), flags
-            ),
-        }
-    )
-
-
-def _describe(
-    grouping: Grouping, profiles: Profiles, gene_sets: GeneSets
-) -> tuple[Description | None, pd.DataFrame | None]:
+def _describe(clustering: Clustering, titles: Mapping[str, str]) -> tuple[Markers | None, pd.DataFrame | None]:
     """The groups, and the main axes, by their pathways."""
-    values, variance, membership = profiles.values, grouping.signature.variance, grouping.signature.membership
-    description = axes = None
-    if grouping.groups.any():
-        groups = np.where(grouping.core, grouping.groups, -1)
-        description = describe_groups(values, variance, groups, membership, gene_sets.descriptions)
-    if grouping.discovery:
-        correlation = correlate_genes(values, variance, grouping.core, grouping.discovery.components[:, :_AXES])
-        axes = describe_contrasts(correlation, membership, gene_sets.descriptions).rename(columns={"contrast": "axis"})
-    return description, axes
+    data, markers, axes = clustering.data, None, None
+    values, membership = data.profiles.values, data.pathways.membership
+    if clustering.groups.any():
+        markers = find_markers(values, data.matrix.variance, clustering.core_groups, membership, titles)
+    if clustering.k_selection:
+        axes = axis_pathways(values, clustering.k_selection, membership, titles)
+    return markers, axes
+
+
+def _pathway_partitions(clustering: Clustering) -> pd.DataFrame:
+    data, alone = clustering.data, clustering.pathway_clusters
+    columns = dict(zip(data.pathways.clustered, alone.partitions, strict=True)) if alone else {}
+    return pd.DataFrame(columns, data.profiles.samples) + 1
 
 
 def _compare(
-    grouping: Grouping,
-    profiles: Profiles,
+    clustering: Clustering,
     partitions: pd.DataFrame,
     known: "pd.Categorical[Any] | None",
     parameters: SubtypeParameters,
     rng: np.random.Generator,
 ) -> tuple[Separation | None, Agreement | None]:
-    """Each pathway against the groups that k-means found, and both against the labels."""
-    signature, targets = grouping.signature, {}
-    if grouping.discovery and signature.members:
-        targets["groups"] = np.where(grouping.core, grouping.groups, -1)
-    if known is not None and (grouping.discovery or signature.members):
+    """Each pathway against the groups, and both against the labels."""
+    data, alone, targets, found = clustering.data, clustering.pathway_clusters, {}, {}
+    if alone and not alone.made_the_groups:
+        targets["groups"] = clustering.core_groups
+    if known is not None:
         targets["labels"] = known.codes.astype(np.intp)
-    if not targets:
-        return None, None
-    pool = null_pool(profiles.values, signature.annotated, signature.genes_of(signature.members), parameters, rng)
-    found = measure_separation(
-        targets, partitions, signature.clustered, grouping.cluster, pool, signature.variance, parameters, rng
+    if alone and targets:
+        values, variance = data.profiles.values, data.matrix.variance
+        found = compare_pathways(values, variance, data.pathways, alone, targets, parameters, rng)
+    if known is None or not clustering.was_clustered:
+        return found.get("groups"), None
+    depth = parameters.tree_depth
+    return found.get("groups"), compare_with_labels(
+        known, clustering.groups, partitions, found.get("labels"), depth, rng
     )
-    if known is None:
-        return found["groups"], None
-    agreement = compare_with_labels(known, grouping.groups, partitions, found["labels"], parameters.tree_depth, rng)
-    return found.get("groups"), agreement
 
 
 def _survival(
-    dataset: Dataset,
-    grouping: Grouping,
-    profiles: Profiles,
-    known: "pd.Categorical[Any] | None",
+    clustering: Clustering,
+    samples: Samples,
     covariates: pd.DataFrame,
     parameters: SubtypeParameters,
     rng: np.random.Generator,
 ) -> tuple[SubtypeSurvival, ...]:
-    strata, noun = dataset.cohort_of, "part" if grouping.is_cut else "subtype"
-    signature_genes = profiles.table(grouping.signature.genes_of(grouping.signature.members))
+    if not (dataset := samples.dataset):
+        return ()
+    strata, known, pathways = dataset.cohort_of, samples.known, clustering.data.pathways
+    signature_genes = clustering.data.profiles.table(pathways.genes_of(pathways.members))
     return tuple(
         SubtypeSurvival(
-            **vars(group_survival(endpoint, grouping.groups, strata, covariates, noun)),
+            **vars(group_survival(endpoint, clustering.groups, strata, covariates, group_noun(clustering.is_cut))),
             by_label=None if known is None else survival_by_group(endpoint.time, endpoint.event, known, strata),
+            horizon=parameters.horizon,
             compact_model=fit_compact_model(signature_genes, endpoint, dataset, parameters, rng),
         )
-        for endpoint in endpoints_of(dataset)
+        for endpoint in samples.endpoints
     )
 
 
-def _freeze(
-    grouping: Grouping,
-    centred: pd.DataFrame,
-    cohorts: Sequence[Cohort],
-    cohort_of: Ints,
-    description: Description | None,
+def _model(
+    clustering: Clustering, centred: pd.DataFrame, weights: Floats, samples: Samples, names: tuple[str, ...]
 ) -> SubtypeModel:
     """New samples are expected at the level of the largest batch."""
-    largest = grouping.batch_of == np.bincount(grouping.batch_of).argmax()
+    data, values = clustering.data, centred.to_numpy()
+    cohort_of, core = data.profiles.cohort_of, data.matrix.core
+    largest = data.batch_of == np.bincount(data.batch_of).argmax()
     number = cohort_of[largest][0]
-    expression, inside, values = cohorts[number].expression, largest[cohort_of == number], centred.to_numpy()
+    expression, inside = samples.cohorts[number].expression, largest[cohort_of == number]
     measured, rows = expression.to_numpy(), expression.index.get_indexer(centred.index)
 
     def offsets(genes: slice) -> Floats:
         differences = measured[rows[genes]][:, inside] - values[genes][:, largest]
         return np.asarray(pd.DataFrame(differences, copy=False).mean(axis=1).fillna(0))
 
-    return freeze_subtypes(
-        centred if grouping.core.all() else centred.loc[:, grouping.core],
+    return build_model(
+        centred if core.all() else centred.loc[:, core],
         np.concatenate(map_blocks(offsets, *values.shape)),
-        grouping.weights[grouping.genes],
-        grouping.subtypes[grouping.core],
-        subtype_names=description.names if description and not grouping.is_cut else (),
-        pathways=tuple(grouping.signature.members),
-        includes_normal=any(is_normal_tissue(cohort.clinical).any() for cohort in cohorts),
-        **training_record(cohorts),
+        weights,
+        clustering.subtypes[core],
+        subtype_names=names,
+        pathways=tuple(data.pathways.members),
+        includes_normal=samples.normal_count > 0,
+        **training_record(samples.cohorts),
     )
+
+
+def _assignments(clustering: Clustering, samples: Samples) -> pd.DataFrame:
+    matrix, flags = clustering.data.matrix, samples.flags
+    ids = [sample for cohort in samples.cohorts for sample in cohort.samples]
+    table = pd.DataFrame({"sample": ids, "subtype": clustering.subtypes + 1})
+    if clustering.is_cut:
+        table["cut"] = clustering.groups + 1
+    if clustering.support:
+        table[clustering.support.column] = clustering.support.values
+    table["cohort"] = list(cohort_names(samples.cohorts))
+    if samples.known is not None:
+        table["label"] = samples.known
+    set_aside = np.where(matrix.repeats, "repeat of a patient", "outlier")
+    return table.assign(flag=np.where(~matrix.core & (flags == ""), set_aside, flags))

@@ -1,4 +1,8 @@
-"""The clinical column, if any, by which samples were processed and which shapes their expression."""
+"""Finding the clinical column, if any, by which samples were processed, and aligning its batches and the cohorts.
+
+Centring a batch on its mean also takes out its mix of subtypes, which puts the same subtype in a different place in
+each. So the batches are then shifted to lie over each other.
+"""
 
 import re
 from dataclasses import dataclass
@@ -6,11 +10,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cells import as_labels
+from pathstrata.parallel import map_blocks
+from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.stats.geometry import product
 from pathstrata.stats.p_values import resampling_p
-from pathstrata.subtypes.space import Space, main_axes
+from pathstrata.subtypes.feature_matrix import FeatureMatrix, at_most, feature_matrix, main_axes
 
 _UNIT = (
     "batch|plate|cohort|study|dataset|series|platform|chip|run|lane|flowcell|scan|(?<!germinal.)cent(?:er|re)"
@@ -27,10 +35,17 @@ _DATE = re.compile(r"(?<![a-z])(era|period|year|date)(?![a-z])")
 _SUSPECT = re.compile(rf"(?<![a-z])({_UNIT}|treatment|regimen|protocol|arm|trial)(id|no)?(?![a-z])|batch|therapy")
 _OF_THE_PATIENT = re.compile(r"respon|outcome|birth|(?<![a-z])age|surviv|death|follow|relapse|recur|smok")
 _LEAST_SHARE = 0.4
-_RIVAL = 0.9
-_AXES = 7
+_AS_GOOD = 0.9
 _SMALLEST_BATCH = 5
 _SHUFFLES = 199
+_AXES = 7
+_AXES_SEARCHED = 3
+_MOST_POINTS = 200
+_STARTS = 40
+_STEPS = 15
+_FEWEST_TO_SEARCH = 15
+_LEAST_GAIN = 1.2  # one cloud laid over another gains a little from any search
+_VALLEY_P = 0.15  # lenient: the null is a flat density, and that of one mode falls steeply
 
 
 def is_technical(column: object) -> bool:
@@ -55,7 +70,7 @@ def batch_codes(column: "pd.Series[Any]", cohort_of: Ints) -> Ints:
 
 
 def find_batch(
-    clinical: pd.DataFrame, labels: set[str], cohort_of: Ints, space: Space, rng: np.random.Generator
+    clinical: pd.DataFrame, labels: set[str], cohort_of: Ints, matrix: FeatureMatrix, rng: np.random.Generator
 ) -> str | None:
     """The column named like a batch that explains most of a direction among the main axes, if it explains much.
 
@@ -64,19 +79,19 @@ def find_batch(
     """
     technical = [name for name in clinical if is_technical(name) and name not in labels]
     comparators = [name for name in clinical if name in labels or not (name in technical or _names(_DATE, name))]
-    codes = {name: batch_codes(clinical[name], cohort_of)[space.fitted] for name in technical}
-    cohorts = len(np.unique(cohort_of[space.fitted]))
+    codes = {name: batch_codes(clinical[name], cohort_of)[matrix.fitted] for name in technical}
+    cohorts = len(np.unique(cohort_of[matrix.fitted]))
     codes = {name: own for name, own in codes.items() if len(np.unique(own)) > cohorts}
     if not codes:
         return None
-    points = main_axes(space, min(_AXES, max(len(space.fitted) // 10, 1)), rng)[1][space.fitted]
+    points = main_axes(matrix, min(_AXES, max(len(matrix.fitted) // 10, 1)), rng)[1][matrix.fitted]
     frame = np.linalg.qr((points - points.mean(axis=0))[:, points.any(axis=0)])[0]
     effects = {name: _effect(frame, own, rng) for name, own in codes.items() if frame.size}
     for name, effect in sorted(effects.items(), key=lambda item: (-item[1].share, str(item[0]))):
         if effect.share >= _LEAST_SHARE and effect.p_value <= 0.01:
             others = (batch_codes(clinical[other], cohort_of) for other in comparators)
-            comparator = max((_effect(effect.position, own[space.fitted], rng).share for own in others), default=0)
-            if comparator < _RIVAL * effect.share:
+            comparator = max((_effect(effect.position, own[matrix.fitted], rng).share for own in others), default=0)
+            if comparator < _AS_GOOD * effect.share:
                 return str(name)
     return None
 
@@ -107,3 +122,118 @@ def _effect(frame: Floats, codes: Ints, rng: np.random.Generator) -> _Effect:
 def _names(words: re.Pattern[str], column: object) -> bool:
     name = str(column).lower()
     return bool(words.search(name)) and not _OF_THE_PATIENT.search(name)
+
+
+def align_batches(
+    values: Floats, batch_of: Ints, repeats: Bools, parameters: SubtypeParameters, rng: np.random.Generator
+) -> FeatureMatrix:
+    """Centre the batches of genes x samples `values` and lay them over the largest, in place. Gives their matrix."""
+    differences = _to_common_scale(values, batch_of)
+    matrix = feature_matrix(values, parameters, repeats)
+    if not batch_of.any():
+        return matrix
+    loadings, points = main_axes(matrix, _AXES, rng)
+    as_measured = (differences * matrix.weights[:, None])[matrix.features].T @ loadings
+    sizes = np.bincount(batch_of)
+    fixed, shifts = points[batch_of == sizes.argmax()], np.zeros_like(as_measured)
+
+    def some(own: Floats) -> Floats:
+        return own[at_most(_MOST_POINTS, np.arange(len(own)), rng), :_AXES_SEARCHED]
+
+    for batch in np.delete(np.arange(len(sizes)), sizes.argmax()):
+        moving = points[batch_of == batch]
+        shifts[batch] = _shift_between_groups(moving, fixed, as_measured[batch])
+        if not shifts[batch].any() and len(moving) >= _FEWEST_TO_SEARCH:
+            shifts[batch, :_AXES_SEARCHED] = _shift_to_overlap(some(moving), some(fixed), rng)
+    if not shifts.any():
+        return matrix
+    # Every gene moves by its regression on the axes, whether it is a feature or not.
+    moves = (product(values, np.linalg.pinv(points * matrix.core[:, None]).T) @ shifts.T).astype(values.dtype)
+
+    def move(rows: slice) -> None:
+        values[rows] += moves[rows][:, batch_of]
+
+    map_blocks(move, *values.shape)
+    return feature_matrix(values, parameters, repeats)
+
+
+def _to_common_scale(values: Floats, batch_of: Ints) -> Floats:
+    """Centre each batch's genes on their means, and make its overall spread that of the largest batch, in place.
+
+    The median of a gene with two modes jumps between them with the mix of subtypes, which would split batches.
+    Gives the genes x batches differences in level from the largest that were taken out, less any common to all genes.
+    """
+    members = [np.flatnonzero(batch_of == batch) for batch in range(batch_of.max() + 1)]
+    largest = int(np.bincount(batch_of).argmax())
+
+    def moments(rows: slice) -> Floats:
+        parts = (values[rows].take(own, axis=1).astype(np.float64) for own in members)
+        return np.array([(part.mean(axis=1), part.std(axis=1)) for part in parts]).T
+
+    means, sds = np.concatenate(map_blocks(moments, *values.shape)).swapaxes(0, 1)
+    spreads = np.median(sds, axis=0)
+    scales = np.divide(spreads[largest], spreads, out=np.ones(len(members)), where=spreads * spreads[largest] > 0)
+
+    def rescale(rows: slice) -> None:
+        values[rows] = (values[rows] - means[rows][:, batch_of]) * scales[batch_of]
+
+    map_blocks(rescale, *values.shape)
+    # Levels are compared net of any straight-line relation, which another scale or offset would give.
+    design = np.column_stack([np.ones(len(means)), means[:, largest]])
+    differences = means * scales - means[:, [largest]]
+    return np.asarray(differences - design @ np.linalg.lstsq(design, differences)[0])
+
+
+def _shift_between_groups(moving: Floats, fixed: Floats, as_measured: Floats) -> Floats:
+    """The shift that matches two distinct groups, if they account for the batches' measured difference; else none.
+
+    A technical difference also makes two groups along its line. But then each batch has one mode, and so has no more
+    samples at the farther group than halfway there.
+    """
+    # Fisher's direction, which gives little weight to long axes that are beside the point.
+    none, line = np.zeros_like(as_measured), np.linalg.pinv(moving.T @ moving + fixed.T @ fixed) @ as_measured
+    positions = [(moving + as_measured) @ line, fixed @ line]
+    pooled, low, high = np.concatenate(positions), 0.0, float(as_measured @ line)
+    for _ in range(_STEPS):
+        above = pooled > (low + high) / 2
+        if above.all() or not above.any():
+            return none
+        low, high = float(np.median(pooled[~above])), float(np.median(pooled[above]))
+    near = (np.abs(own[:, None] - np.linspace(low, high, 3)) < (high - low) / 6 for own in positions)
+    counts = np.array([own.sum(axis=0) for own in near])
+    halfway, farther = counts[:, 1].sum(), counts[:, ::2].min(axis=1).sum()
+    if special.bdtr(halfway, halfway + farther, 0.5) > _VALLEY_P:
+        return none
+    sides = [(moving[side[: len(moving)]], fixed[side[len(moving) :]]) for side in (above, ~above)]
+    shared = [(own, other) for own, other in sides if len(own) and len(other)]
+    gaps = [other.mean(axis=0) - own.mean(axis=0) for own, other in shared]
+    return np.average(gaps, axis=0, weights=[1 / (1 / len(own) + 1 / len(other)) for own, other in shared])
+
+
+def _shift_to_overlap(moving: Floats, fixed: Floats, rng: np.random.Generator) -> Floats:
+    """The shift that makes two kernel densities overlap, or none if no shift clearly helps.
+
+    Points weigh less the denser they lie, so that a small group still has a say in where it goes.
+    """
+    within = [np.sum((points[:, None] - points) ** 2, axis=2) for points in (moving, fixed)]
+    width = 0.7 * np.median(np.concatenate([np.sort(d)[:, max(3, len(d) // 6)] for d in within]))
+    none = np.zeros(moving.shape[1])
+    if not width > 0:
+        return none
+    weights = np.outer(*(np.exp(-d / width).sum(axis=1) ** -0.75 for d in within)).ravel()
+    steps = (fixed - moving[:, None]).reshape(-1, len(none))
+    terms = np.vstack([steps.T, np.ones(len(steps)), np.sum(steps**2, axis=1)]).astype(np.float32)
+    sums = (terms[:-1] * weights).T.astype(np.float32)
+
+    def climb(shifts: Floats) -> tuple[Floats, Floats]:
+        """A step of mean shift from each of some shifts, and the overlap before that step."""
+        factors = np.column_stack([2 * shifts, -np.sum(shifts**2, axis=1), -np.ones(len(shifts))]) / width
+        kernel = factors.astype(np.float32) @ terms
+        totals = np.exp(np.maximum(kernel, -50, out=kernel), out=kernel) @ sums
+        return totals[:, :-1] / totals[:, -1:], totals[:, -1]
+
+    shifts = np.array([none, *rng.choice(steps, _STARTS)])
+    unshifted = climb(shifts[:1])[1][0]
+    for _ in range(_STEPS):
+        shifts, overlaps = climb(shifts)
+    return np.asarray(shifts[overlaps.argmax()]) if overlaps.max() > _LEAST_GAIN * unshifted else none

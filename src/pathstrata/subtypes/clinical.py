@@ -1,4 +1,4 @@
-"""How the subtypes go with each clinical column, and with the cohort."""
+"""The clinical columns of several cohorts together, and how the subtypes go with each of them and with the cohort."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +9,7 @@ import pandas as pd
 from pathstrata.arrays import Ints
 from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
+from pathstrata.dataset.cohort_axes import cohort_names
 from pathstrata.errors import InputError
 from pathstrata.stats.association import category_association, rank_association
 from pathstrata.stats.p_values import adjust_p
@@ -49,8 +50,7 @@ def clinical_associations(cohorts: Sequence[Cohort], groups: Ints, seed: int) ->
     """
     table = pooled_clinical(cohorts)
     if len(cohorts) > 1:
-        names = [cohort.name for cohort in cohorts for _ in cohort.samples]
-        table["cohort (as given)" if "cohort" in table else "cohort"] = names
+        table["cohort (as given)" if "cohort" in table else "cohort"] = cohort_names(cohorts).astype(object)
     rows = []
     for name, column in table.items():
         if row := _test(column, groups, technical := is_technical(name), seed):

@@ -1,7 +1,7 @@
 """Subtypes that can be stored, and that new samples are assigned to."""
 
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,13 @@ from pathstrata.data.cohort import Cohort, as_cohort
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record, StoredModel, coverage_note, is_covered, model_values
 from pathstrata.dataset.quality import flag_samples
 from pathstrata.errors import InputError
+from pathstrata.notes import Note, has_code
+from pathstrata.stats.geometry import row_variance, unit_columns
+from pathstrata.stats.kmeans import cluster_means
 
 UNCLASSIFIED = "unclassified"
 LEAST_CONFIDENCE = 0.8
-_AS_IN_TRAINING = "Genes are centred as in the training cohort."
+CENTRED_ON_COHORT = "centred_on_cohort"  # the code of the note for samples that were not centred as in training
 _LEAST_RESEMBLANCE = 0.35
 _SAMPLES_AT_ONCE = 256
 
@@ -45,19 +48,47 @@ class Assignment:
 
 
 class SubtypeModel(StoredModel):
-    """Assigns a sample to the nearest centroid, with each gene times its weight.
+    """Stored subtypes. A sample is assigned to the nearest centroid, with each gene times its weight.
 
-    A subtype's probability is proportional to exp(-distance² / (2 `variance`)), with the variance of the training
-    samples along the lines between centroids. `least_correlation` is, per subtype, how far a sample must resemble its
-    centroid, and `usual_correlation` how far the median training sample did. `reach` is the largest root mean square
-    distance of a training sample from its own, and `usual_reach` the median in the most diffuse subtype.
+    It is the `model` of `find_subtypes`, whatever the clusterer. `save` writes it, and `load_model` reads it back.
+
+    Attributes
+    ----------
+    k : int
+        The number of subtypes. With 1, none were found, and nothing can be assigned.
+    subtype_names : tuple of str
+        A name for each, from its pathways and marker genes.
+    pathways : tuple of str
+        The signature pathways.
+    includes_normal : bool
+        Whether normal tissue was among the training samples.
+    genes : tuple
+        For each `gene`, its `level` and `sd` in training, its `weight`, and the `centroids` about that level.
+    variance : float
+        That of the training samples along the lines between centroids. A subtype's probability is proportional to
+        exp(-distance² / (2 variance)).
+    reach, usual_reach : float
+        Of the root mean square distances of the training samples from their centroids: the largest, and the median in
+        the most diffuse subtype. Samples that lie farther away are taken to be measured differently.
+    usual_correlation : float
+        The median correlation of the training samples with their centroids.
+    least_correlation : tuple of float
+        Per subtype, the correlation with its centroid that a sample needs to be classified.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> ps.SubtypeClusterer(2).fit(ps.demo_cohort().expression.T).model_.save("model.json")
+    >>> model = ps.load_model("model.json")
+    >>> model.k, len(model.genes)
+    (2, 100)
     """
 
     kind: Literal["subtypes"] = "subtypes"
     k: int
     subtype_names: tuple[str, ...] = ()
     pathways: tuple[str, ...] = ()
-    includes_normal: bool = False  # whether normal tissue was among the training samples
+    includes_normal: bool = False
     variance: float = Field(1, gt=0)
     reach: float = 0
     usual_reach: float = 0
@@ -73,42 +104,68 @@ class SubtypeModel(StoredModel):
         return self
 
     def predict(self, cohort: Cohort | pd.DataFrame, reference: Cohort | pd.DataFrame | None = None) -> pd.DataFrame:
-        """A row per sample: `sample`, `subtype` or "unclassified" with its `reason`, `confidence`, and checks.
+        """Assign each sample to a subtype, or leave it unclassified.
 
-        Genes are centred and scaled on the `reference` cohort if given; else as in training if the samples are at
-        that level; else on the samples themselves. `attrs["notes"]` says which.
+        Parameters
+        ----------
+        cohort : Cohort or DataFrame
+            The samples. A table is genes x samples.
+        reference : Cohort or DataFrame, optional
+            10 or more samples measured in the same way, on which genes are centred and scaled. Without it, they are
+            centred as in training if the samples are at that level, and else on the samples themselves.
+
+        Returns
+        -------
+        DataFrame
+            A row per sample: `sample`; `subtype`, from 1, or "unclassified" with its `reason`; the `nearest` subtype,
+            with its probability as `confidence` and the `correlation` with its centroid; `genes_used`; and a `flag`
+            for an outlier or a duplicate. `attrs["notes"]` has a `Note` on the coverage, and one on the centring.
+
+        Examples
+        --------
+        >>> import pathstrata as ps
+        >>> cohort = ps.demo_cohort()
+        >>> model = ps.SubtypeClusterer(2).fit(cohort.where("sex", "M").expression.T).model_
+        >>> table = model.predict(cohort.where("sex", "F"))
+        >>> table["subtype"].value_counts().to_dict()
+        {1: 34, 2: 8}
+        >>> [note.code for note in table.attrs["notes"]]
+        ['coverage', 'centred_as_in_training']
         """
         cohort = as_cohort(cohort)
-        reference = None if reference is None else as_cohort(reference)
+        table = self.classify(cohort, None if reference is None else as_cohort(reference))
+        table["flag"] = flag_samples(cohort.expression).to_numpy()
+        return table
+
+    def classify(self, cohort: Cohort, reference: Cohort | None = None) -> pd.DataFrame:
+        """`predict` without the flags, which take a search for duplicates."""
         values, notes = self.profiles(cohort, reference)
         found = self.assign(values)
-        if _AS_IN_TRAINING not in notes and self._lacks_the_pattern(found, reference):
-            found = replace(
-                found, reason=found.reason.mask(found.reason != "too few genes", "the cohort lacks these subtypes")
-            )
         used = np.sum(~np.isnan(values), axis=0)
-        covered = is_covered(used, len(self.genes))
+        covered, reason = is_covered(used, len(self.genes)), found.reason
+        if has_code(notes, CENTRED_ON_COHORT) and self._lacks_the_pattern(found, reference):
+            reason = reason.mask(covered, "the cohort lacks these subtypes")
         table = pd.DataFrame(
             {
                 "sample": cohort.samples,
-                "subtype": pd.Series(found.nearest + 1, dtype=object).where(found.reason == "", UNCLASSIFIED),
+                "subtype": pd.Series(found.nearest + 1, dtype=object).where(reason == "", UNCLASSIFIED),
                 "confidence": np.where(covered, found.probabilities.max(axis=1), np.nan),
                 "nearest": pd.Series(found.nearest + 1, dtype="Int64").where(covered),
-                "reason": found.reason,
+                "reason": reason,
                 "correlation": np.where(covered, found.correlation, np.nan),
                 "genes_used": used,
-                "flag": flag_samples(cohort.expression).to_numpy(),
             }
         )
         table.attrs["notes"] = notes
         return table
 
-    def profiles(self, cohort: Cohort, reference: Cohort | None = None) -> tuple[Floats, tuple[str, ...]]:
-        """The model's genes x samples, centred and weighted for `assign`, and notes on how."""
+    def profiles(self, cohort: Cohort, reference: Cohort | None = None) -> tuple[Floats, tuple[Note, Note]]:
+        """The model's genes x samples, centred and weighted for `assign`, and notes on coverage and centring."""
         if self.k < 2:
             raise InputError("This model holds no subtypes, as the analysis found none. There is nothing to assign.")
         values = self._values(cohort)
-        centred, how = self.as_in_training(values), _AS_IN_TRAINING
+        centred = self.as_in_training(values)
+        how = Note("centred_as_in_training", "Genes are centred as in the training cohort.")
         if reference is not None or not self._is_at_training_level(centred):
             basis = reference or cohort
             if len(basis.samples) < FEWEST_TO_STANDARDISE:
@@ -120,7 +177,8 @@ class SubtypeModel(StoredModel):
             own = pd.DataFrame(values if reference is None else self._values(reference), copy=False)
             spread = (own.std(axis=1, ddof=0) / pd.Series(self._column("sd")).where(lambda sd: sd > 0)).median()
             centred = (values - own.mean(axis=1).to_numpy()[:, None]) * self._column("weight")[:, None] / (spread or 1)
-            how = f"Genes are centred and scaled on {basis.name}, which presumes a mix of subtypes as in training."
+            text = f"Genes are centred and scaled on {basis.name}, which presumes a mix of subtypes as in training."
+            how = Note(CENTRED_ON_COHORT, text)
         return centred, (coverage_note(cohort.name, int(np.sum(~empty_rows(centred))), len(self.genes)), how)
 
     def centroids(self) -> Floats:
@@ -132,7 +190,7 @@ class SubtypeModel(StoredModel):
 
     def assign(self, profiles: Floats) -> Assignment:
         """Each sample is judged by itself, on the genes that it has."""
-        distance, correlation = compare_with_centroids(profiles, self.centroids())
+        distance, correlation = _compare_with_centroids(profiles, self.centroids())
         nearest = distance.argmin(axis=1)
         odds = np.exp((distance.min(axis=1, keepdims=True) - distance) / (2 * self.variance))
         probabilities = odds / odds.sum(axis=1, keepdims=True)
@@ -159,14 +217,56 @@ class SubtypeModel(StoredModel):
 
     def _is_at_training_level(self, profiles: Floats) -> bool:
         centres = np.column_stack([self.centroids(), np.zeros(len(profiles))])
-        squared = compare_with_centroids(profiles, centres)[0].min(axis=1)
+        squared = _compare_with_centroids(profiles, centres)[0].min(axis=1)
         distance = np.sqrt(np.maximum(squared, 0) / np.maximum(np.sum(~np.isnan(profiles), axis=0), 1))
         # One sample may be an unusual one; if most of a cohort are, it was measured differently.
         limit = self.reach if len(distance) < FEWEST_TO_STANDARDISE else self.usual_reach
         return bool(np.median(distance) <= 1.1 * limit)
 
 
-def compare_with_centroids(profiles: Floats, centroids: Floats) -> tuple[Floats, Floats]:
+def build_model(
+    values: pd.DataFrame, offsets: Floats | float, weights: Floats, subtypes: Ints, **fields: Any
+) -> SubtypeModel:
+    """From complete genes x samples values. New samples are expected `offsets` higher. `fields` are the model's."""
+    k = int(subtypes.max()) + 1
+    if k == 1:
+        return SubtypeModel(name="no subtypes", k=1, **fields)
+    profiles = values.to_numpy(np.float64, copy=True)
+    levels, sds = profiles.mean(axis=1), np.sqrt(row_variance(profiles))
+    profiles -= levels[:, None]
+    centroids = cluster_means(profiles, subtypes)
+    profiles *= weights[:, None]
+    weighted = centroids * weights[:, None]
+    squared, correlation = _compare_with_centroids(profiles, weighted)
+    # Each sample drew its own centroid towards itself; a new sample will not have.
+    sizes = np.bincount(subtypes)[subtypes]
+    inflation = sizes / np.maximum(sizes - 1, 1)
+    along, least = [], []
+    for subtype in range(k):
+        own, centre = subtypes == subtype, weighted[:, [subtype]]
+        lines = unit_columns(np.delete(weighted, subtype, axis=1) - centre)
+        along.append(((profiles.T @ lines)[own] - centre.T @ lines) * inflation[own, None])
+        low = float(np.percentile(correlation[own, subtype], 5))
+        least.append(low - max(low / 2, 0.1))
+    distances = pd.Series(np.sqrt(np.maximum(squared[np.arange(len(sizes)), subtypes], 0) / len(levels)) * inflation)
+    columns = zip(values.index, levels + offsets, sds, weights, centroids, strict=True)
+    return SubtypeModel(
+        name=f"{k} subtypes",
+        k=k,
+        variance=max(float(np.mean(np.vstack(along) ** 2)), 1e-12),
+        reach=distances.max(),
+        usual_reach=distances.groupby(subtypes).median().max(),
+        usual_correlation=float(np.median(correlation[np.arange(len(subtypes)), subtypes])),
+        least_correlation=tuple(least),
+        genes=tuple(
+            SubtypeGene(gene=gene, level=level, sd=sd, weight=weight, centroids=tuple(means))
+            for gene, level, sd, weight, means in columns
+        ),
+        **fields,
+    )
+
+
+def _compare_with_centroids(profiles: Floats, centroids: Floats) -> tuple[Floats, Floats]:
     """Samples x centroids squared distances and uncentred correlations, each over the sample's measured genes."""
     products, own, theirs = np.empty((3, profiles.shape[1], centroids.shape[1]))
     for start in range(0, profiles.shape[1], _SAMPLES_AT_ONCE):

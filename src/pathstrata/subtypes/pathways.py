@@ -1,4 +1,4 @@
-"""Feature genes, and the signature pathways that are rich in them."""
+"""The signature pathways: those that are rich in feature genes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pathstrata import progress
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import GeneSets, Membership
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.stats.association import ease_p, fisher_p
 from pathstrata.stats.p_values import adjust_p, reported_p
+from pathstrata.subtypes.feature_matrix import FeatureMatrix, feature_genes
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,45 +23,40 @@ class SignaturePathways:
     table: pd.DataFrame
     sensitivity: pd.DataFrame
     membership: Membership
-    variance: Floats
-    features: Bools
     annotated: Bools
     members: dict[str, Ints]
     clustered: dict[str, Ints]
 
     def genes_of(self, pathways: Mapping[str, Ints]) -> Bools:
-        return np.isin(np.arange(len(self.features)), [row for rows in pathways.values() for row in rows])
+        return np.isin(np.arange(len(self.annotated)), [row for rows in pathways.values() for row in rows])
 
 
 def signature_pathways(
-    genes: pd.Index, variance: Floats, gene_sets: GeneSets, parameters: SubtypeParameters
+    genes: pd.Index, matrix: FeatureMatrix, gene_sets: GeneSets, parameters: SubtypeParameters
 ) -> SignaturePathways:
-    features = feature_genes(variance, parameters.top_percent, parameters.min_features)
-    membership = gene_sets.match(genes, parameters.min_size, parameters.max_size)
-    annotated = annotated_genes(gene_sets, genes)
-    table = enrich(features, annotated, membership, parameters)
+    """`genes` names the rows of the profiles that the `matrix` was made from."""
+    features = matrix.features
+    with progress.step("Finding signature pathways"):
+        membership = gene_sets.match(genes, parameters.min_size, parameters.max_size)
+        annotated = _annotated_genes(gene_sets, genes)
+        table = _enrichment(features, annotated, membership, parameters)
+        sensitivity = _sensitivity(matrix.variance, annotated, membership, parameters)
     table.insert(1, "description", [gene_sets.descriptions.get(name, "") for name in table["pathway"]])
     members = {name: membership.rows_of(name) for name in table.loc[table["selected"], "pathway"]}
     clustered = {
         name: rows[features[rows]] if parameters.cluster_on == "feature" else rows for name, rows in members.items()
     }
-    others = sensitivity(variance, annotated, membership, parameters)
-    return SignaturePathways(table, others, membership, variance, features, annotated, members, clustered)
+    return SignaturePathways(table, sensitivity, membership, annotated, members, clustered)
 
 
-def feature_genes(variance: Floats, percent: float, fewest: int) -> Bools:
-    """The given percentage of genes with the largest variance, or the fewest allowed."""
-    chosen = np.zeros(len(variance), bool)
-    chosen[np.argsort(-variance, kind="stable")[: max(fewest, round(len(variance) * percent / 100))]] = True
-    return chosen
-
-
-def annotated_genes(gene_sets: GeneSets, genes: pd.Index) -> Bools:
+def _annotated_genes(gene_sets: GeneSets, genes: pd.Index) -> Bools:
     """The measured genes that are in at least one set, whatever its size: the background of the enrichment."""
     return np.asarray(gene_sets.match(genes).matrix.sum(axis=0) > 0)
 
 
-def enrich(features: Bools, annotated: Bools, membership: Membership, parameters: SubtypeParameters) -> pd.DataFrame:
+def _enrichment(
+    features: Bools, annotated: Bools, membership: Membership, parameters: SubtypeParameters
+) -> pd.DataFrame:
     """A row per pathway, the most enriched first, with the counts of its 2 x 2 table."""
     hits = (membership.matrix @ features.astype(float)).astype(int)
     counts: dict[str, Any] = {
@@ -84,13 +81,15 @@ def enrich(features: Bools, annotated: Bools, membership: Membership, parameters
     return table
 
 
-def sensitivity(
+def _sensitivity(
     variance: Floats, annotated: Bools, membership: Membership, parameters: SubtypeParameters
 ) -> pd.DataFrame:
     """The pathways found with each percentage of feature genes, against those found with the first."""
     found = {}
     for percent in (parameters.top_percent, *parameters.sensitivity_percents):
-        table = enrich(feature_genes(variance, percent, parameters.min_features), annotated, membership, parameters)
+        table = _enrichment(
+            feature_genes(variance, percent, parameters.min_features), annotated, membership, parameters
+        )
         found[percent] = table.loc[table["selected"], "pathway"].tolist()
     main = found[parameters.top_percent]
     rows = [

@@ -1,23 +1,34 @@
-"""Complete gene profiles to cluster."""
+"""The samples that are subtyped, in a fixed order, and their complete gene profiles."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from pathstrata import progress
 from pathstrata.arrays import Bools, Floats, Ints, rows_with_gaps
 from pathstrata.data.cohort import Cohort
+from pathstrata.data.endpoints import Endpoint
 from pathstrata.data.features import collapse_features
 from pathstrata.data.genes import current_symbol
 from pathstrata.data.samples import is_normal_tissue, patient_ids
+from pathstrata.dataset.dataset import Dataset
+from pathstrata.dataset.description import DataDescription, describe_data
 from pathstrata.dataset.duplicates import Duplicates
 from pathstrata.dataset.merge import common_genes, pooled_ids
+from pathstrata.dataset.quality import check_cohorts, flag_samples
 from pathstrata.errors import InputError
-from pathstrata.parallel import map_blocks
+from pathstrata.outcomes.base import OutcomeSpec
+from pathstrata.parallel import map_blocks, parallel_map
 from pathstrata.stats.geometry import median_centred, row_medians
+from pathstrata.subtypes.clinical import known_labels
 
+FEWEST_SAMPLES = 6
 # The named genes of the male-specific part of Y, its commonly measured pseudogenes, and XIST with its antisense.
 _SEX_GENE = re.compile(
     r"XIST|TSIX|SRY|UTY|KDM5D|PRORY|PRY2?|DAZ[1-4]|BPY2[BC]?|CDY[12][AB]?|VCY(1B)?|LINC002(78|79|80)|FAM224[AB]"
@@ -25,6 +36,109 @@ _SEX_GENE = re.compile(
     r"|(RPS4|HSF|RBM|TSP|TTT|FAM197|FAM41A)Y\d+[A-Z]?\d?|BCORP1|GYG2P1|ANOS2P",
     re.IGNORECASE,
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """`cohorts` are sorted by sample id. There is a `dataset` of them if survival is asked about.
+
+    Every per-sample array runs over one cohort after another.
+    """
+
+    cohorts: tuple[Cohort, ...]
+    exclusions: pd.DataFrame  # cohort, sample, reason
+    labels: str | None  # the clinical column of known classes
+    known: "pd.Categorical[Any] | None"  # each sample's value in it
+    dataset: Dataset | None = None
+
+    def __len__(self) -> int:
+        return sum(len(cohort.samples) for cohort in self.cohorts)
+
+    @property
+    def endpoints(self) -> tuple[Endpoint, ...]:
+        return cast(tuple[Endpoint, ...], self.dataset.outcomes) if self.dataset else ()
+
+    @cached_property
+    def duplicates(self) -> list[Duplicates]:
+        """The one search in each cohort, which the repeats, the flags and the checks share."""
+        return parallel_map(lambda cohort: Duplicates(cohort.expression), self.cohorts)
+
+    @property
+    def flags(self) -> NDArray[np.object_]:
+        """Per sample, `outlier`, `duplicate of ...`, or empty."""
+        pairs = zip(self.cohorts, self.duplicates, strict=True)
+        return np.concatenate([flag_samples(cohort.expression, searched) for cohort, searched in pairs])
+
+    @cached_property
+    def repeats(self) -> Bools:
+        """The samples after a patient's first, tumour and normal apart, and after the first of 3 or more duplicates.
+
+        Left in, each patient would be a tight little group.
+        """
+        repeats = []
+        for cohort, searched in zip(self.cohorts, self.duplicates, strict=True):
+            kinds = pd.DataFrame({"patient": patient_ids(cohort.clinical), "normal": is_normal_tissue(cohort.clinical)})
+            copies = pd.Series(searched.groups, kinds.index)
+            repeats.append(kinds.duplicated() | (copies.duplicated() & (copies.map(copies.value_counts()) > 2)))
+        return np.concatenate(repeats)
+
+    @property
+    def normal_count(self) -> int:
+        """The samples of normal tissue that were kept."""
+        return sum(int(is_normal_tissue(cohort.clinical).sum()) for cohort in self.cohorts)
+
+
+def choose_samples(
+    cohorts: Sequence[Cohort],
+    labels: str | None,
+    outcome_spec: OutcomeSpec | None,
+    adjust: Sequence[str],
+    keep_normal: bool,
+) -> Samples:
+    """Normal tissue would be a subtype of its own. It stays only if asked for, or if there is little else."""
+
+    def known(own: Sequence[Cohort]) -> "pd.Categorical[Any] | None":
+        return None if labels is None else known_labels(own, labels)
+
+    if outcome_spec:
+        dataset = Dataset.of(cohorts, outcome_spec, for_signature=False)
+        dataset.require_one_time_unit()
+        samples = Samples(dataset.cohorts, dataset.exclusions, labels, known(dataset.cohorts), dataset)
+        for endpoint in samples.endpoints:
+            if not endpoint.events:
+                raise InputError(
+                    f"No sample has an event of {endpoint.name}. Leave out that --survival. {cohorts[0].column_hint()}"
+                )
+        return samples
+    if adjust:
+        raise InputError("--adjust names covariates of a survival model. Give --survival too, such as os.")
+    normal = [is_normal_tissue(cohort.clinical) for cohort in cohorts]
+    pooled = pd.Series(np.concatenate(normal))
+    is_a_label = labels is not None and pooled.groupby(np.asarray(known(cohorts))).mean().max() > 0.5
+    if keep_normal or is_a_label or np.sum(~pooled) < FEWEST_SAMPLES:
+        normal = [np.zeros_like(own) for own in normal]
+    pairs = list(zip(cohorts, normal, strict=True))
+    gone = [(cohort.name, sample, "normal tissue") for cohort, own in pairs for sample in sorted(cohort.samples[own])]
+    kept = tuple(cohort.view(cohort.samples[~own].sort_values()) for cohort, own in pairs if not own.all())
+    return Samples(kept, pd.DataFrame(gone, columns=["cohort", "sample", "reason"]), labels, known(kept))
+
+
+def check_size(samples: int, k: int | None) -> None:
+    if samples < FEWEST_SAMPLES:
+        raise InputError(f"Subtyping takes {FEWEST_SAMPLES} or more samples, not {samples}. Add samples.")
+    if k and k >= samples:
+        raise InputError(f"{samples} samples are too few for {k} subtypes. Give a smaller --k.")
+
+
+def describe_samples(
+    parts: Sequence[Samples], exclusions: pd.DataFrame, outcome_spec: OutcomeSpec | None, adjust: Sequence[str]
+) -> DataDescription:
+    """Who was studied, and what the checks find in them."""
+    cohorts = [cohort for part in parts for cohort in part.cohorts]
+    duplicates = [searched.groups for part in parts for searched in part.duplicates]
+    findings = check_cohorts(cohorts, outcome_spec, duplicates=duplicates)
+    columns = [*adjust, labels] if (labels := parts[0].labels) else adjust
+    return describe_data(cohorts, exclusions, findings, outcome_spec, columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,20 +159,34 @@ class Profiles:
         return pd.DataFrame(self.values[genes], self.genes[genes], self.samples, copy=False)
 
 
-def prepare_profiles(cohorts: Sequence[Cohort], max_missing: float, *, as_published: bool = False) -> Profiles:
+def prepare_profiles(
+    cohorts: Sequence[Cohort],
+    max_missing: float,
+    *,
+    keep_sex_genes: bool = False,
+    zero_for_ratios: bool = False,
+    centre_on_median: bool = False,
+) -> Profiles:
     """Drop features with many gaps, give the other gaps their feature's median, and average each gene's features.
 
-    The published method keeps the genes that tell the sexes apart, and subtracts each gene's median in each cohort.
+    `zero_for_ratios` fills the gaps in log ratios with 0 instead. `centre_on_median` is done within each cohort.
     """
     usable = [_well_measured(cohort, max_missing) for cohort in cohorts]
     counts = [(cohort.name, len(own), own.sum()) for cohort, own in zip(cohorts, usable, strict=True)]
     symbols = [cohort.symbols.where(own) for cohort, own in zip(cohorts, usable, strict=True)]
     genes = common_genes([own.dropna().unique() for own in symbols], cohorts).rename("gene")
-    left_out = np.zeros(len(genes), bool) if as_published else tells_sex(genes)
+    left_out = np.zeros(len(genes), bool) if keep_sex_genes else tells_sex(genes)
     kept, edges = genes[~left_out], np.cumsum([0, *(len(cohort.samples) for cohort in cohorts)])
     values = np.empty((len(kept), edges[-1]), np.float32)
-    for cohort, own, start, stop in zip(cohorts, symbols, edges, edges[1:], strict=False):
-        _fill(values[:, start:stop], cohort, kept.get_indexer(own), as_published)
+    with progress.step("Preparing profiles"):
+        for cohort, own, start, stop in zip(cohorts, symbols, edges, edges[1:], strict=False):
+            _fill(
+                values[:, start:stop],
+                cohort,
+                kept.get_indexer(own),
+                zero_for_ratios and cohort.holds_ratios,
+                centre_on_median,
+            )
     features = pd.DataFrame(counts, columns=["cohort", "read", "kept"])
     cohort_of = np.repeat(np.arange(len(cohorts)), np.diff(edges))
     return Profiles(values, kept, pooled_ids(cohorts), cohort_of, features, tuple(genes[left_out]))
@@ -68,19 +196,6 @@ def tells_sex(genes: pd.Index) -> Bools:
     """These are among the most variable genes of any cohort of both sexes, and would make the sexes its subtypes."""
     found = np.array([_SEX_GENE.fullmatch(current_symbol(gene) or gene) is not None for gene in genes])
     return np.asarray(found & (np.sum(~found) >= 2))
-
-
-def repeat_samples(cohorts: Sequence[Cohort]) -> Bools:
-    """The samples after a patient's first, tumour and normal apart, and after the first of three or more duplicates.
-
-    Left in, each patient would be a tight little group.
-    """
-    repeats = []
-    for cohort in cohorts:
-        kinds = pd.DataFrame({"patient": patient_ids(cohort.clinical), "normal": is_normal_tissue(cohort.clinical)})
-        duplicates = pd.Series(Duplicates(cohort.expression).groups, kinds.index)
-        repeats.append(kinds.duplicated() | (duplicates.duplicated() & (duplicates.map(duplicates.value_counts()) > 2)))
-    return np.concatenate(repeats)
 
 
 def _well_measured(cohort: Cohort, max_missing: float) -> Bools:
@@ -94,7 +209,7 @@ def _well_measured(cohort: Cohort, max_missing: float) -> Bools:
     return kept
 
 
-def _fill(profiles: Floats, cohort: Cohort, gene_of: Ints, as_published: bool) -> None:
+def _fill(profiles: Floats, cohort: Cohort, gene_of: Ints, with_zero: bool, centre_on_median: bool) -> None:
     """`gene_of` has each feature's row of `profiles`, or -1."""
     order = np.argsort(gene_of, kind="stable")
     edges = np.searchsorted(gene_of[order], np.arange(len(profiles) + 1))
@@ -104,10 +219,10 @@ def _fill(profiles: Floats, cohort: Cohort, gene_of: Ints, as_published: bool) -
         block = np.ascontiguousarray(cohort.feature_rows(features))
         gappy = block[gaps := rows_with_gaps(block)]
         # The paper's 0 means "as in the reference", so it suits only ratios, and even there makes groups of the gaps.
-        filling = 0 if as_published and cohort.holds_ratios else row_medians(gappy)
+        filling = 0 if with_zero else row_medians(gappy)
         block[gaps] = np.where(np.isnan(gappy), filling, gappy)
         if len(features) > genes.stop - genes.start:
             block = collapse_features(pd.DataFrame(block, copy=False), pd.Index(gene_of[features]), "mean").to_numpy()
-        profiles[genes] = median_centred(block) if as_published else block
+        profiles[genes] = median_centred(block) if centre_on_median else block
 
     map_blocks(fill, *profiles.shape)

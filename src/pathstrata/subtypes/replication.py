@@ -9,26 +9,22 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, Floats, Ints, empty_rows
+from pathstrata.arrays import Floats, Ints, empty_rows
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.stored import model_values
-from pathstrata.dataset.description import DataDescription, describe_data
-from pathstrata.dataset.quality import check_cohorts
+from pathstrata.dataset.description import DataDescription
 from pathstrata.errors import InputError
+from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.stats.cluster_index import apart_p
 from pathstrata.stats.p_values import resampling_p
 from pathstrata.stats.partitions import best_overlaps, rand_index_of_codes
-from pathstrata.subtypes.apartness import APART_P
-from pathstrata.subtypes.clinical import known_labels
-from pathstrata.subtypes.discovery import Discovery, discover
+from pathstrata.subtypes.feature_matrix import SMALLEST_SUBTYPE, feature_matrix
+from pathstrata.subtypes.k_selection import APART_P, KSelection, select_k
 from pathstrata.subtypes.model import SubtypeModel
-from pathstrata.subtypes.number import cuts_a_group
-from pathstrata.subtypes.profiles import repeat_samples
-from pathstrata.subtypes.samples import check_size, choose_samples
-from pathstrata.subtypes.space import SMALLEST_SUBTYPE, clustering_space
-from pathstrata.subtypes.survival import GroupSurvival, endpoints_of, group_survival, pooled_covariates
+from pathstrata.subtypes.profiles import Samples, check_size, choose_samples, describe_samples
+from pathstrata.subtypes.survival import GroupSurvival, group_survival, pooled_covariates
 
 LEAST_OVERLAP = 0.6
 _SHUFFLES = 999
@@ -45,15 +41,20 @@ class CohortReplication:
     A patient's repeat samples are assigned and counted in the sizes, but are no evidence.
     """
 
-    cohort: Cohort
+    samples: Samples
     assignments: pd.DataFrame
+    notes: tuple[Note, Note]  # on the coverage of the model's genes, and on their centring
     subtypes: pd.DataFrame
-    fresh: Discovery
+    fresh: KSelection
     ari: float
     p_value: float
     closest_pair_p: float
     label_ari: float | None
     survival: tuple[GroupSurvival, ...]
+
+    @property
+    def cohort(self) -> Cohort:
+        return self.samples.cohorts[0]
 
     @property
     def verdict(self) -> Verdict:
@@ -65,12 +66,14 @@ class CohortReplication:
         apart = self.closest_pair_p <= APART_P
         if self.fresh.found_k == 1 and not apart:
             return "continuum"
-        real_borders = apart or not cuts_a_group(self.fresh.evidence).get(len(recovered))
+        real_borders = apart or not self.fresh.cuts_a_group(len(recovered))
         return "replicated" if recovered.all() and real_borders else "partly"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ReplicationAnalysis:
+    """A model's subtypes in each cohort. The fresh clustering is k-means, whatever found them."""
+
     model: SubtypeModel
     replications: tuple[CohortReplication, ...]
     labels: str | None
@@ -84,8 +87,8 @@ class ReplicationAnalysis:
 
     @cached_property
     def data(self) -> DataDescription:
-        findings, columns = check_cohorts(self.cohorts, self.outcome_spec), (*self.adjust, *filter(None, [self.labels]))
-        return describe_data(self.cohorts, self.exclusions, findings, self.outcome_spec, columns)
+        parts = [item.samples for item in self.replications]
+        return describe_samples(parts, self.exclusions, self.outcome_spec, self.adjust)
 
     @property
     def replicated(self) -> bool:
@@ -129,45 +132,25 @@ def analyse_replication(
             raise InputError(f"The model was trained on {given.name}, which cannot replicate it. Give another cohort.")
         excluded += [(given.name, sample, "the model was trained on it") for sample in sorted(given.samples[seen])]
         unseen = given.view(given.samples[~seen].sort_values())
-        chosen = choose_samples([unseen], labels, outcome_spec, adjust, model.includes_normal)
-        (cohort,), dataset = chosen.cohorts, chosen.dataset
-        excluded += chosen.exclusions.itertuples(index=False)
-        repeats = repeat_samples([cohort])
-        assignments, subtypes, fresh, ari, p_value = _recover(model, cohort, repeats)
-        nearest = _codes(assignments["nearest"])
-        classified = np.where(assignments["reason"] == "", nearest, -1)
-        label_ari = None
-        if labels is not None:
-            assignments["label"] = known = known_labels([cohort], labels)
-            label_ari = rand_index_of_codes(nearest, known.codes.astype(np.intp))
-        covariates = pooled_covariates([cohort], adjust)
-        survival = tuple(
-            group_survival(e, classified, np.zeros_like(nearest), covariates) for e in endpoints_of(dataset)
-        )
-        closest_p = _closest_pair_p(model, cohort, np.where(repeats, -1, nearest))
-        replications.append(
-            CohortReplication(cohort, assignments, subtypes, fresh, ari, p_value, closest_p, label_ari, survival)
-        )
+        samples = choose_samples([unseen], labels, outcome_spec, adjust, model.includes_normal)
+        excluded += samples.exclusions.itertuples(index=False)
+        replications.append(_replicate(model, samples, adjust))
     exclusions = pd.DataFrame(excluded, columns=["cohort", "sample", "reason"])
     return ReplicationAnalysis(model, tuple(replications), labels, outcome_spec, adjust, exclusions)
 
 
-def _recover(
-    model: SubtypeModel, cohort: Cohort, repeats: Bools
-) -> tuple[pd.DataFrame, pd.DataFrame, Discovery, float, float]:
+def _replicate(model: SubtypeModel, samples: Samples, adjust: Sequence[str]) -> CohortReplication:
+    (cohort,), repeats = samples.cohorts, samples.repeats
     check_size(int(np.sum(~repeats)), None)
-    assignments = model.predict(cohort)
-    nearest, is_classified = _codes(assignments["nearest"]), (assignments["reason"] == "").to_numpy()
+    assignments = model.classify(cohort)
+    nearest = np.asarray(assignments["nearest"].fillna(0) - 1, np.intp)
+    classified = np.where(assignments["reason"] == "", nearest, -1)
 
-    def sizes_among(samples: Bools) -> Ints:
-        return np.bincount(nearest[samples & (nearest >= 0)], minlength=model.k)
-
-    sizes = sizes_among(~repeats)
     # A subtype that the cohort lacks must not force a split of another.
-    k = max(int(np.sum(sizes >= SMALLEST_SUBTYPE)), 2)
+    k = max(int(np.sum(_sizes(model, nearest[~repeats]) >= SMALLEST_SUBTYPE)), 2)
     values = _complete(model, cohort)
     parameters = SubtypeParameters.resolve(k=k, min_features=len(values))
-    fresh = discover(clustering_space(values, parameters, repeats), parameters)
+    fresh = select_k(feature_matrix(values, parameters, repeats), parameters)
     clusters, rng = fresh.partitions[k], np.random.default_rng(parameters.seed)
 
     stored, found = nearest[~repeats], clusters[~repeats]
@@ -175,36 +158,53 @@ def _recover(
     shuffled = [rand_index_of_codes(stored, rng.permutation(found)) for _ in range(_SHUFFLES)]
     p_value = resampling_p(ari, np.array(shuffled))
     overlap = pd.Series(best_overlaps(stored, found)).reindex(range(model.k)).to_numpy()
+    mostly_classified = _sizes(model, classified[~repeats]) >= np.maximum(_sizes(model, stored) / 2, SMALLEST_SUBTYPE)
     subtypes = pd.DataFrame(
         {
             **({"name": model.subtype_names} if model.subtype_names else {}),
-            "nearest": sizes_among(np.ones_like(repeats)),
-            "classified": sizes_among(is_classified),
+            "nearest": _sizes(model, nearest),
+            "classified": _sizes(model, classified),
             "overlap": overlap,
-            "recovered": (overlap >= LEAST_OVERLAP)
-            & (sizes_among(is_classified & ~repeats) >= np.maximum(sizes / 2, SMALLEST_SUBTYPE))
-            & (p_value <= 0.05),
+            "recovered": (overlap >= LEAST_OVERLAP) & mostly_classified & (p_value <= 0.05),
         },
         pd.RangeIndex(1, model.k + 1, name="subtype"),
     )
-    return assignments.assign(fresh_cluster=clusters + 1), subtypes, fresh, ari, p_value
+
+    assignments["flag"], assignments["fresh_cluster"], label_ari = samples.flags, clusters + 1, None
+    if samples.known is not None:
+        assignments["label"] = samples.known
+        label_ari = rand_index_of_codes(nearest, samples.known.codes.astype(np.intp))
+    covariates, strata = pooled_covariates([cohort], adjust), np.zeros_like(nearest)
+    return CohortReplication(
+        samples=samples,
+        assignments=assignments,
+        notes=assignments.attrs["notes"],
+        subtypes=subtypes,
+        fresh=fresh,
+        ari=ari,
+        p_value=p_value,
+        closest_pair_p=_closest_pair_p(model, cohort, np.where(repeats, -1, nearest)),
+        label_ari=label_ari,
+        survival=tuple(group_survival(endpoint, classified, strata, covariates) for endpoint in samples.endpoints),
+    )
+
+
+def _sizes(model: SubtypeModel, subtypes: Ints) -> Ints:
+    return np.bincount(subtypes[subtypes >= 0], minlength=model.k)
 
 
 def _closest_pair_p(model: SubtypeModel, cohort: Cohort, nearest: Ints) -> float:
     profiles = model.profiles(cohort)[0]
     # Products with the centroids; the difference of two is a position along the line between them.
     products = np.nan_to_num(profiles, copy=False).T @ model.centroids()
-    present = np.flatnonzero(np.bincount(nearest[nearest >= 0]) >= SMALLEST_SUBTYPE)
+    present = np.flatnonzero(_sizes(model, nearest) >= SMALLEST_SUBTYPE)
     pairs = ((one, other, np.isin(nearest, [one, other])) for one, other in combinations(present, 2))
     tests = (apart_p((products[both, a] - products[both, b])[:, None], nearest[both] == a) for a, b, both in pairs)
     return max(tests, default=1.0)
 
 
-def _codes(numbers: "pd.Series[int]") -> Ints:
-    return np.asarray(numbers.fillna(0) - 1, np.intp)
-
-
 def _complete(model: SubtypeModel, cohort: Cohort) -> Floats:
+    """Those of the model's genes that the cohort measures, centred, with their mean for any gap."""
     values = model_values(cohort.expression, [gene.gene for gene in model.genes])
     values = values[~empty_rows(values)].astype(np.float32)
     values -= np.nanmean(values, axis=1, keepdims=True, dtype=np.float64)

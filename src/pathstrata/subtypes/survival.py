@@ -1,40 +1,91 @@
-"""Survival between subtypes, alone and beside covariates."""
+"""Survival between subtypes, alone and beside covariates, and a small Cox model of the signature pathways' genes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Ints
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.endpoints import Endpoint
 from pathstrata.dataset.covariates import design_matrix
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.errors import InputError
+from pathstrata.parallel import distribute
+from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.stats.concordance import concordance
 from pathstrata.stats.cox import CoxFit, fit_cox
+from pathstrata.stats.cox_screen import cox_screen
 from pathstrata.stats.kaplan_meier import SurvivalByGroup, survival_by_group
 from pathstrata.stats.p_values import chi_square_p
+from pathstrata.stats.resampling import balanced_folds
+from pathstrata.stats.stepwise import StepwiseFit, stepwise_cox
 from pathstrata.subtypes.clinical import pooled_column
+
+COMPACT_FOLDS = 5
+_MOST_FOR_ALL_REPEATS = 500  # patients; with more, one round of folds differs less from the next
 
 
 @dataclass(frozen=True, eq=False)
 class GroupSurvival:
-    """`cox` has the groups against the first, and any covariates. `cox_p` is the groups' likelihood-ratio test."""
+    """`cox` has the groups against the first, as its `terms`, then any covariates.
+
+    `cox_p` is the likelihood-ratio test of the groups.
+    """
 
     endpoint: Endpoint
     by_subtype: SurvivalByGroup
-    cox: CoxFit | None
-    cox_p: float
+    cox: CoxFit | None = None
+    terms: tuple[str, ...] = ()
+    cox_p: float = np.nan
 
     @property
     def events(self) -> int:
         """Among the samples that are in a group."""
         return int(self.by_subtype.curves["events"].sum())
 
+    @property
+    def proportional_hazards_p(self) -> float:
+        """The lowest of any term of the Cox model."""
+        return float(self.cox.proportional_hazards()["p_value"].min()) if self.cox else np.nan
 
-def endpoints_of(dataset: Dataset | None) -> list[Endpoint]:
-    return [outcome for outcome in dataset.outcomes if isinstance(outcome, Endpoint)] if dataset else []
+
+@dataclass(frozen=True, eq=False)
+class CompactModel:
+    """`screen` has each gene's own Cox model and whether it is a `candidate`; `stepwise` chose among those.
+
+    `apparent_c` is the C-index on the patients it was fitted to, and `corrected_c` that on held-out patients, in
+    so many `repeats` of cross-validation.
+    """
+
+    screen: pd.DataFrame
+    stepwise: StepwiseFit
+    apparent_c: float
+    corrected_c: float
+    repeats: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SubtypeSurvival(GroupSurvival):
+    """In the cohorts where the subtypes were found."""
+
+    by_label: SurvivalByGroup | None
+    horizon: float
+    compact_model: CompactModel
+
+    @property
+    def curves(self) -> dict[str, SurvivalByGroup]:
+        """By `subtype` and by `label`, where there is anything to draw."""
+        both = {"subtype": self.by_subtype, "label": self.by_label}
+        return {by: groups for by, groups in both.items() if groups and len(groups.curves)}
+
+    @property
+    def rates(self) -> pd.DataFrame:
+        """The share of each group without the event at the horizon. `by` says which of the `curves` it is in."""
+        rates = [groups.at(self.horizon).assign(by=by) for by, groups in self.curves.items()]
+        return pd.concat(rates).astype({"group": str}).set_index("by")
 
 
 def pooled_covariates(cohorts: Sequence[Cohort], adjust: Sequence[str]) -> pd.DataFrame:
@@ -55,13 +106,61 @@ def group_survival(
     used = (groups >= 0) & ~np.isnan(endpoint.time) & covariates.notna().all(axis=1).to_numpy()
     present, known = np.unique(groups[used]), endpoint.take(used)
     if len(present) < 2 or not known.events:
-        return GroupSurvival(endpoint, curves, None, np.nan)
+        return GroupSurvival(endpoint, curves)
     terms = pd.DataFrame({f"{noun} {g + 1} vs {present[0] + 1}": (groups == g).astype(float) for g in present[1:]})
     full, reduced = (
         fit_cox(design[used], known.time, known.event, strata=strata[used])
         for design in (pd.concat([terms, covariates], axis=1), covariates)
     )
     degrees = int(np.sum(full.table["note"] != "redundant") - np.sum(reduced.table["note"] != "redundant"))
-    return GroupSurvival(
-        endpoint, curves, full, chi_square_p(2 * (full.log_likelihood - reduced.log_likelihood), degrees)
+    p_value = chi_square_p(2 * (full.log_likelihood - reduced.log_likelihood), degrees)
+    return GroupSurvival(endpoint, curves, full, tuple(terms.columns), p_value)
+
+
+def fit_compact_model(
+    values: pd.DataFrame, endpoint: Endpoint, dataset: Dataset, parameters: SubtypeParameters, rng: np.random.Generator
+) -> CompactModel:
+    """`values` is genes x samples, complete, in the order of the endpoint.
+
+    The optimism is taken out by cross-validation, with the screen and the search repeated in every fold. A bootstrap
+    would judge each model partly on its own patients, which leaves much of it in when genes are many.
+    """
+    strata = dataset.cohort_of
+    screen, stepwise = _select(values, endpoint, strata, parameters)
+    apparent = concordance(endpoint.time, endpoint.event, _risk(values, stepwise), strata=strata).value
+
+    def held_out_c(held: Bools) -> float:
+        _, model = _select(values.loc[:, ~held], endpoint.take(~held), strata[~held], parameters)
+        risk = _risk(values.loc[:, held], model)
+        return concordance(endpoint.time[held], endpoint.event[held], risk, strata=strata[held]).value
+
+    # Whole patients are dealt out, balanced by outcome and cohort.
+    _, first, patient = np.unique(pd.factorize(dataset.patients)[0], return_index=True, return_inverse=True)
+    folds, possible = [], np.nansum(endpoint.event[first]) >= COMPACT_FOLDS and len(values)
+    repeats = math.ceil(parameters.compact_repeats * min(_MOST_FOR_ALL_REPEATS / len(first), 1)) if possible else 0
+    for _ in range(repeats):
+        dealt = balanced_folds(np.array([strata[first], endpoint.event[first]]), COMPACT_FOLDS, rng)
+        folds += [dealt[patient] == fold for fold in range(COMPACT_FOLDS)]
+    held_out = pd.Series(distribute(held_out_c, folds, "Cross-validating the compact model"), dtype=float)
+    return CompactModel(screen, stepwise, apparent, float(held_out.mean()), repeats)
+
+
+def _select(
+    values: pd.DataFrame, endpoint: Endpoint, strata: Ints, parameters: SubtypeParameters
+) -> tuple[pd.DataFrame, StepwiseFit]:
+    screen = cox_screen(values, endpoint.time, endpoint.event, strata=strata).sort_values("p_wald", kind="stable")
+    screen["candidate"] = screen["p_wald"] < parameters.screen_p
+    stepwise = stepwise_cox(
+        values.loc[screen.index[screen["candidate"]]].T,
+        endpoint.time,
+        endpoint.event,
+        entry=parameters.entry_p,
+        removal=parameters.removal_p,
+        strata=strata,
     )
+    return screen, stepwise
+
+
+def _risk(values: pd.DataFrame, model: StepwiseFit) -> Floats:
+    coefficients = model.fit.table["coef"].dropna()
+    return np.asarray(coefficients.to_numpy() @ values.loc[coefficients.index].to_numpy())

@@ -1,25 +1,123 @@
-"""The methods of finding subtypes, and of replicating them. Each sentence is there only if its step ran."""
+"""The methods text and the REMARK checklist of subtypes, and of their replication.
 
-from collections.abc import Sequence
+Each sentence is there only if its step ran. Where the page explains a method, it shows the paragraph from here.
+"""
 
-import numpy as np
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from pathstrata.report.methods import cohort_sizes, ordinal_terms, preparation, selection_of_samples, sets_tested
-from pathstrata.report.subtypes.conclusions import group_noun
+from pathstrata.errors import listing
+from pathstrata.notes import has_code
+from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.report.checklist import FLOW, Answer, add_checklist, not_applicable, patient_answers
+from pathstrata.report.methods import (
+    METHODS,
+    add_methods,
+    cohort_sizes,
+    ordinal_terms,
+    preparation,
+    selection_of_samples,
+    sets_tested,
+    software,
+)
+from pathstrata.report.page import Page
+from pathstrata.report.subtypes.conclusions import survival_sentence
+from pathstrata.subtypes.agreement import TREE_FOLDS
 from pathstrata.subtypes.analysis import SubtypeAnalysis
-from pathstrata.subtypes.apartness import APART_P
-from pathstrata.subtypes.compact_model import FOLDS
-from pathstrata.subtypes.discovery import Discovery
-from pathstrata.subtypes.model import LEAST_CONFIDENCE
-from pathstrata.subtypes.number import MOST_TESTED
+from pathstrata.subtypes.k_selection import APART_P
+from pathstrata.subtypes.model import CENTRED_ON_COHORT, LEAST_CONFIDENCE
 from pathstrata.subtypes.replication import LEAST_OVERLAP, ReplicationAnalysis
-from pathstrata.subtypes.survival import GroupSurvival
-from pathstrata.wording import count, joined, outcome_name, p_kind, prose
+from pathstrata.subtypes.survival import COMPACT_FOLDS, CompactModel, GroupSurvival
+from pathstrata.wording import count, interval, joined, outcome_name, p_kind, p_phrase, prose
 
 _ARI = "the adjusted Rand index (Hubert and Arabie 1985)"
+_NO_OUTCOME = "It is made for prognostic markers, and this run had no survival data, so it fits only in part. "
+_MOST_TERMS = 7
 
 
-def cohorts_used(result: SubtypeAnalysis | ReplicationAnalysis) -> str:
+def add_subtype_paper(page: Page, result: SubtypeAnalysis, summary: Mapping[str, Any]) -> None:
+    noun, several = result.noun, len(result.cohorts) > 1
+    add_methods(
+        page,
+        [
+            prose(_data_used(result), _profiles(result), result.text.preparation),
+            prose(enrichment_method(result), result.text.paragraph, stability_method(result)),
+            prose(
+                _description_method(result),
+                random_sets_method(result),
+                _comparison_methods(result),
+                _survival_method(result.survival, result.adjust, noun, several),
+                compact_model_method(result.parameters, [item.compact_model for item in result.survival]),
+            ),
+            software(summary, result.parameters, "Zhao et al. 2014"),
+        ],
+    )
+    marker = f"{result.k} subtypes defined by gene expression." if result.k > 1 else "No subtypes were found."
+    tested, stable = result.associations, result.stability
+    survival = [("", item) for item in result.survival]
+    answers = _answers(result, survival, noun) | {
+        "1": Answer(marker, "subtypes|cut"),
+        "8": Answer(
+            prose(
+                f"{count(result.gene_count, 'gene')}, and {count(len(result.pathways), 'pathway')} of "
+                f"{result.gene_sets.name}.",
+                result.adjust and f"Covariates: {joined(result.adjust)}.",
+            ),
+            "pathways",
+        ),
+        "11": Answer(
+            f"The {noun}s are categories made from expression alone: no outcome had a part in them.", section=METHODS
+        ),
+        "18": Answer(
+            prose(
+                stable and f"Stability of the {noun}s: {joined(f'{value:.2f}' for value in stable.by_group)}.",
+                len(result.sensitivity) > 1 and "The enrichment was repeated with other shares of genes.",
+                _hazards(survival),
+            )
+            or "None was made.",
+            "gaps|number_of_subtypes|consensus|sensitivity",
+        ),
+    }
+    if len(tested):
+        found = tested.loc[tested["adjusted_p"] <= 0.05, "column"]
+        text = (
+            f"Of {count(len(tested), 'clinical variable')} tested, these go with the {noun}s at a false discovery "
+            f"rate of 0.05: {listing(found, 20)}."
+        )
+        answers["14"] = Answer(
+            text, "associations", to_do="Check that the standard prognostic variables are among those tested."
+        )
+    add_checklist(page, "remark", answers, "" if survival else _NO_OUTCOME)
+
+
+def add_replication_paper(page: Page, result: ReplicationAnalysis, summary: Mapping[str, Any]) -> None:
+    survival = [(item.cohort.name, each) for item in result.replications for each in item.survival]
+    compared = _survival_method([each for _, each in survival], result.adjust, "subtype", False)
+    add_methods(
+        page,
+        [
+            _data_used(result),
+            prose(_assignment_method(result), replication_method(result)),
+            prose(compared, compared and "Each cohort was analysed by itself, without its unclassified samples."),
+            software(summary),
+        ],
+    )
+    verdicts = "; ".join(f"{i.cohort.name}, {i.verdict} (adjusted Rand index {i.ari:.2f})" for i in result.replications)
+    classified = joined(f"{row.classified:,} of {row.samples:,} in {row.cohort}" for row in result.table.itertuples())
+    answers = _answers(result, survival, "subtype")
+    answers |= {
+        "12": Answer(f"{answers['12'].text} Classified: {classified}.", f"{FLOW}|replication"),
+        "1": Answer(
+            f"{result.model.k} subtypes, fixed before this run and defined by {count(len(result.model.genes), 'gene')}."
+        ),
+        "8": Answer(prose("The stored subtypes.", result.adjust and f"Covariates: {joined(result.adjust)}.")),
+        "11": Answer(_assignment_method(result), ".*_subtypes"),
+        "18": Answer(prose(f"Replication: {verdicts}.", _hazards(survival)), "replication"),
+    }
+    add_checklist(page, "remark", answers, "" if survival else _NO_OUTCOME)
+
+
+def _cohorts_used(result: SubtypeAnalysis | ReplicationAnalysis) -> str:
     names = [cohort.name for cohort in result.cohorts]
     return prose(
         f"We analysed {cohort_sizes(names, result.cohorts)}.",
@@ -27,86 +125,78 @@ def cohorts_used(result: SubtypeAnalysis | ReplicationAnalysis) -> str:
     )
 
 
-def data_used(result: SubtypeAnalysis | ReplicationAnalysis) -> str:
-    return prose(cohorts_used(result), preparation([cohort.name for cohort in result.cohorts], result.cohorts))
+def _data_used(result: SubtypeAnalysis | ReplicationAnalysis) -> str:
+    return prose(_cohorts_used(result), preparation([cohort.name for cohort in result.cohorts], result.cohorts))
 
 
-def profiles(result: SubtypeAnalysis) -> str:
-    several, dropped = len(result.cohorts) > 1, int((result.features["read"] - result.features["kept"]).sum())
-    zero = [cohort.holds_ratios and not result.discovery for cohort in result.cohorts]
-    filler = "0" if all(zero) else "the feature's median" + " (for log ratios, 0)" * any(zero)
-    limit = result.parameters.max_missing
-    unit = joined(["cohort"] * several + [f"value of {result.batch}"] * bool(result.batch))
-    in_batches = several or bool(result.batch)
+def _profiles(result: SubtypeAnalysis) -> str:
+    dropped, limit = int((result.features["read"] - result.features["kept"]).sum()), result.parameters.max_missing
     return prose(
         dropped and f"We dropped {count(dropped, 'feature')} missing in more than {100 * limit:g}% of samples.",
-        limit and result.data.has_gaps and f"Any remaining missing values were set to {filler}.",
-        several and "Only the genes that all cohorts measured were used.",
+        limit and result.data.has_gaps and f"Any remaining missing values were set to {result.clusterer.gap_filler}.",
+        len(result.cohorts) > 1 and "Only the genes that all cohorts measured were used.",
         result.sex_genes
         and f"We left out {count(len(result.sex_genes), 'gene')} that tell the sexes apart (Y chromosome, XIST, TSIX).",
-        result.batch
-        and result.parameters.batch == "auto"
-        and f"The variable {result.batch} explained much of a main axis of expression, and was treated as a batch.",
-        "Each gene was centred on its "
-        f"{'mean' if result.discovery else 'median'}{f' within each {unit}' * in_batches}.",
-        in_batches
-        and result.discovery
-        and "Each such batch was scaled to the spread of the largest and, where its mix of samples differed, shifted "
-        "along the leading principal components to overlap it.",
-        f"The {len(result.feature_genes):,} of {result.gene_count:,} genes with the largest variance were taken as "
-        "feature genes.",
     )
 
 
-def enrichment(result: SubtypeAnalysis) -> str:
-    p, chosen = result.parameters, int(result.pathways["selected"].sum())
+def enrichment_method(result: SubtypeAnalysis) -> str:
+    p, features, chosen = result.parameters, len(result.feature_genes), int(result.pathways["selected"].sum())
     test = "the EASE score (Hosack et al. 2003)" if p.enrichment_test == "ease" else "the one-sided Fisher exact test"
+    most = f", and up to {p.max_pathways} of the most enriched were kept" if p.max_pathways else ""
     percents = joined(f"{percent:g}%" for percent in p.sensitivity_percents)
     return prose(
+        f"The {features:,} of {result.gene_count:,} genes ({features / result.gene_count:.0%}) with the largest "
+        "variance were taken as feature genes.",
         sets_tested(result.gene_sets, len(result.pathways), p),
         f"Enrichment in feature genes was tested with {test}, against the measured genes that were in any set. "
-        f"Signature pathways needed {p_kind(p.pathway_adjustment)} of at most "
-        f"{p.pathway_p:g}{f', and up to {p.max_pathways} of the most enriched were kept' * bool(p.max_pathways)}; "
+        f"Signature pathways needed {p_kind(p.pathway_adjustment)} of at most {p.pathway_p:g}{most}; "
         f"this gave {count(chosen, 'pathway')}.",
         p.sensitivity_percents and f"The enrichment was repeated with the top {percents} of genes.",
     )
 
 
-def clustering(result: SubtypeAnalysis) -> str:
-    if result.discovery:
-        return prose(_k_means(result, result.discovery), _stability(result))
-    if not result.partitions.shape[1]:
-        return "The samples were therefore not clustered."
-    origin = "set by us" if result.parameters.k else f"the number of classes of {result.labels}"
-    return (
-        f"Samples were clustered on the {result.parameters.cluster_on} genes of each signature pathway (uncentred "
-        f"correlation, average linkage), and each tree was cut into {result.requested_k} clusters. That number was "
-        f"{origin}, and was not tested. The partitions were aligned to that of the most enriched pathway, and each "
-        "sample joined the subtype that most pathways gave it, with ties broken at random."
+def stability_method(result: SubtypeAnalysis) -> str:
+    return prose(
+        result.stability
+        and "Stability was each group's mean Jaccard index with its closest match in the clusterings of "
+        f"{result.parameters.resamples:,} subsamples (Hennig 2007)."
     )
 
 
-def comparisons(result: SubtypeAnalysis) -> str:
-    noun, p, agreement = group_noun(result), result.parameters, result.agreement
-    separation = result.separation or agreement
-    targets = [f"the {noun}s"] * bool(result.separation) + [str(result.labels)] * bool(agreement)
-    pools = []
+def _description_method(result: SubtypeAnalysis) -> str:
+    return prose(
+        result.markers
+        and f"The {result.noun}s were described, without testing, by the pathways and genes most correlated with "
+        "membership.",
+        result.agreement and f"Their agreement with {result.labels} was measured by {_ARI}.",
+    )
+
+
+def random_sets_method(result: SubtypeAnalysis) -> str:
+    separation, pools = result.separation or result.agreement, []
     if separation and separation.null.size:
         pools.append("from annotated genes neither in nor co-expressed with a signature pathway")
     if separation and separation.matched_null.size:
-        pools.append("from genes of like variance")
+        pools.append("from genes of like variance, with none barred")
+    if not pools:
+        return ""
+    targets = [f"the {result.noun}s"] if result.separation else []
+    if result.agreement:
+        targets.append(str(result.labels))
+    return (
+        f"The clusters from each signature pathway alone were compared with {joined(targets)} by "
+        f"{'the adjusted Rand index' if result.agreement else _ARI}, against {result.parameters.null_sets:,} random "
+        f"gene sets of its size drawn {', and as many '.join(pools)}."
+    )
+
+
+def _comparison_methods(result: SubtypeAnalysis) -> str:
     return prose(
-        result.description
-        and f"The {noun}s were described, without testing, by the pathways and genes most correlated with membership.",
-        agreement and f"Their agreement with {result.labels} was measured by {_ARI}.",
-        pools
-        and f"The clusters from each signature pathway alone were compared with {joined(targets)} by "
-        f"{'that index' if agreement else _ARI}, against {p.null_sets:,} random gene sets of its size drawn "
-        f"{', and as many '.join(pools)}.",
-        agreement
-        and agreement.tree
-        and f"A decision tree of depth at most {p.tree_depth} predicted {result.labels} from those clusters, and its "
-        "error was cross-validated.",
+        result.agreement
+        and result.agreement.tree
+        and f"A decision tree of depth at most {result.parameters.tree_depth} predicted {result.labels} from those "
+        f"clusters, and its error was estimated by {TREE_FOLDS}-fold cross-validation.",
         len(result.associations)
         and f"Associations with {count(len(result.associations), 'clinical variable')} were tested by "
         f"{' or '.join(sorted(set(result.associations['test'])))} tests, with false discovery rates (Benjamini and "
@@ -114,41 +204,39 @@ def comparisons(result: SubtypeAnalysis) -> str:
     )
 
 
-def survival_analysis(survival: Sequence[GroupSurvival], adjust: Sequence[str], noun: str, stratified: bool) -> str:
+def _survival_method(survival: Sequence[GroupSurvival], adjust: Sequence[str], noun: str, stratified: bool) -> str:
     compared = [item for item in survival if item.by_subtype.log_rank.df]
-    adjusted = f" adjusted for {joined(adjust)} in patients with complete data" * bool(adjust)
+    adjusted = f" adjusted for {joined(adjust)} in patients with complete data" if adjust else ""
+    strata, same_strata = (", stratified by cohort", ", the same strata") if stratified else ("", "")
     endpoints = joined(dict.fromkeys(outcome_name(item.endpoint.name) for item in compared))
     return prose(
-        compared
-        and f"The {noun}s were compared in {endpoints} by Kaplan-Meier curves and the log-rank "
-        f"test{', stratified by cohort' * stratified}.",
+        compared and f"The {noun}s were compared in {endpoints} by Kaplan-Meier curves and the log-rank test{strata}.",
         any(item.cox for item in compared)
-        and "Hazard ratios with 95% confidence intervals came from a Cox model (Efron's "
-        f"ties{', the same strata' * stratified}){adjusted}, "
+        and f"Hazard ratios with 95% confidence intervals came from a Cox model (Efron's ties{same_strata}){adjusted}, "
         f"with a likelihood-ratio test of the {noun}s and a test of proportional hazards (Grambsch and Therneau 1994).",
         ordinal_terms(term for item in compared if item.cox for term in item.cox.table.index),
     )
 
 
-def compact_model(result: SubtypeAnalysis) -> str:
-    p, models = result.parameters, [item.compact_model for item in result.survival if len(item.compact_model.screen)]
-    repeats = max((model.repeats for model in models), default=0)
-    return prose(
-        models
-        and f"Genes of the signature pathways with a univariable Cox P below {p.screen_p:g} were offered to a "
-        f"stepwise Cox model (P to enter {p.entry_p:g}, to leave {p.removal_p:g}).",
-        repeats
-        and f"Its C-index (Harrell et al. 1982) was estimated by {count(repeats, 'round')} of {FOLDS}-fold "
-        "cross-validation, with the screen and the search repeated in each fold.",
-        models and not repeats and "Its performance was not corrected for overfitting.",
+def compact_model_method(p: SubtypeParameters, models: Sequence[CompactModel]) -> str:
+    screened = [model for model in models if len(model.screen)]
+    if not screened:
+        return ""
+    selection = (
+        f"Genes of the signature pathways with a univariable Cox P below {p.screen_p:g} were offered to a "
+        f"stepwise Cox model (P to enter {p.entry_p:g}, to leave {p.removal_p:g})."
+    )
+    if not (repeats := max(model.repeats for model in screened)):
+        return f"{selection} Its performance was not corrected for overfitting."
+    return (
+        f"{selection} Its C-index (Harrell et al. 1982) was estimated by {count(repeats, 'round')} of "
+        f"{COMPACT_FOLDS}-fold cross-validation, with the screen and the search repeated in each fold."
     )
 
 
-def assignment(result: ReplicationAnalysis) -> str:
+def _assignment_method(result: ReplicationAnalysis) -> str:
     model = result.model
-    own = [
-        item.cohort.name for item in result.replications if "and scaled on" in " ".join(item.assignments.attrs["notes"])
-    ]
+    own = [item.cohort.name for item in result.replications if has_code(item.notes, CENTRED_ON_COHORT)]
     return prose(
         f"Each sample was assigned to the nearest of {model.k} stored subtype centroids, on those of the model's "
         f"{len(model.genes):,} genes that it had measured.",
@@ -160,7 +248,7 @@ def assignment(result: ReplicationAnalysis) -> str:
     )
 
 
-def replication(result: ReplicationAnalysis) -> str:
+def replication_method(result: ReplicationAnalysis) -> str:
     return prose(
         "To test replication, each cohort was clustered afresh by k-means on the model's genes, without the "
         f"centroids. The two groupings were compared by {_ARI} and a permutation test. A subtype counted as recovered "
@@ -168,42 +256,48 @@ def replication(result: ReplicationAnalysis) -> str:
         f"{LEAST_OVERLAP}, and at least half of them were classified. The subtypes replicated if all were recovered "
         "and the cohort itself held distinct groups, by its own test of the cluster index (after Liu et al. 2008), "
         f"or because the subtypes lay apart along the lines between the stored centroids (P ≤ {APART_P}).",
-        any(item.fresh.space.repeats.any() for item in result.replications)
+        any(item.samples.repeats.any() for item in result.replications)
         and "Repeat samples of a patient were assigned, but took no part in these tests.",
         result.labels and f"The nearest subtypes were also compared with {result.labels}.",
     )
 
 
-def _k_means(result: SubtypeAnalysis, discovery: Discovery) -> str:
-    p, space, tested = result.parameters, discovery.space, discovery.evidence.index
-    aside = {"outlier": np.sum(~space.core & ~space.repeats), "repeat sample": space.repeats.sum()}
-    left_out = [count(int(number), noun) for noun, number in aside.items() if number]
-    finer = result.stability and discovery.merged_from.get(result.stability.k)
-    found = f"gave {discovery.found_k} subtypes" if discovery.found_k > 1 else "supported no subtypes"
-    return prose(
-        "Samples were clustered by k-means on the feature genes, each divided by the square root of its SD.",
-        left_out and f"We left {joined(left_out)} out of the clustering, and assigned each to the nearest centroid.",
-        space.is_subsampled
-        and f"Clusters and their stability were found in a random {len(space.fitted):,} samples, and the centroids "
-        "then refined on all.",
-        len(tested)
-        and f"For k = {tested.min()} to {tested.max()}, the cluster index (after Liu et al. 2008) on the first k - 1 "
-        f"principal components was compared with {p.null_draws:,} simulations each of one Gaussian cloud and of a "
-        f"continuum. A k was supported if it beat both (P ≤ {p.groups_p:g}, corrected over all k), or if every pair "
-        "of its clusters lay apart. We took the supported k furthest from the cloud, or a larger one whose clusters "
-        f"all lay apart; this {found}.",
-        len(tested)
-        and len(space.fitted) > MOST_TESTED
-        and f"The comparison with simulations used a random {MOST_TESTED} samples.",
-        finer and f"The groups were formed from {finer} k-means clusters, by joining those that did not lie apart.",
-        p.k and f"We set k = {p.k} ourselves.",
-        result.is_cut
-        and f"The most stable partition, into {result.groups.max()} parts, is reported as a cut through a continuum.",
-    )
+def _answers(
+    result: SubtypeAnalysis | ReplicationAnalysis, survival: Sequence[tuple[str, GroupSurvival]], noun: str
+) -> dict[str, Answer]:
+    """Those on patients and outcome. Each of `survival` comes with its cohort's name, or with none if it is of all."""
+    endpoints = [(_where(cohort), item.endpoint) for cohort, item in survival]
+    answers = patient_answers(result.data, _cohorts_used(result), endpoints)
+    answers["10"] = Answer("The methods text gives these.", section=METHODS)
+    if not survival:
+        return answers | dict.fromkeys(("7", "15", "16", "17"), not_applicable("No survival was analysed."))
+    alone = (prose(cohort and f"In {cohort}:", survival_sentence(item, (), noun)) for cohort, item in survival)
+    answers["15"] = Answer(prose(*alone), "(.*_)?survival_(?!.*_cox(_forest)?$).*")
+    ratios = prose(*(_ratios(cohort, item) for cohort, item in survival))
+    if result.adjust and ratios:
+        text, models = f"Adjusted for {joined(result.adjust)}. {ratios}", "(.*_)?survival_.*_cox(_forest)?"
+        answers |= {"16": Answer(text, models, to_do=""), "17": Answer(text, models)}
+    return answers
 
 
-def _stability(result: SubtypeAnalysis) -> str:
-    return (
-        "Stability was each group's mean Jaccard index with its closest match in the clusterings of "
-        f"{result.parameters.resamples:,} subsamples (Hennig 2007)."
-    )
+def _ratios(cohort: str, survival: GroupSurvival) -> str:
+    if not survival.cox:
+        return ""
+    own = survival.cox.table[["hazard_ratio", "lower", "upper"]].head(min(len(survival.terms), _MOST_TERMS))
+    each = [f"{term}, {interval(*row)}" for term, *row in own.itertuples()]
+    if len(survival.terms) > _MOST_TERMS:
+        each.append("and others")
+    return f"Hazard ratios for {outcome_name(survival.endpoint.name)}{_where(cohort)}: {'; '.join(each)}."
+
+
+def _hazards(survival: Sequence[tuple[str, GroupSurvival]]) -> str:
+    tests = [
+        f"{item.endpoint.name}{_where(cohort)}, {p_phrase(item.proportional_hazards_p)}"
+        for cohort, item in survival
+        if item.cox
+    ]
+    return f"Proportional hazards, the lowest P of any term: {'; '.join(tests)}." if tests else ""
+
+
+def _where(cohort: str) -> str:
+    return f" in {cohort}" if cohort else ""

@@ -4,8 +4,7 @@ from typing import Any
 
 from pathstrata.errors import listing
 from pathstrata.notes import Note
-from pathstrata.outcomes.base import outcome_fields
-from pathstrata.report.subtypes.conclusions import survival_sentence, survival_summary
+from pathstrata.report.subtypes.conclusions import comparisons_asked, survival_sentence, survival_summary
 from pathstrata.subtypes.replication import CohortReplication, ReplicationAnalysis
 from pathstrata.wording import count, strength
 
@@ -37,17 +36,6 @@ def replication_conclusion(result: ReplicationAnalysis) -> list[str]:
     return sentences
 
 
-def replication_notes(result: ReplicationAnalysis) -> list[Note]:
-    caveats = []
-    for item in result.replications:
-        caveats += [note for note in item.assignments.attrs["notes"] if note.startswith("Low coverage")]
-        if repeats := int(item.fresh.space.repeats.sum()):
-            caveats.append(f"The verdict on {item.cohort.name} leaves out {count(repeats, 'repeat sample')}.")
-        if item.survival and (left := len(item.assignments) - item.subtypes["classified"].sum()):
-            caveats.append(f"Survival in {item.cohort.name} leaves out {count(left, 'unclassified sample')}.")
-    return [*(Note("caveat", text, "serious") for text in caveats), *result.data.notes]
-
-
 def _verdict(item: CohortReplication) -> str:
     lost = item.subtypes.index[~item.subtypes["recovered"]]
     lack = f"which lacks a match for subtype {listing(lost, 50)}" if len(lost) else "where some are not distinct"
@@ -70,6 +58,21 @@ def _strength(result: ReplicationAnalysis) -> str:
     return strength("strong", f"{found}, in samples that the model had never seen.")
 
 
+def replication_notes(result: ReplicationAnalysis) -> list[Note]:
+    """Every note of the run: those on each cohort, then those on the data."""
+    notes = []
+    for item in result.replications:
+        name, (coverage, centring) = item.cohort.name, item.notes
+        notes += [coverage, centring.about(name)]
+        if repeats := int(item.samples.repeats.sum()):
+            text = f"The verdict on {name} leaves out {count(repeats, 'repeat sample')}."
+            notes.append(Note("repeats_set_aside", text, "serious"))
+        if item.survival and (left := len(item.assignments) - item.subtypes["classified"].sum()):
+            text = f"Survival in {name} leaves out {count(left, 'unclassified sample')}."
+            notes.append(Note("unclassified_left_out", text, "serious"))
+    return [*notes, *result.data.notes]
+
+
 def replication_summary(result: ReplicationAnalysis) -> dict[str, Any]:
     cohorts = [
         {
@@ -79,15 +82,10 @@ def replication_summary(result: ReplicationAnalysis) -> dict[str, Any]:
         }
         for row, item in zip(result.table.to_dict("records"), result.replications, strict=True)
     ]
-    asked = {
-        "labels": result.labels,
-        "adjust": result.adjust,
-        **(outcome_fields(result.outcome_spec) if result.outcome_spec else {}),
-    }
     return {
         "analysis": "subtype replication",
         "k": result.model.k,
         "replicated": result.replicated,
         "cohorts": cohorts,
-        "parameters": asked,
+        "parameters": comparisons_asked(result),
     }

@@ -11,13 +11,11 @@ from pathstrata.outcomes.exhibits import styled, survival_figure, survival_table
 from pathstrata.plots.classes import plot_components
 from pathstrata.report.page import Page
 from pathstrata.report.sections import add_data, add_provenance
-from pathstrata.report.subtypes.checklist import add_replication_paper
-from pathstrata.report.subtypes.comparisons import cross_table
+from pathstrata.report.subtypes.comparisons import add_group_cox, cross_table, subtype_styles
+from pathstrata.report.subtypes.methods import add_replication_paper, replication_method
 from pathstrata.report.subtypes.replication_conclusions import replication_conclusion, replication_notes
-from pathstrata.report.subtypes.styles import subtype_styles
-from pathstrata.report.subtypes.survival import add_group_cox
 from pathstrata.subtypes.model import UNCLASSIFIED
-from pathstrata.subtypes.replication import LEAST_OVERLAP, CohortReplication, ReplicationAnalysis
+from pathstrata.subtypes.replication import CohortReplication, ReplicationAnalysis
 
 
 def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) -> Page:
@@ -25,13 +23,7 @@ def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) ->
     page = Page(title, replication_conclusion(result), replication_notes(result))
     page.file("assignments", result.assignments)
     page.section("Replication")
-    page.text(
-        "A classifier gives any sample a nearest subtype, so that shows nothing. Each cohort was therefore clustered "
-        "afresh on the model's genes, without its centroids. A subtype is recovered if its samples overlap a fresh "
-        f"cluster by a Jaccard index of {LEAST_OVERLAP}, at least half of them are classified, and the two groupings "
-        "agree beyond chance. The subtypes replicate if all are recovered and the cohort has distinct groups, by its "
-        "own test or because the subtypes lie apart in it."
-    )
+    page.text(f"A classifier gives any sample a nearest subtype, so that shows nothing. {replication_method(result)}")
     page.table("replication", result.table, "ARI and P compare the nearest subtype with the fresh clusters.")
     for item in result.replications:
         _add_cohort(page, result, item)
@@ -44,11 +36,11 @@ def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) ->
 def _add_cohort(page: Page, result: ReplicationAnalysis, item: CohortReplication) -> None:
     name, table = item.cohort.name, item.assignments
     page.section(name)
-    page.notes(table.attrs["notes"])
+    page.notes(item.notes)
     page.table(f"{name}_subtypes", item.subtypes, "The samples nearest to each subtype, and those classified as it.")
     label = pd.Categorical(table["subtype"].astype(str), [*map(str, item.subtypes.index), UNCLASSIFIED])
     samples = pd.DataFrame({"sample": table["sample"], "group": label})
-    samples = with_axes(samples, item.fresh.components, item.fresh.shares)[item.fresh.space.core]
+    samples = with_axes(samples, item.fresh.components, item.fresh.shares)[item.fresh.matrix.core]
     looks = subtype_styles(result.model.k)
     samples = styled(samples, {str(number): style for number, style in looks.items()}, grouping="Subtype")
     caption = "The cohort on its own first two axes of the model's genes, by assigned subtype."

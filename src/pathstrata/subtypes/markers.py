@@ -1,4 +1,7 @@
-"""What sets a group, or one end of an axis, apart. The same data made the groups, so none of this is evidence."""
+"""The pathways and genes that mark a group or one end of an axis, and their order in a heat map.
+
+The same data made the groups, so none of this is evidence.
+"""
 
 import re
 from collections.abc import Mapping
@@ -10,39 +13,38 @@ import pandas as pd
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import Membership
 from pathstrata.stats.geometry import mean_centred, product, unit_columns
+from pathstrata.stats.hierarchy import sample_tree
+from pathstrata.stats.thinning import evenly_by_group
+from pathstrata.subtypes.k_selection import KSelection
 
+_AXES = 3
 _LEAST_Z = 3
 _NAMING_Z = 4  # among a thousand sets, chance alone passes 3
 _SHARED_GENES = 0.5
 _THEMES = 5
 _MARKERS = 25
 _NAME_LENGTH = 50
+_HEAT_MAP_GENES = 50
+_HEAT_MAP_SAMPLES = 500
 
 
 @dataclass(frozen=True, eq=False)
-class Description:
-    """`pathways` and `markers` have their group in `subtype`, numbered from 1. `names` has a name for each."""
+class Markers:
+    """`pathways` and `genes` have their group in `subtype`, numbered from 1. `names` has a name for each."""
 
     pathways: pd.DataFrame
-    markers: pd.DataFrame
+    genes: pd.DataFrame
     names: tuple[str, ...]
 
 
-def correlate_genes(values: Floats, variance: Floats, core: Bools, contrasts: Floats) -> Floats:
-    """Genes x contrasts correlations over the core samples, in which the genes have that `variance`."""
-    directions = np.zeros(contrasts.shape)
-    directions[core] = unit_columns(mean_centred(contrasts[core].T).T)
-    return product(values, directions) / np.sqrt(np.where(variance > 0, variance * core.sum(), np.inf))[:, None]
-
-
-def describe_groups(
+def find_markers(
     values: Floats, variance: Floats, groups: Ints, membership: Membership, titles: Mapping[str, str]
-) -> Description:
+) -> Markers:
     """`values` is complete, with a row for each gene of the membership. Samples in group -1 count nowhere."""
     core = groups >= 0
     sizes = np.bincount(groups[core])
-    correlation = correlate_genes(values, variance, core, np.eye(len(sizes))[groups])
-    pathways = describe_contrasts(correlation, membership, titles).rename(columns={"contrast": "subtype"})
+    correlation = _correlate_genes(values, variance, core, np.eye(len(sizes))[groups])
+    pathways = _leading_pathways(correlation, membership, titles).rename(columns={"contrast": "subtype"})
     share = sizes / core.sum()
     difference = correlation * np.sqrt(variance[:, None] / (share * (1 - share)))  # from the mean of the other groups
     tables, names = [], []
@@ -53,10 +55,26 @@ def describe_groups(
         columns = {"log2_difference": difference[top, group], "correlation": correlation[top, group]}
         tables.append(pd.DataFrame({"subtype": group + 1, "gene": membership.genes[top], **columns}))
         names.append(_name(pathways[pathways["subtype"] == group + 1], list(membership.genes[top[:2]])))
-    return Description(pathways, pd.concat(tables, ignore_index=True), tuple(names))
+    return Markers(pathways, pd.concat(tables, ignore_index=True), tuple(names))
 
 
-def describe_contrasts(correlation: Floats, membership: Membership, titles: Mapping[str, str]) -> pd.DataFrame:
+def axis_pathways(
+    values: Floats, selection: KSelection, membership: Membership, titles: Mapping[str, str]
+) -> pd.DataFrame:
+    """The leading pathways along each of the first principal components, numbered from 1 in `axis`."""
+    matrix = selection.matrix
+    correlation = _correlate_genes(values, matrix.variance, matrix.core, selection.components[:, :_AXES])
+    return _leading_pathways(correlation, membership, titles).rename(columns={"contrast": "axis"})
+
+
+def _correlate_genes(values: Floats, variance: Floats, core: Bools, contrasts: Floats) -> Floats:
+    """Genes x contrasts correlations over the core samples, in which the genes have that `variance`."""
+    directions = np.zeros(contrasts.shape)
+    directions[core] = unit_columns(mean_centred(contrasts[core].T).T)
+    return product(values, directions) / np.sqrt(np.where(variance > 0, variance * core.sum(), np.inf))[:, None]
+
+
+def _leading_pathways(correlation: Floats, membership: Membership, titles: Mapping[str, str]) -> pd.DataFrame:
     """The leading pathways `up` and `down` for each column of genes x contrasts correlations, numbered from 1.
 
     z is the mean correlation of a set's genes with the contrast, against that of all genes, in standard errors of a
@@ -101,3 +119,37 @@ def _name(pathways: pd.DataFrame, markers: list[str]) -> str:
     if lead["direction"] == "up":
         return f"{title} high" + (f" ({genes})" if genes else "")
     return f"{title} low" + (f" ({genes} high)" if genes else "")
+
+
+@dataclass(frozen=True, eq=False)
+class HeatMap:
+    """`values` is genes x the `samples` at those positions. The tree joins each to the next at its `heights`."""
+
+    values: pd.DataFrame
+    samples: Ints
+    heights: Floats  # NaN for the last of a group
+
+
+def order_heat_map(profiles: pd.DataFrame, groups: Ints) -> HeatMap:
+    """Each group's samples in the order of their own tree, and the most variable genes by the group they mark."""
+    shown, everything = evenly_by_group(groups, _HEAT_MAP_SAMPLES), profiles.to_numpy()
+    order, heights = [], []
+    for group in np.unique(groups):
+        own = shown[groups[shown] == group]
+        leaves, joins = _leaves(sample_tree(everything[:, own])) if len(own) > 1 else ([0], [])
+        order += own[leaves].tolist()
+        heights += [*joins, np.nan]
+    values = profiles.iloc[np.argsort(-everything[:, shown].var(axis=1), kind="stable")[:_HEAT_MAP_GENES], order]
+    means = values.T.groupby(groups[order]).mean().to_numpy()
+    return HeatMap(
+        values.iloc[np.lexsort((-means.max(axis=0), means.argmax(axis=0)))], np.array(order), np.array(heights)
+    )
+
+
+def _leaves(tree: Floats) -> tuple[list[int], list[float]]:
+    """The leaves from left to right, and the height of the merge between each and the next."""
+    clusters: list[tuple[list[int], list[float]]] = [([leaf], []) for leaf in range(len(tree) + 1)]
+    for left, right, height, _ in tree:
+        (first, below_first), (second, below_second) = clusters[int(left)], clusters[int(right)]
+        clusters.append((first + second, [*below_first, height, *below_second]))
+    return clusters[-1]

@@ -1,0 +1,1 @@
+"""A file per way to cluster the samples. `registry.CLUSTERERS` names them."""

@@ -1,0 +1,209 @@
+"""The contract of a clusterer: `fit`, and the `paragraph` that describes it. All else has a default.
+
+Only expression is clustered. Clinical columns, the labels among them, bear only on the batches and on repeat samples.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from pathstrata import progress
+from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.data.gene_sets import GeneSets
+from pathstrata.errors import listing
+from pathstrata.notes import Note
+from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.subtypes.agreement import PathwayClusters
+from pathstrata.subtypes.batches import align_batches, batch_codes, find_batch
+from pathstrata.subtypes.clinical import pooled_clinical, pooled_column
+from pathstrata.subtypes.feature_matrix import FeatureMatrix
+from pathstrata.subtypes.k_selection import KSelection, Stability
+from pathstrata.subtypes.pathways import SignaturePathways, signature_pathways
+from pathstrata.subtypes.profiles import Profiles, Samples, check_size, prepare_profiles
+from pathstrata.wording import count, joined, prose
+
+_MOST_NAMES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """What is clustered: the centred `profiles` of all genes, the `matrix` of feature genes, and their `pathways`.
+
+    `batch_of` numbers the samples that were centred together: cohorts, split by any clinical column `batch`.
+    """
+
+    profiles: Profiles
+    matrix: FeatureMatrix
+    pathways: SignaturePathways
+    batch_of: Ints
+    batch: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Support:
+    """How firmly each sample is in its group. It is a `column` of the assignments, and `meaning` is a sentence."""
+
+    column: str
+    values: Floats
+    meaning: str
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """Each sample's group, numbered from 0 by size. The report has a part for each optional field that is given."""
+
+    data: Prepared
+    groups: Ints
+    genes: Bools | None = None  # the rows of the profiles that made the groups, if not the feature genes
+    support: Support | None = None
+    k_selection: KSelection | None = None  # without this test, the evidence is "not tested"
+    stability: Stability | None = None
+    pathway_clusters: PathwayClusters | None = None
+    is_cut: bool = False  # there are no subtypes, and the groups are only the parts of a continuum
+    was_clustered: bool = True  # else the method had nothing to work on, and all samples are in group 0
+
+    @property
+    def subtypes(self) -> Ints:
+        return np.zeros_like(self.groups) if self.is_cut else self.groups
+
+    @property
+    def k(self) -> int:
+        return int(self.subtypes.max()) + 1
+
+    @property
+    def core_groups(self) -> Ints:
+        """With -1 for the outliers and the repeat samples."""
+        return np.where(self.data.matrix.core, self.groups, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Clusterer(ABC):
+    """One run of a method on these samples.
+
+    A method that overrides `prepare` also overrides what describes it: `aligns_batches`, `gap_filler`, `preparation`
+    and `notes`. `untested` is the reason that the report gives for a clustering without a `k_selection`.
+    """
+
+    aligns_batches: ClassVar[bool] = True
+    untested: ClassVar[str] = "This method does not test that the groups are real."
+
+    samples: Samples
+    gene_sets: GeneSets
+    parameters: SubtypeParameters
+
+    @abstractmethod
+    def fit(self, data: Prepared, rng: np.random.Generator) -> Clustering:
+        """Cluster `data.matrix.fitted_points`. `data.matrix.extend` then gives every other sample a group."""
+
+    @abstractmethod
+    def paragraph(self, clustering: Clustering) -> str:
+        """What `fit` did, for the page and for `methods.txt`."""
+
+    def check(self) -> None:
+        """Refuse what the method cannot do, before any work."""
+        check_size(len(self.samples), self.parameters.k)
+
+    def prepare(self, rng: np.random.Generator) -> Prepared:
+        """Profiles without the sex genes, with their batches aligned. Outliers and repeat samples are set aside."""
+        samples, p = self.samples, self.parameters
+        profiles = prepare_profiles(samples.cohorts, p.max_missing)
+        values, batch_of = profiles.values, profiles.cohort_of
+        batch = None if p.batch in ("auto", "none") else p.batch
+        if batch:
+            batch_of = batch_codes(pooled_column(samples.cohorts, batch), profiles.cohort_of)
+        with progress.step("Choosing genes and samples"):
+            # Data that do not vary at all are refused for that, further on.
+            repeats = samples.repeats & np.ptp(values, axis=1).any()
+            check_size(int(np.sum(~repeats)), p.k)
+            matrix = align_batches(values, batch_of, repeats, p, rng)
+            if p.batch == "auto":
+                clinical = pooled_clinical(samples.cohorts)
+                labels = {str(cohort.column(samples.labels).name) for cohort in samples.cohorts if samples.labels}
+                # Its own generator, so that columns which are not batches have no say in the result.
+                own_rng = np.random.default_rng([p.seed, 0, 2])
+                if batch := find_batch(clinical, labels, profiles.cohort_of, matrix, own_rng):
+                    batch_of = batch_codes(clinical[batch], profiles.cohort_of)
+                    matrix = align_batches(values, batch_of, repeats, p, rng)
+        pathways = signature_pathways(profiles.genes, matrix, self.gene_sets, p)
+        return Prepared(profiles, matrix, pathways, batch_of, batch)
+
+    @property
+    def gap_filler(self) -> str:
+        """What `prepare` puts in the place of a missing value."""
+        return "the feature's median"
+
+    def preparation(self, clustering: Clustering) -> str:
+        """What `prepare` did to the complete profiles."""
+        batch, matrix = clustering.data.batch, clustering.data.matrix
+        units = ["cohort"] if len(self.samples.cohorts) > 1 else []
+        if batch:
+            units.append(f"value of {batch}")
+        aside = {"outlier": matrix.outliers, "repeat sample": matrix.repeats}
+        left_out = [count(int(own.sum()), noun) for noun, own in aside.items() if own.any()]
+        return prose(
+            batch
+            and self.parameters.batch == "auto"
+            and f"The variable {batch} explained much of a main axis of expression, and was treated as a batch.",
+            f"Each gene was centred on its mean{f' within each {joined(units)}' if units else ''}.",
+            units
+            and "Each such batch was scaled to the spread of the largest and, where its mix of samples differed, "
+            "shifted along the leading principal components to overlap it.",
+            "For clustering, each gene was divided by the square root of its SD.",
+            left_out
+            and f"We left {joined(left_out)} out of the clustering, and assigned each to the nearest centroid.",
+            matrix.is_subsampled
+            and f"Clusters{' and their stability' if clustering.stability else ''} were found in a random "
+            f"{len(matrix.fitted):,} samples, and the centroids then refined on all.",
+        )
+
+    def conclusion(self, clustering: Clustering, names: Sequence[str]) -> list[str]:
+        """The sentences that open the report. `names` has one for each subtype."""
+        samples = f"{len(self.samples):,} samples"
+        if clustering.k == 1:
+            return [f"No subtypes: the {samples} were left as one group."]
+        first = f"The {samples} were split into {clustering.k} subtypes {group_sizes(clustering.groups)}."
+        return [first, *name_sentences(names)]
+
+    def notes(self, clustering: Clustering) -> Iterator[Note]:
+        """By default, the limits that come with `prepare`."""
+        matrix = clustering.data.matrix
+        if len(self.samples.cohorts) > 1:
+            yield Note(
+                "cohorts_aligned",
+                "Each cohort was centred, then shifted to overlap the largest. A subtype that fills one cohort and "
+                "is all but absent from the largest cannot be told from a technical difference, and is lost.",
+                "caveat",
+            )
+        if matrix.is_subsampled:
+            found = "number of subtypes and their stability" if clustering.stability else "first clusters"
+            yield Note(
+                "subsampled",
+                f"The {found} come from a random {len(matrix.fitted):,} of the samples, so a subtype of under 0.25% "
+                "of them is taken for outliers. All samples shaped the centroids.",
+                "caveat",
+            )
+        if repeats := int(matrix.repeats.sum()):
+            text = f"{count(repeats, 'repeat sample')} of patients joined the nearest group after the clustering."
+            yield Note("repeats_set_aside", text, "serious")
+        if outliers := int(matrix.outliers.sum()):
+            yield Note(
+                "outliers_set_aside",
+                f"{count(outliers, 'outlier')} took no part in the clustering. Each joined the nearest "
+                f"{group_noun(clustering.is_cut)} afterwards, and is flagged.",
+                "serious",
+            )
+
+
+def group_noun(is_cut: bool) -> str:
+    return "part" if is_cut else "subtype"
+
+
+def group_sizes(groups: Ints) -> str:
+    return f"(sizes {listing(np.bincount(groups), 50)})"
+
+
+def name_sentences(names: Sequence[str]) -> list[str]:
+    return [f"Subtype {number}: {name}." for number, name in enumerate(names[:_MOST_NAMES], 1)]
