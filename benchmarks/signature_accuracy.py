@@ -14,7 +14,7 @@ import pathstrata as ps
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.outcomes.binary import BinarySpec
 from pathstrata.outcomes.survival import SurvivalSpec
-from pathstrata.signatures.analysis import discover
+from pathstrata.signatures.analysis import train
 from pathstrata.stats.estimate import mean_over_repeats, weighted_mean
 
 REACTOME = ps.read_gene_sets("reactome")
@@ -24,7 +24,7 @@ DEFAULT, PLAIN = "default", "default without pathways"
 
 def found(split, sets, preset):
     outcome_spec = BinarySpec(target=("event", "1")) if split.is_class else SurvivalSpec(survival=("time:event",))
-    return discover(
+    return train(
         Dataset.of(split.training, outcome_spec), sets, ps.SignatureParameters.resolve(preset, outcome_spec.PAPER)
     )
 
@@ -41,8 +41,9 @@ def predicted(model, split):
 def run(split):
     """Each method's C-index or AUC, and the genes of the first two."""
     default = found(split, REACTOME, "default")
-    rows, weights = default.fit.without_pathways().chosen
-    plain = pd.Series(weights / default.fit.evidence.training.sd[rows], default.fit.trainer.genes[rows])
+    selection = default.fit.learner.fit_without_pathways(default.fit.training)
+    rows, (weights,) = selection.genes, selection.gene_weights
+    plain = pd.Series(weights / default.fit.training.sd[rows], default.fit.trainer.genes[rows])
     held = split.held_out.expression.reindex(plain.index)
     scores = {DEFAULT: predicted(default.model, split), PLAIN: plain @ held.sub(held.mean(axis=1), axis=0).fillna(0)}
     scores["published"] = predicted(found(split, KEGG, "paper").model, split)

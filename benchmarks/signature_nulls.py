@@ -30,7 +30,7 @@ def main():
 
     def analyse(cohorts):
         result = ps.find_signature(cohorts, sets, survival="time:event", random_signatures=0, jobs=options.jobs)
-        return result.signal, result.figures_of("held-out")["c_index"], result.figures_of("training")["c_index"]
+        return result.signal, result.overall("held-out")["c_index"], result.overall("training")["c_index"]
 
     print(
         "| Study | Real outcomes: signal, held-out C | Shuffled: runs with signal | Mean held-out C | Mean training C |"

@@ -111,3 +111,8 @@ def p_kind(adjustment: Adjustment) -> str:
         "bh": "a false discovery rate (Benjamini and Hochberg 1995)",
         "none": "an unadjusted P",
     }[adjustment]
+
+
+def capitalised(text: str) -> str:
+    """With only its first letter changed, so that AUC stays as it is."""
+    return text[:1].upper() + text[1:]

@@ -66,11 +66,11 @@ def test_pooled_hazard_ratio_and_heterogeneity_equal_metafor():
 
 def test_absolute_risk_is_calibrated_in_new_patients_and_of_use(model):
     result = validate(model, outcome_cohort(1, 1500, name="v"))
-    judgement = result.evaluations[0].metrics[0]
+    metrics = result.evaluations[0].metrics[0]
     assert result.pooled["observed_over_expected"] == pytest.approx(1, abs=0.1)
     assert result.pooled["brier_upper"] < result.pooled["brier_null"]
-    assert_allclose(judgement.calibration["observed"], judgement.calibration["predicted"], atol=0.1)
-    assert judgement.measures["net_benefit", 0.5].lower > max(judgement.measures["net_benefit_of_all", 0.5].value, 0)
+    assert_allclose(metrics.detail.calibration["observed"], metrics.detail.calibration["predicted"], atol=0.1)
+    assert metrics.measures["net_benefit", 0.5].lower > max(metrics.measures["net_benefit_of_all", 0.5].value, 0)
 
 
 def test_a_horizon_beyond_the_follow_up_is_not_estimable(model):
@@ -104,7 +104,7 @@ def test_a_class_is_set_against_each_other_one_and_called_at_the_frozen_cut_off(
         cohort.clinical["group"],
         model.predict(cohort).set_index("sample"),
     )
-    table = result.evaluations[0].metrics[0].diagnosis.contrasts.set_index("against")
+    table = result.evaluations[0].metrics[0].detail.contrasts.set_index("against")
     expected = ps.roc((group == "case")[group != "control"], predictions["score"]).auc
     assert set(table.index) == {"all others", "benign", "control"}
     assert table.loc["benign", ["auc", "lower"]].tolist() == pytest.approx([expected.value, expected.lower])

@@ -12,8 +12,8 @@ import pathstrata as ps
 def test_noise_fits_its_training_data_but_gives_no_signal(outcome):
     results = [find(outcome_cohort(seed, 60, effect=0), folds=3, seed=seed, **outcome) for seed in range(16)]
     metric = "auc" if "class_" in outcome else "c_index"
-    assert np.mean([result.figures_of("training")[metric] for result in results]) > 0.75
-    assert np.mean([result.figures_of("held-out")[metric] for result in results]) == pytest.approx(0.5, abs=0.04)
+    assert np.mean([result.overall("training")[metric] for result in results]) > 0.75
+    assert np.mean([result.overall("held-out")[metric] for result in results]) == pytest.approx(0.5, abs=0.04)
     assert sum(result.signal for result in results) <= 3
 
 
@@ -33,7 +33,7 @@ def test_a_cohort_that_lacks_the_genes_counts_as_chance():
     result = find([outcome_cohort(0, 300), ps.Cohort(expression.iloc[300:], clinical, name="b")], survival="os")
     evaluation = result.held_out.evaluations[1]
     assert evaluation.metrics[0].measures["c_index"].value == 0.5
-    assert "count as chance" in evaluation.caveats[-1]
+    assert "count as chance" in evaluation.notes[-1]
 
 
 def test_a_model_without_signal_is_usable_and_says_so():
@@ -47,7 +47,7 @@ def test_a_model_without_signal_is_usable_and_says_so():
 def test_the_test_is_of_the_headline_figure_and_its_p_is_never_zero():
     result = find(outcome_cohort(0), survival="os", permutations=39, repeats=3, random_signatures=99)
     assert result.held_out.shuffled.p_value == 1 / 40
-    assert result.held_out.shuffled.observed == pytest.approx(result.figures_of("held-out")["c_index"])
+    assert result.held_out.shuffled.observed == pytest.approx(result.overall("held-out")["c_index"])
     assert result.held_out.random.observed == pytest.approx(result.held_out.shuffled.observed)
     assert len(result.held_out.random.null) == 99
 
@@ -91,16 +91,16 @@ def test_validation_cohorts_have_no_say_in_the_model():
     assert validated.performance["role"].tolist() == ["held-out", "validation", "training"]
 
 
-def test_rivals_and_top_genes_are_judged_on_the_same_folds():
+def test_comparators_and_top_genes_are_judged_on_the_same_folds():
     rival = ps.SignatureModel(name="rival", genes=[{"gene": gene, "weight": 1} for gene in SETS["set10"]])
     cohort = outcome_cohort(0)
     evaluation = find(cohort, survival="os", compare=rival).held_out.evaluations[0]
     measures, clinical = evaluation.metrics[0].measures, cohort.clinical
     fold, score = evaluation.predictions["fold"].to_numpy(), rival.predict(cohort)["score"].to_numpy()
     expected = ps.concordance(clinical["os_months"], clinical["os_event"], score, strata=fold)
-    assert measures["rival", "rival"].value == pytest.approx(expected.value)
+    assert measures["comparator", "rival"].value == pytest.approx(expected.value)
     assert measures["lead", "rival"].lower > 0
-    assert measures["rival", "top genes without pathways"].value > 0.65
+    assert measures["comparator", "top genes without pathways"].value > 0.65
 
 
 def test_random_signatures_do_well_when_most_genes_carry_the_signal():

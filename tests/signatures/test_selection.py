@@ -107,7 +107,7 @@ def test_adjusted_discovery_ignores_genes_that_only_stand_for_a_covariate():
     assert set(SETS["set05"]) <= set(plain.genes["gene"])
     assert not set(SETS["set05"]) & set(adjusted.genes["gene"])
     assert adjusted.signal
-    assert adjusted.figures_of("held-out")["gain_lower"] > 0
+    assert adjusted.overall("held-out")["gain_lower"] > 0
 
 
 def test_stratified_discovery_ignores_a_batch_that_goes_with_the_treatment():

@@ -3,16 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from pathstrata.data.cells import as_labels
 from pathstrata.data.cohort import Cohort, optional_column
-from pathstrata.data.endpoints import Endpoint
 from pathstrata.errors import InputError
 from pathstrata.outcomes.base import Outcome
-from pathstrata.stats.association import category_association
-from pathstrata.stats.kaplan_meier import log_rank
 
 _MOST_STRATA = 10
 _BATCH_COLUMNS = ("cohort", "batch")
@@ -47,14 +43,7 @@ def _batches(cohort: Cohort, column: str, outcome: Outcome) -> "pd.Series[Any]":
     if (cells := optional_column(cohort, column)) is not None:
         labels = as_labels(cells)
         labels = labels.where(labels.map(labels.value_counts()) >= _SMALLEST_BATCH, "other")
-        known = ~np.isnan(outcome.positive)
-        batch, outcome = pd.factorize(labels[known])[0], outcome.take(known)
-        if batch.any() and outcome.events and _p_value(outcome, batch) <= _CONFOUNDED_P:
+        batch, outcome = pd.factorize(labels[outcome.known])[0], outcome.take(outcome.known)
+        if batch.any() and outcome.events and outcome.batch_p(batch) <= _CONFOUNDED_P:
             return labels
     return pd.Series("", cohort.samples)
-
-
-def _p_value(outcome: Outcome, batch: np.ndarray) -> float:
-    if isinstance(outcome, Endpoint):
-        return log_rank(outcome.time, outcome.event, batch).p_value
-    return category_association(outcome.positive.astype(np.intp), batch, np.random.default_rng(0))[0]

@@ -12,6 +12,7 @@ from pathstrata.arrays import Floats, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.dataset.combat import fit_moments
 from pathstrata.dataset.merge import pooled_ids
+from pathstrata.outcomes.exhibits import with_axes
 from pathstrata.parameters import Collapse
 from pathstrata.stats.geometry import principal_components
 from pathstrata.stats.moments import group_moments, pooled_moments
@@ -68,10 +69,6 @@ def corrected_axes(
     tables = [cohort.expression for cohort in cohorts]
     excerpt = _Excerpt(cohorts, tables, batches, _shared([*tables, corrected]))
     return excerpt.against([_part(corrected, excerpt.genes, excerpt.shown)])
-
-
-def with_axes(samples: pd.DataFrame, coordinates: Floats, shares: Floats) -> pd.DataFrame:
-    return samples.assign(pc1=coordinates[:, 0], pc2=coordinates[:, 1], pc1_share=shares[0], pc2_share=shares[1])
 
 
 class _Excerpt:

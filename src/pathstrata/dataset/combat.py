@@ -15,6 +15,7 @@ import pandas as pd
 from pathstrata.arrays import Bools, Column, Floats, Ints, Matrix, as_frame, by_sample, numbers, rows_with_gaps
 from pathstrata.dataset.covariates import design_matrix
 from pathstrata.errors import InputError, listing
+from pathstrata.outcomes.base import confounded
 from pathstrata.parallel import map_blocks
 from pathstrata.stats.moments import Moments, group_moments
 
@@ -23,7 +24,24 @@ _TOLERANCE = 1e-4  # sva's, so that both stop at the same iteration
 
 @dataclass(frozen=True, eq=False)
 class ComBat:
-    """A fitted correction. `shift` and `factor` are genes x batches; `passed_through` genes are left unchanged."""
+    """A fitted correction, as `fit_combat` gives it.
+
+    Attributes
+    ----------
+    mean, sd : Series
+        By gene, with the batches taken out.
+    shift, factor : DataFrame
+        Genes x batches: the shrunk shift, in SDs, and variance factor.
+    passed_through : Index
+        The genes that do not vary in some batch, and are left unchanged.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> expression, batch = ps.demo_cohort().expression, ["first", "second"] * 64
+    >>> list(ps.fit_combat(expression, batch).shift.columns)
+    ['first', 'second']
+    """
 
     mean: "pd.Series[float]"
     sd: "pd.Series[float]"
@@ -42,8 +60,18 @@ class ComBat:
     def transform(self, expression: pd.DataFrame, batch: Column) -> pd.DataFrame:
         """Correct new samples, and change nothing in the fit. It takes no covariates, so no outcome can enter.
 
-        A sample of a known batch gets that batch's correction, whatever it comes with. The samples of an
-        unseen batch are together adjusted to the training data, which presumes a like mix of patients.
+        Parameters
+        ----------
+        expression : DataFrame
+            Genes x samples, on the scale of the fit.
+        batch : Series or array
+            A sample of a known batch gets that batch's correction, whatever it comes with. The samples of an unseen
+            batch are together adjusted to the training data, which presumes a like mix of patients.
+
+        Returns
+        -------
+        DataFrame
+            The corrected values.
         """
         if len(unknown := expression.index[~expression.index.isin(self.mean.index)]):
             raise InputError(f"ComBat was not fitted on the genes {listing(unknown)}. Drop them, or fit again.")
@@ -76,11 +104,36 @@ def combat(
     parametric: bool = True,
     mean_only: bool = False,
 ) -> pd.DataFrame:
-    """Remove batch effects from a genes x samples table of log expression.
+    """Remove batch effects with ComBat.
 
-    `covariates` (samples in rows) hold differences to keep. `reference_batch` stays as it is, and the others
-    are adjusted to it. `mean_only` leaves each batch's variance alone. Genes that do not vary in some batch
-    cannot be corrected: they are returned unchanged, and listed in `result.attrs["passed_through"]`.
+    Parameters
+    ----------
+    expression : DataFrame or array
+        Genes x samples, on a log scale. Values may be missing.
+    batch : Series or array
+        Each sample's batch.
+    covariates : DataFrame or Series, optional
+        Differences to keep, with samples in rows. Never an outcome that will be analysed later.
+    reference_batch : optional
+        It stays as it is, and the others are adjusted to it.
+    parametric : bool
+        Whether the priors are parametric.
+    mean_only : bool
+        Leave each batch's variance alone.
+
+    Returns
+    -------
+    DataFrame
+        The corrected values. Genes that do not vary in some batch cannot be corrected: they are returned unchanged,
+        and listed in `attrs["passed_through"]`.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> expression, batch = ps.demo_cohort().expression, ["first", "second"] * 64
+    >>> adjusted = ps.combat(expression + [0, 3] * 64, batch)
+    >>> round(abs(adjusted.iloc[:, ::2].mean().mean() - adjusted.iloc[:, 1::2].mean().mean()))
+    0
     """
     table = as_frame(expression)
     return correct_into(np.empty(table.shape), table, batch, covariates, reference_batch, parametric, mean_only)
@@ -112,7 +165,25 @@ def fit_combat(
     parametric: bool = True,
     mean_only: bool = False,
 ) -> ComBat:
-    """Learn the correction that `combat` applies, to use it on other samples with `ComBat.transform`."""
+    """Learn the correction that `combat` applies, to use it on other samples.
+
+    Parameters
+    ----------
+    expression, batch, covariates, reference_batch, parametric, mean_only
+        As for `combat`.
+
+    Returns
+    -------
+    ComBat
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> expression, batch = ps.demo_cohort().expression, ["first", "second"] * 64
+    >>> fit = ps.fit_combat(expression.iloc[:, :100], batch[:100])
+    >>> fit.transform(expression.iloc[:, 100:], ["third"] * 28).shape[1]
+    28
+    """
     return _fit(as_frame(expression), batch, covariates, reference_batch, parametric, mean_only)[0]
 
 
@@ -307,11 +378,3 @@ def covariate_effects(values: Floats, terms: Floats, codes: Ints) -> Floats:
         inverses = np.linalg.pinv(products.reshape(-1, design.shape[1], design.shape[1]), hermitian=True)
         coefficients[incomplete] = np.einsum("gij,gj->gi", inverses, np.nan_to_num(values[incomplete]) @ design)
     return np.asarray(coefficients[:, : terms.shape[1]] @ terms.T)
-
-
-def confounded(what: str, values: "pd.Series[Any]", batch: "pd.Series[Any]") -> InputError:
-    table = pd.crosstab(batch, values).to_string(max_cols=12, max_rows=30)
-    return InputError(
-        f"{what} is determined by the {batch.name}, or by it and the other covariates, so their effects cannot be "
-        f"told apart:\n\n{table}\n\nUse data in which it varies within a {batch.name}."
-    )

@@ -10,7 +10,6 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Ints
 from pathstrata.data.cohort import Cohort, require_column
-from pathstrata.data.endpoints import Endpoint
 from pathstrata.dataset.batches import confounding_batches, named_strata
 from pathstrata.dataset.merge import refuse_kept_outcome
 from pathstrata.dataset.patients import exclusion_table, screen_samples
@@ -28,6 +27,7 @@ class Dataset:
     sources: tuple[str, ...]  # the cohort that each was given as, before any split into strata
     outcome_spec: OutcomeSpec
     patients: pd.Index
+    duplicates: Ints | None  # for a signature: samples of one cohort that are copies of each other share a number
     exclusions: pd.DataFrame  # cohort, sample, reason
     strata: str | None = None  # the column that cohorts were split by
     found_strata: bool = False  # whether that was for going with the outcome, and not by request
@@ -54,14 +54,14 @@ class Dataset:
             tuple(cohort.name for cohort in cohorts),
             outcome_spec,
             pd.Index(patients),
+            np.concatenate([rows["duplicates"] for rows in kept]) if for_signature else None,
             exclusion_table(cohorts, screens),
         )
 
     @cached_property
     def outcomes(self) -> tuple[Outcome, ...]:
         """The primary outcome, then any further endpoints."""
-        parts: list[Any] = list(zip(*map(self.outcome_spec.read, self.cohorts), strict=True))
-        return tuple(type(outcome[0]).pooled(outcome) for outcome in parts)
+        return tuple(parts[0].pooled(parts) for parts in zip(*map(self.outcome_spec.read, self.cohorts), strict=True))
 
     @cached_property
     def cohort_of(self) -> Ints:
@@ -70,7 +70,8 @@ class Dataset:
     @cached_property
     def findings(self) -> list[Finding]:
         """What the checks find in the samples that were kept for a signature."""
-        findings = check_cohorts(self.cohorts, self.outcome_spec, are_apart=len(set(self.sources)) == len(self.sources))
+        own = None if self.duplicates is None else [self.duplicates[self.rows_of(n)] for n in range(len(self.cohorts))]
+        findings = check_cohorts(self.cohorts, self.outcome_spec, duplicates=own, are_apart=not self.is_split)
         if not self.found_strata:
             return findings
         text = (
@@ -80,6 +81,11 @@ class Dataset:
         split = Finding("confounding", listing(dict.fromkeys(self.sources)), (), text, serious=True)
         return [*(finding for finding in findings if finding.check != "confounding"), split]
 
+    @property
+    def is_split(self) -> bool:
+        """Whether some cohort has become several strata."""
+        return len(set(self.sources)) < len(self.sources)
+
     def rows_of(self, cohort: int) -> Ints:
         return np.arange(*np.searchsorted(self.cohort_of, [cohort, cohort + 1]))
 
@@ -87,8 +93,7 @@ class Dataset:
         """Some of the cohorts, in their order."""
         cohorts, sources = tuple(self.cohorts[n] for n in numbers), tuple(self.sources[n] for n in numbers)
         exclusions = self.exclusions[self.exclusions["cohort"].isin(sources)]
-        patients = self.patients[np.isin(self.cohort_of, numbers)]
-        return replace(self, cohorts=cohorts, sources=sources, patients=patients, exclusions=exclusions)
+        return self._with(np.isin(self.cohort_of, numbers), cohorts=cohorts, sources=sources, exclusions=exclusions)
 
     def stratified(self, column: str | None) -> Self:
         """Each cohort that has the column as one cohort per value. Samples without a value are left out.
@@ -113,8 +118,7 @@ class Dataset:
                 parts.append(cohort.view(inside).annotated(name=f"{cohort.name} ({column} {label})" if label else None))
                 sources.append(self.sources[number])
                 rows.append(self.rows_of(number)[inside])
-        patients = self.patients[np.concatenate(rows)]
-        return replace(self, cohorts=tuple(parts), sources=tuple(sources), patients=patients, strata=column)
+        return self._with(np.concatenate(rows), cohorts=tuple(parts), sources=tuple(sources), strata=column)
 
     def without(self, samples: Bools, reason: str) -> Self:
         """The dataset less some samples, which join the exclusions. A cohort must keep at least one."""
@@ -129,24 +133,23 @@ class Dataset:
                     pd.DataFrame({"cohort": self.sources[number], "sample": cohort.samples[gone], "reason": reason})
                 )
         exclusions = pd.concat(lost or [self.exclusions], ignore_index=True)
-        return replace(self, cohorts=tuple(cohorts), patients=self.patients[~samples], exclusions=exclusions)
+        return self._with(~samples, cohorts=tuple(cohorts), exclusions=exclusions)
+
+    def _with(self, samples: Bools | Ints, **changes: Any) -> Self:
+        duplicates = None if self.duplicates is None else self.duplicates[samples]
+        return replace(self, patients=self.patients[samples], duplicates=duplicates, **changes)
 
     def outcomes_of(self, cohort: int) -> tuple[Outcome, ...]:
         return tuple(outcome.take(self.rows_of(cohort)) for outcome in self.outcomes)
 
     def time_unit_conflict(self) -> str:
-        """Why times cannot be pooled over cohorts, if no unit is named and they cannot share one; else empty."""
-        for outcome in self.outcomes:
-            if isinstance(outcome, Endpoint) and not outcome.in_years:
-                names = [self.cohorts[cohort].name for cohort in self.cohort_of]
-                medians = pd.Series(outcome.time).groupby(names).median().dropna()
-                if medians.max() > 5 * medians.min():
-                    found = listing(f"{median:g} in {name}" for name, median in medians.items())
-                    return (
-                        f"The times of {outcome.name} may be in different units: their median is {found}. Name the "
-                        "columns with their unit, such as os_days or os_months, so that they can be converted."
-                    )
-        return ""
+        """Why an outcome cannot be pooled over the cohorts; else empty."""
+        names = [self.cohorts[cohort].name for cohort in self.cohort_of]
+        return next(filter(None, (outcome.unit_conflict(names) for outcome in self.outcomes)), "")
+
+    def horizon(self, wanted: float | None) -> float | None:
+        """The time at which risk is judged. None for an outcome without one, and for times not in one unit."""
+        return None if self.time_unit_conflict() else self.outcomes[0].horizon(wanted)
 
     def require_one_time_unit(self) -> None:
         if conflict := self.time_unit_conflict():

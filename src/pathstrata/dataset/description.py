@@ -9,7 +9,6 @@ import pandas as pd
 
 from pathstrata.data.cells import as_labels, commonest_first, parse_numbers
 from pathstrata.data.cohort import Cohort, optional_column
-from pathstrata.data.endpoints import Endpoint
 from pathstrata.data.samples import sexes
 from pathstrata.dataset.quality import Finding
 from pathstrata.notes import Note
@@ -46,7 +45,6 @@ class DataDescription:
                 note.about(source)
                 for cohort, source in zip(self.cohorts, self.sources, strict=True)
                 for note in cohort.notes
-                if isinstance(note, Note)
             ),
         ]
 
@@ -95,15 +93,13 @@ def characteristics(
 
     A category has its `samples` and their `share` of the cohort. A number has quartiles, and follow-up a median.
     """
-    wanted = usual_columns(
-        cohorts, [*columns, *(outcome_spec.target[:1] if outcome_spec and outcome_spec.target else ())]
-    )
+    wanted = usual_columns(cohorts, [*columns, *(outcome_spec.columns if outcome_spec else ())])
     rows = [{"characteristic": name, **row} for name, found in wanted.items() for row in _described(name, found)]
-    outcomes = [outcome_spec.read(cohort) for cohort in cohorts] if outcome_spec else []
-    for endpoints in zip(*outcomes, strict=True):
-        for cohort, endpoint in zip(cohorts, endpoints, strict=True):
-            if isinstance(endpoint, Endpoint) and not np.isnan(endpoint.time).all():
-                rows += [{"cohort": cohort.name, "characteristic": endpoint.name, **row} for row in _outcome(endpoint)]
+    for parts in zip(*map(outcome_spec.read, cohorts), strict=True) if outcome_spec else ():
+        for cohort, outcome in zip(cohorts, parts, strict=True):
+            rows += [
+                {"cohort": cohort.name, "characteristic": outcome.name, **row} for row in outcome.characteristics()
+            ]
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
@@ -138,10 +134,3 @@ def _described(name: str, columns: Mapping[str, "pd.Series[Any]"]) -> Iterator[R
         if (labels == level).any():
             for cohort, inside in (labels == level).groupby(level=0, sort=False):
                 yield {"cohort": cohort, "level": level, "samples": inside.sum(), "share": inside.mean()}
-
-
-def _outcome(endpoint: Endpoint) -> Iterator[Row]:
-    known = ~np.isnan(endpoint.time)
-    yield {"level": "known", "samples": known.sum(), "share": known.mean()}
-    yield {"level": "events", "samples": endpoint.events, "share": endpoint.events / len(known)}
-    yield {"level": f"follow-up in {endpoint.unit}", "samples": known.sum(), "median": endpoint.median_follow_up}

@@ -11,7 +11,6 @@ from pathstrata import progress
 from pathstrata.arrays import empty_rows
 from pathstrata.data.cells import Names, as_labels, as_names
 from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
-from pathstrata.data.samples import plain_name
 from pathstrata.dataset.combat import correct_into
 from pathstrata.dataset.quality import check_cohorts
 from pathstrata.errors import InputError, listing
@@ -52,12 +51,34 @@ def merge_cohorts(
     mean_only: bool = False,
     collapse: Collapse = "mean",
 ) -> Cohort:
-    """Join cohorts on the genes they share, and correct them with ComBat.
+    """Join cohorts on the genes that they share, and correct them with ComBat.
 
-    Each cohort is a batch, split further by the clinical column `batch` if that is given. `covariates` names
-    clinical columns whose effects are to be kept; an outcome that will be analysed later must not be one.
-    The clinical table gains a `cohort` column, an `original_sample` column if ids clashed, and
-    `combat_covariates` if there are any.
+    Parameters
+    ----------
+    cohorts : Cohort or list of Cohort
+        Each is a batch.
+    batch : str, optional
+        A clinical column that splits them further.
+    covariates : str or list of str, optional
+        Clinical columns whose effects are to be kept. An outcome that will be analysed later must not be one.
+    reference_batch, parametric, mean_only
+        As for `combat`.
+    collapse : {"mean", "geometric"}
+        The mean over the probes of a gene.
+
+    Returns
+    -------
+    Cohort
+        Its clinical table gains a `cohort` column, `original_sample` if ids clashed, and `combat_covariates` if there
+        are any.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> cohort = ps.demo_cohort()
+    >>> merged = ps.merge_cohorts([cohort.where("sex", "F"), cohort.where("sex", "M")])
+    >>> len(merged.samples), merged.clinical["cohort"].nunique()
+    (125, 2)
     """
     given = as_cohorts(cohorts)
     if len(given) == 1 and batch is None:
@@ -115,9 +136,8 @@ def merge_cohorts(
 def refuse_kept_outcome(cohort: Cohort, outcome_spec: OutcomeSpec) -> None:
     """ComBat writes a covariate into the corrected values, so that even noise then predicts it."""
     kept = as_names(",".join(as_labels(cohort.clinical[_KEPT]).dropna().unique())) if _KEPT in cohort.clinical else ()
-    asked = [*(outcome_spec.target or ())[:1], *(part for name in outcome_spec.survival for part in name.split(":"))]
     for name in kept:
-        if {plain_name(name), plain_name(name.rpartition("_")[0])} & set(map(plain_name, asked)):
+        if outcome_spec.is_read_from(name):
             raise InputError(
                 f"{cohort.name} was merged with {name!r} as a covariate, so its values carry that outcome even if no "
                 "gene does. Give the cohorts themselves, or merge them without it."

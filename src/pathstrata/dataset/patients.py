@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, empty_rows
+from pathstrata.arrays import Bools
 from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.endpoints import Endpoint, find_endpoint
+from pathstrata.data.endpoints import find_endpoint
 from pathstrata.data.samples import is_normal_tissue, patient_ids
 from pathstrata.dataset.duplicates import Duplicates, duplicates_between
 from pathstrata.errors import InputError
 from pathstrata.outcomes.base import Outcome
-from pathstrata.outcomes.binary import Binary
 from pathstrata.parallel import parallel_map
 
 _WORLDWIDE_ID = re.compile(r"TCGA-\w\w-\w{4}|GSM\d+")
@@ -30,7 +29,7 @@ def screen_samples(
 
     A patient in several cohorts stays in the first. For a signature, samples without an outcome go too, and
     so do duplicates of an earlier cohort's. Of duplicates within a cohort that have one outcome, the first stays.
-    With different outcomes they all stay, as one `patient`, so that no split parts them.
+    With different outcomes they all stay, as one `patient`, so that no split parts them. `duplicates` numbers them.
     """
     tables: list[pd.DataFrame] = []
     for cohort, own in zip(cohorts, outcomes, strict=True):
@@ -75,31 +74,29 @@ def _screen_cohort(cohort: Cohort, outcomes: Sequence[Outcome], for_signature: b
         {
             "patient": patient_ids(cohort.clinical),
             "reason": "",
-            "unknown": np.isnan(primary.positive),
-            # A tumour and its patient's normal tissue are both wanted when the question is which is which.
-            "kind": primary.positive if isinstance(primary, Binary) else 0,
-            "evidence": primary.time if isinstance(primary, Endpoint) else _ages(cohort),
+            "unknown": ~primary.known,
+            "kind": 0 if primary.IS_OF_PATIENT else primary.response,  # a patient counts once for each
+            "evidence": _ages(cohort) if primary.identifier is None else primary.identifier,
         }
     )
     if "cohort" in cohort.clinical:
         table["patient"] = _apart_by_study(table, as_labels(cohort.clinical["cohort"]))
     if for_signature:
-        table.loc[empty_rows(np.column_stack([outcome.positive for outcome in outcomes])), "reason"] = "no outcome"
-    if isinstance(primary, Endpoint):
+        table.loc[~np.any([outcome.known for outcome in outcomes], axis=0), "reason"] = "no outcome"
+    if primary.IS_OF_PATIENT:
         table.loc[is_normal_tissue(cohort.clinical), "reason"] = "normal tissue"
     open_rows = table[table["reason"] == ""].sort_index().sort_values("unknown", kind="stable")
     table.loc[open_rows.index[open_rows.duplicated(["patient", "kind"])], "reason"] = "repeat sample of a patient"
     table["group"] = table["patient"]
     if for_signature:
-        groups = Duplicates(cohort.expression).groups
+        table["duplicates"] = groups = Duplicates(cohort.expression).groups
         for first in np.flatnonzero(np.bincount(groups) > 1):
             same = table["group"].isin(table["group"][groups == first])
             table.loc[same, "group"] = table["group"][same].min()
-        time = primary.time if isinstance(primary, Endpoint) else 0
-        copies = table.assign(duplicates=groups, outcome=primary.positive, time=time)[
+        copies = table.assign(response=primary.response, identifier=primary.identifier)[
             table["reason"] == ""
         ].sort_index()
-        table.loc[copies.index[copies.duplicated(["duplicates", "outcome", "time"])], "reason"] = (
+        table.loc[copies.index[copies.duplicated(["duplicates", "response", "identifier"])], "reason"] = (
             "duplicate of a sample"
         )
     return table

@@ -27,14 +27,12 @@ from pathstrata.dataset.duplicates import (
 from pathstrata.dataset.patients import shared_patients
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
-from pathstrata.outcomes.base import OutcomeSpec
+from pathstrata.outcomes.base import Outcome, OutcomeSpec
+from pathstrata.outcomes.binary import Binary
+from pathstrata.outcomes.survival import Survival
 from pathstrata.parallel import parallel_map
-from pathstrata.stats.kaplan_meier import log_rank
-from pathstrata.stats.p_values import chi_square_p
 from pathstrata.wording import count
 
-_CONFOUNDED_P = 0.001
-_CONFOUNDED_SHARE = 0.25  # of the variance of the class that the cohort explains
 _Y_GENES = ("RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "UTY", "USP9Y")
 
 
@@ -60,7 +58,7 @@ def check_cohorts(
     duplicates: Sequence[Ints] | None = None,
     are_apart: bool = False,
 ) -> list[Finding]:
-    """Without a question, confounding is checked for each endpoint that is found, and for normal against tumour.
+    """Without an outcome, confounding is checked for each endpoint that is found, and for normal against tumour.
 
     `duplicates` has each cohort's `Duplicates.groups`, if they were searched for already.
     Cohorts that `are_apart` have lost the samples that they shared already.
@@ -104,8 +102,8 @@ def _within(cohort: Cohort, duplicates: Ints | None) -> Iterator[Finding]:
     if groups:
         samples = tuple(sample for group in groups for sample in group)
         text = (
-            f"{name}: {count(len(samples), 'sample')} are suspected duplicates: {listing(' = '.join(group) for group in groups)}. "
-            "They are kept."
+            f"{name}: {count(len(samples), 'sample')} are suspected duplicates: "
+            f"{listing(' = '.join(group) for group in groups)}. They are kept."
         )
         yield Finding(
             "duplicate", name, samples, text, patient_ids(cohort.clinical)[list(samples)].nunique() > len(groups)
@@ -122,7 +120,10 @@ def _between(cohort: Cohort, earlier: Cohort) -> Iterator[Finding]:
         )
         yield Finding("duplicate", cohort.name, tuple(own for own, _ in pairs), text, serious=True)
     if shared := sorted(cohort.samples[shared_patients(cohort, earlier)]):
-        text = f"{cohort.name}: {count(len(shared), 'sample')} from patients who are also in {earlier.name}: {listing(shared)}."
+        text = (
+            f"{cohort.name}: {count(len(shared), 'sample')} from patients who are also in {earlier.name}: "
+            f"{listing(shared)}."
+        )
         yield Finding("shared_samples", cohort.name, tuple(shared), text, serious=True)
 
 
@@ -130,67 +131,34 @@ def _confounding(cohorts: Sequence[Cohort], outcome_spec: OutcomeSpec | None) ->
     """Cohorts are compared, or else the parts of one cohort that was merged or has batches."""
     kind, groups = "cohort", np.array([cohort.name for cohort in cohorts for _ in cohort.samples], dtype=object)
     for name in ("batch", "cohort") if len(cohorts) == 1 else ():
-        if (column := optional_column(cohorts[0], name)) is not None and 1 < as_labels(column).nunique() <= len(
-            column
-        ) / 5:
+        column = optional_column(cohorts[0], name)
+        if column is not None and 1 < as_labels(column).nunique() <= len(column) / 5:
             kind, groups = name, as_labels(column).to_numpy()
     if pd.Series(groups).nunique() < 2:
         return
     tumour = np.concatenate([~is_normal_tissue(cohort.clinical) for cohort in cohorts])
-    if outcome_spec and outcome_spec.target:
-        problems = [
-            _class_problem(
-                str(outcome_spec), np.concatenate([outcome_spec.read(c)[0].positive for c in cohorts]), groups
+    for parts in zip(*map(outcome_spec.read, cohorts), strict=True) if outcome_spec else _likely_outcomes(cohorts):
+        outcome = parts[0].pooled(parts)
+        rows = pd.notna(groups) & (tumour if outcome.IS_OF_PATIENT else True)
+        if outcome.are_comparable(parts) and (problem := outcome.take(rows).confounding(groups[rows])):
+            text = (
+                f"The outcome is confounded with {kind}: {problem}. A difference between outcomes can then be a batch "
+                f"effect, and correcting for {kind} can remove a real one."
             )
-        ]
-    else:
-        names = (
-            outcome_spec.survival
-            if outcome_spec
-            else dict.fromkeys(name for c in cohorts for name in endpoint_names(c))
-        )
-        event_value = outcome_spec.event_value if outcome_spec else None
-        problems = [
-            _survival_problem([_endpoint(c, name, event_value) for c in cohorts], groups, tumour) for name in names
-        ]
-        problems += [] if outcome_spec else [_class_problem("normal tissue", 1.0 - tumour, groups)]
-    for problem in filter(None, problems):
-        text = (
-            f"The outcome is confounded with {kind}: {problem}. A difference between outcomes can then be a batch "
-            f"effect, and correcting for {kind} can remove a real one."
-        )
-        yield Finding("confounding", listing(cohort.name for cohort in cohorts), (), text, serious=True)
+            yield Finding("confounding", listing(cohort.name for cohort in cohorts), (), text, serious=True)
 
 
-def _survival_problem(parts: list[Endpoint], groups: np.ndarray, tumour: np.ndarray) -> str | None:
-    endpoint = Endpoint.pooled(parts)
-    table = pd.DataFrame({"time": endpoint.time, "event": endpoint.event, "group": groups})[tumour].dropna()
-    # Times in different units cannot be compared.
-    if table["group"].nunique() < 2 or len({part.in_years for part in parts if part.events}) != 1:
-        return None
-    p_value = log_rank(table["time"].to_numpy(), table["event"].to_numpy(), table["group"].to_numpy()).p_value
-    if not p_value < _CONFOUNDED_P:
-        return None
-    counts = listing(
-        f"{events.sum():.0f} of {len(events)} in {name}" for name, events in table.groupby("group")["event"]
-    )
-    return f"{endpoint.name} differs between them (log-rank P = {p_value:.1g}; events: {counts})"
+def _likely_outcomes(cohorts: Sequence[Cohort]) -> Iterator[Sequence[Outcome]]:
+    """Each endpoint that some cohort has, and normal tissue against tumour, by cohort."""
+    for name in dict.fromkeys(name for cohort in cohorts for name in endpoint_names(cohort)):
+        yield [Survival(**vars(_endpoint(cohort, name))) for cohort in cohorts]
+    normal = (np.asarray(is_normal_tissue(cohort.clinical)) for cohort in cohorts)
+    yield [Binary("normal tissue", own, own.astype(float)) for own in normal]
 
 
-def _class_problem(name: str, positive: Floats, groups: np.ndarray) -> str | None:
-    table = pd.DataFrame({"positive": positive, "group": groups}).dropna()
-    by_group = table.groupby("group")["positive"]
-    if table["positive"].nunique() < 2 or by_group.ngroups < 2:
-        return None
-    share = by_group.transform("mean").var() / table["positive"].var()  # Cramér's V, squared
-    if share < _CONFOUNDED_SHARE or chi_square_p(share * len(table), by_group.ngroups - 1) >= _CONFOUNDED_P:
-        return None
-    return f"{name} is {listing(f'{flags.sum():.0f} of {len(flags)} in {group}' for group, flags in by_group)}"
-
-
-def _endpoint(cohort: Cohort, name: str, event_value: object) -> Endpoint:
+def _endpoint(cohort: Cohort, name: str) -> Endpoint:
     with suppress(InputError):  # reported by whatever uses that endpoint
-        if endpoint := find_endpoint(cohort, name, event_value):
+        if endpoint := find_endpoint(cohort, name):
             return endpoint
     return Endpoint.unknown(name, len(cohort.samples))
 

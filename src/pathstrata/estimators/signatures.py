@@ -22,7 +22,7 @@ from pathstrata.outcomes.binary import BinarySpec
 from pathstrata.outcomes.survival import SurvivalSpec
 from pathstrata.parameters import DEFAULT_GENE_SETS, Scale
 from pathstrata.parameters.signatures import SignatureParameters
-from pathstrata.signatures.analysis import discover
+from pathstrata.signatures.analysis import train
 from pathstrata.signatures.model import Assessment
 from pathstrata.stats.concordance import concordance
 
@@ -56,10 +56,10 @@ class _Signature(BaseEstimator):
             if groups is None
             else [whole.subset(np.asarray(groups == name)).annotated(name=str(name)) for name in groups.unique()]
         )
-        found = discover(Dataset.of(cohorts, outcome_spec), as_gene_sets(self.gene_sets), settings)
+        found = train(Dataset.of(cohorts, outcome_spec), as_gene_sets(self.gene_sets), settings)
         if not found.model.genes:
             raise InputError("No gene passed the thresholds. Loosen those in `parameters`, or leave them out.")
-        self.scale_, self.model_, self.pathways_ = whole.scale, found.model, found.pathways
+        self.scale_, self.model_, self.pathways_ = whole.scale, found.model, found.tables.pathways
         return self
 
     def _assess(self, x: Any) -> Assessment:
@@ -68,8 +68,8 @@ class _Signature(BaseEstimator):
         self.model_.coverage(cohort)
         # scikit-learn's contract is that X is like the training data.
         found = self.model_.assess(cohort.gene_values(self.model_.collapse), trust=True)
-        if np.isnan(found.high).any():
-            rows = listing(np.flatnonzero(np.isnan(found.high)))
+        if np.isnan(found.group).any():
+            rows = listing(np.flatnonzero(np.isnan(found.group)))
             raise InputError(f"Rows {rows} of X cannot be scored, as they lack most of the model's genes. Drop them.")
         return found
 
@@ -80,10 +80,38 @@ class _Signature(BaseEstimator):
 
 
 class PrognosticSignature(_Signature):
-    """A survival signature from samples x genes. y is (time, event), or a scikit-survival array.
+    """A survival signature from samples x genes. `y` is (time, event) pairs, or a scikit-survival array.
 
-    `cohort` names a column of X, or is a Series by sample id, if the samples come from several cohorts.
-    `parameters` takes further fields of `SignatureParameters`. `model_` is the fitted `SignatureModel`.
+    `fit` selects, freezes and calibrates. Judging the result is left to the caller.
+
+    Parameters
+    ----------
+    gene_sets : str, Path, GeneSets or dict
+        As for `find_signature`.
+    max_genes : int
+        The most genes to keep; 0 for no limit.
+    cohort : str or Series, optional
+        If the samples come from several cohorts: a column of X, or a Series by sample id.
+    scale : str, optional
+        That of X, instead of detecting it.
+    seed : int
+    parameters : dict, optional
+        Further fields of `SignatureParameters`.
+
+    Attributes
+    ----------
+    model_ : SignatureModel
+    pathways_ : DataFrame
+        Every pathway tested.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> cohort = ps.demo_cohort()
+    >>> y = cohort.clinical[["relapse_days", "relapse_event"]].dropna()
+    >>> X = cohort.expression.T.loc[y.index]
+    >>> ps.PrognosticSignature("hallmark", max_genes=20).fit(X, y).predict(X).shape
+    (88,)
     """
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -91,7 +119,7 @@ class PrognosticSignature(_Signature):
 
     def predict(self, X: Any) -> Floats:
         """The score: higher is worse."""
-        return self._assess(X).score
+        return self._assess(X).score[:, 0]
 
     def score(self, X: Any, y: Any) -> float:
         """Harrell's C, within cohorts."""
@@ -101,7 +129,30 @@ class PrognosticSignature(_Signature):
 
 
 class DiagnosticSignature(ClassifierMixin, _Signature):
-    """A signature for two classes from samples x genes, with the arguments of `PrognosticSignature`."""
+    """A signature for two classes from samples x genes.
+
+    Parameters
+    ----------
+    gene_sets, max_genes, cohort, scale, seed, parameters
+        As for `PrognosticSignature`.
+
+    Attributes
+    ----------
+    classes_ : array
+    model_ : SignatureModel
+        Its score is higher for `classes_[1]`.
+    pathways_ : DataFrame
+        Every pathway tested.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> cohort = ps.demo_cohort()
+    >>> X, y = cohort.expression.T, cohort.clinical["lineage"]
+    >>> signature = ps.DiagnosticSignature("hallmark", max_genes=20).fit(X[::2], y[::2])
+    >>> bool(signature.score(X[1::2], y[1::2]) > 0.9)
+    True
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
         self.classes_, member = np.unique(np.asarray(y), return_inverse=True)
@@ -114,12 +165,12 @@ class DiagnosticSignature(ClassifierMixin, _Signature):
 
     def decision_function(self, X: Any) -> Floats:
         """The score: higher is more like `classes_[1]`."""
-        return self._assess(X).score
+        return self._assess(X).score[:, 0]
 
     def predict_proba(self, X: Any) -> Floats:
-        chance = self._assess(X).risk
+        chance = self._assess(X).risk[:, 0]
         return np.column_stack([1 - chance, chance])
 
     def predict(self, X: Any) -> NDArray[Any]:
         """By the frozen cut-off, which weighs sensitivity and specificity alike, not by a chance of 0.5."""
-        return np.asarray(self.classes_[(self._assess(X).high == 1).astype(int)])
+        return np.asarray(self.classes_[(self._assess(X).group == 1).astype(int)])

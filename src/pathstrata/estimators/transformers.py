@@ -19,7 +19,26 @@ from pathstrata.scoring.pathways import COHORT_METHODS, score_pathways
 
 
 class PathwayScorer(TransformerMixin, BaseEstimator):
-    """Samples x genes to samples x pathways. The sets, and for `zscore` and `gsva` the cohort, are those of the fit."""
+    """Samples x genes to samples x pathways. The sets, and for `zscore` and `gsva` the cohort, are those of the fit.
+
+    Parameters
+    ----------
+    gene_sets : str, Path, GeneSets or dict
+        A built-in name, a file, or the sets themselves.
+    method, alpha, min_size, max_size
+        As for `score_pathways`.
+
+    Attributes
+    ----------
+    gene_sets_ : GeneSets
+        Those that met the limits on size.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> ps.PathwayScorer("hallmark").fit_transform(ps.demo_cohort().expression.T).shape
+    (128, 50)
+    """
 
     def __init__(
         self,
@@ -54,7 +73,26 @@ class PathwayScorer(TransformerMixin, BaseEstimator):
 
 
 class ComBatTransformer(TransformerMixin, BaseEstimator):
-    """ComBat on samples x genes. `batch` names a column of X, which is dropped, or is a Series indexed by sample id."""
+    """ComBat on samples x genes.
+
+    Parameters
+    ----------
+    batch : str or Series
+        A column of X, which is dropped, or a Series by sample id.
+    reference_batch, parametric, mean_only
+        As for `combat`.
+
+    Attributes
+    ----------
+    combat_ : ComBat
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> X = ps.demo_cohort().expression.T.assign(batch=["first", "second"] * 64)
+    >>> "batch" in ps.ComBatTransformer("batch").fit_transform(X)
+    False
+    """
 
     def __init__(
         self, batch: Any = "batch", *, reference_batch: Any = None, parametric: bool = True, mean_only: bool = False

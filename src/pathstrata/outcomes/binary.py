@@ -2,30 +2,143 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+from pydantic import Field
+from scipy import special
 
 from pathstrata.arrays import Bools, Floats, Ints, Values
-from pathstrata.data.cells import as_labels, as_text, has_value, split_assignment
+from pathstrata.data.cells import as_labels, as_text, commonest_first, has_value, split_assignment
 from pathstrata.data.cohort import Cohort, require_values
-from pathstrata.errors import InputError
-from pathstrata.outcomes.base import Outcome, OutcomeSpec
-from pathstrata.stats.association import welch_scores
+from pathstrata.data.stored import Record, standardised
+from pathstrata.errors import InputError, listing
+from pathstrata.notes import Note
+from pathstrata.outcomes.base import CONFOUNDED_P, Outcome, OutcomeSpec, confounded
+from pathstrata.outcomes.calibration import Baselines, Calibration, Predictions, pooled_centre_and_spread
+from pathstrata.outcomes.exhibits import Exhibit, Figure, Surroundings, Table, styled, styles, with_axes
+from pathstrata.outcomes.metrics import (
+    ADDED_VALUE_MEASURES,
+    SHARED_TRAINING,
+    CohortMetrics,
+    Measure,
+    Measures,
+    Metric,
+    Performance,
+    Scored,
+    Setting,
+)
+from pathstrata.outcomes.risk import RISK_MEASURES, RiskOutcome
+from pathstrata.stats.association import category_association, welch_scores, welch_t
+from pathstrata.stats.estimate import NOT_ESTIMABLE, UNBOUNDED, Estimate, mean_over_repeats
+from pathstrata.stats.geometry import principal_components
 from pathstrata.stats.horizon import Status
 from pathstrata.stats.logistic import fit_logistic
+from pathstrata.stats.p_values import chi_square_p
+from pathstrata.stats.roc import area_under_roc, roc
 from pathstrata.stats.survival_data import SurvivalData
+from pathstrata.wording import count, prose
+
+_FEWEST_IN_CLASS = 5
+_CONFOUNDED_SHARE = 0.25  # of the variance of the class that the cohort explains
+_MOST_CLASSES_SHOWN = 7
+_ALL_OTHERS, _RARER = "all others", "other classes"
+
+# The prior of a reference cohort's mix of classes.
+_SHARES = np.linspace(0.02, 0.98, 49)[:, None]
+_TRAINING_MIX_COUNTS_FOR = 8  # samples
+# How much of their separation the classes keep on another platform, and the chance of each before the scores are seen.
+_KEPT, _CHANCE_KEPT = np.array([0.35, 0.5, 0.7, 1, 1.4]), np.array([0.1, 0.15, 0.25, 0.4, 0.1])
+_CHANCE_OF_ONE_CLASS = 0.1
+_DEGREES = 30  # of Student's t, so that one stray sample does not decide
+
+
+class ClassMix(Record):
+    """The relative scores of held-out training samples: the `means` of the rest and of the class, the `sd` within
+    them, and the class's `share`."""
+
+    means: tuple[float, float]
+    sd: float = Field(gt=0)
+    share: float = Field(gt=0, lt=1)
+
+    def placed(self, reference: Floats) -> tuple[float, float]:
+        """The mean and SD that a reference's standardised scores have as relative scores. NaN if it is of one class.
+
+        Both are posterior means over the share of the class and its separation, in a two-component Student-t
+        mixture.
+        """
+        apart = _KEPT * (self.means[1] - self.means[0]) / self.sd
+        centre, spread = (_SHARES - 0.5) * apart, np.sqrt(1 + _SHARES * (1 - _SHARES) * apart**2)
+        belief = (_SHARES**self.share * (1 - _SHARES) ** (1 - self.share)) ** _TRAINING_MIX_COUNTS_FOR * _CHANCE_KEPT
+        fit = np.log(belief / belief.sum() * (1 - _CHANCE_OF_ONE_CLASS))
+        for row, share in enumerate(_SHARES[:, 0]):
+            x = centre[row] + spread[row] * reference[:, None]
+            fit[row] += np.log(
+                spread[row] * (share * _student_t(x - apart / 2) + (1 - share) * _student_t(x + apart / 2))
+            ).sum(0)
+        if not special.logsumexp(fit) > np.log(_CHANCE_OF_ONE_CLASS) + np.log(_student_t(reference)).sum():
+            return np.nan, np.nan
+        weights = special.softmax(fit)
+        return sum(self.means) / 2 + self.sd * np.sum(weights * centre), self.sd * np.sum(weights * spread)
+
+
+class BinaryCalibration(Calibration):
+    """A logistic model of the held-out scores.
+
+    Those are in SDs within the classes, from the point midway between them, which does not move with their mix.
+    """
+
+    NO_GROUP_BY_REFERENCE: ClassVar[str] = (
+        "the scores of the reference do not fall into two classes: give one that has both"
+    )
+
+    slope: float
+    intercept: float
+    mix: ClassMix | None = None
+    in_years: Literal[False] = False  # these three are in every model.json of version 1
+    median_time: None = None
+    times: tuple[()] = ()
+
+    def relative(self, scores: Floats, reference: Floats) -> Floats:
+        relative, own = super().relative(scores, reference), super().relative(reference, reference)
+        if self.mix is None or np.isnan(own).all():
+            return relative
+        centre, spread = self.mix.placed(own[~np.isnan(own)])
+        return centre + spread * relative
+
+    def risk(self, relative: Floats, baselines: Baselines, horizon: float | None) -> Floats:
+        return np.asarray(special.expit(self.intercept + self.slope * relative))
+
+    def notes(self, outcome: str, found: Predictions, reference: str | None) -> list[Note]:
+        risk = Note("risk", f"Risk is the chance of {outcome}, and the high group is called that class.")
+        if not reference:
+            return [risk]
+        if np.isnan(found.group).all():
+            return [Note("no_groups", f"There are no groups or risks, as {self.NO_GROUP_BY_REFERENCE}.", "serious")]
+        text = (
+            f"The cut-off was placed by fitting two classes to the scores of {reference}. That needs both to be there: "
+            "if all its samples are of one class, many are called wrongly."
+        )
+        return [Note("cut_off_fitted", text, "serious"), risk]
+
+    def describe(self) -> str:
+        return prose(
+            "A logistic model, fitted to cross-validated training scores, turned it into a probability. The high "
+            "group had a probability above the share of the class in the training data.",
+            super().describe(),
+            "There, the cut-off was placed by fitting a mixture of two classes to its unlabelled scores.",
+        )
 
 
 class BinarySpec(OutcomeSpec):
     """A clinical column, and the value that marks the class."""
 
     PAPER: ClassVar[Mapping[str, Any]] = {"pathway_p": 1e-45, "gene_p": 1e-45}
+    CALIBRATION: ClassVar[type[Calibration]] = BinaryCalibration
 
     target: tuple[str, str]
-    survival: ClassVar[Any] = ()
-    event_value: ClassVar[Any] = None
 
     @classmethod
     def parse(cls, keys: Mapping[str, Any]) -> Self:
@@ -47,8 +160,15 @@ class BinarySpec(OutcomeSpec):
 
     def read(self, cohort: Cohort) -> tuple["Binary"]:
         labels = as_labels(cohort.column(self.target[0]))
-        positive = np.where(labels.isna(), np.nan, has_value(labels, self.target[1]))
-        return (Binary(str(self), labels.to_numpy(dtype=object), positive),)
+        member = np.where(labels.isna(), np.nan, has_value(labels, self.target[1]))
+        return (Binary(str(self), labels.to_numpy(dtype=object), member),)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.target[:1]
+
+    def describe(self, outcomes: Sequence[Outcome], numbers: Sequence[str]) -> str:
+        return f"The outcome was whether {self.target[0]} was {self.target[1]} ({numbers[0]})."
 
     def check(self, cohorts: Sequence[Cohort], training: Sequence[Cohort]) -> Iterator[InputError]:
         """Every cohort must have the column, and some training sample the value."""
@@ -61,48 +181,272 @@ class BinarySpec(OutcomeSpec):
 
 
 @dataclass(frozen=True, eq=False)
-class Binary(Outcome):
+class Diagnosis:
+    """`contrasts` and `curves` set the class against all others, then against each other class.
+
+    `samples` has each sample's `label` and `score`. If one model scored them all, it also has the first two principal
+    components of that model's genes, with their `variance_shares`.
+    """
+
+    contrasts: pd.DataFrame
+    curves: pd.DataFrame
+    samples: pd.DataFrame
+    variance_shares: Floats | None
+    calibration: pd.DataFrame | None
+
+
+@dataclass(frozen=True, eq=False)
+class Binary(RiskOutcome):
     """Per sample, its label, and 1 if that is the class of interest, 0 if not, NaN if it has none."""
 
-    name: str
-    labels: NDArray[Any]
-    positive: Floats
+    METRIC = Metric("auc", "AUC", 0.5)
+    MEASURES: ClassVar[Mapping[str, Measure]] = {
+        "samples": Measure("Samples"),
+        "events": Measure("In the class"),
+        "auc": Measure("AUC"),
+        "sensitivity": Measure("Sensitivity of the high group"),
+        "specificity": Measure("Specificity"),
+        "p_value": Measure("P"),
+        **ADDED_VALUE_MEASURES,
+        **RISK_MEASURES,
+    }
+    IS_OF_PATIENT = False  # a tumour and its patient's normal tissue are both wanted, to tell which is which
+    ALSO_QUOTED = ("sensitivity", "specificity")
+    HIGHER_MEANS = "more like the class"
+    PAIRS = "samples, one of the class and one not,"
 
-    @classmethod
-    def pooled(cls, parts: Sequence[Self]) -> Self:
-        labels, positive = np.concatenate([p.labels for p in parts]), np.concatenate([p.positive for p in parts])
-        return cls(parts[0].name, labels, positive)
+    labels: NDArray[Any]
+    member: Floats
+
+    @property
+    def response(self) -> Floats:
+        return self.member
 
     @property
     def events(self) -> int:
-        """The size of the smaller side, which limits what can be learnt as events do for survival."""
-        return int(min(np.sum(self.positive == 1), np.sum(self.positive == 0)))
-
-    def take(self, rows: Ints | Bools) -> Self:
-        return replace(self, labels=self.labels[rows], positive=self.positive[rows])
+        """The size of the smaller side."""
+        return int(min(np.sum(self.member == 1), np.sum(self.member == 0)))
 
     def ordering(self, strata: Ints | None = None, usable: Bools | None = None) -> SurvivalData:
         # As events at one early time, each member is compared with each non-member and with nobody else.
-        return SurvivalData.sort(1 - self.positive, self.positive, strata, usable)
+        return SurvivalData.sort(1 - self.member, self.member, strata, usable)
 
-    def associations(self, values: Values, used: Bools, arrangements: Ints) -> tuple[Floats, Floats]:
-        """The same with a score from Welch's test, positive if the class is higher."""
-        tests = [welch_scores(values, np.where(used, self.positive[samples], np.nan)) for samples in arrangements]
+    def status(self, horizon: float | None) -> Status:
+        return Status(self.member, np.ones(len(self.member)))
+
+    # Checks
+
+    def require_learnable(self, cohorts: Sequence[Cohort]) -> None:
+        if self.events < _FEWEST_IN_CLASS:
+            raise InputError(
+                f"{np.sum(self.member == 1)} samples have {self.name} and {np.sum(self.member == 0)} do not. "
+                f"A signature needs at least {_FEWEST_IN_CLASS} of each: add cohorts, or choose a larger class."
+            )
+        names = pd.Series([cohort.name for cohort in cohorts for _ in cohort.samples], name="cohort")
+        if all(self.take((names == cohort.name).to_numpy()).events < 2 for cohort in cohorts):
+            raise confounded(f"The class {self.name}", pd.Series(self.labels, name="label"), names)
+
+    def batch_p(self, batch: Ints) -> float:
+        return category_association(self.member.astype(np.intp), batch, np.random.default_rng(0))[0]
+
+    def confounding(self, groups: NDArray[Any]) -> str | None:
+        member = pd.Series(self.member[self.known])
+        by_group = member.groupby(groups[self.known])
+        if not self.events or by_group.ngroups < 2:
+            return None
+        share = by_group.transform("mean").var() / member.var()  # Cramér's V, squared
+        if share < _CONFOUNDED_SHARE or chi_square_p(share * len(member), by_group.ngroups - 1) >= CONFOUNDED_P:
+            return None
+        return f"{self.name} is {listing(f'{own.sum():.0f} of {len(own)} in {group}' for group, own in by_group)}"
+
+    # Learning
+
+    def coefficients(self, x: Floats, strata: Ints | None = None) -> Floats:
+        return fit_logistic(x, self.member)[1]
+
+    def published_test(self, values: Values, used: Bools, arrangements: Ints) -> tuple[Floats, Floats]:
+        """A score from Welch's test."""
+        tests = [welch_scores(values, np.where(used, self.member[samples], np.nan)) for samples in arrangements]
         score, variance = np.stack(tests, axis=1)
         return score, variance
 
-    def residuals(self, covariates: Floats) -> Floats:
-        """Membership less its least-squares fit to a samples x covariates matrix."""
-        if not self.events:
-            return np.zeros(len(self.positive))
-        design = np.column_stack([np.ones(len(covariates)), covariates])
-        return np.asarray(self.positive - design @ np.linalg.lstsq(design, self.positive)[0])
+    def centre_and_spread(self, score: Floats) -> tuple[float, float]:
+        return pooled_centre_and_spread([score[~np.isnan(score) & (self.member == side)] for side in (0, 1)])
 
-    def coefficients(self, x: Floats, strata: Ints | None = None) -> Floats:
-        """Those of a logistic model of a complete samples x covariates matrix."""
-        levels = np.empty((len(x), 0)) if strata is None else (strata[:, None] == np.unique(strata)[1:]).astype(float)
-        return fit_logistic(np.hstack([x, levels]), self.positive)[1][: x.shape[1]]
+    def calibrate(self, held_out: Floats, fitted: Floats, strata: Ints, horizon: float | None) -> Calibration:
+        """There is one intercept for all cohorts, so the slope must go with that, and takes no strata."""
+        rows = ~np.isnan(held_out[:, 0]) & self.known
+        relative, known = held_out[rows, 0], self.take(rows)
+        if not known.events:
+            return BinaryCalibration(slope=0, intercept=0)
+        share, rest, members = known.member.mean(), *(relative[known.member == side].mean() for side in (0, 1))
+        within = np.nan_to_num(known.centre_and_spread(relative)[1], nan=1)
+        odds, mix = special.logit(share), ClassMix(means=(rest, members), sd=within, share=share)
+        intercept, (slope,) = fit_logistic(relative[:, None], known.member)
+        if not slope > 0:
+            return BinaryCalibration(slope=0, mix=mix, intercept=odds)
+        # Where the chance equals the class's share, sensitivity plus specificity is greatest.
+        return BinaryCalibration(slope=slope, cut_off=(odds - intercept) / slope, mix=mix, intercept=intercept)
 
-    def status(self, horizon: float) -> Status | None:
-        """A class has no horizon, and nothing is censored."""
-        return Status(self.positive, np.ones(len(self.positive)))
+    def risk_from(self, score: Floats, new: Floats, horizon: float | None) -> Floats:
+        slope = max(self.coefficients(score[:, None])[0], 0) if self.events else 0
+        return np.asarray(special.expit(fit_logistic(score[:, None] * (slope > 0), self.member)[0] + slope * new))
+
+    # Evaluation
+
+    def prepared(self, passes: Sequence[Scored], setting: Setting) -> tuple[Sequence[Scored], list[Note]]:
+        (passes, notes), cohort = super().prepared(passes, setting), setting.cohort.name
+        if not (passes[0].own_reference and setting.is_evidence):
+            return passes, notes
+        if np.isnan(passes[0].group).all():
+            text = (
+                f"The scores of {cohort} do not fall into two classes, so it gets no cut-off, sensitivity or "
+                "specificity."
+            )
+            return passes, [*notes, Note("no_groups", text, "serious")]
+        text = (
+            f"The cut-off in {cohort} was placed by fitting two classes to its scores, without their labels. Its "
+            "sensitivity, specificity and calibration include the error of that; its AUC does not."
+        )
+        return passes, [*notes, Note("cut_off_fitted", text, "serious")]
+
+    def measure(self, scored: Scored, setting: Setting) -> Measures:
+        """`z` is the Mann-Whitney test."""
+        called = ~np.isnan(scored.group)
+        measures: Measures = {
+            "auc": self._auc(scored),
+            "z": Estimate(roc(self.member, scored.per_sd[:, 0]).z, 1, UNBOUNDED),
+            "sensitivity": _share(scored.group[called & (self.member == 1)]),
+            "specificity": _share(1 - scored.group[called & (self.member == 0)]),
+        }
+        if setting.is_evidence:
+            measures |= self.gain_over_covariates(scored, setting) | self.risk_measures(scored, None)
+        return measures
+
+    def _auc(self, scored: Scored) -> Estimate:
+        """With DeLong's error for one fold, and the jackknife's over several."""
+        if scored.has_folds:
+            return self.discrimination(scored.score, scored.fold)
+        return area_under_roc(*(np.sort(scored.score[self.member == side, 0]) for side in (1, 0)))
+
+    def detail(self, passes: Sequence[Scored], setting: Setting) -> Diagnosis:
+        """The AUCs are means over the passes; the rest is of the first."""
+        score, labels, member = passes[0].score[:, 0], pd.Series(self.labels), self.member == 1
+        others = commonest_first(labels[~member]).index
+        shown = list(others if len(others) <= _MOST_CLASSES_SHOWN else others[: _MOST_CLASSES_SHOWN - 1])
+        against = {_ALL_OTHERS: ~member} | {name: (labels == name).to_numpy() for name in others if len(others) > 1}
+        contrasts, curves = [], []
+        for name, other in against.items():
+            rows = member | other
+            auc = mean_over_repeats([self.take(rows)._auc(scored.take(rows)) for scored in passes])
+            test = welch_t(score[rows], member[rows]).iloc[0]
+            if passes[0].has_folds:
+                auc, test = replace(auc, se=auc.se * SHARED_TRAINING), test * np.nan
+            # The interval has no width once the classes are wholly apart, however few the samples.
+            limits = (auc.lower, auc.upper) if auc.se else (np.nan, np.nan)
+            contrasts.append((name, member.sum(), other.sum(), auc.value, *limits, test["t"], test["p_value"]))
+            if name in (_ALL_OTHERS, *shown):
+                curves.append(roc(member[rows], score[rows]).curve.assign(against=name))
+        order = [*labels[member].unique(), *shown, *([_RARER] if len(shown) < len(others) else [])]
+        label = pd.Categorical(labels.where(labels.isin(order), order[-1]), pd.Index(order).unique())
+        samples, shares = pd.DataFrame({"label": label, "score": score}), None
+        if (genes := setting.gene_values) is not None:
+            samples[["pc1", "pc2"]], shares = principal_components(np.nan_to_num(standardised(genes, genes)))
+        table = pd.DataFrame(
+            contrasts, columns=["against", "in_class", "others", "auc", "lower", "upper", "t", "t_test_p"]
+        )
+        return Diagnosis(
+            table, pd.concat(curves, ignore_index=True), samples, shares, self.calibration_table(passes[0], setting)
+        )
+
+    def pooling_weight(self, measure: str) -> float | None:
+        side = {"sensitivity": 1, "specificity": 0}.get(measure)
+        return super().pooling_weight(measure) if side is None else int(np.sum(self.member == side))
+
+    # Words
+
+    def frequency(self) -> str:
+        return f"{np.sum(self.member == 1):,} of {self.known.sum():,} samples"
+
+    def size(self, numbers: Mapping[str, float]) -> str:
+        return f"{super().size(numbers)}, {int(numbers.get('events', 0)):,} in the class"
+
+    def information(self, events: int) -> str:
+        return f"{count(events, 'sample')} of the rarer class"
+
+    def lacking(self) -> str:
+        return "only one side"
+
+    def describe_test(self, published: bool, covariates: str) -> str:
+        if published:
+            return "Welch's two-sided t-test (z is the normal deviate with its P)"
+        return "a score test of its correlation with the class" + (f", given {covariates}" if covariates else "")
+
+    def describe_measures(self, evidence: Sequence[CohortMetrics], horizon: float | None, covariates: str) -> str:
+        validated, errors = any(each.role == "validation" for each in evidence), "the method of DeLong et al. 1988"
+        if any(each.has_folds for each in evidence):
+            errors = "the jackknife in cross-validation" + (f", and {errors} in validation" if validated else "")
+        return prose(
+            f"We report the area under the ROC curve (AUC), with 95% confidence intervals by {errors}.",
+            any(each.has("sensitivity") for each in evidence)
+            and "Sensitivity and specificity are those of the high group.",
+            any(each.has("brier") for each in evidence)
+            and "Probabilities were assessed by the Brier score, calibration and net benefit (Vickers and Elkin 2006).",
+            validated and "In validation, P is that of the Mann-Whitney test.",
+        )
+
+    def describe_pooling(self) -> str:
+        return "AUCs were pooled over cohorts, weighted by the size of the rarer class."
+
+    # Tables and figures
+
+    def tally(self) -> dict[str, int]:
+        return {"in_class": int(np.sum(self.member == 1))}
+
+    def exhibits(self, name: str, performance: Performance, around: Surroundings) -> Iterator[Exhibit]:
+        if performance.role != "training":
+            yield from self.forest(name, performance, around, "AUC")
+            yield from self.risk_figures(name, performance, around, "the class")
+
+    def cohort_exhibits(self, name: str, title: str, metrics: CohortMetrics, around: Surroundings) -> Iterator[Exhibit]:
+        found, looks = metrics.detail, _class_styles(around.every_cohort)
+        caption = "The class against the others: the AUC, and Welch's t-test of the score."
+        yield Table(f"{name}_contrasts", found.contrasts, caption)
+        curves = found.curves.merge(found.contrasts[["against", "auc", "lower", "upper"]], "left", "against")
+        caption = "ROC curves, with the AUC and its 95% interval."
+        if metrics.has_folds:
+            caption += (
+                " The curves pool the folds of one repeat. The AUCs are within folds, so they differ from the areas."
+            )
+        yield Figure(
+            f"{name}_roc", "plot_roc", styled(curves, {**looks, _ALL_OTHERS: "overall"}, "against"), caption, title
+        )
+        samples = found.samples.rename(columns={"label": "group"})
+        caption = "The score in each class: median, quartiles, and whiskers of at most 1.5 box lengths."
+        yield Figure(f"{name}_boxes", "plot_score_boxes", styled(samples[["group", "score"]], looks), caption, title)
+        if found.variance_shares is not None:
+            table = styled(
+                with_axes(samples[["group"]], samples[["pc1", "pc2"]].to_numpy(), found.variance_shares), looks
+            )
+            yield Figure(
+                f"{name}_pca", "plot_components", table, "Principal components of the signature's genes.", title
+            )
+
+
+def _class_styles(cohorts: Sequence[CohortMetrics]) -> dict[str, str]:
+    names = [name for each in cohorts for name in each.detail.samples["label"].cat.categories]
+    # Cohorts may write one class in different letter cases.
+    looks = styles("class", (name.casefold() for name in names if name != _RARER))
+    return {name: looks.get(name.casefold(), "other") for name in names}
+
+
+def _share(hits: Floats) -> Estimate:
+    """With Agresti and Coull's error, which is not 0 when all or none are hits."""
+    if not len(hits):
+        return NOT_ESTIMABLE
+    smoothed = (hits.sum() + 2) / (len(hits) + 4)
+    return Estimate(float(hits.mean()), float(np.sqrt(smoothed * (1 - smoothed) / len(hits))))
+
+
+def _student_t(x: Floats) -> Floats:
+    return np.asarray((1 + x**2 / (_DEGREES - 2)) ** (-(_DEGREES + 1) / 2))

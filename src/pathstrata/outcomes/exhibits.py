@@ -1,12 +1,14 @@
 """The figures and tables that an outcome asks a report to show, and those of survival, which subtypes show too."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
+from pathstrata.arrays import Floats
 from pathstrata.data.endpoints import Endpoint
+from pathstrata.outcomes.metrics import CohortMetrics
 from pathstrata.stats.cox import CoxFit
 from pathstrata.stats.kaplan_meier import SurvivalByGroup
 from pathstrata.wording import count, outcome_name
@@ -27,12 +29,24 @@ class Figure:
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """Without a caption it is written to `tables/`, and not shown."""
+
     name: str
     table: pd.DataFrame
-    caption: str
+    caption: str = ""
 
 
 Exhibit: TypeAlias = Figure | Table
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """What the exhibits of one role need to know of the rest of the report."""
+
+    horizon: float | None
+    cohort_styles: Mapping[str, str]
+    cohorts: int  # in that role
+    every_cohort: Sequence[CohortMetrics]  # in any role, so that a group keeps its look throughout
 
 
 def styles(kind: Palette, names: Iterable[object]) -> dict[Any, str]:
@@ -76,3 +90,7 @@ def cox_exhibits(name: str, fit: CoxFit, caption: str, *, forest: bool = True, t
     if forest:
         ratios = table[["hazard_ratio", "lower", "upper", "p_value"]].reset_index()
         yield Figure(f"{name}_forest", "plot_forest", ratios, "The hazard ratios of that model, with Wald's P.", title)
+
+
+def with_axes(samples: pd.DataFrame, coordinates: Floats, shares: Floats) -> pd.DataFrame:
+    return samples.assign(pc1=coordinates[:, 0], pc2=coordinates[:, 1], pc1_share=shares[0], pc2_share=shares[1])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
+from pathstrata.notes import has_code
 from pathstrata.parameters import Parameters, PathwayParameters, Scale
 from pathstrata.report.checklist import packaged_table
 from pathstrata.report.page import Page
@@ -75,9 +76,9 @@ def preparation(names: Sequence[str], cohorts: Sequence[Cohort], collapse: str =
             f"Expression values{f' of {joined(own)}' * (len(by_scale) > 1)} {_SCALES[scale]}."
             for scale, own in by_scale.items()
         ),
-        any("changed to current symbols" in note for cohort in cohorts for note in cohort.notes)
+        any(has_code(cohort.notes, "symbols_updated") for cohort in cohorts)
         and "Gene identifiers were mapped to current human gene symbols.",
-        any(note.startswith("ComBat corrected") for cohort in cohorts for note in cohort.notes)
+        any(has_code(cohort.notes, "combat") for cohort in cohorts)
         and "Batches had been merged with ComBat (Johnson et al. 2007) before the analysis.",
         repeated and f"Features of the same gene were combined by their {mean}.",
     )

@@ -1,1 +1,1 @@
-"""Gene signatures in two stages: pathways that go with the outcome, then the genes within them."""
+"""Gene signatures. `analysis` has the whole of it, from training to held-out testing and validation."""

@@ -1,55 +1,43 @@
 """The complete analysis that finds a signature and judges it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from pathstrata import progress
-from pathstrata.arrays import rows_with_gaps
+from pathstrata.arrays import empty_rows, rows_with_gaps
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.data.stored import training_record
+from pathstrata.dataset.cohort_axes import CohortAxes, combat_axes, standardised_axes
 from pathstrata.dataset.covariates import covariate_tables
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.merge import pooled_ids
 from pathstrata.errors import InputError, listing
+from pathstrata.outcomes.exhibits import Exhibit
 from pathstrata.parameters import NO_STRATA
 from pathstrata.parameters.signatures import SignatureParameters
-from pathstrata.signatures.checks import require_learnable
-from pathstrata.signatures.evaluation import Evaluation, EvaluationOptions
+from pathstrata.registry import LEARNERS, load
+from pathstrata.signatures.evaluation import Evaluation, EvaluationOptions, evaluate_model, require_same_outputs
 from pathstrata.signatures.fitting import Fit
 from pathstrata.signatures.held_out import HeldOut, hold_out
+from pathstrata.signatures.learners.base import Learner, SelectionTables, selection_tables
 from pathstrata.signatures.model import SignatureModel
-from pathstrata.signatures.pathway_curves import PathwayCurves, pathway_curves
-from pathstrata.signatures.tables import gene_table, pathway_table
+from pathstrata.signatures.scores import cohort_score
 from pathstrata.signatures.training import Trainer
-from pathstrata.signatures.validation import (
-    SIGNIFICANCE,
-    ValidationAnalysis,
-    against_random,
-    choose_horizon,
-    evaluate_cohort,
-    evaluate_model,
-    overlap_table,
-)
+from pathstrata.signatures.validation import ValidationAnalysis, against_random, evaluate_cohorts, overlap_table
+from pathstrata.wording import pathway_label
 
-
-@dataclass(frozen=True, eq=False)
-class Discovery:
-    """A model from all the training samples. `pathways` has every pathway tested, and `candidates` every gene."""
-
-    fit: Fit
-    horizon: float | None
-    model: SignatureModel
-    pathways: pd.DataFrame
-    candidates: pd.DataFrame
+_MOST_SINGLE_PATHWAYS = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SignatureAnalysis(ValidationAnalysis):
     parameters: SignatureParameters
+    learner: Learner
     gene_sets: GeneSets
     training_cohorts: tuple[str, ...]
     adjusted: bool  # whether the covariates took part in selection
@@ -57,7 +45,7 @@ class SignatureAnalysis(ValidationAnalysis):
     dropped_sets: "pd.Series[int]"
     candidates: pd.DataFrame
     held_out: HeldOut
-    pathway_curves: tuple[PathwayCurves, ...]
+    by_pathway: Mapping[str, Sequence[Exhibit]]  # the outcomes by the selected pathways' scores, under their headings
 
     @property
     def genes(self) -> pd.DataFrame:
@@ -69,32 +57,26 @@ class SignatureAnalysis(ValidationAnalysis):
         """Whether the pipeline, rerun without the samples that judged it, beat chance."""
         return bool(self.model.signal)
 
+    @property
+    def tables(self) -> SelectionTables:
+        return SelectionTables(self.pathways, self.candidates)
 
-def discover(
-    dataset: Dataset, gene_sets: GeneSets, parameters: SignatureParameters, adjust: Sequence[str] = ()
-) -> Discovery:
-    """Select, freeze and calibrate. Nothing is judged."""
-    require_learnable(dataset)
-    trainer = Trainer(dataset, gene_sets, parameters, adjust)
-    if not trainer.fully_adjusted:
-        raise InputError(
-            f"No training cohort has all of {listing(adjust)}. Adjust for covariates that one has together."
-        )
-    if trainer.merges:
-        dataset.require_one_time_unit()
-    assert trainer.membership is not None
-    fit, horizon = Fit(trainer, np.ones(len(dataset.patients), bool)), choose_horizon(dataset, parameters.horizon)
-    pathways = pathway_table(*fit.stages, fit.evidence, trainer.membership, gene_sets)
-    candidates = gene_table(*fit.stages, fit.evidence, trainer.membership)
-    with progress.step("Calibrating the model"):
-        model = fit.model(horizon, np.random.default_rng(parameters.seed))
-    traced, chosen = candidates.set_index("gene")["pathways"], pathways[pathways["selected"]]
-    details = {
-        "genes": tuple(gene.model_copy(update={"pathways": traced[gene.gene]}) for gene in model.genes),
-        "pathways": dict(zip(chosen["pathway"], chosen["weight"], strict=True)),
-        **training_record(dataset.cohorts),
-    }
-    return Discovery(fit, horizon, model.model_copy(update=details), pathways, candidates)
+    @cached_property
+    def cohort_axes(self) -> CohortAxes | None:
+        """The training cohorts before and after their differences are taken out."""
+        training = [self.dataset.cohorts[number] for number in self.trained_on]
+        axes = combat_axes if self.parameters.combine == "combat" else standardised_axes
+        return axes(training, self.parameters.collapse) if len(training) > 1 else None
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A model from all the training samples."""
+
+    fit: Fit
+    horizon: float | None
+    model: SignatureModel
+    tables: SelectionTables
 
 
 def analyse_signature(
@@ -106,40 +88,26 @@ def analyse_signature(
     stratify: str | None,
     comparators: Sequence[SignatureModel],
 ) -> SignatureAnalysis:
-    """The dataset's other cohorts only judge the finished model."""
-    if parameters.combine == "combat" and stratify not in (None, NO_STRATA):
-        raise InputError(
-            "--stratify keeps groups apart, and ComBat pools them. Add --combine stratify, or leave it out."
-        )
-    dataset = dataset if parameters.combine == "combat" else dataset.stratified(stratify)
-    gaps = np.concatenate(
-        [rows_with_gaps(terms.to_numpy(float)) for terms in covariate_tables(dataset.cohorts, adjust)]
-    )
-    if parameters.test == "residual":  # filling a covariate in would leave those patients unadjusted
-        dataset = dataset.without(
-            gaps & np.isin(dataset.sources, training_cohorts)[dataset.cohort_of], "a covariate is missing"
-        )
+    """Train, test on held-out samples, then validate. The dataset's other cohorts only judge the finished model."""
+    require_same_outputs(comparators, dataset.outcome_spec)
+    dataset = _usable(dataset, training_cohorts, parameters, adjust, stratify)
     training, validation = (
         dataset.part([n for n, source in enumerate(dataset.sources) if (source in training_cohorts) == wanted])
         for wanted in (True, False)
     )
-    found = discover(training, gene_sets, parameters, adjust)
-    trainer, options = found.fit.trainer, EvaluationOptions(adjust, found.horizon, parameters.seed)
-    held_out = hold_out(trainer, found.fit.stages[1], comparators, options)
-    beats_chance = held_out.shuffled.observed > 0.5 and held_out.shuffled.p_value <= SIGNIFICANCE
-    model = found.model.model_copy(
-        update={"signal": bool(found.model.genes and beats_chance and not held_out.lacks_own_evidence)}
-    )
+    trained = train(training, gene_sets, parameters, adjust)
+    options = EvaluationOptions(dataset.outcome_spec, adjust, trained.horizon, parameters.seed)
+    held_out = hold_out(trained.fit, comparators, options)
+    model = trained.model.model_copy(update={"signal": bool(trained.model.genes and held_out.beats_chance)})
 
     tested, fitted = [], []
     if model.genes:
-        elsewhere = EvaluationOptions(adjust, None if dataset.time_unit_conflict() else found.horizon, parameters.seed)
-        tested = evaluate_model(model, validation, ["validation"] * len(validation.cohorts), elsewhere, comparators)
-        fitted = _evaluate_merged(model, found.fit, options) + evaluate_model(
-            model, training, ["training"] * len(training.cohorts), options
-        )
-    assert trainer.membership is not None
-    sizes = pd.Series(trainer.membership.sizes, trainer.membership.sets).reindex(list(gene_sets), fill_value=0)
+        elsewhere = replace(options, horizon=None) if dataset.time_unit_conflict() else options
+        tested = evaluate_cohorts(model, validation, ["validation"] * len(validation.cohorts), elsewhere, comparators)
+        fitted = _evaluate_merged(model, trained.fit, options)
+        fitted += evaluate_cohorts(model, training, ["training"] * len(training.cohorts), options)
+    trainer, pathways, candidates = trained.fit.trainer, trained.tables.pathways, trained.tables.candidates
+    sizes = pd.Series(trainer.membership.sizes, trainer.pathways).reindex(list(gene_sets), fill_value=0)
     return SignatureAnalysis(
         model=model,
         dataset=dataset,
@@ -148,26 +116,93 @@ def analyse_signature(
         evaluations=(*held_out.evaluations, *tested, *fitted),
         random=against_random(model, validation, tested, parameters) if tested else None,
         overlap=overlap_table(model, comparators),
+        learner=trained.fit.learner,
         gene_sets=gene_sets,
         training_cohorts=training_cohorts,
         adjusted=trainer.adjusts,
-        pathways=found.pathways,
-        dropped_sets=sizes.drop(found.pathways["pathway"].tolist()).rename("measured_genes").rename_axis("pathway"),
-        candidates=found.candidates.assign(selection_frequency=found.candidates["gene"].map(held_out.frequency)),
+        pathways=pathways,
+        dropped_sets=sizes.drop(pathways["pathway"].tolist()).rename("measured_genes").rename_axis("pathway"),
+        candidates=candidates.assign(selection_frequency=candidates["gene"].map(held_out.frequency)),
         held_out=held_out,
-        pathway_curves=pathway_curves(model.pathways, found.fit),
+        by_pathway=_by_pathway(model.pathways, trained.fit, gene_sets),
     )
+
+
+def train(
+    dataset: Dataset, gene_sets: GeneSets, parameters: SignatureParameters, adjust: Sequence[str] = ()
+) -> Trained:
+    """Select, freeze and calibrate. Nothing is judged."""
+    for outcome in dataset.outcomes:
+        outcome.require_learnable(dataset.cohorts)
+    trainer = Trainer(dataset, gene_sets, parameters, adjust)
+    if not trainer.fully_adjusted:
+        raise InputError(
+            f"No training cohort has all of {listing(adjust)}. Adjust for covariates that one has together."
+        )
+    if trainer.merges:
+        dataset.require_one_time_unit()
+    fit = Fit(trainer, load(LEARNERS[parameters.weights])(parameters), np.ones(len(dataset.patients), bool))
+    tables = selection_tables(fit.selection, fit.training, parameters, gene_sets, dataset.outcome_spec.outputs)
+    horizon = dataset.horizon(parameters.horizon)
+    with progress.step("Calibrating the model"):
+        model = fit.model(horizon, np.random.default_rng(parameters.seed))
+    # With several outputs, a model names the pathways of the first that has the gene, or the pathway.
+    genes, pathways = (table[table["selected"]] for table in (tables.candidates, tables.pathways))
+    traced = genes.drop_duplicates("gene").set_index("gene")["pathways"]
+    details = {
+        "genes": tuple(gene.model_copy(update={"pathways": traced[gene.gene]}) for gene in model.genes),
+        "pathways": pathways.drop_duplicates("pathway").set_index("pathway")["weight"].to_dict(),
+        **training_record(dataset.cohorts),
+    }
+    return Trained(fit, horizon, model.model_copy(update=details), tables)
+
+
+def _usable(
+    dataset: Dataset,
+    training_cohorts: Sequence[str],
+    parameters: SignatureParameters,
+    adjust: Sequence[str],
+    stratify: str | None,
+) -> Dataset:
+    """In its strata, and without the training samples that could not be adjusted."""
+    if parameters.combine != "combat":
+        dataset = dataset.stratified(stratify)
+    elif stratify not in (None, NO_STRATA):
+        raise InputError(
+            "--stratify keeps groups apart, and ComBat pools them. Add --combine stratify, or leave it out."
+        )
+    gaps = [rows_with_gaps(terms.to_numpy(float)) for terms in covariate_tables(dataset.cohorts, adjust)]
+    if parameters.test != "residual":
+        return dataset
+    # Filling a covariate in would leave those patients unadjusted.
+    in_training = np.isin(dataset.sources, training_cohorts)[dataset.cohort_of]
+    return dataset.without(np.concatenate(gaps) & in_training, "a covariate is missing")
 
 
 def _evaluate_merged(model: SignatureModel, fit: Fit, options: EvaluationOptions) -> list[Evaluation]:
     """The paper judges its signature on the merged training data too."""
     if not fit.trainer.merges or model.standardise == "frozen":
         return []
-    block, rows = fit.evidence.training.blocks[0], fit.stages[1].chosen[0]
-    table = pd.DataFrame(block.genes.rows(rows), fit.trainer.genes[rows], pooled_ids(fit.trainer.dataset.cohorts))
+    block, rows, dataset = fit.training.blocks[0], fit.selection.genes, fit.trainer.dataset
+    table = pd.DataFrame(block.genes.rows(rows), fit.trainer.genes[rows], pooled_ids(dataset.cohorts))
     merged = Cohort(table, name=block.name, scale="log", keep_symbols=True)
-    return [
-        evaluate_cohort(
-            model, merged, fit.trainer.dataset.outcomes, "training", EvaluationOptions((), None, options.seed)
-        )
-    ]
+    return [evaluate_model(model, merged, dataset.outcomes, "training", replace(options, adjust=(), horizon=None))]
+
+
+def _by_pathway(signs: Mapping[str, float], fit: Fit, gene_sets: GeneSets) -> dict[str, Sequence[Exhibit]]:
+    """For each outcome, in the block with most of its events. `signs` has the strongest pathway first."""
+    names, found = list(signs), {}
+    labels = {name: pathway_label(name, gene_sets.descriptions.get(name)) for name in names}
+    for outcome in fit.trainer.dataset.outcomes if names else ():
+        block = max(fit.training.blocks, key=lambda block: outcome.take(block.rows).events)
+        scores = block.pathways.rows(fit.trainer.pathways.get_indexer(pd.Index(names)))
+        weights = np.array(list(signs.values())) * ~empty_rows(scores)
+        combined = {
+            f"{side} pathways ({rows.sum()})": cohort_score(scores[rows], scores[rows], weights[rows])
+            for side, rows in {"positive": weights > 0, "negative": weights < 0, "all": weights != 0}.items()
+            if rows.any()
+        }
+        single = {names[row]: scores[row] for row in np.flatnonzero(weights)[:_MOST_SINGLE_PATHWAYS].tolist()}
+        if single and (exhibits := list(outcome.take(block.rows).by_pathway(combined, single, labels))):
+            found[f"{outcome.name} in {block.name} (training)"] = exhibits
+    return dict(found)

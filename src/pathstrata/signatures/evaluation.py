@@ -1,65 +1,83 @@
-"""A score judged in each cohort of a dataset, and over all of them."""
+"""Scores set against the outcomes of one cohort. Their sign is never refitted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats, rows_with_gaps
+from pathstrata.arrays import Floats
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.endpoints import Endpoint
+from pathstrata.data.stored import FEWEST_TO_STANDARDISE, model_values
 from pathstrata.dataset.covariates import absent_covariates, covariate_tables
-from pathstrata.outcomes.base import Outcome
-from pathstrata.outcomes.binary import Binary
-from pathstrata.signatures import measures
-from pathstrata.signatures.cross_fitting import refitted_risk
-from pathstrata.signatures.diagnosis import Diagnosis, evaluate_diagnosis
-from pathstrata.signatures.measures import Measures, Scored
-from pathstrata.signatures.model import as_groups
-from pathstrata.signatures.proliferation import proliferation
-from pathstrata.stats.cox import CoxFit
-from pathstrata.stats.kaplan_meier import LogRank, SurvivalByGroup, survival_by_group
-
-Role: TypeAlias = Literal["held-out", "validation", "training"]
-
-_SAMPLES_PER_RISK_GROUP = 25
+from pathstrata.errors import InputError, listing
+from pathstrata.notes import Note
+from pathstrata.outcomes.base import Outcome, OutcomeSpec
+from pathstrata.outcomes.metrics import (
+    CohortMetrics,
+    Measures,
+    Performance,
+    Role,
+    Scored,
+    Setting,
+    over_repeats,
+    widened,
+)
+from pathstrata.signatures.model import Assessment, SignatureModel
 
 
 @dataclass(frozen=True)
 class EvaluationOptions:
-    """How scores are judged."""
-
+    outcome_spec: OutcomeSpec
     adjust: tuple[str, ...]
     horizon: float | None
     seed: int
 
 
 @dataclass(frozen=True, eq=False)
-class CohortMetrics:
-    """One outcome in one cohort. `measures` are means over the passes; curves and tables are of the first."""
-
-    cohort: str
-    outcome: Outcome
-    measures: Measures
-    is_one_fold: bool  # left out whole, while the other cohorts trained its model
-    groups: SurvivalByGroup | None = None
-    adjusted: CoxFit | None = None
-    calibration: pd.DataFrame | None = None
-    diagnosis: Diagnosis | None = None
-
-
-@dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One cohort. `caveats` say what could not be judged, or not as usual."""
+    """One cohort. `metrics` has each outcome that it could judge, and `notes` say why it could not, or not as usual."""
 
     cohort: str
     role: Role
-    notes: tuple[str, ...] = ()
-    caveats: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     predictions: pd.DataFrame = field(default_factory=pd.DataFrame)
+    scores: Floats | None = None  # of the first pass
     metrics: tuple[CohortMetrics, ...] = ()
+
+
+def performance(evaluations: Iterable[Evaluation], outcome: Outcome, role: Role) -> Performance:
+    own = [each for e in evaluations if e.role == role for each in e.metrics if each.outcome.name == outcome.name]
+    return Performance(outcome, role, own)
+
+
+def evaluate_model(
+    model: SignatureModel,
+    cohort: Cohort,
+    outcomes: Sequence[Outcome],
+    role: Role,
+    options: EvaluationOptions,
+    comparators: Sequence[SignatureModel] = (),
+) -> Evaluation:
+    try:
+        notes = [model.coverage(cohort)]
+    except InputError as error:
+        return Evaluation(
+            cohort.name, role, (Note("not_scored", f"{cohort.name} could not be scored. {error}", "serious"),)
+        )
+    table = cohort.gene_values(model.collapse)
+    found = assess(model, table, table, options.horizon)
+    if not found.is_scored.any():
+        text = f"{cohort.name} has too few samples to standardise the genes with."
+        return Evaluation(cohort.name, role, (Note("not_scored", text, "serious"),))
+    if model.calibration and not found.platform:
+        text = f"{cohort.name} is unlike the training data, so it serves as its own reference for groups and risks."
+        notes.append(Note("own_reference", text))
+    risk = found.risk if gives_risk_of(model, outcomes[0]) else np.full(found.risk.shape, np.nan)
+    others, fold = comparator_scores(comparators, cohort), np.zeros(len(risk), np.intp)
+    scored = Scored(found.score, found.group, risk, fold, others, own_reference=not found.platform)
+    evaluation = evaluate(cohort, outcomes, [scored], role, options, model_values(table, model.gene_names))
+    return replace(evaluation, notes=(*notes, *evaluation.notes))
 
 
 def evaluate(
@@ -70,92 +88,87 @@ def evaluate(
     options: EvaluationOptions,
     gene_values: Floats | None = None,
 ) -> Evaluation:
-    """Set a cohort's scores against each outcome; their risk is that of the first. The sign is never refitted.
-
-    Training data get the basic measures only, since no figure from them is evidence.
-    """
+    """There is a pass for each repeat of the folds. Their risk is that of the first outcome."""
     absent = absent_covariates(cohort, options.adjust)
-    caveats = [f"{cohort.name} has no {name}, so it cannot show what the score adds to that." for name in absent]
-    (covariates,) = covariate_tables([cohort], [name for name in options.adjust if name not in absent])
-    growth = proliferation(cohort) if role != "training" and isinstance(outcomes[0], Endpoint) else None
-    notes, metrics = [], []
-    for number, outcome in enumerate(outcomes):
-        known = ~np.isnan(outcome.positive) & ~np.isnan(passes[0].score)
-        if not outcome.take(known).events:
-            lacking = "no event" if isinstance(outcome, Endpoint) else "only one side"
-            caveats.append(f"{cohort.name} has {lacking} of {outcome.name}, so that cannot be judged there.")
-            continue
-        outcome, parts = outcome.take(known), [scored.take(known) for scored in passes]
-        horizon = np.inf if isinstance(outcome, Binary) else options.horizon
-        status = outcome.status(horizon) if horizon and role != "training" else None
-        if status and horizon and (number or any(np.isnan(part.risk).any() for part in parts)):
-            parts = [replace(part, risk=refitted_risk(part.per_sd, outcome, horizon, options.seed)) for part in parts]
-            notes.append(
-                f"The model gives no absolute risk of {outcome.name} in {cohort.name}, so one was fitted there by "
-                "cross-validation. Its calibration says nothing of how the model transfers."
-            )
-        if isinstance(outcome, Binary) and parts[0].own_reference and role != "training":
-            caveats.append(
-                f"The scores of {cohort.name} do not fall into two classes, so it gets no cut-off, sensitivity or "
-                "specificity."
-                if np.isnan(parts[0].high).all()
-                else f"The cut-off in {cohort.name} was placed by fitting two classes to its scores, without their "
-                "labels. Its sensitivity, specificity and calibration include the error of that; its AUC does not."
-            )
-        found = [measures.basic_measures(part, outcome) for part in parts]
-        terms = covariates.iloc[known, : 0 if absent else None]
-        for each, part in zip(found, parts if role != "training" else [], strict=False):
-            each |= measures.covariate_measures(
-                part, outcome, terms, None if growth is None else growth[known], options.seed
-            )
-            each |= measures.comparator_measures(part, outcome)
-            if horizon:
-                each |= measures.risk_measures(part.risk, status)
-            if horizon and isinstance(outcome, Endpoint):
-                each |= measures.horizon_measures(part, outcome, horizon)
-        extras = _extras(parts, outcome, covariates[known], None if gene_values is None else gene_values[:, known])
-        if status:
-            groups = int(np.clip(known.sum() // _SAMPLES_PER_RISK_GROUP, 2, 5))
-            extras["calibration"] = status.calibration(parts[0].risk, groups)
-        mean, has_folds = measures.over_repeats(found), parts[0].has_folds
-        metrics.append(
-            CohortMetrics(
-                cohort.name,
-                outcome,
-                measures.widened(mean) if has_folds else mean,
-                role == "held-out" and not has_folds,
-                **extras,
-            )
+    notes = [
+        Note(
+            "covariate_absent",
+            f"{cohort.name} has no {name}, so it cannot show what the score adds to that.",
+            "serious",
         )
+        for name in absent
+    ]
+    (covariates,) = covariate_tables([cohort], [name for name in options.adjust if name not in absent])
+    metrics = []
+    for number, whole in enumerate(outcomes):
+        rows = whole.known & passes[0].is_scored
+        if not (outcome := whole.take(rows)).events:
+            text = f"{cohort.name} has {outcome.lacking()} of {outcome.name}, so that cannot be judged there."
+            notes.append(Note("not_judged", text, "serious"))
+            continue
+        genes = None if gene_values is None else gene_values[:, rows]
+        setting = Setting(cohort, rows, role, covariates[rows], not absent, genes, options.horizon, options.seed)
+        own = [(replace(scored, risk=scored.risk * np.nan) if number else scored).take(rows) for scored in passes]
+        prepared, remarks = outcome.prepared(own, setting)
+        measures = over_repeats([outcome.measure(each, setting) | _comparisons(each, outcome) for each in prepared])
+        has_folds, detail = prepared[0].has_folds, outcome.detail(prepared, setting)
+        metrics.append(
+            CohortMetrics(cohort.name, role, outcome, widened(measures) if has_folds else measures, has_folds, detail)
+        )
+        notes += remarks
+    tables = [pd.DataFrame({"sample": cohort.samples, **options.outcome_spec.table(scored)}) for scored in passes]
+    if role == "held-out":
+        tables = [table.assign(repeat=n + 1, fold=passes[n].fold + 1) for n, table in enumerate(tables)]
     return Evaluation(
-        cohort.name, role, tuple(notes), tuple(caveats), _predictions(cohort, passes, role), tuple(metrics)
+        cohort.name, role, tuple(notes), pd.concat(tables, ignore_index=True), passes[0].score, tuple(metrics)
     )
 
 
-def _extras(
-    passes: Sequence[Scored], outcome: Outcome, covariates: pd.DataFrame, gene_values: Floats | None
-) -> dict[str, Any]:
-    if isinstance(outcome, Binary):
-        return {"diagnosis": evaluate_diagnosis(passes, outcome, gene_values)}
-    can_adjust = covariates.shape[1] and outcome.take(~rows_with_gaps(covariates.to_numpy(float))).events
-    first = passes[0]
-    groups = (
-        None if np.isnan(first.high).all() else survival_by_group(outcome.time, outcome.event, as_groups(first.high))
-    )
-    if first.has_folds:  # the usual tests would take the folds to be independent
-        return {"groups": groups and replace(groups, log_rank=LogRank(np.nan, 0, np.nan))}
-    return {"groups": groups, "adjusted": measures.cox_model(first, outcome, covariates) if can_adjust else None}
+def assess(model: SignatureModel, table: pd.DataFrame, reference: pd.DataFrame, horizon: float | None) -> Assessment:
+    """As `predict` does. The reference is used only if the model needs one: to standardise, or for unlike data."""
+    nothing = np.full((table.shape[1], len(model.outputs) or 1), np.nan)
+    found = model.assess(table, None, horizon) if model.calibration else Assessment(nothing, nothing[:, 0], nothing)
+    unlike = np.isnan(found.group)
+    if not (model.genes and unlike.any() and reference.shape[1] >= FEWEST_TO_STANDARDISE):
+        return found
+    relative = model.assess(table, reference, horizon)
+    group, risk = np.where(unlike, relative.group, found.group), np.where(unlike[:, None], relative.risk, found.risk)
+    return Assessment(relative.score, group, risk, found.platform)
 
 
-def _predictions(cohort: Cohort, passes: Sequence[Scored], role: Role) -> pd.DataFrame:
-    tables = []
-    for repeat, scored in enumerate(passes, 1):
-        columns = {
-            "sample": cohort.samples,
-            "score": scored.score,
-            "group": as_groups(scored.high),
-            "risk": scored.risk,
-        }
-        table = pd.DataFrame(columns)
-        tables.append(table.assign(repeat=repeat, fold=scored.fold + 1) if role == "held-out" else table)
-    return pd.concat(tables, ignore_index=True)
+def comparator_scores(comparators: Sequence[SignatureModel], cohort: Cohort) -> Mapping[str, Floats]:
+    """Each one's scores, with none for the samples that it was trained on."""
+    scores = {}
+    for model in comparators:
+        table = cohort.gene_values(model.collapse)
+        scores[model.name] = np.where(
+            model.was_trained_on(cohort)[:, None], np.nan, assess(model, table, table, None).score
+        )
+    return scores
+
+
+def gives_risk_of(model: SignatureModel, outcome: Outcome) -> bool:
+    """Whether the model's absolute risk is a risk of this outcome, on its scale."""
+    spec = model.outcome_spec
+    is_own = spec is not None and str(spec.primary).casefold() == outcome.name.casefold()
+    return is_own and model.calibration is not None and model.calibration.applies_to(outcome)
+
+
+def require_same_outputs(models: Iterable[SignatureModel], outcome_spec: OutcomeSpec) -> None:
+    for model in models:
+        if model.outputs != outcome_spec.outputs:
+            has, needs = (listing(names) if names else "one outcome" for names in (model.outputs, outcome_spec.outputs))
+            raise InputError(
+                f"{model.name} has scores for {has}, and {outcome_spec} needs them for {needs}. "
+                "Give another model or outcome."
+            )
+
+
+def _comparisons(scored: Scored, outcome: Outcome) -> Measures:
+    """Each comparator's metric, and our lead over it, on the samples that both scored."""
+    measures: Measures = {}
+    for name, score in scored.comparators.items():
+        theirs = outcome.discrimination(score, scored.fold)
+        ours = outcome.discrimination(np.where(np.isnan(score), np.nan, scored.score), scored.fold)
+        measures["comparator", name], measures["lead", name] = theirs, ours.minus(theirs)
+    return measures

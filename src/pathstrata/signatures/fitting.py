@@ -1,83 +1,54 @@
-"""A complete model from any part of a dataset: selected, frozen, and calibrated on samples held out within that part."""
+"""A complete model from any part of a dataset: selected, frozen, and calibrated on samples held out within it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.data.endpoints import Endpoint
+from pathstrata.arrays import Bools, Floats, Ints, known_quantile
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE
+from pathstrata.outcomes.base import Outcome
+from pathstrata.outcomes.calibration import Calibration
 from pathstrata.parallel import computed_once
-from pathstrata.signatures.calibrating import baseline_survival, calibrate, centre_and_spread
-from pathstrata.signatures.calibration import Calibration
-from pathstrata.signatures.describing import Description
-from pathstrata.signatures.evidence import Evidence, Shuffled
-from pathstrata.signatures.folds import make_folds
-from pathstrata.signatures.measured import Measured
+from pathstrata.signatures.learners.base import Learner, Selection
 from pathstrata.signatures.model import SignatureGene, SignatureModel
-from pathstrata.signatures.platforms import Platform
-from pathstrata.signatures.score import cohort_score, frozen_score
-from pathstrata.signatures.selection import Stage, select, select_genes
-from pathstrata.signatures.training import Trainer
+from pathstrata.signatures.platforms import Platform, distances, per_output
+from pathstrata.signatures.resampling import make_folds
+from pathstrata.signatures.scores import FrozenScale, signature_scores
+from pathstrata.signatures.training import Trainer, Training
+from pathstrata.signatures.views import FeatureView, Joined
 
-_ORDERS_AT_ONCE = 200
+_LANDMARKS = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Selection on the `used` samples of a dataset."""
+    """The learner on the `used` samples of a dataset. The others have no influence on it."""
 
     trainer: Trainer
+    learner: Learner
     used: Bools
 
     @computed_once
-    def evidence(self) -> Evidence:
-        return Evidence(self.trainer.prepare(self.used), self.trainer.dataset.outcomes, self.trainer.parameters.test)
+    def training(self) -> Training:
+        return self.trainer.prepare(self.used)
 
     @computed_once
-    def stages(self) -> tuple[Stage, Stage]:
-        assert self.trainer.membership is not None
-        return select(self.evidence.z, self.evidence.training, self.trainer.membership, self.trainer.parameters)
+    def selection(self) -> Selection:
+        return self.learner.fit(self.training)
 
-    def shuffled_genes(self, orders: Ints) -> Iterator[Stage]:
-        """The genes that are selected with the outcomes in each of these orders."""
-        membership, training = self.trainer.membership, self.evidence.training
-        assert membership is not None
-        in_a_set = np.flatnonzero(np.bincount(membership.matrix.indices))
-        for start in range(0, len(orders), _ORDERS_AT_ONCE):
-            shuffled = Shuffled(self.evidence, orders[start : start + _ORDERS_AT_ONCE], in_a_set)
-            for order in range(len(shuffled.orders)):
-                yield select(partial(shuffled.z, order), training, membership, self.trainer.parameters)[1]
-
-    def without_pathways(self) -> Stage:
-        """The same selection from all genes."""
-        z = self.evidence.z("genes")
-        return select_genes(z, ~np.isnan(z[0]), self.evidence.training, self.trainer.parameters)
-
-    def signs(self) -> Floats:
-        """The direction of every gene; 0 for one that could not be tested."""
-        return np.asarray(np.sign(np.nan_to_num(self.evidence.z("genes")[0])))
-
-    def scores(self, genes: Stage, wanted: Bools) -> Floats:
-        """For the wanted samples of the dataset, the score that `predict` would give with these genes; NaN elsewhere."""
-        rows, weights = genes.chosen
-        training, scores = self.evidence.training, np.full(len(wanted), np.nan)
-        if not len(rows):
-            return scores
-        levels = np.array([cohort.mean[rows] for cohort in self._cohorts.values()])
-        for number in np.flatnonzero(np.bincount(self.trainer.dataset.cohort_of[wanted])).tolist():
-            samples, cohort = self.trainer.dataset.rows_of(number), self.trainer.cohort_genes[number]
-            values, inside = cohort.rows(rows), wanted[samples]
-            if self.trainer.parameters.standardise == "frozen":
-                present = cohort.row_of[rows] >= 0
-                found = frozen_score(
-                    values[:, inside], present, weights, training.mean[rows], training.sd[rows], levels
-                )
-                scores[samples[inside]] = found
-            elif (reference := self.reference(number)).sum() >= FEWEST_TO_STANDARDISE:
-                scores[samples[inside]] = cohort_score(values[:, inside], values[:, reference], weights)
+    def scores(self, selection: Selection, wanted: Bools) -> Floats:
+        """For the wanted samples, the scores that `predict` would give with these genes; NaN for the others."""
+        genes, weights, dataset = selection.genes, selection.gene_weights, self.trainer.dataset
+        scores, frozen = np.full((len(wanted), len(weights)), np.nan), self._frozen_scale(genes)
+        for number in np.flatnonzero(np.bincount(dataset.cohort_of[wanted])).tolist() if len(genes) else ():
+            samples, cohort = dataset.rows_of(number), self.trainer.cohort_genes[number]
+            values, inside = cohort.rows(genes), wanted[samples]
+            reference = None if frozen else values[:, self.reference(number)]
+            if reference is None or reference.shape[1] >= FEWEST_TO_STANDARDISE:
+                present = cohort.row_of[genes] >= 0
+                scores[samples[inside]] = signature_scores(weights, values[:, inside], present, frozen, reference)
         return scores
 
     def reference(self, cohort: int) -> Bools:
@@ -88,60 +59,135 @@ class Fit:
     def relative_scores(self, wanted: Bools) -> Floats:
         """`scores` of the signature, each cohort's made relative to its reference."""
         dataset = self.trainer.dataset
-        scores = self.scores(self.stages[1], np.isin(dataset.cohort_of, dataset.cohort_of[wanted]))
+        scores = self.scores(self.selection, np.isin(dataset.cohort_of, dataset.cohort_of[wanted]))
         for cohort in np.unique(dataset.cohort_of[wanted]):
             rows = dataset.rows_of(cohort)
             reference = rows[self.reference(cohort)]
-            centre, spread = centre_and_spread(scores[reference], dataset.outcomes[0].take(reference))
+            centre, spread = _centres_and_spreads(scores[reference], dataset.outcomes[0].take(reference))
             scores[rows] = (scores[rows] - centre) / spread
-        return np.where(wanted, scores, np.nan)
+        return np.where(wanted[:, None], scores, np.nan)
 
     def model(self, horizon: float | None, rng: np.random.Generator) -> SignatureModel:
-        trainer, training, outcome_spec = self.trainer, self.evidence.training, self.trainer.dataset.outcome_spec
-        rows, weights = self.stages[1].chosen
-        frozen = trainer.parameters.standardise == "frozen"
+        parameters, spec, rows = self.trainer.parameters, self.trainer.dataset.outcome_spec, self.selection.genes
+        frozen = self._frozen_scale(rows)
         genes = [
-            SignatureGene(gene=name, weight=weight, mean=mean if frozen else None, sd=sd if frozen else None)
-            for name, weight, mean, sd in zip(
-                trainer.genes[rows], weights, training.mean[rows], training.sd[rows], strict=True
+            SignatureGene(
+                gene=name,
+                weight=per_output(weights),
+                mean=frozen.mean[number] if frozen else None,
+                sd=frozen.sd[number] if frozen else None,
+            )
+            for number, (name, weights) in enumerate(
+                zip(self.trainer.genes[rows], self.selection.gene_weights.T, strict=True)
             )
         ]
         calibration, platforms = self._calibrated(horizon, rng) if frozen and genes else (None, ())
         return SignatureModel(
-            name=f"{len(genes)}-gene signature for {outcome_spec}",
-            survival=outcome_spec.survival,
-            target=outcome_spec.target,
-            standardise=trainer.parameters.standardise,
-            collapse=trainer.parameters.collapse,
+            name=f"{len(genes)}-gene signature for {spec}",
+            standardise=parameters.standardise,
+            collapse=parameters.collapse,
             genes=tuple(genes),
             calibration=calibration,
             platforms=platforms,
+            **spec.model_dump(),
         )
 
+    def _frozen_scale(self, genes: Ints) -> FrozenScale | None:
+        if self.trainer.parameters.standardise != "frozen":
+            return None
+        levels = np.array([cohort.mean[genes] for cohort in self._cohorts.values()])
+        return FrozenScale(self.training.mean[genes], self.training.sd[genes], levels)
+
     def _calibrated(self, horizon: float | None, rng: np.random.Generator) -> tuple[Calibration, tuple[Platform, ...]]:
-        dataset, rows = self.trainer.dataset, self.stages[1].chosen[0]
+        dataset, genes = self.trainer.dataset, self.selection.genes
         folds = make_folds(dataset, self.trainer.parameters.folds, 1, rng, self.used)
-        held_out = np.full(len(self.used), np.nan)
+        scores = self.scores(self.selection, self.used)
+        held_out = np.full(scores.shape, np.nan)
         for number in range(len(folds.names)):
             held = folds.fold[0] == number
-            held_out[held] = Fit(self.trainer, self.used & ~held).relative_scores(held)[held]
+            held_out[held] = replace(self, used=self.used & ~held).relative_scores(held)[held]
         # A baseline belongs to one stratum, and the model does not know a new patient's.
-        primary, horizon = dataset.outcomes[0], None if len(set(dataset.sources)) < len(dataset.sources) else horizon
-        calibration = calibrate(held_out, self.relative_scores(self.used), primary, dataset.cohort_of, horizon)
-
-        sd, scores, platforms = self.evidence.training.sd[rows], self.scores(self.stages[1], self.used), []
-        for platform, samples in Description(self.trainer, self._cohorts, rows, sd, scores).platforms():
-            if isinstance(primary, Endpoint):
-                predictor = calibration.slope * np.nan_to_num(held_out[samples])
-                curve = baseline_survival(predictor, primary.take(samples), np.array(calibration.times))
-                platform = platform.model_copy(update={"survival": tuple(None if np.isnan(s) else s for s in curve)})
-            platforms.append(platform)
-        return calibration, tuple(platforms)
+        primary, horizon = dataset.outcomes[0], None if dataset.is_split else horizon
+        calibration = primary.calibrate(held_out, self.relative_scores(self.used), dataset.cohort_of, horizon)
+        return calibration, tuple(
+            platform.model_copy(update={"survival": calibration.baseline(held_out[samples], primary.take(samples))})
+            for platform, samples in _Platforms(
+                self.trainer, self._cohorts, genes, self.training.sd[genes], scores
+            ).platforms()
+        )
 
     @computed_once
-    def _cohorts(self) -> dict[int, Measured]:
+    def _cohorts(self) -> dict[int, FeatureView]:
         """Each training cohort's genes as measured, before any ComBat."""
-        parts, blocks = self.trainer.cohort_parts(self.used), self.evidence.training.blocks
+        parts, blocks = self.trainer.cohort_parts(self.used), self.training.blocks
         # A block that holds the same columns knows its moments already.
         same = {block.genes.values is part.values for block, part in zip(blocks, parts.values(), strict=False)}
         return dict(zip(parts, (block.genes for block in blocks), strict=True)) if same == {True} else parts
+
+
+@dataclass(frozen=True, eq=False)
+class _Platforms:
+    """Describes the training `cohorts` for the signature's `genes`, given their frozen `sd` and the `scores`."""
+
+    trainer: Trainer
+    cohorts: Mapping[int, FeatureView]
+    genes: Ints
+    sd: Floats
+    scores: Floats
+
+    def platforms(self) -> list[tuple[Platform, Ints]]:
+        """Each platform with its samples. Cohorts that are alike form one, or chance would pick among them."""
+        groups: list[tuple[list[int], Platform]] = []
+        for cohort in self.cohorts:
+            alike = next((n for n, (_, platform) in enumerate(groups) if self._is_alike(platform, cohort)), None)
+            members = [cohort] if alike is None else [*groups.pop(alike)[0], cohort]
+            groups.append((members, self._platform(members)))
+        return [(platform, self._samples(members)) for members, platform in groups]
+
+    def _is_alike(self, platform: Platform, cohort: int) -> bool:
+        own = self.cohorts[cohort]
+        columns, landmarks = np.flatnonzero(own.used), self.trainer.genes.get_indexer(pd.Index(platform.landmarks))
+        distance = platform.landmark_distance(own.rows(landmarks, columns))
+        return (platform.gene_distance(own.rows(self.genes, columns), self.sd) if np.isnan(distance) else distance) <= 1
+
+    def _platform(self, cohorts: list[int]) -> Platform:
+        dataset, samples, measured = self.trainer.dataset, self._samples(cohorts), self.cohorts[cohorts[0]]
+        if len(cohorts) > 1:
+            joined = Joined.unchanged([self.cohorts[cohort] for cohort in cohorts])
+            measured = FeatureView.of(joined, self.trainer.genes, self.trainer.genes)
+        means, steady = measured.mean[self.genes], self._steady(measured)
+        deviations = (
+            (measured.rows(self.genes, np.flatnonzero(measured.used)) - means[:, None]) / self.sd[:, None],
+            measured.z_scores(steady),
+        )
+        reach = np.nan_to_num([known_quantile(distances(z), 0.95) for z in deviations])
+        centre, spread = _centres_and_spreads(self.scores[samples], dataset.outcomes[0].take(samples))
+        names = self.trainer.genes[steady]
+        return Platform(
+            name=" and ".join(dataset.cohorts[cohort].name for cohort in cohorts),
+            samples=len(samples),
+            means=tuple(None if np.isnan(mean) else mean for mean in means),
+            score_centre=per_output(np.nan_to_num(centre - pd.DataFrame(self.scores[samples]).mean().to_numpy())),
+            score_sd=per_output(np.nan_to_num(spread)),
+            landmarks={name: (measured.mean[row], measured.sd[row]) for name, row in zip(names, steady, strict=True)},
+            reach=(reach[0], reach[1]),
+        )
+
+    def _steady(self, measured: FeatureView) -> Ints:
+        """Well-expressed genes that vary little show a change of platform soonest."""
+        complete = (measured.count >= 0.9 * measured.used.sum()) & (measured.sd > 0)
+        complete[self.genes] = False
+        rows = np.flatnonzero(complete)
+        if not len(rows):
+            return rows
+        rows = rows[measured.mean[rows] >= np.median(measured.mean[rows])]
+        rows = rows[measured.sd[rows] <= np.median(measured.sd[rows])]
+        return rows[:: -(-len(rows) // _LANDMARKS)]
+
+    def _samples(self, cohorts: list[int]) -> Ints:
+        return np.concatenate([self.trainer.dataset.rows_of(n)[self.cohorts[n].used] for n in sorted(cohorts)])
+
+
+def _centres_and_spreads(scores: Floats, outcome: Outcome) -> Floats:
+    """Two rows, with a column per output."""
+    return np.array([own.centre_and_spread(score) for own, score in zip(outcome.outputs(), scores.T, strict=True)]).T

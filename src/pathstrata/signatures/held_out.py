@@ -7,68 +7,90 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.dataset.covariates import covariate_basis
+from pathstrata.dataset.dataset import Dataset
+from pathstrata.notes import Note
+from pathstrata.outcomes.base import Outcome
+from pathstrata.outcomes.calibration import Predictions
+from pathstrata.outcomes.metrics import SIGNIFICANCE, Scored
 from pathstrata.parallel import distribute
-from pathstrata.signatures.evaluation import Evaluation, EvaluationOptions, evaluate
-from pathstrata.signatures.figures import figure_rows, metrics_of
+from pathstrata.signatures.evaluation import (
+    Evaluation,
+    EvaluationOptions,
+    assess,
+    comparator_scores,
+    evaluate,
+    performance,
+)
 from pathstrata.signatures.fitting import Fit
-from pathstrata.signatures.folds import Folds, make_folds
-from pathstrata.signatures.measures import Scored
 from pathstrata.signatures.model import SignatureModel
-from pathstrata.signatures.nulls import NullTest, pooled_discrimination, random_signature_test
-from pathstrata.signatures.scoring import assess, comparator_scores, completed
-from pathstrata.signatures.selection import Stage
+from pathstrata.signatures.resampling import (
+    Folds,
+    NullTest,
+    make_folds,
+    pooled_discrimination,
+    random_signature_test,
+    without_gaps,
+)
+from pathstrata.signatures.screening import gene_signs
 from pathstrata.signatures.training import Trainer
 from pathstrata.stats.resampling import shuffle_within
 
 WITHOUT_PATHWAYS = "top genes without pathways"
+_MOST_EMPTY_SHUFFLES = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """`shuffled` tests the held-out C-index or AUC; if selection was adjusted, that of the score less the covariates.
+    """`shuffled` tests the held-out metric; if selection was adjusted, that of the score less the covariates.
 
     `frequency` is the share of folds that selected each gene. `stability` is the mean share of genes that two folds
-    have in common (Jaccard), with pathways and without.
+    have in common (Jaccard), with pathways and, if the learner can do that, without.
     """
 
     evaluations: tuple[Evaluation, ...]
-    outcome: str
+    outcome: Outcome
     folds: Folds
     shuffled: NullTest
     random: NullTest | None
     frequency: "pd.Series[float]"
-    stability: tuple[float, float]
+    stability: tuple[float, float | None]
 
     @property
-    def lacks_own_evidence(self) -> bool:
-        """Strict thresholds select nothing in most reruns, which then score 0.5. Any luck beats those, so the real
-        figure must also be above 0.5 by its own interval."""
-        if np.mean(self.shuffled.null == 0.5) <= 0.1:
+    def beats_chance(self) -> bool:
+        above_chance = self.shuffled.observed > self.outcome.METRIC.chance
+        return above_chance and self.shuffled.p_value <= SIGNIFICANCE and not self.rests_on_degenerate_null
+
+    @property
+    def rests_on_degenerate_null(self) -> bool:
+        """Strict thresholds select nothing in most reruns, which then score as chance. Any luck beats those, so the
+        real metric must also be above chance by its own interval."""
+        key, chance = self.outcome.METRIC.key, self.outcome.METRIC.chance
+        if np.mean(self.shuffled.null == chance) <= _MOST_EMPTY_SHUFFLES:
             return False
-        figures = figure_rows(metrics_of(self.evaluations, self.outcome))[-1]
-        name = "c_index" if "c_index" in figures else "auc"
-        return not (figures[f"{name}_lower"] > 0.5 or figures[name] == 1)
+        numbers = performance(self.evaluations, self.outcome, "held-out").overall
+        return not (numbers[f"{key}_lower"] > chance or numbers[key] == 1)
 
 
 @dataclass(frozen=True, eq=False)
 class _FoldResult:
-    """The arrays have a column per held-out sample."""
+    """Scores, groups and risks are those of the held-out samples."""
 
-    real: Floats  # rows: score, high, risk, the score without pathways, and 1 if a reference had to serve
-    shuffled: Floats
-    genes: tuple[Ints, Ints]
+    real: Predictions
+    own_reference: Bools  # whether the sample's cohort had to serve as its own reference
+    shuffled: Floats  # a score for each shuffle
+    genes: Ints
+    plain: tuple[Ints, Floats] | None  # the genes without pathways, and their score
     signs: Floats
 
 
-def hold_out(
-    trainer: Trainer, final: Stage, comparators: Sequence[SignatureModel], options: EvaluationOptions
-) -> HeldOut:
+def hold_out(final: Fit, comparators: Sequence[SignatureModel], options: EvaluationOptions) -> HeldOut:
     """Each shuffle is rerun on one repeat of the folds, and stays within its cohorts and folds.
 
     One repeat varies more than the mean of all, so with several repeats the test errs on the safe side.
     """
+    trainer, learner = final.trainer, final.learner
     dataset, parameters = trainer.dataset, trainer.parameters
     rng = np.random.default_rng(parameters.seed)
     folds = make_folds(dataset, parameters.folds, parameters.repeats, rng)
@@ -77,93 +99,107 @@ def hold_out(
     orders = np.array([shuffle_within(groups[n % repeats], patients, rng) for n in range(parameters.permutations)])
 
     def run(split: tuple[int, int]) -> _FoldResult:
-        fit = Fit(trainer, folds.fold[split[0]] != split[1])
+        fit = Fit(trainer, learner, folds.fold[split[0]] != split[1])
         return _run_fold(
             fit, orders[split[0] :: repeats], options.horizon, np.random.default_rng([parameters.seed, *split])
         )
 
     results = dict(zip(folds.splits, distribute(run, folds.splits, "Testing on held-out samples"), strict=True))
-    real, shuffled = np.empty((repeats, 5, samples)), np.empty((len(orders), samples))
+    passes = [_joined([results[n, fold] for fold in range(len(folds.names))], folds.fold[n]) for n in range(repeats)]
+    shuffled = np.empty((len(orders), *passes[0][0].score.shape))
     for (repeat, number), result in results.items():
-        held = folds.fold[repeat] == number
-        real[repeat][:, held], shuffled[repeat::repeats, held] = result.real, result.shuffled
+        shuffled[repeat::repeats, folds.fold[repeat] == number] = result.shuffled
 
-    observed = np.mean([_statistic(trainer, real[n, 0], np.arange(samples), folds.fold[n]) for n in range(repeats)])
+    scores, signs = [scored.score for scored, _ in passes], {split: result.signs for split, result in results.items()}
+    observed = np.mean([_statistic(trainer, scores[n], np.arange(samples), folds.fold[n]) for n in range(repeats)])
     null = [_statistic(trainer, shuffled[n], order, folds.fold[n % repeats]) for n, order in enumerate(orders)]
-    signs = {split: result.signs for split, result in results.items()}
-    chosen, plain = zip(*(result.genes for result in results.values()), strict=True)
+    chosen, plain = [result.genes for result in results.values()], [r.plain[0] for r in results.values() if r.plain]
     return HeldOut(
-        tuple(_evaluate(trainer, cohort, real, folds, comparators, options) for cohort in range(len(dataset.cohorts))),
-        dataset.outcomes[0].name,
+        tuple(_evaluate(dataset, cohort, passes, comparators, options) for cohort in range(len(dataset.cohorts))),
+        dataset.outcomes[0],
         folds,
         NullTest(float(observed), np.array(null)),
-        random_signature_test(trainer, *final.chosen, folds, signs, list(real[:, 0]), rng),
+        random_signature_test(trainer, final.selection.genes, final.selection.gene_weights, folds, signs, scores, rng),
         pd.Series(np.bincount(np.concatenate(chosen), minlength=len(trainer.genes)) / len(chosen), trainer.genes),
-        (_overlap(chosen), _overlap(plain)),
+        (_overlap(chosen), _overlap(plain) if plain else None),
     )
 
 
 def _run_fold(fit: Fit, orders: Ints, horizon: float | None, rng: np.random.Generator) -> _FoldResult:
-    dataset, held = fit.trainer.dataset, ~fit.used
-    model, plain = fit.model(horizon, rng), fit.without_pathways()
-    needed = [*model.weights.index, *(gene for platform in model.platforms for gene in platform.landmarks)]
-    real = np.full((5, len(held)), np.nan)
+    dataset, held, model = fit.trainer.dataset, ~fit.used, fit.model(horizon, rng)
+    needed = [*model.gene_names, *(gene for platform in model.platforms for gene in platform.landmarks)]
+    parts, own_reference = [], []
     for cohort in np.unique(dataset.cohort_of[held]):
-        rows, table = dataset.rows_of(cohort), fit.trainer.tables[cohort]
+        inside, table = held[dataset.rows_of(cohort)], fit.trainer.tables[cohort]
         table = table[table.index.isin(needed)]
-        found = assess(model, table.loc[:, held[rows]], table.loc[:, fit.reference(cohort)], horizon)
-        real[:3, rows[held[rows]]] = found.score, found.high, found.risk
-        real[4, rows] = found.platform is None and held[rows].all()
-    real[3] = fit.scores(plain, held)
-    shuffled = [fit.scores(genes, held)[held] for genes in fit.shuffled_genes(orders)]
+        parts.append(found := assess(model, table.loc[:, inside], table.loc[:, fit.reference(cohort)], horizon))
+        own_reference.append(np.full(inside.sum(), found.platform is None and inside.all()))
+    real, plain = _stacked(parts), fit.learner.fit_without_pathways(fit.training)
+    shuffled = [fit.scores(selection, held)[held] for selection in fit.learner.fit_shuffled(fit.training, orders)]
     return _FoldResult(
-        real[:, held], np.reshape(shuffled, (-1, held.sum())), (fit.stages[1].chosen[0], plain.chosen[0]), fit.signs()
+        real,
+        np.concatenate(own_reference),
+        np.reshape(shuffled, (-1, *real.score.shape)),
+        fit.selection.genes,
+        (plain.genes, fit.scores(plain, held)[held]) if plain else None,
+        gene_signs(fit.training, fit.trainer.parameters.test),
     )
 
 
-def _statistic(trainer: Trainer, score: Floats, order: Ints, fold: Ints) -> float:
-    dataset, score = trainer.dataset, score.copy()
+def _stacked(parts: Sequence[Predictions]) -> Predictions:
+    return Predictions(
+        *(np.concatenate(each) for each in zip(*((p.score, p.group, p.risk) for p in parts), strict=True))
+    )
+
+
+def _joined(results: Sequence[_FoldResult], fold: Ints) -> tuple[Scored, Bools]:
+    """One repeat's folds as one pass over the dataset, and the samples whose cohort was its own reference."""
+    place, real = np.argsort(np.argsort(fold, kind="stable")), _stacked([result.real for result in results])
+    plain = [result.plain[1] for result in results if result.plain]
+    scored = Scored(
+        real.score, real.group, real.risk, np.sort(fold), {WITHOUT_PATHWAYS: np.concatenate(plain)} if plain else {}
+    )
+    return scored.take(place), np.concatenate([result.own_reference for result in results])[place]
+
+
+def _statistic(trainer: Trainer, scores: Floats, order: Ints, fold: Ints) -> float:
+    dataset, scores = trainer.dataset, scores.copy()
     for cohort, covariates in enumerate(trainer.covariates if trainer.adjusts else []):
         rows = dataset.rows_of(cohort)
-        basis = covariate_basis(covariates.to_numpy(float)[order[rows] - rows[0]])
-        part = completed(score[rows], fold[rows])[0]
-        part -= (np.bincount(fold[rows], part) / np.maximum(np.bincount(fold[rows]), 1))[fold[rows]]
-        score[rows] = np.where(np.isnan(score[rows]), np.nan, part - basis @ (basis.T @ part))
-    return float(
-        pooled_discrimination(score, dataset.outcomes[0].take(order), dataset, fold, trainer.fully_adjusted)[0]
-    )
+        basis, own = covariate_basis(covariates.to_numpy(float)[order[rows] - rows[0]]), fold[rows]
+        for output, score in enumerate(without_gaps(scores[rows], own).T):
+            centred = score - (np.bincount(own, score) / np.maximum(np.bincount(own), 1))[own]
+            scores[rows, output] = np.where(
+                np.isnan(scores[rows, output]), np.nan, centred - basis @ (basis.T @ centred)
+            )
+    outcome = dataset.outcomes[0].take(order)
+    return float(pooled_discrimination(scores[None], outcome, dataset, fold, trainer.fully_adjusted)[0])
 
 
 def _evaluate(
-    trainer: Trainer,
+    dataset: Dataset,
     number: int,
-    real: Floats,
-    folds: Folds,
+    passes: Sequence[tuple[Scored, Bools]],
     comparators: Sequence[SignatureModel],
     options: EvaluationOptions,
 ) -> Evaluation:
-    dataset = trainer.dataset
     cohort, rows = dataset.cohorts[number], dataset.rows_of(number)
-    others, passes = comparator_scores(comparators, cohort), []
-    for (score, high, risk, plain, own_reference), fold in zip(real[:, :, rows], folds.fold[:, rows], strict=True):
-        passes.append(
-            Scored(
-                completed(score, fold)[0],
-                high,
-                risk,
-                fold,
-                {WITHOUT_PATHWAYS: plain, **others},
-                bool(own_reference.any()),
-            )
-        )
-    evaluation = evaluate(cohort, dataset.outcomes_of(number), passes, "held-out", options)
-    if unscored := np.isnan(real[:, 0, rows]).mean():
-        caveat = (
-            f"{unscored:.0%} of the held-out scores in {cohort.name} count as chance: no genes were selected without "
-            "those samples, or too few of them were measured."
-        )
-        return replace(evaluation, caveats=(*evaluation.caveats, caveat))
-    return evaluation
+    others, own, unscored = comparator_scores(comparators, cohort), [], 0.0
+    for whole, own_reference in passes:
+        scored = whole.take(rows)
+        unscored += float(np.mean(~scored.is_scored)) / len(passes)
+        score, everyone = without_gaps(scored.score, scored.fold), {**scored.comparators, **others}
+        own.append(replace(scored, score=score, comparators=everyone, own_reference=bool(own_reference[rows].any())))
+    evaluation = evaluate(cohort, dataset.outcomes_of(number), own, "held-out", options)
+    text = (
+        f"{unscored:.0%} of the held-out scores in {cohort.name} count as chance: no genes were selected without "
+        "those samples, or too few of them were measured."
+    )
+    return (
+        replace(evaluation, notes=(*evaluation.notes, Note("counted_as_chance", text, "serious")))
+        if unscored
+        else evaluation
+    )
 
 
 def _overlap(lists: Sequence[Ints]) -> float:

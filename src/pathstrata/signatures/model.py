@@ -1,56 +1,68 @@
 """A signature that can be stored, and that scores new samples."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, SerializeAsAny, model_validator
 
-from pathstrata.arrays import Bools, Floats, empty_rows, known_quantile
+from pathstrata.arrays import Floats, empty_rows
 from pathstrata.data.cohort import Cohort, as_cohort
 from pathstrata.data.gene_sets import locate_genes
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record, StoredModel, coverage_note, model_values
 from pathstrata.dataset.quality import flag_samples
-from pathstrata.errors import InputError
-from pathstrata.outcomes.base import OutcomeSpec, parse_outcome
+from pathstrata.errors import InputError, listing
+from pathstrata.notes import Note
+from pathstrata.outcomes.base import OutcomeSpec, stored_outcome
+from pathstrata.outcomes.calibration import UNLIKE, Calibration, Predictions, median_split, prediction_columns
 from pathstrata.parameters import Collapse
-from pathstrata.signatures.calibration import Calibration, time_span
-from pathstrata.signatures.platforms import Platform, distances
-from pathstrata.signatures.score import cohort_score, frozen_score
+from pathstrata.signatures.platforms import PerOutput, Platform, distances
+from pathstrata.signatures.scores import FrozenScale, shared_reference, signature_scores
 
-UNLIKE = "unlike the training data: give --reference for a group and a risk"
-ONE_CLASS = "the scores of the reference do not fall into two classes: give one that has both"
-_OWN_REFERENCE = (
-    f"The reference may be these same samples, if they are {FEWEST_TO_STANDARDISE} or more typical patients."
-)
 _FAR_OUT = 2.5  # times the distance at which a sample is still alike
 
 
 class SignatureGene(Record):
     gene: str
-    weight: float
+    weight: PerOutput
     mean: float | None = None
     sd: float | None = Field(None, gt=0)
     pathways: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
-class Assessment:
-    """Per sample: the `score`, 1 if it is in the `high` group, and its `risk`. The last two are NaN where not valid."""
-
-    score: Floats
-    high: Floats
-    risk: Floats
-    platform: Platform | None = None
+class Assessment(Predictions):
+    platform: Platform | None = None  # the training platform that the data are like, if that set groups and risks
 
 
 class SignatureModel(StoredModel):
     """A weighted sum of standardised genes. Higher is worse, or more like the class.
 
-    A `frozen` model uses each gene's training mean and SD. Otherwise they come from the cohort being scored.
-    `survival` or `target` is what it was made to predict, and `signal` whether it beat chance on held-out samples.
+    It is the `model` of a `find_signature` result, and what `load_model` gives for its `model.json`.
+
+    Attributes
+    ----------
+    name : str
+    weights : pandas.Series
+        By gene.
+    survival, target : tuple
+        What it was made to predict: the names of the endpoints, or the column and the value of the class.
+    signal : bool or None
+        Whether it beat chance on held-out samples, if that is known.
+    standardise : {"frozen", "cohort"}
+        A frozen model uses each gene's training mean and SD. Otherwise they come from the cohort being scored.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> model = ps.load_model("lung-prognosis-43")
+    >>> len(model.weights), model.survival, model.standardise
+    (43, ('os',), 'cohort')
     """
+
+    model_config = ConfigDict(extra="allow")  # the fields of a further kind of outcome
 
     kind: Literal["signature"] = "signature"
     survival: tuple[str, ...] = ()
@@ -60,66 +72,114 @@ class SignatureModel(StoredModel):
     collapse: Collapse = "mean"
     genes: tuple[SignatureGene, ...]
     pathways: dict[str, float] = Field(default_factory=dict)
-    calibration: Calibration | None = None
+    calibration: SerializeAsAny[Calibration] | None = None
     platforms: tuple[Platform, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_outcome(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict):
+            return stored
+        spec = stored_outcome(stored)
+        if unknown := set(stored) - set(cls.model_fields) - set(type(spec).model_fields if spec else ()):
+            raise ValueError(f"it has the unknown keys {listing(sorted(unknown))}")
+        if spec and isinstance(stored.get("calibration"), dict):
+            return stored | {"calibration": spec.CALIBRATION.model_validate(stored["calibration"])}
+        return stored
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
+        if any(np.size(gene.weight) != (len(self.outputs) or 1) for gene in self.genes):
+            raise ValueError("each gene needs one weight for each output")
         if self.standardise == "frozen" and self.genes:
             if not self.platforms or not self.calibration or any(None in (gene.mean, gene.sd) for gene in self.genes):
                 raise ValueError("a frozen model needs a calibration, platforms, and each gene's mean and sd")
-            sizes = len(self.genes), len(self.calibration.times)
-            if any((len(platform.means), len(platform.survival)) != sizes for platform in self.platforms):
+            if not all(
+                len(p.means) == len(self.genes) and self.calibration.is_baseline(p.survival) for p in self.platforms
+            ):
                 raise ValueError("each platform needs a mean per gene and a survival per time")
         return self
 
     @property
     def outcome_spec(self) -> OutcomeSpec | None:
         """What it was made to predict, if that is known."""
-        return parse_outcome({"survival": self.survival, "class": self.target})
+        return stored_outcome(dict(self))
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The name of each of its scores, if it has several."""
+        return spec.outputs if (spec := self.outcome_spec) else ()
+
+    @property
+    def gene_names(self) -> list[str]:
+        return [gene.gene for gene in self.genes]
+
+    @property
+    def weight_matrix(self) -> Floats:
+        """Outputs x genes."""
+        return np.array([gene.weight for gene in self.genes], float).reshape(-1, len(self.outputs) or 1).T
 
     @property
     def weights(self) -> "pd.Series[float]":
-        return pd.Series([gene.weight for gene in self.genes], [gene.gene for gene in self.genes], float, "weight")
+        """By gene or, with several outputs, by output and gene."""
+        levels = [self.outputs, self.gene_names]
+        index = pd.MultiIndex.from_product(levels, names=["output", "gene"]) if self.outputs else self.gene_names
+        return pd.Series(self.weight_matrix.ravel(), index, float, "weight")
 
     def predict(self, cohort: Cohort | pd.DataFrame, reference: Cohort | pd.DataFrame | None = None) -> pd.DataFrame:
-        """A row per sample: `sample`, `score`, `group`, `risk`, a `note` where those are empty, and checks.
+        """Score samples, and give each a group and a risk where those are valid.
 
         A frozen model's score is the same alone as in a batch. Its group and risk need data like the training data,
-        or a `reference` cohort measured like the samples. Any other model is relative to the reference or, without
-        one, to the samples themselves, and gives no risk. `attrs["notes"]` has the caveats.
+        or a reference. Any other model is relative to the reference or, without one, to the samples themselves, and
+        gives no risk.
+
+        Parameters
+        ----------
+        cohort : Cohort or DataFrame
+            The samples. A table has genes in rows.
+        reference : Cohort or DataFrame, optional
+            Ten or more typical patients, measured like the samples.
+
+        Returns
+        -------
+        DataFrame
+            A row per sample: `sample`, `score`, `group`, `risk`, a `note` where those are empty, `genes_used`, and a
+            `flag` for outliers and duplicates. `attrs["notes"]` has the caveats.
+
+        Examples
+        --------
+        >>> import pathstrata as ps
+        >>> table = ps.load_model("lung-prognosis-43").predict(ps.demo_cohort())
+        >>> table["group"].value_counts().to_dict()
+        {'low': 64, 'high': 64}
         """
         cohort, basis = as_cohort(cohort), None if reference is None else as_cohort(reference)
         if not self.genes:
             raise InputError(
                 "This model has no genes, as none passed the thresholds. Its report shows how near they came."
             )
-        table = cohort.gene_values(self.collapse)
-        values = model_values(table, self.weights.index.tolist())
+        table, spec = cohort.gene_values(self.collapse), self.outcome_spec
         notes = list(dict.fromkeys(self.coverage(each) for each in (cohort, basis) if each))
         if basis or self.standardise == "cohort":
             _require_enough(basis or cohort)
         found = self.assess(table, basis.gene_values(self.collapse) if basis else None)
-        notes += self._explanation(found, cohort, basis)
-        no_group = ONE_CLASS if basis and self.target else UNLIKE
-        reasons = [np.isnan(found.score), np.isnan(found.high)], ["too few of the model's genes are measured", no_group]
+        no_group = self.calibration.NO_GROUP_BY_REFERENCE if basis and self.calibration else UNLIKE
+        reasons = [~found.is_scored, np.isnan(found.group)], ["too few of the model's genes are measured", no_group]
         predictions = pd.DataFrame(
             {
                 "sample": cohort.samples,
-                "score": found.score,
-                "group": as_groups(found.high),
-                "risk": found.risk,
+                **(spec.table(found) if spec else prediction_columns(found)),
                 "note": np.select(*reasons, ""),
-                "genes_used": np.sum(~np.isnan(values), axis=0),
+                "genes_used": np.sum(~np.isnan(model_values(table, self.gene_names)), axis=0),
                 "flag": flag_samples(cohort.expression).to_numpy(),
             }
         )
-        predictions.attrs["notes"] = tuple(notes)
+        predictions.attrs["notes"] = (*notes, *self._notes(found, cohort, basis))
         return predictions
 
-    def coverage(self, cohort: Cohort) -> str:
+    def coverage(self, cohort: Cohort) -> Note:
         """Say how many of the genes a cohort has. Too few are refused."""
-        values = model_values(cohort.gene_values(self.collapse), self.weights.index.tolist())
+        values = model_values(cohort.gene_values(self.collapse), self.gene_names)
         return coverage_note(cohort.name, int(np.sum(~empty_rows(values))), len(self.genes))
 
     def assess(
@@ -131,98 +191,61 @@ class SignatureModel(StoredModel):
         trust: bool = False,
     ) -> Assessment:
         """The numbers behind `predict`, for genes x samples tables. `trust` takes them to be like training data."""
-        names, weights = self.weights.index.tolist(), self.weights.to_numpy()
-        values = model_values(table, names)
+        names, weights = self.gene_names, self.weight_matrix
+        values, present = model_values(table, names), locate_genes(names, table.index) >= 0
         known = values if reference is None else model_values(reference, names)
-        nothing = np.full(table.shape[1], np.nan)
         if self.standardise == "cohort" or self.calibration is None:
-            # The reference must be scored on the same genes, or its median would not be comparable.
-            known = np.where(empty_rows(values)[:, None], np.nan, known)
-            score = cohort_score(values, known, weights)
-            return Assessment(score, above(score, known_quantile(cohort_score(known, known, weights))), nothing)
+            score = signature_scores(weights, values, present, None, known)
+            typical = signature_scores(weights, shared_reference(known, values), present, None)
+            return Assessment(score, median_split(score, typical), np.full(score.shape, np.nan))
 
         mean, sd = np.array([(gene.mean, gene.sd) for gene in self.genes], dtype=float).T
-        levels = np.array([platform.levels for platform in self.platforms])
-        present = locate_genes(names, table.index) >= 0
-
-        def score_of(columns: Floats, genes: Bools = present) -> Floats:
-            return frozen_score(columns, genes, weights, mean, sd, levels)
-
-        score, cut_off, nearest = score_of(values), self.calibration.cut_off, None
+        scale = FrozenScale(mean, sd, np.array([platform.levels for platform in self.platforms]))
+        score, nearest = signature_scores(weights, values, present, scale), None
         if reference is not None:
             shared = present & ~empty_rows(known)
-            own, scores = score_of(np.where(shared[:, None], values, np.nan), shared), score_of(known, shared)
-            relative = self.calibration.relative(own, scores)
-            high = above(relative, cut_off) if self.target else above(own, known_quantile(scores))
+            own = signature_scores(weights, np.where(shared[:, None], values, np.nan), shared, scale)
+            typical = signature_scores(weights, known, shared, scale)
+            relative = self.calibration.relative(own, typical)
+            group = self.calibration.groups_by_reference(relative, own, typical)
         else:
             apart = [platform.distance(table, values, sd) for platform in self.platforms]
             if not (trust or min(apart) <= 1):
-                return Assessment(score, nothing, nothing)
+                return Assessment(score, np.full(len(score), np.nan), np.full(score.shape, np.nan))
             nearest = self.platforms[int(np.argmin(apart))]
-            relative = (score - score_of(nearest.levels[:, None]) - nearest.score_centre) / (nearest.score_sd or np.nan)
-            far_out = distances((values - nearest.levels[:, None]) / sd[:, None]) > _FAR_OUT * nearest.reach[0]
-            relative[far_out & (not trust)] = np.nan
-            high = above(relative, cut_off)
-        risk = self.calibration.risk(relative, self._baseline([nearest] if nearest else list(self.platforms), horizon))
-        return Assessment(score, high, risk, nearest)
+            centred = score - signature_scores(weights, nearest.levels[:, None], present, scale) - nearest.score_centre
+            relative = centred / np.where(nearest.score_sd, nearest.score_sd, np.nan)
+            if not trust:
+                relative[distances((values - nearest.levels[:, None]) / sd[:, None]) > _FAR_OUT * nearest.reach[0]] = (
+                    np.nan
+                )
+            group = self.calibration.groups(relative)
+        baselines = [(platform.samples, platform.survival) for platform in ([nearest] if nearest else self.platforms)]
+        return Assessment(score, group, self.calibration.risk(relative, baselines, horizon), nearest)
 
-    def _baseline(self, platforms: list[Platform], horizon: float | None) -> float:
-        """Survival at a relative score of 0, averaged over the cohorts that were followed that long."""
-        if self.calibration is None or self.calibration.horizon is None:
-            return np.nan
-        time, times = horizon or self.calibration.horizon, [0, *self.calibration.times]
-        curves = np.array([(1, *platform.survival) for platform in platforms], dtype=float)
-        exact = times.index(time) if time in times else None
-        values = np.array([np.interp(time, times, c, right=np.nan) if exact is None else c[exact] for c in curves])
-        sizes = np.array([platform.samples for platform in platforms]) * ~np.isnan(values)
-        return float(np.nansum(values * sizes) / sizes.sum()) if sizes.any() else np.nan
-
-    def _explanation(self, found: Assessment, cohort: Cohort, reference: Cohort | None) -> list[str]:
-        notes = ["This model did not beat chance on held-out samples."] * (self.signal is False)
+    def _notes(self, found: Assessment, cohort: Cohort, reference: Cohort | None) -> Iterator[Note]:
         if self.calibration is None:
             basis = reference or cohort
-            relative = f"Scores and groups are relative to the {len(basis.samples):,} samples of {basis.name}"
-            return [
-                f"{relative}: this model standardises each gene within a cohort, and gives no absolute risk.",
-                *notes,
-            ]
-        if reference and self.target:
-            if np.isnan(found.high).all():
-                return [*notes, f"There are no groups or risks, as {ONE_CLASS}."]
-            notes.append(
-                f"The cut-off was placed by fitting two classes to the scores of {reference.name}. That needs both to "
-                "be there: if all its samples are of one class, many are called wrongly."
+            text = (
+                f"Scores and groups are relative to the {len(basis.samples):,} samples of {basis.name}: this model "
+                "standardises each gene within a cohort, and gives no absolute risk."
             )
-        elif reference:
-            notes.append(
-                f"Groups and risks presume that {reference.name} has a mix of patients like the training data's."
-            )
-        elif found.platform:
-            notes.append(
-                f"The data are like those of {found.platform.name} in training, which set the groups and risks."
-            )
+            yield Note("cohort_standardised", text, "caveat")
+        if self.signal is False:
+            yield Note("no_signal", "This model did not beat chance on held-out samples.", "serious")
+        if self.calibration is None or (spec := self.outcome_spec) is None:
+            return
+        if found.platform:
+            text = f"The data are like those of {found.platform.name} in training, which set the groups and risks."
+            yield Note("like_training", text)
+        if found.platform or reference:
+            yield from self.calibration.notes(str(spec.primary), found, reference.name if reference else None)
         else:
-            return [
-                *notes,
-                f"Scores can be compared within one platform only. These data are {UNLIKE}. {_OWN_REFERENCE}",
-            ]
-        if self.target:
-            return [*notes, f"Risk is the chance of {'='.join(self.target)}, and the high group is called that class."]
-        if np.isnan(found.risk).all():
-            return [*notes, "There is no absolute risk, as the training cohorts or strata have no baseline in common."]
-        span = time_span(self.calibration.horizon or 0, self.calibration.in_years)
-        return [
-            *notes,
-            f"Risk is the chance of an event of {self.survival[0]} within {span}.",
-        ]
-
-
-def above(values: Floats, limit: float) -> Floats:
-    return np.where(np.isnan(values + limit), np.nan, values > limit)
-
-
-def as_groups(high: Floats) -> "pd.Categorical[str]":
-    return pd.Categorical.from_codes(np.nan_to_num(high, nan=-1).astype(int), pd.Index(["low", "high"]))
+            text = (
+                f"Scores can be compared within one platform only. These data are {UNLIKE}. The reference may be "
+                f"these same samples, if they are {FEWEST_TO_STANDARDISE} or more typical patients."
+            )
+            yield Note("unlike_training", text, "serious")
 
 
 def _require_enough(cohort: Cohort) -> None:

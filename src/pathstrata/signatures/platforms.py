@@ -1,5 +1,7 @@
 """What a model remembers of its training platforms, to tell whether new data are like one."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 
@@ -11,20 +13,22 @@ _SHARED_GENES = 0.8
 _MARGIN = 1.15
 _DRIFT = 0.25  # in SDs, beyond what sampling explains
 
+PerOutput: TypeAlias = float | tuple[float, ...]
+
 
 class Platform(Record):
     """Training cohorts that were measured alike.
 
     `means` has the level of each signature gene, and `landmarks` the mean and SD of other, steady genes. `reach` is
     how far 95% of the samples lay from each of those two. `score_centre`, counted from the score at `means`, and
-    `score_sd` make a score relative. `survival` is that of a relative score of 0, at each of the model's times.
+    `score_sd` make a score relative. `survival` is the calibration's baseline there.
     """
 
     name: str
     samples: int
     means: tuple[float | None, ...]
-    score_centre: float
-    score_sd: float
+    score_centre: PerOutput
+    score_sd: PerOutput
     landmarks: dict[str, tuple[float, float]]
     reach: tuple[float, float]
     survival: tuple[float | None, ...] = ()
@@ -41,7 +45,9 @@ class Platform(Record):
 
     def gene_distance(self, values: Floats, sd: Floats) -> float:
         measured, known = ~empty_rows(values), ~np.isnan(self.levels)
-        if not (self.score_sd and self.reach[0]) or np.sum(measured & known) < _SHARED_GENES * np.sum(measured | known):
+        if not (np.any(self.score_sd) and self.reach[0]) or np.sum(measured & known) < _SHARED_GENES * np.sum(
+            measured | known
+        ):
             return np.inf
         return known_quantile(distances((values - self.levels[:, None]) / sd[:, None])) / (_MARGIN * self.reach[0])
 
@@ -64,3 +70,8 @@ def distances(z: Floats) -> Floats:
 def _means(values: Floats) -> Floats:
     count = np.sum(~np.isnan(values), axis=0)
     return np.asarray(np.nansum(values, axis=0) / np.where(count > 0, count, np.nan))
+
+
+def per_output(values: Floats) -> PerOutput:
+    """As a model stores them: a bare number for one output."""
+    return float(values[0]) if len(values) == 1 else tuple(values.tolist())

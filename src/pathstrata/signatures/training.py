@@ -1,31 +1,66 @@
-"""Training data made ready for selection. Nothing here sees an outcome."""
+"""Training data made ready for a learner. The outcomes are carried along, and have no say in how."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import reduce
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from pathstrata.arrays import Bools, Floats, Ints, Values
-from pathstrata.data.gene_sets import GeneSets
+from pathstrata.data.gene_sets import GeneSets, Membership
 from pathstrata.dataset.combat import fit_moments
 from pathstrata.dataset.covariates import absent_covariates, covariate_tables
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.merge import common_genes
 from pathstrata.errors import InputError
+from pathstrata.outcomes.base import Outcome
 from pathstrata.parallel import computed_once
 from pathstrata.parameters.signatures import SignatureParameters
 from pathstrata.scoring.pathways import COHORT_METHODS, score_values
-from pathstrata.signatures.blocks import Block
-from pathstrata.signatures.measured import Joined, Measured, moments_by_part
+from pathstrata.signatures.views import FeatureView, Joined, moments_by_part
+
+Level: TypeAlias = Literal["pathways", "genes"]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Samples whose values can be compared with each other: one cohort, or all after ComBat."""
+
+    name: str
+    rows: Ints  # each column's position in the dataset
+    covariates: Floats  # columns x terms
+    genes: FeatureView
+    pathways: FeatureView
+    # By level, outcome and output. A whole cohort is in many training sets, and is tested once for all of them.
+    tests: dict[tuple[Level, int, int], Floats] = field(default_factory=dict)
+
+    @property
+    def used(self) -> Bools:
+        return self.genes.used
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """Blocks of samples, with what is known of each of the dataset's genes from them alone."""
+    """Blocks of samples, with what is known of each of the dataset's genes from them alone.
+
+    `outcomes` run over the whole dataset: a block's own are at its `rows`, and only its `used` columns may be seen.
+    `membership` has the genes of each pathway, in the order of the blocks' rows.
+    """
 
     blocks: tuple[Block, ...]
+    outcomes: tuple[Outcome, ...]
+    membership: Membership
+
+    def shuffled(self, order: Ints) -> "Training":
+        """With each sample given another's outcomes and covariates, by a permutation within the blocks."""
+        blocks = (
+            replace(block, covariates=block.covariates[np.searchsorted(block.rows, order[block.rows])], tests={})
+            for block in self.blocks
+        )
+        return Training(tuple(blocks), tuple(outcome.take(order) for outcome in self.outcomes), self.membership)
 
     @computed_once
     def mean(self) -> Floats:
@@ -81,9 +116,12 @@ class Trainer:
         ]
         self.covariates = covariate_tables(dataset.cohorts, adjust if self.adjusts else ())
         self._terms = [table.to_numpy(float) for table in self.covariates]
-        self.membership = gene_sets.match(self.genes) if gene_sets else None
-        self.pathways = self.membership.sets if self.membership else pd.Index([])
-        self.cohort_genes = [Measured.of(np.ascontiguousarray(t.to_numpy()), t.index, self.genes) for t in self.tables]
+        no_sets = Membership(pd.Index([]), self.genes, csr_array((0, len(self.genes))), pd.Series(np.zeros(0, int)))
+        self.membership = gene_sets.match(self.genes) if gene_sets else no_sets
+        self.pathways = self.membership.sets
+        self.cohort_genes = [
+            FeatureView.of(np.ascontiguousarray(t.to_numpy()), t.index, self.genes) for t in self.tables
+        ]
         self._whole_cohorts: dict[int, Block] = {}
 
     def prepare(self, used: Bools) -> Training:
@@ -93,7 +131,7 @@ class Trainer:
             blocks = [self._merged(used)]
         else:
             blocks = [self.cohort_block(cohort, used[self.dataset.rows_of(cohort)]) for cohort in cohorts]
-        return Training(tuple(blocks))
+        return Training(tuple(blocks), self.dataset.outcomes, self.membership)
 
     def cohort_block(self, cohort: int, used: Bools) -> Block:
         name, rows, genes = self.dataset.cohorts[cohort].name, self.dataset.rows_of(cohort), self.cohort_genes[cohort]
@@ -106,7 +144,7 @@ class Trainer:
         whole = self._whole_cohorts[cohort]
         return whole if used.all() else Block(name, rows, terms, genes.using(used), whole.pathways.using(used))
 
-    def cohort_parts(self, used: Bools) -> dict[int, Measured]:
+    def cohort_parts(self, used: Bools) -> dict[int, FeatureView]:
         """The genes of each cohort that has used samples, as they were measured."""
         numbers = np.unique(self.dataset.cohort_of[used]).tolist()
         return {number: self.cohort_genes[number].using(used[self.dataset.rows_of(number)]) for number in numbers}
@@ -133,17 +171,17 @@ class Trainer:
         terms = pd.concat([self.covariates[n][part.used] for n, part in parts.items()]).to_numpy(float)
         return Block("merged cohorts", np.flatnonzero(used), terms, merged, self._scored(merged))
 
-    def _measured(self, values: Values, positions: Ints) -> Measured:
-        return Measured.of(values, self.genes[positions], self.genes)
+    def _measured(self, values: Values, positions: Ints) -> FeatureView:
+        return FeatureView.of(values, self.genes[positions], self.genes)
 
-    def _scored(self, genes: Measured) -> Measured:
+    def _scored(self, genes: FeatureView) -> FeatureView:
         p, names = self.parameters, self.genes[genes.positions]
         if not self.gene_sets:
-            return Measured.of(np.empty((0, genes.values.shape[1])), self.pathways, self.pathways)
+            return FeatureView.of(np.empty((0, genes.values.shape[1])), self.pathways, self.pathways)
         scores, membership = score_values(
             genes.values, names, self.gene_sets, p.method, p.alpha, p.min_size, p.max_size
         )
-        return Measured.of(np.ascontiguousarray(scores), membership.sets, self.pathways)
+        return FeatureView.of(np.ascontiguousarray(scores), membership.sets, self.pathways)
 
 
 def _median(sd: Floats) -> float:

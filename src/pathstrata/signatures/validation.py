@@ -1,42 +1,49 @@
 """A finished model judged in other cohorts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from pathstrata import progress
+from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.endpoints import Endpoint
 from pathstrata.data.gene_sets import locate_genes
-from pathstrata.data.stored import model_values
+from pathstrata.dataset.cohort_axes import cohort_names
 from pathstrata.dataset.covariates import covariate_tables
 from pathstrata.dataset.dataset import Dataset
-from pathstrata.dataset.description import DataDescription, describe_data
+from pathstrata.dataset.description import MOST_LEVELS, DataDescription, describe_data, usual_columns
 from pathstrata.errors import InputError, listing
+from pathstrata.notes import Note, with_severity
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
+from pathstrata.outcomes.exhibits import Exhibit
+from pathstrata.outcomes.metrics import SIGNIFICANCE, Performance, Role
 from pathstrata.parameters.signatures import SignatureParameters, ValidationParameters
-from pathstrata.signatures.calibrating import usual_horizon
-from pathstrata.signatures.checks import require_class
-from pathstrata.signatures.correlates import score_by_covariate
-from pathstrata.signatures.evaluation import Evaluation, EvaluationOptions, Role, evaluate
-from pathstrata.signatures.figures import figure_rows, metrics_of, performance_table
-from pathstrata.signatures.fitting import Fit
-from pathstrata.signatures.folds import make_folds
-from pathstrata.signatures.measures import Scored
+from pathstrata.signatures.evaluation import (
+    Evaluation,
+    EvaluationOptions,
+    evaluate_model,
+    gives_risk_of,
+    performance,
+    require_same_outputs,
+)
 from pathstrata.signatures.model import SignatureModel
-from pathstrata.signatures.nulls import NullTest, random_signature_test
-from pathstrata.signatures.scoring import assess, comparator_scores
+from pathstrata.signatures.resampling import NullTest, make_folds, random_signature_test
+from pathstrata.signatures.screening import gene_signs
 from pathstrata.signatures.training import Trainer
+from pathstrata.stats.association import rank_association
+from pathstrata.stats.p_values import normal_p
 
-SIGNIFICANCE = 0.05
+_CORRELATES = ["cohort", "variable", "level", "samples", "median_score", "spearman", "p_value"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ValidationAnalysis:
-    """`random` sets the model against random signatures in the validation cohorts. `overlap` is with its rivals."""
+    """`random` sets the model against random signatures in the validation cohorts. `overlap` is with comparators."""
 
     model: SignatureModel
     dataset: Dataset
@@ -46,28 +53,67 @@ class ValidationAnalysis:
     random: NullTest | None
     overlap: pd.DataFrame
 
+    @property
+    def outcome(self) -> Outcome:
+        """The primary one."""
+        return self.dataset.outcomes[0]
+
     def evaluations_of(self, role: Role) -> list[Evaluation]:
         return [evaluation for evaluation in self.evaluations if evaluation.role == role]
 
-    def figures_of(self, role: Role) -> dict[str, float]:
-        """The primary outcome over all cohorts in that role; empty if none could be judged."""
-        metrics = metrics_of(self.evaluations_of(role), self.dataset.outcomes[0].name)
-        row = figure_rows(metrics)[-1] if metrics else {}
-        return {name: value for name, value in row.items() if name not in ("cohort", "outcome")}
+    def performance_of(self, role: Role, outcome: Outcome | None = None) -> Performance:
+        return self._performances[role, (outcome or self.outcome).name]
+
+    @cached_property
+    def _performances(self) -> dict[tuple[Role, str], Performance]:
+        """Those that have any cohort come in the order of the evaluations."""
+        outcomes = {outcome.name: outcome for outcome in self.dataset.outcomes}
+        keys = [(each.role, each.outcome.name) for evaluation in self.evaluations for each in evaluation.metrics]
+        keys += [(role, name) for role in get_args(Role) for name in outcomes]
+        return {(role, name): performance(self.evaluations, outcomes[name], role) for role, name in keys}
+
+    def overall(self, role: Role) -> dict[str, float]:
+        """The primary outcome's measures over all cohorts in that role; empty if none could judge it."""
+        return self.performance_of(role).overall
 
     @property
     def pooled(self) -> dict[str, float]:
-        return self.figures_of("validation")
+        return self.overall("validation")
 
     @property
     def performance(self) -> pd.DataFrame:
         """A row per role, outcome and cohort, and a pooled one where there are several cohorts."""
-        return performance_table(self.evaluations)
+        return pd.DataFrame([{"role": each.role, **row} for each in self._performances.values() for row in each.rows])
+
+    @property
+    def validated(self) -> bool:
+        """Whether the score holds in the validation cohorts, given the covariates where their effect is known."""
+        added = self.outcome.ADDED_VALUE
+        return self.validated_alone and not self.pooled.get(f"{added.key}_lower", np.nan) <= added.chance
+
+    @property
+    def validated_alone(self) -> bool:
+        """Whether the score goes with the outcome in the validation cohorts, the right way round."""
+        pooled, effect = self.pooled, self.outcome.EFFECT
+        is_reversed = effect is not None and pooled.get(effect.key, np.nan) < effect.chance
+        return bool(pooled and pooled["z"] > 0 and pooled["p_value"] <= SIGNIFICANCE and not is_reversed)
+
+    @property
+    def signal(self) -> bool:
+        return self.validated
+
+    @property
+    def trained_on(self) -> list[int]:
+        """The positions of the cohorts that trained the model."""
+        trained = {evaluation.cohort for evaluation in self.evaluations if evaluation.role != "validation"}
+        return [number for number, cohort in enumerate(self.dataset.cohorts) if cohort.name in trained]
+
+    # Only a report needs the rest.
 
     @cached_property
     def data(self) -> DataDescription:
-        dataset, trained = self.dataset, {e.cohort for e in self.evaluations if e.role != "validation"}
-        training = {source for c, source in zip(dataset.cohorts, dataset.sources, strict=True) if c.name in trained}
+        dataset = self.dataset
+        training = {dataset.sources[number] for number in self.trained_on}
         roles = {source: "training" if source in training else "validation" for source in dataset.sources}
         return describe_data(
             dataset.cohorts,
@@ -80,32 +126,39 @@ class ValidationAnalysis:
         )
 
     @cached_property
+    def outcome_overview(self) -> list[Exhibit]:
+        return [
+            each for outcome in self.dataset.outcomes for each in outcome.overview(cohort_names(self.dataset.cohorts))
+        ]
+
+    @cached_property
+    def covariate_terms(self) -> list[str]:
+        return [term for table in covariate_tables(self.dataset.cohorts, self.options.adjust) for term in table.columns]
+
+    @cached_property
+    def lacks_genes(self) -> bool:
+        """Whether some cohort does not measure all of the model's."""
+        tables = (cohort.gene_values(self.model.collapse) for cohort in self.dataset.cohorts)
+        return any((locate_genes(self.model.gene_names, table.index) < 0).any() for table in tables)
+
+    @cached_property
     def correlates(self) -> pd.DataFrame:
-        """The held-out and validation scores against age, sex, stage, grade, histology and the covariates."""
-        cohorts, tables = {cohort.name: cohort for cohort in self.dataset.cohorts}, []
+        """The held-out and validation scores against age, sex, stage, grade, histology and the covariates.
+
+        A number has Spearman's correlation. A category has each level's median score, and the Kruskal-Wallis P.
+        """
+        cohorts, outputs, rows = {cohort.name: cohort for cohort in self.dataset.cohorts}, self.model.outputs, []
         for each in self.evaluations:
-            if each.role != "training" and len(each.predictions):
-                score = each.predictions.drop_duplicates("sample").set_index("sample")["score"]
-                tables.append(score_by_covariate(cohorts[each.cohort], score, self.options.adjust))
-        return pd.DataFrame([row for table in tables for row in table.to_dict("records")])
-
-    @property
-    def validated(self) -> bool:
-        """Whether the score holds in the validation cohorts, given the covariates where their effect is known."""
-        name, no_effect = ("gain", 0) if self.dataset.outcome_spec.target else ("hazard_ratio_adjusted", 1)
-        return self.validated_alone and not self.pooled.get(f"{name}_lower", np.nan) <= no_effect
-
-    @property
-    def validated_alone(self) -> bool:
-        """Whether the score goes with the outcome in the validation cohorts, the right way round."""
-        pooled = self.pooled
-        return bool(
-            pooled and pooled["z"] > 0 and pooled["p_value"] <= SIGNIFICANCE and not pooled.get("hazard_ratio", 1) < 1
-        )
-
-    @property
-    def signal(self) -> bool:
-        return self.validated
+            if each.role == "training" or each.scores is None:
+                continue
+            cohort = cohorts[each.cohort]
+            scores = pd.DataFrame(each.scores, cohort.samples, outputs or None).dropna()
+            for (output, score), (name, found) in product(
+                scores.items(), usual_columns([cohort], self.options.adjust).items()
+            ):
+                about = {"output": output, "cohort": cohort.name, "variable": name}
+                rows += [about | row for row in _compared(score, found[cohort.name][score.index])]
+        return pd.DataFrame(rows, columns=["output", *_CORRELATES] if outputs else _CORRELATES)
 
 
 def analyse_validation(
@@ -120,33 +173,24 @@ def analyse_validation(
     """Samples that the model was trained on are left out. A cohort of nothing else is shown as training data."""
     if not model.genes:
         raise InputError("This model has no genes, as none passed the thresholds. There is nothing to validate.")
-    dataset = Dataset.of([_without_training_samples(model, cohort, outcome_spec) for cohort in cohorts], outcome_spec)
-    dataset = dataset.stratified(stratify)
-    require_class(dataset)
-    covariate_tables(dataset.cohorts, adjust)
-    own_horizon = model.calibration.horizon if model.calibration and _is_made_for(model, dataset.outcomes[0]) else None
-    options = EvaluationOptions(adjust, choose_horizon(dataset, parameters.horizon or own_horizon), parameters.seed)
-    roles: list[Role] = [
-        "training" if model.was_trained_on(cohort).any() else "validation" for cohort in dataset.cohorts
-    ]
-    evaluations = evaluate_model(model, dataset, roles, options, comparators)
+    require_same_outputs([model, *comparators], outcome_spec)
+    unseen = [_without_training_samples(model, cohort, outcome_spec) for cohort in cohorts]
+    dataset = Dataset.of(unseen, outcome_spec).stratified(stratify)
+    own_horizon = model.calibration.horizon if model.calibration and gives_risk_of(model, dataset.outcomes[0]) else None
+    options = EvaluationOptions(
+        outcome_spec, adjust, dataset.horizon(parameters.horizon or own_horizon), parameters.seed
+    )
+    roles: list[Role] = ["training" if model.was_trained_on(c).any() else "validation" for c in dataset.cohorts]
+    evaluations = evaluate_cohorts(model, dataset, roles, options, comparators)
     if not any(evaluation.metrics for evaluation in evaluations):
-        raise InputError(" ".join(caveat for evaluation in evaluations for caveat in evaluation.caveats))
+        raise InputError(" ".join(with_severity((note for each in evaluations for note in each.notes), "serious")))
     random = against_random(model, dataset, evaluations, parameters)
     return ValidationAnalysis(
         model, dataset, options, parameters, tuple(evaluations), random, overlap_table(model, comparators)
     )
 
 
-def choose_horizon(dataset: Dataset, wanted: float | None) -> float | None:
-    """None for a class, and for times that are not in one unit."""
-    primary = dataset.outcomes[0]
-    if not isinstance(primary, Endpoint) or not primary.events or dataset.time_unit_conflict():
-        return None
-    return wanted or usual_horizon(primary) or None
-
-
-def evaluate_model(
+def evaluate_cohorts(
     model: SignatureModel,
     dataset: Dataset,
     roles: Sequence[Role],
@@ -155,107 +199,76 @@ def evaluate_model(
 ) -> list[Evaluation]:
     with progress.step("Evaluating the signature" if roles else None):
         return [
-            evaluate_cohort(model, dataset.cohorts[n], dataset.outcomes_of(n), role, options, comparators)
+            evaluate_model(
+                model,
+                dataset.cohorts[n],
+                dataset.outcomes_of(n),
+                role,
+                options,
+                comparators if role != "training" else (),
+            )
             for n, role in enumerate(roles)
         ]
-
-
-def evaluate_cohort(
-    model: SignatureModel,
-    cohort: Cohort,
-    outcomes: Sequence[Outcome],
-    role: Role,
-    options: EvaluationOptions,
-    comparators: Sequence[SignatureModel] = (),
-) -> Evaluation:
-    try:
-        coverage = model.coverage(cohort)
-    except InputError as error:
-        return Evaluation(cohort.name, role, caveats=(f"{cohort.name} could not be scored. {error}",))
-    table = cohort.gene_values(model.collapse)
-    found = assess(model, table, table, options.horizon)
-    if np.isnan(found.score).all():
-        return Evaluation(
-            cohort.name, role, caveats=(f"{cohort.name} has too few samples to standardise the genes with.",)
-        )
-    risk = found.risk if _is_made_for(model, outcomes[0]) else np.full(len(found.risk), np.nan)
-    scored = Scored(
-        found.score,
-        found.high,
-        risk,
-        np.zeros(len(risk), np.intp),
-        comparator_scores(comparators, cohort),
-        not found.platform,
-    )
-    evaluation = evaluate(cohort, outcomes, [scored], role, options, model_values(table, model.weights.index.tolist()))
-    low = coverage.startswith("Low")
-    own_reference = [
-        f"{cohort.name} is unlike the training data, so it serves as its own reference for groups and risks."
-    ]
-    notes = [coverage] * (not low) + own_reference * bool(model.calibration and not found.platform)
-    return replace(evaluation, notes=(*notes, *evaluation.notes), caveats=(*[coverage] * low, *evaluation.caveats))
 
 
 def against_random(
     model: SignatureModel, dataset: Dataset, evaluations: Sequence[Evaluation], parameters: ValidationParameters
 ) -> NullTest | None:
     """The random signatures learn their signs in these cohorts, each without the samples that it then scores."""
-    usable = [
-        n for n, e in enumerate(evaluations) if e.role == "validation" and metrics_of([e], dataset.outcomes[0].name)
-    ]
+    judged = {each.cohort for each in performance(evaluations, dataset.outcomes[0], "validation").cohorts}
+    usable = {n: each.scores for n, each in enumerate(evaluations) if each.cohort in judged and each.scores is not None}
     if not usable or not parameters.random_signatures:
         return None
-    dataset = dataset.part(usable)
+    dataset = dataset.part(list(usable))
     trainer = Trainer(dataset, None, SignatureParameters(random_signatures=parameters.random_signatures))
     rng = np.random.default_rng(parameters.seed)
     folds = make_folds(dataset, parameters.folds, 1, rng)
-    signs = {split: Fit(trainer, folds.fold[0] != split[1]).signs() for split in folds.splits}
-    genes = locate_genes(model.weights.index, trainer.genes)
-    scores = np.concatenate([evaluations[number].predictions["score"] for number in usable])
-    rows, first = np.unique(genes, return_index=True)
-    return random_signature_test(
-        trainer, rows[rows >= 0], model.weights.to_numpy()[first[rows >= 0]], folds, signs, [scores], rng
-    )
+    signs = {split: gene_signs(trainer.prepare(folds.fold[0] != split[1]), "residual") for split in folds.splits}
+    rows, first = np.unique(locate_genes(model.gene_names, trainer.genes), return_index=True)
+    weights, scores = model.weight_matrix[:, first[rows >= 0]], np.concatenate(list(usable.values()))
+    return random_signature_test(trainer, rows[rows >= 0], weights, folds, signs, [scores], rng)
 
 
 def overlap_table(model: SignatureModel, comparators: Sequence[SignatureModel]) -> pd.DataFrame:
     rows = []
-    for comparator in comparators:
-        found = locate_genes(comparator.weights.index, model.weights.index)
-        shared = model.weights.iloc[found[found >= 0]]
-        pathways = [name for name in comparator.pathways if name in model.pathways]
+    for other in comparators:
+        found = locate_genes(other.gene_names, pd.Index(model.gene_names))
+        shared, pathways = found[found >= 0], [name for name in other.pathways if name in model.pathways]
+        agreement = np.sum(model.weight_matrix[:, shared] * other.weight_matrix[:, found >= 0], axis=0)
         rows.append(
             {
-                "signature": comparator.name,
-                "genes": len(comparator.genes),
+                "signature": other.name,
+                "genes": len(other.genes),
                 "shared_genes": len(shared),
-                "same_sign": int(np.sum(shared.to_numpy() * comparator.weights.to_numpy()[found >= 0] > 0)),
+                "same_sign": int(np.sum(agreement > 0)),
                 "shared_pathways": len(pathways),
-                "pathways_same_sign": sum(model.pathways[name] == comparator.pathways[name] for name in pathways),
-                "which_genes": ", ".join(sorted(shared.index)),
+                "pathways_same_sign": sum(model.pathways[name] == other.pathways[name] for name in pathways),
+                "which_genes": ", ".join(sorted(model.genes[row].gene for row in shared)),
                 "which_pathways": ", ".join(pathways),
             }
         )
     return pd.DataFrame(rows)
 
 
-def _is_made_for(model: SignatureModel, outcome: Outcome) -> bool:
-    """Whether the model's absolute risk is a risk of this outcome, on its scale of time."""
-    if isinstance(outcome, Endpoint):
-        known = model.calibration
-        if known is None or known.in_years != outcome.in_years or not outcome.events:
-            return False
-        # Where no unit is named, times of another size are probably in another.
-        same_unit = (
-            known.in_years or (known.median_time or 0) / 3 < np.nanmedian(outcome.time) < (known.median_time or 0) * 3
-        )
-        return bool(same_unit) and [name.casefold() for name in model.survival[:1]] == [outcome.name.casefold()]
-    return "=".join(model.target or ()).casefold() == outcome.name.casefold()
-
-
 def _without_training_samples(model: SignatureModel, cohort: Cohort, outcome_spec: OutcomeSpec) -> Cohort:
     seen = model.was_trained_on(cohort)
     if not seen.any() or not outcome_spec.read(cohort)[0].take(~seen).events:
         return cohort
-    note = f"{seen.sum():,} samples that the model was trained on were left out: {listing(cohort.samples[seen])}."
-    return cohort.view(~seen).annotated(notes=[note], left_out=[("the model was trained on it", int(seen.sum()))])
+    text = f"{seen.sum():,} samples that the model was trained on were left out: {listing(cohort.samples[seen])}."
+    left_out = [("the model was trained on it", int(seen.sum()))]
+    return cohort.view(~seen).annotated(notes=[Note("training_samples_left_out", text)], left_out=left_out)
+
+
+def _compared(score: "pd.Series[float]", column: "pd.Series[Any]") -> Iterator[dict[str, Any]]:
+    (numbers, text), labels = parse_numbers(column), as_labels(column).dropna()
+    if labels.nunique() < 2 or score[labels.index].nunique() < 2:
+        return
+    if text.empty and numbers.nunique() > MOST_LEVELS:
+        known = numbers.dropna()
+        spearman = known.rank().corr(score[known.index].rank())
+        p_value = float(normal_p(spearman * np.sqrt(len(known) - 1)))
+        yield {"level": "", "samples": len(known), "spearman": spearman, "p_value": p_value}
+    elif labels.nunique() <= min(2 * MOST_LEVELS, len(labels) / 2):
+        p_value = rank_association(pd.factorize(labels)[0], score[labels.index].to_numpy())[0]
+        for level, own in score[labels.index].groupby(labels):
+            yield {"level": level, "samples": len(own), "median_score": own.median(), "p_value": p_value}

@@ -1,1 +1,1 @@
-"""The reports of a signature and of its validation: their conclusions, and a file per kind of section."""
+"""The reports of a signature and of its validation. What differs by the kind of outcome comes from the outcome."""

@@ -1,9 +1,9 @@
-"""The methods and the checklist of a signature, or of its validation: REMARK for survival, TRIPOD+AI for a class."""
+"""The answers of a signature, or of its validation, to the REMARK and TRIPOD+AI checklists."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import cast
 
 from pathstrata.data.endpoints import Endpoint
+from pathstrata.outcomes.metrics import Role, estimate_text
 from pathstrata.report.checklist import (
     CHARACTERISTICS,
     CHECKS,
@@ -15,12 +15,11 @@ from pathstrata.report.checklist import (
     not_applicable,
     patient_answers,
 )
-from pathstrata.report.methods import METHODS, add_methods, preparation, selection_of_samples, software
+from pathstrata.report.methods import METHODS, preparation, selection_of_samples
 from pathstrata.report.page import Page
 from pathstrata.report.signatures import methods
-from pathstrata.report.signatures.conclusions import figure_text, held_out_design, metric_key, metric_name
+from pathstrata.report.signatures.conclusions import held_out_design
 from pathstrata.signatures.analysis import SignatureAnalysis
-from pathstrata.signatures.evaluation import Role
 from pathstrata.signatures.validation import ValidationAnalysis
 from pathstrata.wording import count, joined, p_phrase, prose
 
@@ -28,31 +27,16 @@ _EVIDENCE = "(held_out|validation)_"
 _ROLES: dict[Role, str] = {"held-out": "In held-out samples", "validation": "In validation"}
 
 
-def add_signature_paper(page: Page, result: ValidationAnalysis, summary: Mapping[str, Any]) -> None:
-    found = result if isinstance(result, SignatureAnalysis) else None
-    has_genes = bool(result.model.genes)
-    add_methods(
-        page,
-        [
-            methods.data_used(result),
-            prose(found and methods.selection(found), has_genes and methods.scoring(result)),
-            prose(
-                found and has_genes and methods.held_out_testing(found),
-                _is_judged(result) and methods.measures(result),
-            ),
-            software(summary, result.parameters, "Sheng et al. 2019" if found else ""),
-        ],
-    )
-    if result.dataset.outcome_spec.target:
-        add_checklist(page, "tripod", _tripod(result))
-    else:
-        add_checklist(page, "remark", _remark(result))
+def add_signature_checklist(page: Page, result: ValidationAnalysis) -> None:
+    guideline = result.outcome.GUIDELINE
+    add_checklist(page, guideline, {"remark": _remark, "tripod": _tripod}[guideline](result))
 
 
 def _remark(result: ValidationAnalysis) -> dict[str, Answer]:
+    """REMARK is a guideline for survival, so its items are answered in those terms."""
     adjust = joined(result.options.adjust)
     parts = methods.parts_by_role(result).items()
-    endpoints = [(where, each) for where, part in parts for each in part.outcomes if isinstance(each, Endpoint)]
+    endpoints = [(where, cast(Endpoint, each)) for where, part in parts for each in part.outcomes]
     answers = patient_answers(result.data, _sources(result), endpoints) | {
         "1": Answer(f"{result.model.name}." if result.model.genes else "No gene was selected.", "signature"),
         "8": Answer(
@@ -66,7 +50,7 @@ def _remark(result: ValidationAnalysis) -> dict[str, Answer]:
     if len(result.correlates):
         variables = joined(result.correlates["variable"].unique())
         answers["14"] = Answer(f"The score is set against {variables} in each cohort.", "score_by_covariate")
-    if not _is_judged(result):
+    if not methods.is_judged(result):
         return answers | dict.fromkeys(
             ("15", "16", "17", "18"), Answer(to_do="Validate in cohorts that the model has not seen.")
         )
@@ -76,7 +60,7 @@ def _remark(result: ValidationAnalysis) -> dict[str, Answer]:
     )
     if adjusted := _by_role(result, "hazard_ratio_adjusted", f"the hazard ratio per SD, given {adjust},"):
         models = f"{_EVIDENCE}.*_adjusted"
-        in_full = any(each.adjusted for e in result.evaluations if e.role != "training" for each in e.metrics)
+        in_full = any(each.detail.adjusted for e in result.evaluations if e.role != "training" for each in e.metrics)
         to_do = (
             ""
             if in_full
@@ -85,7 +69,7 @@ def _remark(result: ValidationAnalysis) -> dict[str, Answer]:
         answers["16"] = Answer(adjusted, models, to_do=to_do)
         answers["17"] = Answer(prose(adjusted, _by_role(result, "gain", "the gain in C-index")), models)
     hazards = "; ".join(
-        f"{role} {p_phrase(figures['hazards_test_p'])}" for role in _ROLES if (figures := result.figures_of(role))
+        f"{role} {p_phrase(numbers['hazards_test_p'])}" for role in _ROLES if (numbers := result.overall(role))
     )
     answers["18"] = Answer(
         prose(f"Proportional hazards: {hazards}.", _internal_validation(result), _heterogeneity(result)),
@@ -124,24 +108,7 @@ def _tripod(result: ValidationAnalysis) -> dict[str, Answer]:
         "26": CONCLUSION,
     }
     if not model.genes:
-        items = (
-            "9b",
-            "12b",
-            "12c",
-            "12d",
-            "12e",
-            "12f",
-            "12g",
-            "15",
-            "16",
-            "20c",
-            "22",
-            "23a",
-            "23b",
-            "24",
-            "27a",
-            "27b",
-        )
+        items = "9b 12b 12c 12d 12e 12f 12g 15 16 20c 22 23a 23b 24 27a 27b".split()  # noqa: SIM905
         return answers | dict.fromkeys(items, not_applicable("No gene was selected, so there is no model."))
     answers |= _tripod_model(result)
     if not developed:
@@ -157,26 +124,26 @@ def _tripod(result: ValidationAnalysis) -> dict[str, Answer]:
 
 def _tripod_model(result: ValidationAnalysis) -> dict[str, Answer]:
     notes = [note for e in result.evaluations_of("validation") for note in e.notes]
-    updates = prose(*(note for note in notes if "its own reference" in note or "was fitted there" in note))
+    updates = prose(*(note for note in notes if note.code in ("own_reference", "risk_refitted")))
     several = max(len(result.evaluations_of(role)) for role in _ROLES) > 1
     one_cohort = not_applicable("Each estimate rests on one cohort.")
-    performance = prose(
-        *(
-            _by_role(result, name, f"the {words}")
-            for name, words in (("auc", "AUC"), ("sensitivity", "sensitivity"), ("specificity", "specificity"))
-        )
-    )
+    quoted = {result.outcome.METRIC.key: result.outcome.METRIC.name} | {key: key for key in result.outcome.ALSO_QUOTED}
+    performance = prose(*(_by_role(result, key, f"the {name}") for key, name in quoted.items()))
     return {
         "12b": Answer("Log expression, standardised, entered the score linearly.", section=METHODS),
         "12c": Answer(
             prose(
-                "A weighted score of genes from selected pathways; the software tuned no setting.",
+                "A weighted score of genes from selected pathways; the software tuned no setting."
+                if result.model.pathways
+                else "A weighted score of genes.",
                 _internal_validation(result),
             ),
             section=METHODS,
         ),
-        "12d": Answer(prose("Samples were compared within their cohort only.", several and methods.pooling(result))),
-        "12e": Answer(prose(_is_judged(result) and methods.measures(result)), section=METHODS),
+        "12d": Answer(
+            prose("Samples were compared within their cohort only.", several and result.outcome.describe_pooling())
+        ),
+        "12e": Answer(prose(methods.is_judged(result) and methods.measures(result)), section=METHODS),
         "12f": Answer(prose("The genes and weights were not changed.", updates)),
         "12g": Answer(methods.score_and_groups(result), section=METHODS),
         "15": Answer(methods.score_and_groups(result), section=METHODS),
@@ -190,10 +157,6 @@ def _tripod_model(result: ValidationAnalysis) -> dict[str, Answer]:
             "The predict command flags outlying samples, and gives no score where too few of the genes were measured."
         ),
     }
-
-
-def _is_judged(result: ValidationAnalysis) -> bool:
-    return bool(result.model.genes) and any(map(result.figures_of, _ROLES))
 
 
 def _sources(result: ValidationAnalysis) -> str:
@@ -217,15 +180,15 @@ def _missing(result: ValidationAnalysis) -> str:
 
 
 def _by_role(result: ValidationAnalysis, measure: str, words: str) -> str:
-    figures = {where: result.figures_of(role) for role, where in _ROLES.items()}
+    numbers = {where: result.overall(role) for role, where in _ROLES.items()}
     return prose(
-        *(f"{where}, {words} is {figure_text(row, measure)}." for where, row in figures.items() if measure in row)
+        *(f"{where}, {words} is {estimate_text(row, measure)}." for where, row in numbers.items() if measure in row)
     )
 
 
 def _numbers(result: ValidationAnalysis, role: Role) -> str:
-    row, where = result.figures_of(role), "Development" if role == "held-out" else "Evaluation"
-    return f"{where}: {row['samples']:,} samples, {row['events']:,} in the class." if row else ""
+    row, where = result.overall(role), "Development" if role == "held-out" else "Evaluation"
+    return f"{where}: {result.outcome.size(row)}." if row else ""
 
 
 def _internal_validation(result: ValidationAnalysis) -> str:
@@ -238,7 +201,7 @@ def _internal_validation(result: ValidationAnalysis) -> str:
 
 
 def _heterogeneity(result: ValidationAnalysis) -> str:
-    rows = {where: result.figures_of(role) for role, where in _ROLES.items()}
+    rows = {where: result.overall(role) for role, where in _ROLES.items()}
     return prose(
         *(
             f"{where}, I² between cohorts is {row['i_squared']:.2f}."
@@ -249,10 +212,9 @@ def _heterogeneity(result: ValidationAnalysis) -> str:
 
 
 def _range_of_cohorts(result: ValidationAnalysis, role: Role) -> str:
-    values = [each.measures[metric_key(result)].value for e in result.evaluations_of(role) for each in e.metrics]
+    metric = result.outcome.METRIC
+    values = [each.measures[metric.key].value for each in result.performance_of(role).cohorts]
     if len(values) < 2:
         return ""
-    return (
-        f"{_ROLES[role]}, the {metric_name(result)} ranges from {min(values):.2f} to {max(values):.2f} over "
-        f"{len(values)} cohorts."
-    )
+    span = f"from {min(values):.2f} to {max(values):.2f}"
+    return f"{_ROLES[role]}, the {metric.name} ranges {span} over {len(values)} cohorts."

@@ -3,109 +3,96 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from pathstrata.dataset.cohort_axes import combat_axes, standardised_axes
 from pathstrata.errors import listing
-from pathstrata.outcomes.exhibits import styles
-from pathstrata.parameters import Adjustment
+from pathstrata.notes import with_severity
+from pathstrata.outcomes.exhibits import Exhibit, Surroundings, styles
+from pathstrata.outcomes.metrics import POOLED, Measure, Role
 from pathstrata.plots.pathways import plot_pathway_genes
+from pathstrata.plots.performance import plot_null
+from pathstrata.report.methods import add_methods, software
 from pathstrata.report.page import Page
-from pathstrata.report.sections import add_correction, add_pathways, add_provenance
-from pathstrata.report.signatures.checklist import add_signature_paper
-from pathstrata.report.signatures.conclusions import (
-    held_out_design,
-    metric_name,
-    signature_conclusion,
-    signature_notes,
-    validation_conclusion,
-)
-from pathstrata.report.signatures.curves import add_curves, add_panels
-from pathstrata.report.signatures.performance import add_comparators, add_dataset, add_measures, add_null
+from pathstrata.report.sections import add_correction, add_data, add_pathways, add_provenance
+from pathstrata.report.signatures import methods
+from pathstrata.report.signatures.checklist import add_signature_checklist
+from pathstrata.report.signatures.conclusions import signature_conclusion, signature_notes, validation_conclusion
 from pathstrata.signatures.analysis import SignatureAnalysis
-from pathstrata.signatures.pathway_curves import PathwayCurves
+from pathstrata.signatures.resampling import NullTest
 from pathstrata.signatures.validation import ValidationAnalysis
-from pathstrata.wording import adjusted_p_is, count, joined, outcome_name, pathway_label, threshold
+from pathstrata.wording import adjusted_p_is, count, format_p, joined, p_phrase, pathway_label, prose
 
 _MAPPED_GENES, _MAPPED_PATHWAYS = 36, 15
 _RANDOM = "Random signatures of the same size and expression, their signs learnt"
 
 
 def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Page:
-    outcome_spec = result.dataset.outcome_spec
-    subject = outcome_spec if outcome_spec.target else joined(map(outcome_name, outcome_spec.survival))
+    subject = joined(outcome.label for outcome in result.dataset.outcomes)
     title = f"Signature for {subject} from {listing(result.training_cohorts)}"
     page = Page(title, signature_conclusion(result), signature_notes(result))
     page.file("performance", result.performance)
     if result.model.genes:
         _add_held_out(page, result)
     _add_validation(page, result)
-    _add_correlates(page, result)
     _add_selection(page, result)
     _add_training(page, result)
-    if result.pathway_curves:
-        page.section("Survival by pathway score")
-    for curves in result.pathway_curves:
-        _add_pathway_curves(page, result, curves)
-    add_dataset(page, result)
-    _add_correction(page, result)
-    add_signature_paper(page, result, summary)
-    add_provenance(page, summary)
+    if result.by_pathway:
+        page.section("The outcome by pathway score")
+    for heading, exhibits in result.by_pathway.items():
+        page.heading(heading)
+        for each in exhibits:
+            page.show(each) if each.caption else page.file(each.name, each.table)
+    _add_dataset(page, result)
+    correction = "ComBat" if result.parameters.combine == "combat" else "standardising each gene within its cohort"
+    add_correction(page, result.cohort_axes, _cohort_styles(result), "Cohort", correction)
+    _add_for_a_paper(page, result, summary, "Sheng et al. 2019")
     return page
 
 
 def validation_page(result: ValidationAnalysis, summary: Mapping[str, Any]) -> Page:
-    title = f"{result.model.name} in {listing(dict.fromkeys(result.dataset.sources))}"
+    model = result.model
+    title = f"{model.name} in {listing(dict.fromkeys(result.dataset.sources))}"
     page = Page(title, validation_conclusion(result), signature_notes(result))
     page.file("performance", result.performance)
     _add_validation(page, result)
-    _add_correlates(page, result)
     _add_training(page, result)
     page.section("Signature")
-    genes = pd.DataFrame([gene.model_dump(include={"gene", "weight", "pathways"}) for gene in result.model.genes])
+    genes = model.weights.rename_axis(["output", "gene"] if model.outputs else "gene").reset_index()
+    genes["pathways"] = [gene.pathways for _ in model.weight_matrix for gene in model.genes]
     _add_genes(page, result, genes, "The genes and their weights.", {})
-    add_dataset(page, result)
-    add_signature_paper(page, result, summary)
-    add_provenance(page, summary)
+    _add_dataset(page, result)
+    _add_for_a_paper(page, result, summary)
     return page
 
 
 def _add_held_out(page: Page, result: SignatureAnalysis) -> None:
-    held, metric = result.held_out, metric_name(result)
+    held, metric = result.held_out, result.outcome.METRIC.name
     page.section("Held-out performance")
-    page.text(
-        f"The whole pipeline was rerun under {held_out_design(result)}, and the samples left out were scored as the "
-        "predict command would. Samples are compared only within their cohort and fold. "
-        "Folds share their training data, so an interval that spans several is widened by a factor of 1.41."
-        + (
-            ""
-            if len(held.folds.fold) == 1
-            else " Tables are means over the repeats; curves of survival, calibration and ROC are of the first."
-        )
-    )
-    add_measures(page, result, "held-out")
+    repeats = len(held.folds.fold) > 1 and "Tables are means over the repeats; curves are of the first."
+    page.text(prose(methods.held_out_testing(result), repeats))
+    _add_measures(page, result, "held-out")
     tested = f"Held-out {metric}" + (", covariates taken out" if result.adjusted else "")
-    add_null(page, "held_out_shuffled", held.shuffled, tested, "The whole pipeline on shuffled outcomes")
-    add_null(page, "held_out_random", held.random, f"Held-out {metric}", f"{_RANDOM} in each fold")
-    add_comparators(page, result, "held-out")
+    _add_null(page, "held_out_shuffled", held.shuffled, tested, "The whole pipeline on shuffled outcomes")
+    _add_null(page, "held_out_random", held.random, f"Held-out {metric}", f"{_RANDOM} in each fold")
+    _add_comparators(page, result, "held-out")
+    own, plain = held.stability
     page.text(
-        f"Two folds' signatures share {held.stability[0]:.0%} of their genes on average (Jaccard index), against "
-        f"{held.stability[1]:.0%} without the pathway stage. Another sample of patients would give other genes."
+        f"Two folds' signatures share {own:.0%} of their genes on average (Jaccard index)"
+        f"{'' if plain is None else f', against {plain:.0%} without the pathway stage'}. Another sample of patients "
+        "would give other genes."
     )
-    add_curves(page, result, "held-out")
+    _add_exhibits(page, result, "held-out")
 
 
 def _add_validation(page: Page, result: ValidationAnalysis) -> None:
     if result.evaluations_of("validation"):
         page.section("Validation cohorts")
-        add_measures(page, result, "validation")
+        _add_measures(page, result, "validation")
         caption = f"{_RANDOM} by cross-validation in these cohorts"
-        add_null(page, "validation_random", result.random, metric_name(result), caption)
-        add_comparators(page, result, "validation")
-        add_curves(page, result, "validation")
-
-
-def _add_correlates(page: Page, result: ValidationAnalysis) -> None:
+        _add_null(page, "validation_random", result.random, result.outcome.METRIC.name, caption)
+        _add_comparators(page, result, "validation")
+        _add_exhibits(page, result, "validation")
     if len(result.correlates):
         page.section("Score and clinical variables")
         caption = (
@@ -119,75 +106,118 @@ def _add_training(page: Page, result: ValidationAnalysis) -> None:
     if result.evaluations_of("training"):
         page.section("Training performance")
         page.text("The genes were chosen because they fit these samples. Even pure noise looks good here.")
-        add_measures(page, result, "training")
-        add_curves(page, result, "training")
+        _add_measures(page, result, "training")
+        _add_exhibits(page, result, "training")
+
+
+def _add_measures(page: Page, result: ValidationAnalysis, role: Role) -> None:
+    """A table per outcome, with a column per cohort."""
+    # Folds share their training data, so the usual P would be too small; the shuffled reruns give theirs.
+    hidden = ["p_value", "log_rank_p"] if role == "held-out" else []
+    for outcome in result.dataset.outcomes:
+        rows = pd.DataFrame(result.performance_of(role, outcome).rows).drop(columns=hidden, errors="ignore")
+        if rows.empty:
+            continue
+        words = {
+            "metric": outcome.METRIC.name,
+            "covariates": ", ".join(result.options.adjust),
+            "at": outcome.at(result.options.horizon),
+        }
+        cells = [
+            [measure.label.format(**words), *(_cell(row, name, measure) for row in rows.to_dict("records"))]
+            for name, measure in outcome.MEASURES.items()
+            if name in rows
+        ]
+        caption = (
+            f"Performance for {outcome.label}, with 95% intervals. What the follow-up or the events do not allow is "
+            "not estimable."
+        )
+        page.table(
+            f"{role}_{outcome.name}", rows, caption, pd.DataFrame(cells, columns=["", *rows["cohort"]]), whole=True
+        )
+    evaluations = result.evaluations_of(role)
+    if role != "training":
+        page.notes(with_severity((note for evaluation in evaluations for note in evaluation.notes), "info"))
+    for evaluation in evaluations:
+        if len(evaluation.predictions):
+            page.file(f"{role}_{evaluation.cohort}_scores", evaluation.predictions)
+
+
+def _cell(row: Mapping[Any, Any], name: str, measure: Measure) -> str:
+    value, limits = row[name], (row.get(f"{name}_lower", np.nan), row.get(f"{name}_upper", np.nan))
+    if isinstance(value, int):
+        return f"{value:,}"
+    if np.isnan(value):
+        return measure.blank
+    if name.endswith("_p") or name == "p_value":
+        return format_p(value)
+    estimate, lower, upper = (f"{number:z.{measure.digits}f}" for number in (value, *limits))
+    return estimate if np.isnan(limits).any() else f"{estimate} ({lower} to {upper})"
+
+
+def _add_null(page: Page, name: str, test: NullTest | None, label: str, caption: str) -> None:
+    if test:
+        caption += f" (grey; {len(test.null):,} draws), and this signature (line): {p_phrase(test.p_value)}."
+        table = pd.DataFrame({"estimate": test.null, "observed": test.observed, "p_value": test.p_value})
+        page.figure(name, plot_null, table.assign(measure=label), caption)
+
+
+def _add_comparators(page: Page, result: ValidationAnalysis, role: Role) -> None:
+    found, metric = result.performance_of(role), result.outcome.METRIC.name
+    theirs, lead = (
+        found.curve(name, "signature").set_index(["signature", "cohort"]) for name in ("comparator", "lead")
+    )
+    if len(theirs):
+        table = theirs.join(lead.set_axis(["lead", "lead_lower", "lead_upper"], axis=1))
+        table = table.sort_index(level=0, sort_remaining=False)
+        caption = (
+            f"The {metric} of other signatures on the same samples, and this signature's lead over each. "
+            "It is n/a where too few of their genes were measured, or where they were trained on those samples."
+        )
+        page.table(f"{role}_comparison", table, caption, table.rename(columns={"estimate": metric}))
+
+
+def _add_exhibits(page: Page, result: ValidationAnalysis, role: Role) -> None:
+    """The outcomes' own, over all the cohorts in a role and then of each."""
+    evaluations, looks = result.evaluations_of(role), _cohort_styles(result) | {POOLED: "overall"}
+    everyone = [each for evaluation in result.evaluations for each in evaluation.metrics]
+    around = Surroundings(result.options.horizon, looks, len(evaluations), everyone)
+    for outcome in result.dataset.outcomes:
+        if (found := result.performance_of(role, outcome)).cohorts:
+            page.show(*found.cohorts[0].outcome.exhibits(f"{role}_{outcome.name}", found, around))
+    for evaluation in evaluations:
+        title, exhibits = f"{evaluation.cohort} ({role})", list[Exhibit]()
+        for each in evaluation.metrics:
+            exhibits += each.outcome.cohort_exhibits(f"{role}_{each.cohort}_{each.outcome.name}", title, each, around)
+        if exhibits:
+            page.heading(title)
+            page.show(*exhibits)
+
+
+def _cohort_styles(result: ValidationAnalysis) -> dict[str, str]:
+    return styles("cohort", (cohort.name for cohort in result.dataset.cohorts))
 
 
 def _add_selection(page: Page, result: SignatureAnalysis) -> None:
-    p, outcome_spec = result.parameters, result.dataset.outcome_spec
-    published = (
-        "Welch's t-test (z is the normal deviate with its P)"
-        if outcome_spec.target
-        else "the score test of a Cox model"
-    )
-    residual = f"a score test on the residuals of {'the class' if outcome_spec.target else 'a Cox model'}"
-    test = (
-        published
-        if p.test == "published"
-        else residual + (f" given {listing(result.options.adjust)}" * result.adjusted)
-    )
-    how = {
-        "combat": " after merging the cohorts with ComBat",
-        "stratify": ", adding up the evidence of the cohorts that measure it",
-    }
-    every = " Each must have one sign for every endpoint." if len(outcome_spec.survival) > 1 else ""
-    rule = _rule(p.pathway_adjustment, p.pathway_p, p.pathway_share, "the largest |z|")
+    p = result.parameters
     page.section("Pathways")
     page.text(
-        f"{len(result.pathways):,} pathways of {result.gene_sets.name} were scored in each sample with {p.method}, "
-        "and each was tested with "
-        f"{test}{how[p.combine] if len(result.held_out.evaluations) > 1 else ''}. "
-        f"{result.pathways['selected'].sum():,} were selected, for {rule}.{every} "
-        + (
-            "That is a lenient filter for the genes, not a finding: judge a pathway by its adjusted P. "
-            if p.pathway_p == 1
-            else ""
+        prose(
+            methods.screening(result),
+            f"A weight of +1 means that higher is {result.outcome.HIGHER_MEANS}.",
+            p.pathway_p == 1
+            and result.model.pathways
+            and "Their selection is a lenient filter for the genes, not a finding: judge a pathway by its adjusted P.",
         )
-        + f"A weight of +1 means that higher is {'more like the class' if outcome_spec.target else 'worse'}."
     )
     add_pathways(
         page, result.pathways, result.dropped_sets, f"The pathways tested. {adjusted_p_is(p.pathway_adjustment)}"
     )
-
     page.section("Genes")
-    most = f", and at most {p.max_genes} are kept" if p.max_genes else ""
-    shared = " Ridge regression shares the weight among genes that say the same." if p.weights == "ridge" else ""
-    page.text(
-        f"The {count(len(result.candidates), 'candidate')} have the sign of a selected pathway that "
-        "holds them. They need "
-        f"{_rule(p.gene_adjustment, p.gene_p, p.gene_share, 'the strength of the best')}{most}.{shared} The signature "
-        f"has {count(len(result.genes), 'gene')}."
-    )
+    page.text(result.learner.describe(result.tables))
     caption = f"Each gene's training test, and how often folds selected it. {adjusted_p_is(p.gene_adjustment)}"
     _add_genes(page, result, result.genes, caption, result.gene_sets.descriptions)
     page.table("candidate_genes", _joined(result.candidates), "Every candidate gene tested.", result.candidates)
-
-
-def _add_correction(page: Page, result: SignatureAnalysis) -> None:
-    dataset, p = result.dataset, result.parameters
-    training = [
-        c for c, source in zip(dataset.cohorts, dataset.sources, strict=True) if source in result.training_cohorts
-    ]
-    if len(training) < 2:
-        return
-    axes = (combat_axes if p.combine == "combat" else standardised_axes)(training, p.collapse)
-    correction = "ComBat" if p.combine == "combat" else "standardising each gene within its cohort"
-    add_correction(page, axes, styles("cohort", (cohort.name for cohort in dataset.cohorts)), "Cohort", correction)
-
-
-def _rule(adjustment: Adjustment, limit: float, share: float, of: str) -> str:
-    rules = [f"less than {threshold(adjustment, limit)}"] * (limit < 1) + [f"{share:.0%} or more of {of}"] * (share > 0)
-    return " and ".join(rules) or "any association at all"
 
 
 def _add_genes(
@@ -227,18 +257,17 @@ def _joined(genes: pd.DataFrame) -> pd.DataFrame:
     return genes.assign(pathways=genes["pathways"].map("; ".join))
 
 
-def _add_pathway_curves(page: Page, result: SignatureAnalysis, curves: PathwayCurves) -> None:
-    endpoint = curves.endpoint
-    page.heading(f"{endpoint.name} in {curves.cohort} (training)")
-    single = {
-        pathway_label(name, result.gene_sets.descriptions.get(name)): split for name, split in curves.single.items()
-    }
-    tests = pd.DataFrame(
-        [(name, split.log_rank.p_value) for name, split in (curves.combined | curves.single).items()],
-        columns=["pathway", "p_value"],
-    )
-    page.file(f"pathway_log_rank_{endpoint.name}", tests)
-    caption = "Pathway scores combined with their signs, and split at the median."
-    add_panels(page, f"combined_pathways_{endpoint.name}", curves.combined, endpoint, caption)
-    caption = f"The strongest {len(single)} of {len(result.model.pathways):,} selected pathways, split at the median."
-    add_panels(page, f"single_pathways_{endpoint.name}", single, endpoint, caption)
+def _add_dataset(page: Page, result: ValidationAnalysis) -> None:
+    dataset = result.dataset
+    tallies = [
+        {name: number for outcome in dataset.outcomes_of(cohort) for name, number in outcome.tally().items()}
+        for cohort in range(len(dataset.cohorts))
+    ]
+    add_data(page, result.data, pd.DataFrame(tallies))
+    page.show(*result.outcome_overview)
+
+
+def _add_for_a_paper(page: Page, result: ValidationAnalysis, summary: Mapping[str, Any], source: str = "") -> None:
+    add_methods(page, [*methods.paragraphs(result), software(summary, result.parameters, source)])
+    add_signature_checklist(page, result)
+    add_provenance(page, summary)

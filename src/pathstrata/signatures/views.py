@@ -14,7 +14,7 @@ from pathstrata.stats.moments import Moments, group_moments, pooled_moments
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class FeatureView:
     """Only the `used` columns count. Rows are asked for by their position among the dataset's genes or pathways."""
 
     values: Values
@@ -89,13 +89,13 @@ class Measured:
 class Joined:
     """The used columns of several parts side by side, each as gain * x + constant. Values are made when asked for."""
 
-    parts: Sequence[Measured]
+    parts: Sequence[FeatureView]
     positions: Ints
     gain: Floats  # rows x parts
     constant: Floats
 
     @classmethod
-    def unchanged(cls, parts: Sequence[Measured]) -> Self:
+    def unchanged(cls, parts: Sequence[FeatureView]) -> Self:
         shape = len(parts[0].row_of), len(parts)
         return cls(parts, np.arange(shape[0]), np.ones(shape), np.zeros(shape))
 
@@ -124,7 +124,7 @@ class Joined:
         return [np.flatnonzero(part.used) for part in self.parts]
 
 
-def moments_by_part(parts: Sequence[Measured], positions: Ints) -> Moments:
+def moments_by_part(parts: Sequence[FeatureView], positions: Ints) -> Moments:
     """Three rows x parts arrays."""
     count, mean, squares = (np.column_stack([part.moments[n][positions] for part in parts]) for n in range(3))
     return count, mean, squares

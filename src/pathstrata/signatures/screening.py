@@ -9,24 +9,27 @@ import numpy as np
 from pathstrata.arrays import Floats, Ints, empty_rows
 from pathstrata.dataset.covariates import covariate_basis
 from pathstrata.outcomes.base import Outcome
-from pathstrata.parallel import map_blocks
-from pathstrata.signatures.blocks import Block, Level
-from pathstrata.signatures.measured import Measured
-from pathstrata.signatures.training import Training
+from pathstrata.parallel import computed_once, map_blocks
+from pathstrata.signatures.training import Block, Level, Training
+from pathstrata.signatures.views import FeatureView
 from pathstrata.stats.estimate import heterogeneity
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """Tests of one training set against the real outcomes.
+class Screen:
+    """Univariate tests of one training set, for one `output` of the outcomes.
 
-    The `residual` test correlates each row with the outcome's residuals. The `published` test is the Cox score test,
-    or Welch's. Each gives a score and its variance, which add up over the blocks.
+    The `residual` test correlates each row with the outcome's residuals. The `published` test is the outcome's own.
+    Each gives a score and its variance, which add up over the blocks.
     """
 
     training: Training
-    outcomes: Sequence[Outcome]
     test: Literal["residual", "published"]
+    output: int = 0
+
+    @computed_once
+    def outcomes(self) -> list[Outcome]:
+        return [outcome.outputs()[self.output] for outcome in self.training.outcomes]
 
     def z(self, level: Level) -> Floats:
         """Outcomes x rows. An endpoint that no training sample has is left out."""
@@ -41,44 +44,54 @@ class Evidence:
 
     def _tests(self, level: Level, number: int) -> list[Floats]:
         for block in self.training.blocks:
-            if (level, number) not in block.tests:
+            if (level, number, self.output) not in block.tests:
                 measured, outcome = getattr(block, level), self.outcomes[number]
                 if self.test == "published":
                     found = _published_test(measured, outcome, block.rows[None])
                 else:
-                    residuals = _Residuals.of(block, outcome, np.arange(len(outcome.positive))[None], np.float64)
+                    residuals = _Residuals.of(block, outcome, np.arange(len(outcome.response))[None], np.float64)
                     found = _residual_tests([measured], [residuals], np.arange(len(measured.row_of)))
-                block.tests[level, number] = found[:, 0]
-        return [block.tests[level, number] for block in self.training.blocks]
+                block.tests[level, number, self.output] = found[:, 0]
+        return [block.tests[level, number, self.output] for block in self.training.blocks]
+
+
+def screens(training: Training, test: Literal["residual", "published"]) -> list[Screen]:
+    """One for each output."""
+    return [Screen(training, test, output) for output in range(len(training.outcomes[0].outputs()))]
+
+
+def gene_signs(training: Training, test: Literal["residual", "published"]) -> Floats:
+    """Outputs x genes: the direction of each; 0 for one that could not be tested."""
+    return np.array([np.sign(np.nan_to_num(screen.z("genes")[0])) for screen in screens(training, test)])
 
 
 @dataclass(frozen=True, eq=False)
-class Shuffled:
+class ShuffledScreen:
     """The same tests with the outcomes in several `orders`, for the pathways and for the given `genes`.
 
     An order is a permutation of the dataset's samples that keeps each block's training samples among themselves.
     """
 
-    evidence: Evidence
+    screen: Screen
     orders: Ints
     genes: Ints
     _z: dict[Level, Floats] = field(default_factory=dict)
 
     def z(self, order: int, level: Level) -> Floats:
         # The published test of the genes is slow, and strict thresholds seldom let a shuffle get that far.
-        if self.evidence.test == "published" and level == "genes":
+        if self.screen.test == "published" and level == "genes":
             return _without_absent_endpoints(self._of_orders(level, self.orders[[order]])[0])
         if level not in self._z:
             self._z[level] = self._of_orders(level, self.orders)
         return _without_absent_endpoints(self._z[level][order].astype(np.float64))
 
     def _of_orders(self, level: Level, orders: Ints) -> Floats:
-        blocks = self.evidence.training.blocks
-        parts: list[Measured] = [getattr(block, level) for block in blocks]
-        z = np.full((len(orders), len(self.evidence.outcomes), len(parts[0].row_of)), np.nan, np.float32)
+        blocks = self.screen.training.blocks
+        parts: list[FeatureView] = [getattr(block, level) for block in blocks]
+        z = np.full((len(orders), len(self.screen.outcomes), len(parts[0].row_of)), np.nan, np.float32)
         rows = self.genes if level == "genes" else np.arange(z.shape[2])
-        for number, outcome in enumerate(self.evidence.outcomes):
-            if self.evidence.test == "published":
+        for number, outcome in enumerate(self.screen.outcomes):
+            if self.screen.test == "published":
                 tests = (_published_test(p, outcome, orders[:, b.rows]) for p, b in zip(parts, blocks, strict=True))
                 z[:, number] = _ratio(np.asarray(sum(tests)))
             else:
@@ -102,7 +115,7 @@ class _Residuals:
         arrangements = np.searchsorted(patients, orders[:, patients].T)
         return cls(residual.astype(dtype)[arrangements], basis.astype(dtype)[arrangements])
 
-    def test(self, measured: Measured, rows: Ints) -> tuple[Floats, Floats]:
+    def test(self, measured: FeatureView, rows: Ints) -> tuple[Floats, Floats]:
         """Rows x orders: the sum of z-score times residual, and its variance under permutation given the covariates."""
         z = measured.z_scores(rows, dtype=self.values.dtype)
         score = z @ self.values
@@ -121,7 +134,7 @@ class _Residuals:
         return (score, variance) if tested.all() else (score * tested, variance * tested)
 
 
-def _residual_tests(parts: Sequence[Measured], residuals: Sequence[_Residuals], rows: Ints) -> Floats:
+def _residual_tests(parts: Sequence[FeatureView], residuals: Sequence[_Residuals], rows: Ints) -> Floats:
     """The scores and the variances, each orders x rows, summed over the parts."""
     sums = np.zeros((2, len(rows), residuals[0].values.shape[1]), residuals[0].values.dtype)
 
@@ -135,9 +148,9 @@ def _residual_tests(parts: Sequence[Measured], residuals: Sequence[_Residuals], 
     return sums.transpose(0, 2, 1)
 
 
-def _published_test(measured: Measured, outcome: Outcome, arrangements: Ints) -> Floats:
+def _published_test(measured: FeatureView, outcome: Outcome, arrangements: Ints) -> Floats:
     """The same for one part and all the dataset's rows. Each arrangement gives every column a sample's outcome."""
-    tests = np.array(outcome.associations(measured.values, measured.used, arrangements))
+    tests = np.array(outcome.published_test(measured.values, measured.used, arrangements))
     result = np.zeros((2, len(arrangements), len(measured.row_of)))
     result[:, :, measured.positions] = np.where(np.isnan(tests).any(axis=0), 0, tests)
     return result
