@@ -21,6 +21,13 @@ _ENDPOINTS = {
 Grade: TypeAlias = Literal["strong", "moderate", "weak", "none", "not tested"]
 
 
+class _Strength(str):
+    """The sentence that grades the evidence, with the parts that the page sets apart."""
+
+    grade: Grade
+    reasons: str
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
@@ -36,7 +43,9 @@ def outcome_name(name: str) -> str:
 
 
 def strength(grade: Grade, reasons: str) -> str:
-    return f"Strength of evidence: {grade}. {reasons}".strip()
+    sentence = _Strength(f"Strength of evidence: {grade}. {reasons}".strip())
+    sentence.grade, sentence.reasons = grade, reasons.strip()
+    return sentence
 
 
 def interval(value: float, lower: float, upper: float) -> str:

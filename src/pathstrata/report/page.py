@@ -17,7 +17,7 @@ import pathstrata
 from pathstrata import progress
 from pathstrata.io.tables import write_table
 from pathstrata.notes import Note, with_severity
-from pathstrata.outcomes.exhibits import Exhibit, Table
+from pathstrata.outcomes.exhibits import Exhibit, Figure
 from pathstrata.plots.figure import Plot
 from pathstrata.plots.saving import save_figure
 from pathstrata.report.glossary import terms_in
@@ -141,11 +141,13 @@ class Page:
 
     def show(self, *exhibits: Exhibit) -> None:
         for each in exhibits:
-            if isinstance(each, Table):
+            if isinstance(each, Figure):
+                plot = getattr(pathstrata, each.plot) if isinstance(each.plot, str) else each.plot
+                self.figure(each.name, cast(Plot, plot), each.table, each.caption, each.title)
+            elif each.caption:
                 self.table(each.name, each.table, each.caption)
             else:
-                plot = cast(Plot, getattr(pathstrata, each.plot) if isinstance(each.plot, str) else each.plot)
-                self.figure(each.name, plot, each.table, each.caption, each.title)
+                self.file(each.name, each.table)
 
     def write(self, folder: Path) -> None:
         (folder / "tables").mkdir()

@@ -41,8 +41,7 @@ def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Pag
         page.section("The outcome by pathway score")
     for heading, exhibits in result.by_pathway.items():
         page.heading(heading)
-        for each in exhibits:
-            page.show(each) if each.caption else page.file(each.name, each.table)
+        page.show(*exhibits)
     _add_dataset(page, result)
     correction = "ComBat" if result.parameters.combine == "combat" else "standardising each gene within its cohort"
     add_correction(page, result.cohort_axes, _cohort_styles(result), "Cohort", correction)
