@@ -17,11 +17,43 @@ from pathstrata.subtypes.profiles import FEWEST_SAMPLES, check_size, tells_sex
 
 
 class SubtypeClusterer(ClusterMixin, BaseEstimator):
-    """Finds subtypes in complete samples x genes log expression, and assigns new samples measured in the same way.
+    """Find subtypes by k-means, as `find_subtypes` does by default, and assign new samples measured in the same way.
 
-    With `n_clusters=None` the number is tested for, and may be 1. Subtypes count from 0, largest first. With
-    `abstain`, `predict` gives -1 to an unclassified sample. Fitting sets `labels_`, `n_clusters_`, `outliers_`,
-    `evidence_` (None if the number was given) and `model_`, a `SubtypeModel` that can be saved.
+    Parameters
+    ----------
+    n_clusters : int, optional
+        The number of subtypes. By default it is tested for, and may be 1.
+    max_k : int, default 20
+        The most subtypes that are tested for.
+    top_percent : float, default 10
+        The percentage of genes, those with the largest variance, that are clustered. They are at least 50.
+    abstain : bool, default True
+        Whether `predict` gives -1 to an unclassified sample, rather than its nearest subtype.
+    random_state : int, default 0
+        The seed of every random draw.
+    n_jobs : int, optional
+        The most cores to use. By default all.
+
+    Attributes
+    ----------
+    labels_ : ndarray of int
+        Each training sample's subtype, from 0, largest first.
+    n_clusters_ : int
+        The number of subtypes.
+    outliers_ : ndarray of bool
+        The samples that took no part in the clustering, and then joined the nearest subtype.
+    evidence_ : DataFrame or None
+        The tests for each k. None if `n_clusters` was given.
+    model_ : SubtypeModel
+        It can be saved, and numbers the subtypes from 1.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> samples = ps.demo_cohort().expression.T
+    >>> clusterer = ps.SubtypeClusterer(n_clusters=2).fit(samples[::2])
+    >>> clusterer.predict(samples[1::2])[[0, -1]].tolist()
+    [0, 1]
     """
 
     evidence_: pd.DataFrame | None
@@ -44,7 +76,21 @@ class SubtypeClusterer(ClusterMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Matrix, y: Any = None) -> Self:
-        """`y` is ignored."""
+        """Cluster the samples.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Samples x genes of log expression, with 6 or more samples and no missing value. Genes whose names show that
+            they tell the sexes apart are left out.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        SubtypeClusterer
+            Itself, fitted.
+        """
         values = validate_data(self, X, dtype=np.float64, ensure_min_samples=FEWEST_SAMPLES).T
         check_size(values.shape[1], self.n_clusters)
         genes = pd.Index(getattr(self, "feature_names_in_", [f"x{column}" for column in range(len(values))]))
@@ -67,10 +113,34 @@ class SubtypeClusterer(ClusterMixin, BaseEstimator):
         return self
 
     def predict(self, X: Matrix) -> Ints:
+        """Assign each sample by itself to the subtype with the nearest centroid.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Samples x the genes that were given to `fit`, measured in the same way.
+
+        Returns
+        -------
+        ndarray of int
+            The subtype, from 0. With `abstain`, -1 for a sample between subtypes or unlike them all.
+        """
         found = self._assign(X)
         return found.subtypes if self.abstain else found.nearest
 
     def predict_proba(self, X: Matrix) -> Floats:
+        """Give the probability of each subtype, if they are equally common and Gaussian.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Samples x the genes that were given to `fit`, measured in the same way.
+
+        Returns
+        -------
+        ndarray
+            Samples x subtypes.
+        """
         return self._assign(X).probabilities
 
     def _assign(self, samples: Matrix) -> Assignment:

@@ -14,9 +14,24 @@ _RUN = 64
 
 
 def sample_tree(expression: Matrix) -> Floats:
-    """The tree of the columns of a complete genes x samples matrix, as a SciPy linkage matrix.
+    """Join samples by average linkage, with 1 - x.y / (|x| |y|) as the distance between samples x and y.
 
-    The distance between samples x and y is 1 - x.y / (|x| |y|).
+    Parameters
+    ----------
+    expression : DataFrame or array
+        Genes x samples, with no missing value. It is not centred here.
+
+    Returns
+    -------
+    ndarray
+        A SciPy linkage matrix: for each merge, its two clusters, their distance and their joint size.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> import numpy as np
+    >>> ps.sample_tree(np.array([[1.0, 2.0, 0.0], [0.0, 0.0, 3.0]])).tolist()
+    [[0.0, 1.0, 0.0, 2.0], [2.0, 3.0, 1.0, 3.0]]
     """
     values = numbers(expression) if not isinstance(expression, np.ndarray) else expression
     if np.isnan(values).any() or values.shape[1] < 2:
@@ -31,7 +46,28 @@ def sample_tree(expression: Matrix) -> Floats:
 
 
 def cut_tree(tree: Floats, k: int) -> Ints:
-    """Exactly k clusters, numbered from 0 by falling size."""
+    """Cut a tree into exactly k clusters, even where merges are at the same height.
+
+    Parameters
+    ----------
+    tree : ndarray
+        From `sample_tree`, or any SciPy linkage matrix.
+    k : int
+        From 1 to the number of samples.
+
+    Returns
+    -------
+    ndarray of int
+        Each sample's cluster, numbered from 0, largest first.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> import numpy as np
+    >>> tree = ps.sample_tree(np.array([[0.0, 1.0, 2.0], [3.0, 0.0, 0.1]]))
+    >>> ps.cut_tree(tree, 2).tolist()
+    [1, 0, 0]
+    """
     if not 1 <= k <= len(tree) + 1:
         raise InputError(f"{len(tree) + 1} samples cannot form {k} clusters. Choose a smaller k.")
     # Cutting by order of merging, not by height, gives k clusters even where heights are tied.

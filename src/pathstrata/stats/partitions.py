@@ -7,12 +7,48 @@ from pathstrata.arrays import Column, Floats, Ints, by_sample, sample_ids
 
 
 def adjusted_rand_index(first: Column, second: Column) -> float:
-    """1 for the same grouping, about 0 by chance (Hubert and Arabie 1985). Unlabelled samples are left out."""
+    """The agreement of two groupings of the same samples, corrected for chance (Hubert and Arabie 1985).
+
+    Parameters
+    ----------
+    first, second : Series or array
+        Each sample's group, under any labels. Two Series are matched by sample id. Samples without a label in
+        either are left out.
+
+    Returns
+    -------
+    float
+        1 for the same grouping, and about 0 by chance. NaN with fewer than two samples.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> round(ps.adjusted_rand_index(["a", "a", "a", "b", "b", "b"], [2, 2, 1, 1, 1, 1]), 2)
+    0.32
+    """
     return rand_index_of_codes(*_codes(first, second))
 
 
 def misallocated(first: Column, second: Column) -> int:
-    """The samples that disagree under the best one-to-one matching of the groups."""
+    """Count the samples on which two groupings disagree, under the best one-to-one matching of their groups.
+
+    Parameters
+    ----------
+    first, second : Series or array
+        Each sample's group, under any labels. Two Series are matched by sample id. Samples without a label in
+        either are left out.
+
+    Returns
+    -------
+    int
+        The samples of a group that is left without a match all count.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> ps.misallocated(["a", "a", "a", "b", "b", "b"], [2, 2, 1, 1, 1, 1])
+    1
+    """
     table = _cross_table(*_codes(first, second))
     return int(table.sum() - table[_best_matching(table)].sum())
 

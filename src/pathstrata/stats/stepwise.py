@@ -34,11 +34,41 @@ def stepwise_cox(
     strata: "Column | None" = None,
     ties: Ties = "efron",
 ) -> StepwiseFit:
-    """Choose among the columns of a samples x candidates table, starting from none.
+    """Choose the terms of a Cox model step by step, starting from none.
 
-    The best candidate enters while its score test has P < `entry`; after each entry, terms leave while the
-    worst Wald P exceeds `removal`. A candidate that makes the fit diverge is skipped. The model has at most
-    `max_terms`, by default one per five events. Its P values do not account for the search.
+    A candidate that makes the fit diverge is skipped. The P values of the final model do not account for the search.
+
+    Parameters
+    ----------
+    candidates : DataFrame
+        Samples x candidates, all numbers. Rows with a missing value are left out.
+    time, event : Series or array
+        Each sample's follow-up, and 1 for an event or 0 for censoring.
+    entry : float, default 0.05
+        The best candidate enters while its score test has a P below this.
+    removal : float, default 0.05
+        After each entry, terms leave while the worst Wald P exceeds this.
+    max_terms : int, optional
+        By default one per five events.
+    strata : Series or array, optional
+        Groups of samples, each with a baseline hazard of its own.
+    ties : {"efron", "breslow"}, default "efron"
+        How events at the same time are handled.
+
+    Returns
+    -------
+    StepwiseFit
+        The final model as `fit`, like that of `fit_cox`; the `steps` to it, with `action`, `term` and `p_value`; and
+        whether `max_terms` stopped the search, as `capped`.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> import pandas as pd
+    >>> genes = pd.DataFrame({"A": [9, 7, 8, 5, 6, 3, 4, 1, 2, 0], "B": [1, 0, 0, 1, 1, 0, 1, 0, 0, 1]})
+    >>> found = ps.stepwise_cox(genes, time=[1, 2, 3, 4, 5, 6, 7, 8, 9, 10], event=[1] * 10)
+    >>> found.steps[["action", "term"]].to_numpy().tolist()
+    [['entered', 'A']]
     """
     values, data = complete_cases(candidates, time, event, strata)
     efron = is_efron(ties)

@@ -19,10 +19,11 @@ from pathstrata.subtypes.pathways import SignaturePathways
 
 Draw: TypeAlias = Callable[[int, np.random.Generator], list[Ints]]  # so many random sets of gene rows
 GeneSetClustering: TypeAlias = Callable[[Ints, np.random.Generator], Ints]  # the samples' clusters on some gene rows
+
+TREE_FOLDS = 10
 _DRAWS_PER_TASK = 50
 _BAND = 20
 _MOST_BANDS = 100
-TREE_FOLDS = 10
 _SMALLEST_BRANCH = 2
 
 

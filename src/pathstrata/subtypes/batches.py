@@ -34,11 +34,13 @@ _DATE = re.compile(r"(?<![a-z])(era|period|year|date)(?![a-z])")
 # These can stand for how or when samples were collected, but biology often decides them. They only raise a doubt.
 _SUSPECT = re.compile(rf"(?<![a-z])({_UNIT}|treatment|regimen|protocol|arm|trial)(id|no)?(?![a-z])|batch|therapy")
 _OF_THE_PATIENT = re.compile(r"respon|outcome|birth|(?<![a-z])age|surviv|death|follow|relapse|recur|smok")
+_AXES = 7
+# Finding a batch column
 _LEAST_SHARE = 0.4
-_AS_GOOD = 0.9
+_AS_GOOD = 0.9  # of that share, which another column must explain to leave the cause in doubt
 _SMALLEST_BATCH = 5
 _SHUFFLES = 199
-_AXES = 7
+# Aligning batches
 _AXES_SEARCHED = 3
 _MOST_POINTS = 200
 _STARTS = 40

@@ -34,6 +34,7 @@ APART_P = 0.02
 MOST_TESTED = 500
 STABLE = 0.75
 FEW_SAMPLES = 30  # with fewer, only very distinct subtypes are found
+# The search
 _FIRST_MAX_K = 8
 _MORE_K = 6
 _MOST_FINE_CLUSTERS = 24
@@ -41,8 +42,10 @@ _PER_FINE_CLUSTER = 25
 _COMPONENTS = 50
 _STARTS = 300
 _FINE_STARTS = 40
+# The tests
 _SAMPLES_PER_AXIS = 10
 _THOROUGH_STARTS = 100
+# Stability
 _MOST_IN_CONSENSUS = 500
 _FEWEST_RESAMPLES = 20
 _AS_STABLE = 0.05

@@ -81,7 +81,7 @@ class SubtypeModel(StoredModel):
     >>> ps.SubtypeClusterer(2).fit(ps.demo_cohort().expression.T).model_.save("model.json")
     >>> model = ps.load_model("model.json")
     >>> model.k, len(model.genes)
-    (2, 100)
+    (2, 844)
     """
 
     kind: Literal["subtypes"] = "subtypes"
@@ -128,7 +128,7 @@ class SubtypeModel(StoredModel):
         >>> model = ps.SubtypeClusterer(2).fit(cohort.where("sex", "M").expression.T).model_
         >>> table = model.predict(cohort.where("sex", "F"))
         >>> table["subtype"].value_counts().to_dict()
-        {1: 34, 2: 8}
+        {1: 33, 2: 8, 'unclassified': 1}
         >>> [note.code for note in table.attrs["notes"]]
         ['coverage', 'centred_as_in_training']
         """

@@ -180,13 +180,8 @@ def prepare_profiles(
     values = np.empty((len(kept), edges[-1]), np.float32)
     with progress.step("Preparing profiles"):
         for cohort, own, start, stop in zip(cohorts, symbols, edges, edges[1:], strict=False):
-            _fill(
-                values[:, start:stop],
-                cohort,
-                kept.get_indexer(own),
-                zero_for_ratios and cohort.holds_ratios,
-                centre_on_median,
-            )
+            with_zero = zero_for_ratios and cohort.holds_ratios
+            _fill(values[:, start:stop], cohort, kept.get_indexer(own), with_zero, centre_on_median)
     features = pd.DataFrame(counts, columns=["cohort", "read", "kept"])
     cohort_of = np.repeat(np.arange(len(cohorts)), np.diff(edges))
     return Profiles(values, kept, pooled_ids(cohorts), cohort_of, features, tuple(genes[left_out]))

@@ -39,9 +39,9 @@ def add_separation(page: Page, result: SubtypeAnalysis, separation: Separation, 
     page.text(
         prose(
             random_sets_method(result) or "The samples were clustered on each pathway alone.",
-            f"The published null has {count(len(separation.pool.rows), 'gene')} to draw from, whose |r| with every "
-            f"gene of a signature pathway is at most {separation.pool.threshold:.2f}. As that pool lacks the most "
-            "informative genes, it favours the pathways.",
+            f"The published null has {count(len(separation.pool.rows), 'annotated gene')} to draw from, whose |r| "
+            f"with every gene of a signature pathway is at most {separation.pool.threshold:.2f}. As that pool "
+            "lacks the most informative genes, it favours the pathways.",
             len(separation.matched_null) and "The null of like variance (matched P) is the fair one.",
         )
     )
