@@ -1,8 +1,6 @@
 """The manual: its examples run, what it names exists, and its reference is complete."""
 
 import contextlib
-import importlib
-import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -12,13 +10,12 @@ import pytest
 from docs_support import serve_public_data, write_placeholders, write_raw_arrays
 
 import pathstrata as ps
-from pathstrata.cli import commands
+from pathstrata.cli.commands import COMMANDS
 from pathstrata.cli.main import main
 from pathstrata.report.page import Image
 
 ROOT = Path(__file__).parent.parent
 PAGES = {page.stem: page for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]}
-COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 # These need a cluster, a quiet machine, or cohorts that may not be passed on. Their commands are only parsed.
 NOT_RUN = {"cluster", "benchmarks", "reproduction"}
@@ -87,7 +84,7 @@ def test_the_examples_run(page, mirror, capsys):
 @pytest.mark.parametrize("page", sorted(NOT_RUN))
 def test_the_other_examples_parse(page, monkeypatch):
     for name in COMMANDS:
-        monkeypatch.setattr(importlib.import_module(f"{commands.__name__}.{name}"), "run", lambda _: None)
+        monkeypatch.setitem(COMMANDS, name, lambda _: None)
     monkeypatch.setattr(ps, "use_scheduler", contextlib.nullcontext)
     for language, code in blocks(page):
         assert language != "python"

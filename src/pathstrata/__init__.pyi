@@ -1,5 +1,5 @@
+from .analyses.cel import CelResult as CelResult
 from .analyses.cel import read_cel as read_cel
-from .analyses.cel_result import CelResult as CelResult
 from .analyses.fetching import Fetched as Fetched
 from .analyses.fetching import fetch as fetch
 from .analyses.gene_sets import read_gene_sets as read_gene_sets
@@ -8,16 +8,16 @@ from .analyses.inspecting import inspect as inspect
 from .analyses.models import load_model as load_model
 from .analyses.reading import demo_cohort as demo_cohort
 from .analyses.reading import read_cohort as read_cohort
-from .analyses.replication import Replication as Replication
-from .analyses.replication import validate_subtypes as validate_subtypes
 from .analyses.signatures import Signature as Signature
 from .analyses.signatures import Validation as Validation
 from .analyses.signatures import find_signature as find_signature
 from .analyses.signatures import validate as validate
-from .analyses.studies.running import StudyRun as StudyRun
-from .analyses.studies.running import run_study as run_study
+from .analyses.studies import StudyRun as StudyRun
+from .analyses.studies import run_study as run_study
+from .analyses.subtypes import Replication as Replication
 from .analyses.subtypes import Subtypes as Subtypes
 from .analyses.subtypes import find_subtypes as find_subtypes
+from .analyses.subtypes import validate_subtypes as validate_subtypes
 from .analyses.writing import write_cohort as write_cohort
 from .data.cohort import Cohort as Cohort
 from .data.gene_sets import GeneSets as GeneSets

@@ -14,7 +14,7 @@ from support import outcome_tables, real_data, write_cohort
 
 import pathstrata as ps
 from examples import platform, series_matrix
-from pathstrata.analyses.studies.parsing import read_plan
+from pathstrata.analyses.study_file import read_study
 
 ROOT = Path(__file__).parents[2]
 EXPORT = '\n[analyses.copy]\ntype = "export"\n'
@@ -125,8 +125,8 @@ second = { type = "validate", model = "first", class = "group=case", seed = 3 }
     done = ps.run_study(name)
     assert list(done.results) == ["first"]
     assert done.notes == ("second was not run: first found nothing to validate.",)
-    second = read_plan(done.folder / "study.toml").analyses["second"]
-    assert (second.model, second.class_, second.parameters) == ("first", ("group", "case"), {"seed": 3})
+    second = read_study(done.folder / "study.toml").analyses["second"]
+    assert (second.model, str(second.outcome), second.parameters.seed) == ("first", "group=case", 3)
 
 
 def test_mistakes_in_the_file_are_all_reported_by_key(run):
@@ -178,7 +178,7 @@ model = "on"
 
 
 def test_what_the_data_lack_is_all_reported_before_any_analysis(run, foreign, monkeypatch):
-    monkeypatch.setattr("pathstrata.analyses.studies.running.run_step", None)
+    monkeypatch.setattr("pathstrata.analyses.studies._run", None)
     found = mistakes("""gene_sets = "sets.gmt"
 [cohorts]
 a.data = "a"
@@ -271,13 +271,13 @@ def test_an_accession_is_downloaded_whatever_lies_in_the_working_directory(run, 
 
 def test_the_examples_and_the_manual_hold_valid_studies(run):
     for example in ROOT.glob("examples/*.toml"):
-        assert len(read_plan(example).analyses) == 3
+        assert len(read_study(example).analyses) == 3
     page = (ROOT / "docs/study-files.md").read_text()
     runnable, own_data = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
     Path("study.toml").write_text(runnable)
-    assert read_plan(Path("study.toml")).analyses
+    assert read_study(Path("study.toml")).analyses
     Path("study.toml").write_text("format_version = 1\n" + re.sub(r'data = ".*"', 'data = "a"', own_data))
-    assert read_plan(Path("study.toml")).analyses
+    assert read_study(Path("study.toml")).analyses
 
 
 def test_the_papers_study_names_the_columns_of_acc_1(run):

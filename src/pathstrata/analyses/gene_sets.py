@@ -20,7 +20,24 @@ _BUILT_IN_SETS = {
 
 
 def read_gene_sets(source: PathLike = DEFAULT_GENE_SETS) -> GeneSets:
-    """Read `reactome`, `hallmark`, `wikipathways`, a GMT file or a table of sets and genes; or download `kegg`."""
+    """Read gene sets, by name or from a file.
+
+    Parameters
+    ----------
+    source : str or Path, default "reactome"
+        `reactome`, `hallmark` or `wikipathways`, which are built in; `kegg`, which is downloaded; a GMT file, or the
+        folder that `fetch` wrote one to; or a table of sets and genes.
+
+    Returns
+    -------
+    GeneSets
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> len(ps.read_gene_sets("hallmark"))
+    50
+    """
     return read_located_sets(locate_gene_sets(source))
 
 

@@ -11,26 +11,52 @@ import pandas as pd
 from pathstrata.analyses.gene_sets import as_gene_sets
 from pathstrata.analyses.paths import PathLike
 from pathstrata.analyses.provenance import as_json
-from pathstrata.data.cells import Names
+from pathstrata.data.cells import Names, as_text
 from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
-from pathstrata.data.endpoints import endpoint_names, read_endpoint
+from pathstrata.data.endpoints import Endpoint, endpoint_names
 from pathstrata.data.gene_sets import GeneSets, SetsLike, locate_genes
 from pathstrata.data.genes import current_symbol, is_current_symbol
 from pathstrata.data.samples import is_normal_tissue, patient_ids
 from pathstrata.dataset.patients import screen_samples
 from pathstrata.dataset.quality import Finding, check_cohorts
 from pathstrata.errors import InputError, listing
+from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec, parse_outcome
-from pathstrata.outcomes.survival import Survival
-from pathstrata.parameters import DEFAULT_GENE_SETS, DEFAULT_MIN_SIZE
+from pathstrata.outcomes.survival import SurvivalSpec
+from pathstrata.parameters import DEFAULT_GENE_SETS, DEFAULT_MIN_SIZE, keys_of, unknown_parameter
+from pathstrata.registry import OUTCOMES
 
 
 @dataclass(frozen=True, repr=False)
 class Inspection:
-    """The result of `inspect`: the facts of each cohort, and the findings. `summary` is both as plain values."""
+    """The result of `inspect`. Printed, it is what the command shows.
+
+    Attributes
+    ----------
+    cohorts : tuple of dict
+        The facts of each cohort: its samples, scale, genes, clinical columns and endpoints.
+    findings : tuple
+        What the checks found. Each has its `check`, `cohort`, `samples` and `text`, and whether it is `serious`.
+    notes : tuple of Note
+        The findings, and what reading did.
+    summary : dict
+        The facts and findings as plain values.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> facts = ps.inspect(ps.demo_cohort(), "hallmark").cohorts[0]
+    >>> facts["samples"], facts["scale"]
+    (128, 'log')
+    """
 
     cohorts: tuple[dict[str, Any], ...]
     findings: tuple[Finding, ...]
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        of_reading = (note.about(facts["name"]) for facts in self.cohorts for note in facts["notes"])
+        return (*(finding.note for finding in self.findings), *of_reading)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -49,22 +75,45 @@ def inspect(
     survival: Names = None,
     class_: str | tuple[str, object] | None = None,
     event_value: object = None,
+    **keywords: Any,
 ) -> Inspection:
-    """Describe and check cohorts. Endpoints are looked for, unless `survival` names them."""
+    """Say what was read from each cohort, and what looks wrong.
+
+    Parameters
+    ----------
+    cohorts : Cohort or list of Cohort
+    gene_sets : str, Path or mapping, default "reactome"
+        The sets whose coverage is counted.
+    survival, class_, event_value : optional
+        An outcome, as for `find_signature`, to check for confounding. Endpoints are looked for unless `survival`
+        names them.
+    **keywords
+        Any other kind of outcome, by its flag.
+
+    Returns
+    -------
+    Inspection
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> [endpoint] = ps.inspect(ps.demo_cohort(), "hallmark", survival="relapse").cohorts[0]["endpoints"]
+    >>> endpoint["events"], endpoint["patients"]
+    (64, 88)
+    """
+    keys = keys_of({"survival": survival, "class_": class_} | keywords)
+    if unknown := [key for key in keys if key not in OUTCOMES]:
+        raise InputError(unknown_parameter(unknown[0], [*OUTCOMES, "event_value"]))
+    event = None if event_value is None else as_text(event_value)
+    outcome_spec = parse_outcome(keys | {"event_value": event})
     given, sets = as_cohorts(cohorts), as_gene_sets(gene_sets)
-    outcome_spec = (
-        parse_outcome({"survival": survival, "class": class_, "event_value": event_value})
-        if survival or class_
-        else None
-    )
-    facts = tuple(_facts(cohort, sets, outcome_spec, event_value) for cohort in given)
+    facts = tuple(_facts(cohort, sets, outcome_spec, event) for cohort in given)
     return Inspection(facts, tuple(check_cohorts(given, outcome_spec)))
 
 
-def _facts(cohort: Cohort, sets: GeneSets, outcome_spec: OutcomeSpec | None, event_value: object) -> dict[str, Any]:
-    if outcome_spec:
-        outcome_spec.read(cohort)  # an outcome that was asked for must be there
-    names = outcome_spec.survival if outcome_spec and outcome_spec.survival else endpoint_names(cohort)
+def _facts(cohort: Cohort, sets: GeneSets, outcome_spec: OutcomeSpec | None, event_value: str | None) -> dict[str, Any]:
+    outcomes = outcome_spec.read(cohort) if outcome_spec else ()  # one that was asked for must be there
+    names = [outcome.name for outcome in outcomes if isinstance(outcome, Endpoint)] or endpoint_names(cohort)
     genes = cohort.expression.index
     mapped = _are_human_genes(cohort.symbols)
     members = list({gene for members in sets.values() for gene in members})
@@ -113,15 +162,13 @@ def _identifier_type(ids: pd.Index) -> str:
     return "symbol" if counts["symbol"] > 0.3 * counts.total() else counts.most_common(1)[0][0]
 
 
-def _endpoint_facts(cohort: Cohort, name: str, event_value: object) -> dict[str, Any]:
+def _endpoint_facts(cohort: Cohort, name: str, event_value: str | None) -> dict[str, Any]:
     """Of the samples that an analysis would use."""
     try:
-        endpoint = read_endpoint(cohort, name, event_value)
+        [endpoint] = SurvivalSpec(survival=(name,), event_value=event_value).read(cohort)
     except InputError as error:
         return {"name": name, "problem": str(error)}
-    counted = (
-        screen_samples([cohort], [[Survival(**vars(endpoint))]], for_signature=False)[0]["reason"] == ""
-    ).to_numpy()
+    counted = (screen_samples([cohort], [[endpoint]], for_signature=False)[0]["reason"] == "").to_numpy()
     known = ~np.isnan(endpoint.time)
     used = endpoint.take(counted & known)
     return {

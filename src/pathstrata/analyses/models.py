@@ -21,7 +21,24 @@ BUILT_IN_MODELS = {"lung-prognosis-43": ("os",), "lung-adenocarcinoma-32": ()}
 
 
 def load_model(source: str | Path) -> Model:
-    """Load a `model.json`, a table of genes and weights, `lung-prognosis-43` or `lung-adenocarcinoma-32`."""
+    """Load a stored, a published or a built-in model.
+
+    Parameters
+    ----------
+    source : str or Path
+        A `model.json` or its output folder, a table of genes and weights, `lung-prognosis-43` or
+        `lung-adenocarcinoma-32`.
+
+    Returns
+    -------
+    SignatureModel or SubtypeModel
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> len(ps.load_model("lung-prognosis-43").genes)
+    43
+    """
     if isinstance(source, str) and source in BUILT_IN_MODELS:
         return _built_in(source)
     path = Path(source).expanduser()

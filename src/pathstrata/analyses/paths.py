@@ -1,6 +1,6 @@
 """What the user points at: a path, or a name such as an accession."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,8 +16,8 @@ def locate(given: PathLike, is_name: Callable[[str], object], base: Path = Path(
 
 def anchored(value: Any) -> Any:
     """With every path made absolute, so that it outlasts a change of working directory."""
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         return {key: anchored(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [anchored(item) for item in value]
+        return type(value)(map(anchored, value))
     return value.absolute() if isinstance(value, Path) else value

@@ -1,4 +1,4 @@
-"""Cohorts, from a path, an accession or a built-in name."""
+"""Cohorts, from a path, an accession or a built-in name, and the filter that flags and study files share."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +9,14 @@ from typing import Any
 from pathstrata import progress
 from pathstrata.analyses.paths import PathLike, Source, anchored, locate
 from pathstrata.data import EMBEDDED
-from pathstrata.data.cohort import AnnData, Cohort, anndata_tables, distinct_names
+from pathstrata.data.cohort import AnnData, Cohort, anndata_tables, distinct_names, require_values, value_occurs
 from pathstrata.errors import InputError, listing
 from pathstrata.io.cohort_files import Tables, cohort_files, read_tables, with_clinical_files
 from pathstrata.io.files import checksum, file_of
 from pathstrata.io.formats import read_features
 from pathstrata.io.layout import Decimal
 from pathstrata.io.matrix import SamplesIn
+from pathstrata.notes import Note
 from pathstrata.parameters import Scale
 from pathstrata.sources import geo, xena
 from pathstrata.sources.download import Downloads
@@ -34,10 +35,41 @@ def read_cohort(
     samples_in: SamplesIn | None = None,
     decimal: Decimal | None = None,
 ) -> Cohort:
-    """Read a cohort folder, an expression file, an AnnData object, or an accession such as GSE31210 or TCGA-LUAD.
+    """Read a cohort from files, an AnnData object or a public archive.
 
-    `clinical` is one table or several, and `features` a table or a platform such as GPL570. An accession is downloaded
-    unless a file has its name. `samples_in` and `decimal` settle what an ambiguous table leaves open.
+    Parameters
+    ----------
+    path : str, Path or AnnData
+        A cohort folder, an expression file, or an accession such as GSE31210 or TCGA-LUAD. An accession is downloaded
+        unless a file has its name.
+    clinical : str or Path, or a list of them, optional
+        Clinical tables that are not in the folder.
+    features : str or Path, optional
+        A table that gives each probe its gene, or a platform such as GPL570.
+    name : str, optional
+        By default, that of the folder or file.
+    scale : {"log", "log-ratio", "linear", "ratio", "counts"}, optional
+        By default it is detected.
+    keep_symbols : bool, default False
+        Do not change gene ids to current human symbols.
+    samples_in : {"columns", "rows"}, optional
+        Where the table leaves that unclear.
+    decimal : {"point", "comma"}, optional
+        The decimal mark, where 1,234 could be either.
+
+    Returns
+    -------
+    Cohort
+        Its `notes` say what was done.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> from pathlib import Path
+    >>> _ = Path("tumours.csv").write_text("gene,a,b\\nTP53,7.5,8.1\\nEGFR,9.2,6.4\\nMYC,10.3,9.9\\n")
+    >>> cohort = ps.read_cohort("tumours.csv", scale="log")
+    >>> cohort.name, cohort.expression.shape
+    ('tumours', (3, 2))
     """
     given = [clinical] if isinstance(clinical, str | Path) else clinical or []
     if not isinstance(path, str | Path | AnnData):
@@ -57,6 +89,22 @@ def read_cohort(
     return cohort.read_with(anchored({"data": data, **options})) if isinstance(data, str | Path) else cohort
 
 
+def demo_cohort() -> Cohort:
+    """128 adults with acute lymphoblastic leukaemia (Chiaretti et al. 2004), with lineage, fusion and relapse.
+
+    Returns
+    -------
+    Cohort
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> ps.demo_cohort().clinical["lineage"].value_counts().to_dict()
+    {'B': 95, 'T': 33}
+    """
+    return read_cohort(DEMO)
+
+
 def read_source(
     data: Source | AnnData,
     name: str,
@@ -73,7 +121,7 @@ def read_source(
     feature_file = features if isinstance(features, Path) else None
     downloads = Downloads()
     with ThreadPoolExecutor(1) as hashing:
-        checksums = hashing.submit(file_checksums, source_files(data, clinical, features))
+        checksums = hashing.submit(_file_checksums, source_files(data, clinical, features))
         if isinstance(data, Path):
             with progress.step(f"Reading {name}"):
                 tables = read_tables(cohort_files(data, clinical, feature_file), samples_in, decimal)
@@ -97,7 +145,7 @@ def read_source(
             copy=not isinstance(data, Path),
         )
         digests = checksums.result()
-    notes = [f"Downloaded on {item['date']} from {item['address']}" for item in downloads.origins]
+    notes = [Note("downloaded", f"Downloaded on {item['date']} from {item['address']}") for item in downloads.origins]
     digests |= {item["file"]: item["sha256"] for item in downloads.origins}
     return cohort.annotated(notes=[*tables.notes, *notes], checksums=digests)
 
@@ -110,7 +158,7 @@ def source_files(data: object, clinical: Sequence[Path], features: Source | None
     return [*clinical, *filter(None, [feature_file])]
 
 
-def file_checksums(paths: Sequence[Path]) -> dict[str, str]:
+def _file_checksums(paths: Sequence[Path]) -> dict[str, str]:
     files = list(dict.fromkeys(map(file_of, paths)))
     return dict(zip(distinct_names([file.name for file in files]), map(checksum, files), strict=True))
 
@@ -141,6 +189,9 @@ def accession_tables(accession: str, downloads: Downloads, annotate: bool = True
     return geo.series_tables(geo.series_matrix(parts[0], downloads), downloads, annotate=annotate)
 
 
-def demo_cohort() -> Cohort:
-    """128 adults with acute lymphoblastic leukaemia (Chiaretti et al. 2004), with lineage, fusion and relapse."""
-    return read_cohort(DEMO)
+def filtered(cohorts: Sequence[Cohort], column: str, wanted: str | list[str], whole: Sequence[Cohort]) -> list[Cohort]:
+    """Each value must occur in the `whole` cohorts, as they were before any filter. Commas may part the values."""
+    if isinstance(wanted, str):
+        wanted = [wanted] if value_occurs(whole, column, wanted) else [value.strip() for value in wanted.split(",")]
+    require_values(whole, column, wanted)
+    return [cohort.where(column, wanted) for cohort in cohorts]

@@ -1,8 +1,9 @@
-"""Finished analyses: their summary, their output folder, and their look in a notebook."""
+"""What a run gives: something that is saved as a folder, with its summary and the study file that makes it again."""
 
 import html
-from abc import abstractmethod
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
@@ -10,18 +11,78 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pathstrata.analyses.provenance import as_json
-from pathstrata.analyses.studies.saving import Output, save_output
+from pathstrata.analyses.cohorts import CohortSpec
+from pathstrata.analyses.models import Model
+from pathstrata.analyses.paths import PathLike
+from pathstrata.analyses.provenance import as_json, provenance
+from pathstrata.analyses.specification import Specification
+from pathstrata.analyses.study_file import Study, write_study
+from pathstrata.analyses.values import Recorded
 from pathstrata.errors import InputError, listing
+from pathstrata.io.files import checksum
+from pathstrata.io.output import output_folder, write_summary
+from pathstrata.notes import Note, note_records, with_severity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from pathstrata.dataset.description import DataDescription
     from pathstrata.report.page import Drawing, Page
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Output(ABC):
+    """The result of any type of analysis, with the `specification` that was run, and those of its cohorts."""
+
+    specification: Specification
+    cohort_specs: Mapping[str, CohortSpec] = field(default_factory=dict)
+
+    @property
+    @abstractmethod
+    def notes(self) -> tuple[Note, ...]:
+        """All that the run has to say beside its result, each with its `code` and `severity`."""
+
+    def outline(self, folder: Path) -> list[str]:
+        """What a command prints once it has saved this."""
+        return [*self.notes, f"Folder: {folder}"]
+
+    @abstractmethod
+    def _write(self, staged: Path) -> Mapping[str, Any]:
+        """Write the files into an empty folder, and return the content of `summary.json`."""
+
+    def _checksums(self) -> dict[str, str]:
+        """Those of the inputs other than cohorts and models."""
+        return self.specification.checksums
+
+
+def save_output(output: Output, folder: PathLike, force: bool, study_notes: Sequence[Note] = ()) -> Path:
+    folder = Path(folder).expanduser()
+    needed = Study(output.cohort_specs, {output.specification.TYPE: output.specification}).input_files
+    with output_folder(folder, force, needed) as staged:
+        fill_folder(output, staged, folder, study_notes)
+    return folder
+
+
+def fill_folder(output: Output, staged: Path, folder: Path, study_notes: Sequence[Note] = ()) -> Specification:
+    """Write all that `folder` is to hold into `staged`, and return the specification as it was saved."""
+    summary, spec = output._write(staged), output.specification
+    # Models are copied, since they often come from memory, or from a result that may be replaced.
+    copies = {}
+    for role, model in spec.models.items():
+        assert isinstance(model, Model)
+        copies[role] = "model.json" if role == "model" else f"inputs/{role.replace(' ', '_')}.json"
+        (staged / copies[role]).parent.mkdir(exist_ok=True)
+        model.save(staged / copies[role])
+    checksums = output._checksums() | {role: checksum(staged / name) for role, name in copies.items()}
+    spec = spec.with_models({role: folder / name for role, name in copies.items()})
+    spec = spec.changed(recorded=Recorded(sha256=checksums))
+    write_study(Study(output.cohort_specs, {spec.TYPE: spec}), staged, folder)
+    write_summary(staged, {**summary, "notes": note_records([*output.notes, *study_notes])})
+    return spec
+
+
 class Result(Output):
-    """What every analysis offers."""
+    """An output with a conclusion, a report and a model."""
 
     model: Any
 
@@ -32,8 +93,12 @@ class Result(Output):
 
     @property
     def summary(self) -> dict[str, Any]:
-        """The content of `summary.json`: headline numbers, parameters, versions and input checksums."""
-        return dict(as_json(self._summary()))
+        """The content of `summary.json`: headline numbers, notes, parameters, versions and input checksums."""
+        numbers = self._headline_numbers()
+        opening = {"analysis": numbers["analysis"], "conclusion": self.conclusion, "notes": note_records(self.notes)}
+        gene_sets = getattr(self.specification, "gene_sets", None)
+        sources = provenance(self.data.cohorts, numbers.pop("parameters"), gene_sets)
+        return dict(as_json(opening | numbers | sources))
 
     @property
     def figures(self) -> Mapping[str, "Drawing"]:
@@ -41,18 +106,64 @@ class Result(Output):
         return MappingProxyType(self._figures)
 
     def plot(self, name: str, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw one of the `figures`, on `ax` or on a new pyplot figure."""
+        """Draw a figure of the report.
+
+        Parameters
+        ----------
+        name : str
+            One of the keys of `figures`.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, on a new pyplot figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> import pathstrata as ps
+        >>> result = ps.validate("lung-prognosis-43", ps.demo_cohort(), survival="relapse", random_signatures=0)
+        >>> axes = result.plot(next(iter(result.figures)))
+        >>> axes.figure.savefig("figure.png")
+        """
         if name not in self.figures:
             raise InputError(f"This result has no figure {name!r}. Choose from: {listing(self.figures, 100)}.")
         return self.figures[name].plot(ax=ax)
 
+    def save(self, folder: PathLike, *, force: bool = False) -> Path:
+        """Write the output folder: the report, tables, figures, model, summary and study file.
+
+        Parameters
+        ----------
+        folder : str or Path
+        force : bool, default False
+            Replace an earlier result there.
+
+        Returns
+        -------
+        Path
+            That of `report.html`.
+
+        Examples
+        --------
+        >>> import pathstrata as ps
+        >>> result = ps.validate("lung-prognosis-43", ps.demo_cohort(), survival="relapse", random_signatures=0)
+        >>> result.save("validation").as_posix()
+        'validation/report.html'
+        """
+        return save_output(self, folder, force) / "report.html"
+
+    def outline(self, folder: Path) -> list[str]:
+        return [*self.conclusion, *with_severity(self.notes, "serious"), f"Report: {folder / 'report.html'}"]
+
+    if TYPE_CHECKING:
+
+        @property
+        def data(self) -> "DataDescription": ...
+
     @cached_property
     def _figures(self) -> dict[str, "Drawing"]:
         return self._page(self.summary).figures
-
-    def save(self, folder: str | Path, *, force: bool = False) -> Path:
-        """Write the output folder, and return the path of its report. `force` replaces an earlier result."""
-        return save_output(self, folder, force) / "report.html"
 
     def _write(self, staged: Path) -> Mapping[str, Any]:
         summary = self.summary
@@ -61,7 +172,8 @@ class Result(Output):
         return summary
 
     @abstractmethod
-    def _summary(self) -> dict[str, Any]: ...
+    def _headline_numbers(self) -> dict[str, Any]:
+        """With the keys `analysis` and `parameters`."""
 
     @abstractmethod
     def _page(self, summary: Mapping[str, Any]) -> "Page": ...

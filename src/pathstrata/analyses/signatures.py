@@ -1,29 +1,28 @@
-"""Finding and validating signatures: the calls and their results."""
+"""Finding and validating signatures: the public functions, the runs behind them, and their results."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
+from pathstrata.analyses.checks import prepare_call
+from pathstrata.analyses.cohorts import Inputs
 from pathstrata.analyses.gene_sets import as_gene_sets
-from pathstrata.analyses.models import Model, load_model
+from pathstrata.analyses.models import Model
 from pathstrata.analyses.paths import PathLike
-from pathstrata.analyses.provenance import provenance
 from pathstrata.analyses.results import Result
-from pathstrata.analyses.studies.recipe import as_recorded, recipe_of
-from pathstrata.data.cells import Names, as_names
-from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
-from pathstrata.data.gene_sets import SetsLike
+from pathstrata.analyses.specification import SignatureSpec, ValidateSpec
+from pathstrata.data.cells import Names
+from pathstrata.data.cohort import Cohorts
+from pathstrata.data.gene_sets import GeneSets, SetsLike
 from pathstrata.dataset.dataset import Dataset
-from pathstrata.errors import InputError
-from pathstrata.outcomes.base import parse_outcome
+from pathstrata.notes import Note
 from pathstrata.parallel import use_jobs
 from pathstrata.parameters import DEFAULT_GENE_SETS, Preset
-from pathstrata.parameters.signatures import SignatureParameters, ValidationParameters
 from pathstrata.report.signatures.conclusions import (
     signature_conclusion,
+    signature_notes,
     signature_summary,
     validation_conclusion,
     validation_summary,
@@ -33,54 +32,10 @@ from pathstrata.signatures.model import SignatureModel
 from pathstrata.signatures.validation import ValidationAnalysis, analyse_validation
 
 if TYPE_CHECKING:
-    from pathstrata.analyses.replication import Replication
+    from pathstrata.analyses.subtypes import Replication
     from pathstrata.report.page import Page
 
 ModelLike: TypeAlias = Model | PathLike
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Signature(SignatureAnalysis, Result):
-    """The result of `find_signature`."""
-
-    @property
-    def conclusion(self) -> list[str]:
-        return signature_conclusion(self)
-
-    def _summary(self) -> dict[str, Any]:
-        found = signature_summary(self)
-        origin = provenance(self.data.cohorts, found.pop("parameters"), self.gene_sets)
-        return {"analysis": found["analysis"], "conclusion": self.conclusion, **found, **origin}
-
-    def _page(self, summary: Mapping[str, Any]) -> "Page":
-        from pathstrata.report.signatures.pages import signature_page
-
-        return signature_page(self, summary)
-
-    def _main_table(self) -> pd.DataFrame:
-        return self.genes
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Validation(ValidationAnalysis, Result):
-    """The result of `validate`."""
-
-    @property
-    def conclusion(self) -> list[str]:
-        return validation_conclusion(self)
-
-    def _summary(self) -> dict[str, Any]:
-        found = validation_summary(self)
-        origin = provenance(self.data.cohorts, found.pop("parameters"))
-        return {"analysis": found["analysis"], "conclusion": self.conclusion, **found, **origin}
-
-    def _page(self, summary: Mapping[str, Any]) -> "Page":
-        from pathstrata.report.signatures.pages import validation_page
-
-        return validation_page(self, summary)
-
-    def _main_table(self) -> pd.DataFrame:
-        return self.performance
 
 
 def find_signature(
@@ -96,37 +51,72 @@ def find_signature(
     compare: ModelLike | Iterable[ModelLike] = (),
     preset: Preset = "default",
     jobs: int | None = None,
-    **parameters: Any,
-) -> Signature:
-    """Select pathways, then their genes, for `survival` (such as "os") or a `class_` (such as "histology=ADC").
+    **keywords: Any,
+) -> "Signature":
+    """Select pathways, then their genes, to predict an outcome, and judge that on held-out samples.
 
-    The `validate` cohorts only judge the finished model. Genes are chosen for what they add to the covariates in
-    `adjust`, and within each value of the column `stratify`. `compare` names other signatures to judge on the same
-    samples. Any field of `SignatureParameters` may be passed, and overrides the preset.
+    Parameters
+    ----------
+    cohorts : Cohort or list of Cohort
+        The training cohorts.
+    gene_sets : str, Path or mapping, default "reactome"
+        Anything that `read_gene_sets` takes, or the sets themselves.
+    survival : str or list of str, optional
+        An endpoint such as "os", or its columns as "TIME:EVENT". Genes must predict any further ones too.
+    class_ : str or (column, value), optional
+        In place of `survival`, the class to tell from the rest, such as "histology=ADC".
+    event_value : optional
+        The value that marks an event, where that is not clear.
+    validate : Cohort or list of Cohort, optional
+        Cohorts that only judge the finished model.
+    adjust : str or list of str, optional
+        Covariates. Genes are chosen for what they add to these.
+    stratify : str, optional
+        A column within whose values patients are compared. By default, a batch column that goes with the outcome;
+        "none" for none.
+    compare : model, path or name, or a list of them, optional
+        Other signatures to judge on the same samples.
+    preset : {"default", "paper"}
+        "paper" follows the published method.
+    jobs : int, optional
+        Cores to use. By default, all.
+    **keywords
+        Any field of `SignatureParameters`, which overrides the preset; or any other kind of outcome, by its flag.
+
+    Returns
+    -------
+    Signature
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> b_cell = ps.demo_cohort().where("lineage", "B")
+    >>> result = ps.find_signature(b_cell, "hallmark", class_="molecular=BCR/ABL", max_genes=10, repeats=1)
+    >>> result.signal, len(result.genes)
+    (True, 10)
     """
-    outcome_spec = parse_outcome({"survival": survival, "class": class_, "event_value": event_value})
-    if outcome_spec is None:
-        raise InputError("Give either --survival (such as os) or --class COLUMN=VALUE, and only one of the two.")
-    settings = SignatureParameters.resolve(preset, outcome_spec.PAPER, **parameters)
-    training = as_cohorts(cohorts)
-    everything = as_recorded([*training, *([validate] if isinstance(validate, Cohort) else validate)])
-    sets, others = as_gene_sets(gene_sets), _signatures(compare)
-    training, aside, covariates = everything[: len(training)], everything[len(training) :], as_names(adjust)
+    keywords |= {
+        "gene_sets": as_gene_sets(gene_sets),
+        "survival": survival,
+        "class_": class_,
+        "event_value": event_value,
+        "adjust": adjust,
+        "stratify": stratify,
+        "compare": compare,
+        "preset": preset,
+    }
     with use_jobs(jobs):
-        recipe = recipe_of(
-            "signature",
-            training,
-            validation=aside,
-            outcome_spec=outcome_spec,
-            gene_sets=sets,
-            parameters=settings,
-            comparators=others,
-            adjust=covariates,
-            stratify=stratify,
-        )
-        dataset, names = Dataset.of(everything, outcome_spec), tuple(cohort.name for cohort in training)
-        found = analyse_signature(dataset, names, sets, settings, covariates, stratify, others)
-    return Signature(**vars(found), recipe=recipe)
+        return run_signature(*prepare_call(SignatureSpec, keywords, cohorts, validate))
+
+
+def run_signature(spec: SignatureSpec, inputs: Inputs) -> "Signature":
+    assert spec.outcome
+    assert isinstance(spec.gene_sets, GeneSets)
+    dataset, training = Dataset.of(list(inputs.cohorts.values()), spec.outcome), tuple(spec.cohorts or ())
+    found = analyse_signature(
+        dataset, training, spec.gene_sets, spec.parameters, spec.adjust, spec.stratify, _comparators(spec)
+    )
+    return Signature(**vars(found), specification=spec, cohort_specs=inputs.specs)
 
 
 def validate(
@@ -141,56 +131,176 @@ def validate(
     stratify: str | None = None,
     compare: ModelLike | Iterable[ModelLike] = (),
     jobs: int | None = None,
-    **parameters: Any,
+    **keywords: Any,
 ) -> "Validation | Replication":
-    """Judge a signature in other cohorts, by default on the outcome that it was made for.
+    """Judge a signature, or a model of subtypes, in other cohorts.
 
-    Any field of `ValidationParameters` may be passed. A model of subtypes goes to `validate_subtypes`, with `labels`.
+    Parameters
+    ----------
+    model : SignatureModel, SubtypeModel, str or Path
+        A model, or anything that `load_model` takes.
+    cohorts : Cohort or list of Cohort
+        Samples that the model was trained on are left out of them.
+    survival, class_, event_value : optional
+        The outcome, as for `find_signature`. By default, the one that a signature was made for.
+    labels : str, optional
+        For subtypes only: a clinical column of known classes to compare them with.
+    adjust : str or list of str, optional
+        Covariates that the model must add to.
+    stratify, compare : optional
+        For a signature only, as for `find_signature`.
+    jobs : int, optional
+        Cores to use. By default, all.
+    **keywords
+        Any field of `ValidationParameters`; or any other kind of outcome, by its flag.
+
+    Returns
+    -------
+    Validation or Replication
+        The second for a model of subtypes, as from `validate_subtypes`.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> result = ps.validate("lung-prognosis-43", ps.demo_cohort(), survival="relapse", random_signatures=0)
+    >>> result.validated
+    False
     """
-    loaded, settings = _loaded(model), ValidationParameters.resolve(**parameters)
-    if not isinstance(loaded, SignatureModel):
-        from pathstrata.analyses.replication import validate_subtypes
-
-        if class_ or stratify or _signatures(compare):
-            raise InputError(
-                "--class, --stratify and --compare are for signatures. With subtypes, give --labels or --survival."
-            )
-        return validate_subtypes(
-            loaded, cohorts, survival=survival, event_value=event_value, labels=labels, adjust=adjust, jobs=jobs
-        )
-    if labels:
-        raise InputError("--labels is for a model of subtypes. With a signature, give --class COLUMN=VALUE.")
-    if not survival and class_ is None:
-        survival, class_ = loaded.survival[:1], loaded.target
-    outcome_spec = parse_outcome({"survival": survival, "class": class_, "event_value": event_value})
-    if outcome_spec is None:
-        raise InputError("Give either --survival (such as os) or --class COLUMN=VALUE, and only one of the two.")
-    given, covariates, others = as_recorded(cohorts), as_names(adjust), _signatures(compare)
+    keywords |= {
+        "model": model,
+        "survival": survival,
+        "class_": class_,
+        "labels": labels,
+        "event_value": event_value,
+        "adjust": adjust,
+        "stratify": stratify,
+        "compare": compare,
+    }
     with use_jobs(jobs):
-        recipe = recipe_of(
-            "validate",
-            given,
-            outcome_spec=outcome_spec,
-            parameters=settings,
-            comparators=others,
-            adjust=covariates,
-            stratify=stratify,
-        )
-        found = analyse_validation(loaded, given, outcome_spec, settings, covariates, stratify, others)
-    return Validation(**vars(found), recipe=recipe)
+        return run_validation(*prepare_call(ValidateSpec, keywords, cohorts))
 
 
-def _loaded(model: ModelLike) -> Model:
-    return load_model(model) if isinstance(model, str | Path) else model
+def run_validation(spec: ValidateSpec, inputs: Inputs) -> "Validation | Replication":
+    if not isinstance(spec.model, SignatureModel):
+        from pathstrata.analyses.subtypes import run_replication  # slow to import
+
+        return run_replication(spec, inputs)
+    assert spec.outcome
+    assert spec.parameters
+    cohorts = list(inputs.cohorts.values())
+    found = analyse_validation(
+        spec.model, cohorts, spec.outcome, spec.parameters, spec.adjust, spec.stratify, _comparators(spec)
+    )
+    return Validation(**vars(found), specification=spec, cohort_specs=inputs.specs)
 
 
-def _signatures(models: ModelLike | Iterable[ModelLike]) -> list[SignatureModel]:
-    given = [models] if isinstance(models, str | Path | Model) else list(models)
-    signatures: list[SignatureModel] = []
-    for model in map(_loaded, given):
-        if not isinstance(model, SignatureModel):
-            raise InputError("--compare takes gene signatures, not a model of subtypes. Leave that one out.")
-        # Reports go by name, and two models are often both a "100-gene signature for os".
-        repeats = sum(other.name.startswith(model.name) for other in signatures)
-        signatures.append(model.model_copy(update={"name": f"{model.name} ({repeats + 1})"}) if repeats else model)
-    return signatures
+def _comparators(spec: SignatureSpec | ValidateSpec) -> list[SignatureModel]:
+    """Reports go by name, and two models are often both a "100-gene signature for os"."""
+    models: list[SignatureModel] = []
+    for model in spec.compare:
+        assert isinstance(model, SignatureModel)
+        repeats = sum(other.name.startswith(model.name) for other in models)
+        models.append(model.model_copy(update={"name": f"{model.name} ({repeats + 1})"}) if repeats else model)
+    return models
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Signature(SignatureAnalysis, Result):
+    """The result of `find_signature`. It can `plot` its `figures`, and `save` its output folder.
+
+    Attributes
+    ----------
+    conclusion : list of str
+        What was found, in the words that open the report.
+    notes : tuple of Note
+        The caveats, and what was done.
+    signal : bool
+        Whether the whole pipeline, rerun without the samples that judged it, beat chance.
+    validated : bool
+        Whether the model held in the `validate` cohorts.
+    model : SignatureModel
+    genes : DataFrame
+        The signature: `gene`, `weight`, `pathways`, and each gene's test.
+    pathways : DataFrame
+        Every pathway tested, and whether it was `selected`.
+    performance : DataFrame
+        Every measure, by `role` (held-out, validation, training), outcome and cohort.
+    summary : dict
+        The content of `summary.json`.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> result = ps.find_signature(ps.demo_cohort(), "hallmark", class_="lineage=T", max_genes=5, repeats=1)
+    >>> list(result.genes.columns[:3])
+    ['gene', 'weight', 'pathways']
+    >>> result.summary["signal"]
+    True
+    """
+
+    @property
+    def conclusion(self) -> list[str]:
+        return signature_conclusion(self)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(dict.fromkeys(signature_notes(self)))
+
+    def _headline_numbers(self) -> dict[str, Any]:
+        return signature_summary(self)
+
+    def _page(self, summary: Mapping[str, Any]) -> "Page":
+        from pathstrata.report.signatures.pages import signature_page
+
+        return signature_page(self, summary)
+
+    def _main_table(self) -> pd.DataFrame:
+        return self.genes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation(ValidationAnalysis, Result):
+    """The result of `validate` for a signature. It can `plot` its `figures`, and `save` its output folder.
+
+    Attributes
+    ----------
+    conclusion : list of str
+        What was found, in the words that open the report.
+    notes : tuple of Note
+        The caveats, and what was done.
+    validated : bool
+        Whether the model held in the cohorts that it was not trained on.
+    pooled : dict
+        The measures over those cohorts together.
+    performance : DataFrame
+        Every measure, by outcome and cohort.
+    model : SignatureModel
+    summary : dict
+        The content of `summary.json`.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> result = ps.validate("lung-prognosis-43", ps.demo_cohort(), survival="relapse", random_signatures=0)
+    >>> set(result.performance["role"])
+    {'validation'}
+    """
+
+    @property
+    def conclusion(self) -> list[str]:
+        return validation_conclusion(self)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(dict.fromkeys(signature_notes(self)))
+
+    def _headline_numbers(self) -> dict[str, Any]:
+        return validation_summary(self)
+
+    def _page(self, summary: Mapping[str, Any]) -> "Page":
+        from pathstrata.report.signatures.pages import validation_page
+
+        return validation_page(self, summary)
+
+    def _main_table(self) -> pd.DataFrame:
+        return self.performance

@@ -1,4 +1,4 @@
-"""Finding subtypes: the call and its result."""
+"""Finding subtypes and replicating them: the public functions, the runs behind them, and their results."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,45 +6,31 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from pathstrata.analyses.checks import prepare_call
+from pathstrata.analyses.cohorts import Inputs
 from pathstrata.analyses.gene_sets import as_gene_sets
 from pathstrata.analyses.paths import PathLike
-from pathstrata.analyses.provenance import provenance
 from pathstrata.analyses.results import Result
-from pathstrata.analyses.studies.recipe import as_recorded, recipe_of
-from pathstrata.data.cells import Names, as_names
+from pathstrata.analyses.specification import SubtypesSpec, ValidateSpec
+from pathstrata.data.cells import Names
 from pathstrata.data.cohort import Cohorts
-from pathstrata.data.gene_sets import SetsLike
-from pathstrata.outcomes.base import parse_outcome
+from pathstrata.data.gene_sets import GeneSets, SetsLike
+from pathstrata.errors import InputError
+from pathstrata.notes import Note
 from pathstrata.parallel import use_jobs
 from pathstrata.parameters import DEFAULT_GENE_SETS, Preset
-from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.report.subtypes.conclusions import subtype_conclusion, subtype_summary
+from pathstrata.report.subtypes.conclusions import subtype_conclusion, subtype_notes, subtype_summary
+from pathstrata.report.subtypes.replication_conclusions import (
+    replication_conclusion,
+    replication_notes,
+    replication_summary,
+)
 from pathstrata.subtypes.analysis import SubtypeAnalysis, analyse_subtypes
+from pathstrata.subtypes.model import SubtypeModel
+from pathstrata.subtypes.replication import ReplicationAnalysis, analyse_replication
 
 if TYPE_CHECKING:
     from pathstrata.report.page import Page
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Subtypes(SubtypeAnalysis, Result):
-    """The result of `find_subtypes`."""
-
-    @property
-    def conclusion(self) -> list[str]:
-        return subtype_conclusion(self)
-
-    def _summary(self) -> dict[str, Any]:
-        found = subtype_summary(self)
-        origin = provenance(self.data.cohorts, found.pop("parameters"), self.gene_sets)
-        return {"analysis": found["analysis"], "conclusion": self.conclusion, **found, **origin}
-
-    def _page(self, summary: Mapping[str, Any]) -> "Page":
-        from pathstrata.report.subtypes.page import subtype_page
-
-        return subtype_page(self, summary)
-
-    def _main_table(self) -> pd.DataFrame:
-        return self.pathways
 
 
 def find_subtypes(
@@ -57,26 +43,199 @@ def find_subtypes(
     adjust: Names = None,
     preset: Preset = "default",
     jobs: int | None = None,
-    **parameters: Any,
-) -> Subtypes:
+    **keywords: Any,
+) -> "Subtypes":
     """Find subtypes, or that there are none, and describe them by their pathways.
 
-    `k` overrides the tested number. The subtypes are compared with a clinical column of known `labels` and with
-    `survival`, also beside the `adjust` covariates. Any field of `SubtypeParameters` overrides the preset.
+    Parameters
+    ----------
+    cohorts : Cohort or list of Cohort
+    gene_sets : str, Path or mapping, default "reactome"
+        Anything that `read_gene_sets` takes, or the sets themselves.
+    labels : str, optional
+        A clinical column of known classes to compare the subtypes with.
+    survival : str or list of str, optional
+        Endpoints to compare the subtypes by: a name such as "os", or the columns as "TIME:EVENT".
+    event_value : optional
+        The value that marks an event, where that is not clear.
+    adjust : str or list of str, optional
+        Covariates of the survival model.
+    preset : {"default", "paper"}
+        "paper" follows the published method.
+    jobs : int, optional
+        Cores to use. By default, all.
+    **keywords
+        Any field of `SubtypeParameters`, which overrides the preset. `k` takes the place of the tested number.
+
+    Returns
+    -------
+    Subtypes
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> result = ps.find_subtypes(ps.demo_cohort(), "hallmark", labels="lineage", k=2, resamples=20, null_sets=0)
+    >>> sorted(result.assignments["subtype"].value_counts())
+    [33, 95]
     """
-    settings = SubtypeParameters.resolve(preset, **parameters)
-    outcome_spec = parse_outcome({"survival": survival, "event_value": event_value}) if survival else None
-    given, sets, covariates = as_recorded(cohorts), as_gene_sets(gene_sets), as_names(adjust)
+    keywords |= {
+        "gene_sets": as_gene_sets(gene_sets),
+        "labels": labels,
+        "survival": survival,
+        "event_value": event_value,
+        "adjust": adjust,
+        "preset": preset,
+    }
     with use_jobs(jobs):
-        recipe = recipe_of(
-            "subtypes",
-            given,
-            outcome_spec=outcome_spec,
-            gene_sets=sets,
-            parameters=settings,
-            labels=labels,
-            adjust=covariates,
-        )
-        return Subtypes(
-            **vars(analyse_subtypes(given, sets, labels, outcome_spec, covariates, settings)), recipe=recipe
-        )
+        return run_subtypes(*prepare_call(SubtypesSpec, keywords, cohorts))
+
+
+def run_subtypes(spec: SubtypesSpec, inputs: Inputs) -> "Subtypes":
+    assert isinstance(spec.gene_sets, GeneSets)
+    cohorts = list(inputs.cohorts.values())
+    found = analyse_subtypes(cohorts, spec.gene_sets, spec.labels, spec.outcome, spec.adjust, spec.parameters)
+    return Subtypes(**vars(found), specification=spec, cohort_specs=inputs.specs)
+
+
+def validate_subtypes(
+    model: SubtypeModel,
+    cohorts: Cohorts,
+    *,
+    survival: Names = None,
+    event_value: object = None,
+    labels: str | None = None,
+    adjust: Names = None,
+    jobs: int | None = None,
+) -> "Replication":
+    """Say whether a model's subtypes are found again in other cohorts.
+
+    Parameters
+    ----------
+    model : SubtypeModel
+    cohorts : Cohort or list of Cohort
+        Each is judged by itself, without any samples that the model was trained on.
+    survival, event_value, labels, adjust : optional
+        What to compare the subtypes by, as for `find_subtypes`.
+    jobs : int, optional
+        Cores to use. By default, all.
+
+    Returns
+    -------
+    Replication
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> men, women = (ps.demo_cohort().where("sex", sex) for sex in "MF")
+    >>> model = ps.find_subtypes(men, "hallmark", k=2, resamples=20, null_sets=0).model
+    >>> ps.validate_subtypes(model, women, labels="lineage").replicated
+    True
+    """
+    if not isinstance(model, SubtypeModel):
+        raise InputError("validate_subtypes takes a model of subtypes. For a signature or a file, use validate.")
+    keywords = {"model": model, "survival": survival, "event_value": event_value, "labels": labels, "adjust": adjust}
+    with use_jobs(jobs):
+        return run_replication(*prepare_call(ValidateSpec, keywords, cohorts))
+
+
+def run_replication(spec: ValidateSpec, inputs: Inputs) -> "Replication":
+    assert isinstance(spec.model, SubtypeModel)
+    found = analyse_replication(spec.model, list(inputs.cohorts.values()), spec.labels, spec.outcome, spec.adjust)
+    return Replication(**vars(found), specification=spec, cohort_specs=inputs.specs)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Subtypes(SubtypeAnalysis, Result):
+    """The result of `find_subtypes`. It can `plot` its `figures`, and `save` its output folder.
+
+    Attributes
+    ----------
+    conclusion : list of str
+        What was found, in the words that open the report.
+    notes : tuple of Note
+        The caveats, and what was done.
+    k : int
+        The number of subtypes: 1 if there are none.
+    assignments : DataFrame
+        A row per sample: `sample`, `subtype`, and checks.
+    pathways : DataFrame
+        Every pathway tested, and whether it was `selected`.
+    model : SubtypeModel
+    summary : dict
+        The content of `summary.json`.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> result = ps.find_subtypes(ps.demo_cohort(), "hallmark", k=2, resamples=20, null_sets=0)
+    >>> result.k, len(result.assignments)
+    (2, 128)
+    """
+
+    @property
+    def conclusion(self) -> list[str]:
+        return subtype_conclusion(self)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(dict.fromkeys(subtype_notes(self)))
+
+    def _headline_numbers(self) -> dict[str, Any]:
+        return subtype_summary(self)
+
+    def _page(self, summary: Mapping[str, Any]) -> "Page":
+        from pathstrata.report.subtypes.page import subtype_page
+
+        return subtype_page(self, summary)
+
+    def _main_table(self) -> pd.DataFrame:
+        return self.pathways
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Replication(ReplicationAnalysis, Result):
+    """The result of `validate_subtypes`. It can `plot` its `figures`, and `save` its output folder.
+
+    Attributes
+    ----------
+    conclusion : list of str
+        What was found, in the words that open the report.
+    notes : tuple of Note
+        The caveats, and what was done.
+    replicated : bool
+        Whether the subtypes were found again in every cohort.
+    table : DataFrame
+        A row per cohort, with its verdict.
+    assignments : DataFrame
+        A row per sample, with the subtype that the model gives it.
+    model : SubtypeModel
+    summary : dict
+        The content of `summary.json`.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> men, women = (ps.demo_cohort().where("sex", sex) for sex in "MF")
+    >>> model = ps.find_subtypes(men, "hallmark", k=2, resamples=20, null_sets=0).model
+    >>> len(ps.validate_subtypes(model, women).assignments)
+    42
+    """
+
+    @property
+    def conclusion(self) -> list[str]:
+        return replication_conclusion(self)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(dict.fromkeys(replication_notes(self)))
+
+    def _headline_numbers(self) -> dict[str, Any]:
+        return replication_summary(self)
+
+    def _page(self, summary: Mapping[str, Any]) -> "Page":
+        from pathstrata.report.subtypes.replication_page import replication_page
+
+        return replication_page(self, summary)
+
+    def _main_table(self) -> pd.DataFrame:
+        return self.table

@@ -10,15 +10,19 @@ from contextlib import AbstractContextManager, contextmanager
 from itertools import count
 
 from pathstrata import progress
+from pathstrata.notes import Note
 
 _SECONDS_BETWEEN_LINES = 5
 
 
-def say(options: Namespace, lines: Iterable[object]) -> None:
-    if not options.quiet:
-        # A cohort's name may have letters that a log file's encoding lacks.
-        encoding = sys.stdout.encoding or "utf-8"
-        print("\n".join(map(str, lines)).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+def say(flags: Namespace, lines: Iterable[str]) -> None:
+    """Print the lines, unless --quiet. A serious note among them is marked as a caveat."""
+    if flags.quiet:
+        return
+    marked = (f"Caveat: {line}" if isinstance(line, Note) and line.severity == "serious" else line for line in lines)
+    # A cohort's name may have letters that a log file's encoding lacks.
+    encoding = sys.stdout.encoding or "utf-8"
+    print("\n".join(marked).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 @contextmanager

@@ -1,13 +1,14 @@
-"""The parameters of the two methods. Each is also a command-line flag, and a preset is a set of their values."""
+"""The parameters of the methods. Each is a flag, a keyword and a key of study files. A preset sets several."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from keyword import iskeyword
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetCoreSchemaHandler, ValidationError
 from pydantic_core import PydanticCustomError
 
-from pathstrata.errors import InputError, listing
+from pathstrata.errors import InputError, listing, suggestion
 
 Scale: TypeAlias = Literal["log", "log-ratio", "linear", "ratio", "counts"]
 Collapse: TypeAlias = Literal["mean", "geometric"]
@@ -43,21 +44,47 @@ class Parameters(BaseModel):
     preset: Preset = Field("default", description="'paper' follows the published method exactly")
 
     @classmethod
+    def with_preset(cls, given: Mapping[str, Any], paper: Mapping[str, Any]) -> dict[str, Any]:
+        """The given values, and the preset's for the rest. `paper` has those that depend on the outcome."""
+        return {**cls.PAPER, **paper, **given} if given.get("preset") == "paper" else dict(given)
+
+    @classmethod
     def resolve(cls, preset: Preset = "default", paper: Mapping[str, Any] = {}, /, **overrides: Any) -> Self:
-        """The preset's values, with the given ones in their place. `paper` has those that depend on the outcome."""
-        preset = overrides.pop("preset", None) or preset
-        given = {name: value for name, value in overrides.items() if value is not None}
+        """`with_preset`, checked. A value of None counts as not given."""
+        given = {"preset": preset} | {name: value for name, value in overrides.items() if value is not None}
         try:
-            return cls(preset=preset, **(({**cls.PAPER, **paper} if preset == "paper" else {}) | given))
+            return cls(**cls.with_preset(given, paper))
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0])
             if problem["type"] == "extra_forbidden":
-                raise InputError(f"Unknown parameter {name!r}. Choose from: {listing(cls.model_fields, 40)}.") from None
-            raise InputError(f"--{name.replace('_', '-')} cannot be {problem['input']!r}. {problem['msg']}.") from None
+                raise InputError(unknown_parameter(name, cls.model_fields)) from None
+            raise InputError(wrong_value(name, problem["input"], problem["msg"])) from None
 
 
 class PathwayParameters(Parameters):
     seed: int = Field(0, ge=0, description="seed of every random draw")
     min_size: int = Field(DEFAULT_MIN_SIZE, ge=1, description="fewest measured genes in a pathway that is tested")
     max_size: int = Field(500, ge=0, description="most measured genes in a pathway that is tested; 0 for no limit")
+
+
+def keys_of(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The keyword arguments that were given, by the names of their keys: `class_` is how Python spells `class`."""
+    return {
+        name.removesuffix("_") if iskeyword(name.removesuffix("_")) else name: value
+        for name, value in keywords.items()
+        if value is not None
+    }
+
+
+def unknown_parameter(name: str, known: Iterable[str]) -> str:
+    keywords = [f"{key}_" if iskeyword(key) else key for key in known]
+    return f"Unknown parameter {name!r}.{suggestion(name, keywords)} Choose from: {listing(keywords, 60)}."
+
+
+def wrong_value(name: str, value: object, reason: str) -> str:
+    return f"{flag_of(name)} cannot be {value!r}. {reason}."
+
+
+def flag_of(key: str) -> str:
+    return f"--{key.replace('_', '-')}"

@@ -8,7 +8,23 @@ from pathstrata.parameters import Parameters
 
 
 class CelParameters(Parameters):
-    """How CEL files are processed. Each field is a keyword of `read_cel`."""
+    """How CEL files are processed. Each field is a keyword of `read_cel`.
+
+    `CelParameters.model_fields` has each one's meaning and default, as does `pathstrata cel --help`.
+
+    Attributes
+    ----------
+    preset : {"default", "paper"}
+    method : {"gcrma", "rma"}
+    drop_absent : float
+        Drop the probe sets that are called absent in at least this share of the arrays. 0 keeps all.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> round(ps.CelParameters.resolve("paper").drop_absent, 2)
+    0.33
+    """
 
     PAPER: ClassVar[dict[str, Any]] = {"drop_absent": 1 / 3}
 

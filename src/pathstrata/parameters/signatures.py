@@ -9,7 +9,25 @@ from pathstrata.registry import LEARNERS
 
 
 class ValidationParameters(Parameters):
-    """How a signature is judged. Each field is a keyword of `validate`."""
+    """How a signature is judged. Each field is a keyword of `validate`.
+
+    `ValidationParameters.model_fields` has each one's meaning and default, as does `pathstrata validate --help`.
+
+    Attributes
+    ----------
+    seed, folds : int
+        Those of cross-validation.
+    random_signatures : int
+        How many to compare with.
+    horizon : float or None
+        The time at which risk is judged. By default it follows from the follow-up.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> ps.ValidationParameters(horizon=5).random_signatures
+    1000
+    """
 
     seed: int = Field(0, ge=0, description="seed of every random draw")
     folds: int = Field(5, ge=2, le=100, description="folds of cross-validation, when there is one cohort")
@@ -22,7 +40,33 @@ class ValidationParameters(Parameters):
 
 
 class SignatureParameters(ValidationParameters, PathwayParameters):
-    """How a signature is found and judged. Each field is a keyword of `find_signature`."""
+    """How a signature is found and judged. Each field is a keyword of `find_signature`.
+
+    `SignatureParameters.model_fields` has each one's meaning and default, as does `pathstrata signature --help`.
+
+    Attributes
+    ----------
+    preset : {"default", "paper"}
+    collapse, combine
+        How probes become genes, and how cohorts are put together.
+    method, alpha, min_size, max_size
+        The pathway scores.
+    test, pathway_p, pathway_adjustment, pathway_share
+        The selection of pathways.
+    gene_p, gene_adjustment, gene_share, max_genes, rank_by
+        The selection of their genes.
+    weights, ridge, standardise
+        The score.
+    seed, folds, repeats, permutations, random_signatures, horizon
+        How it is judged.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> paper = ps.SignatureParameters.resolve("paper", max_genes=50)
+    >>> paper.weights, paper.max_genes
+    ('sign', 50)
+    """
 
     PAPER: ClassVar[dict[str, Any]] = {
         "min_size": 1,

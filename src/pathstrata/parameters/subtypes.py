@@ -9,7 +9,30 @@ from pathstrata.registry import CLUSTERERS
 
 
 class SubtypeParameters(PathwayParameters):
-    """How subtypes are found and described. Each field is a keyword of `find_subtypes`."""
+    """How subtypes are found and described. Each field is a keyword of `find_subtypes`.
+
+    `SubtypeParameters.model_fields` has each one's meaning and default, as does `pathstrata subtypes --help`.
+
+    Attributes
+    ----------
+    preset : {"default", "paper"}
+    keep_normal, batch, max_missing, top_percent, min_features
+        The samples and the feature genes.
+    clustering, k, max_k, null_draws, groups_p, resamples, seed
+        The subtypes, their number and their stability.
+    min_size, max_size, enrichment_test, pathway_p, pathway_adjustment, max_pathways, sensitivity_percents
+        The signature pathways.
+    cluster_on, null_sets, null_pools, null_pairs, coexpression_percentile, tree_depth
+        How each of those pathways is described.
+    horizon, screen_p, entry_p, removal_p, compact_repeats
+        Survival, and its compact model.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> ps.SubtypeParameters().clustering, ps.SubtypeParameters.resolve("paper").clustering
+    ('kmeans', 'vote')
+    """
 
     PAPER: ClassVar[dict[str, Any]] = {
         "clustering": "vote",

@@ -1,1 +1,0 @@
-"""Study files: reading and checking them, running them, and writing the one that reproduces a result."""
