@@ -42,12 +42,12 @@ Spec = TypeVar("Spec", bound=Specification)
 
 
 def prepare_call(
-    kind: type[Spec], keywords: Mapping[str, Any], cohorts: Cohorts = (), validation: Cohorts = ()
+    kind: type[Spec], keywords: Mapping[str, Any], cohorts: Cohorts = (), validation: Cohorts | None = None
 ) -> tuple[Spec, Inputs]:
     """`prepare` for a public function, with the specification built from its keywords."""
     keys, inputs, mistakes = keys_of(keywords), Inputs(), Mistakes()
     if issubclass(kind, OnCohorts):
-        own, aside = as_cohorts(cohorts), [validation] if isinstance(validation, Cohort) else list(validation)
+        own, aside = as_cohorts(cohorts), [] if validation is None else listed(validation)
         roles: list[Role] = [kind.ROLE for _ in own] + ["validation" for _ in aside]
         inputs = specify_cohorts(as_cohorts([*own, *aside]), roles)
         names = list(inputs.cohorts)

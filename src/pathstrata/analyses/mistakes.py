@@ -75,6 +75,8 @@ class Mistakes:
                     self.add(str(problem["ctx"]["error"]), *key)
                 elif self.file and problem["type"] in _WORDING:
                     self.add(_WORDING[problem["type"]], *key)
+                elif problem["type"] == "missing":
+                    self.add(f"Give {key[-1]}, which cannot be None.", *key)
                 else:
                     self.add_wrong(problem["input"], problem["msg"], *key)
         return None
