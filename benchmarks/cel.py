@@ -15,8 +15,7 @@ import pandas as pd
 from timing import pathstrata, run
 
 from pathstrata.affy.cel_files import find_cel_files
-from pathstrata.affy.layout import read_layout
-from pathstrata.affy.sequences import read_sequences
+from pathstrata.affy.chip import read_layout, read_sequences
 
 DATA = Path(os.environ["PATHSTRATA_TEST_DATA"], "affy")
 CDF, PROBES = DATA / "chip/HG_U95A.derived.CDF.gz", DATA / "chip/HG-U95Av2_probe_tab.gz"

@@ -31,7 +31,25 @@ _cluster: "ContextVar[Cluster | None]" = ContextVar("cluster", default=None)
 
 @contextmanager
 def use_jobs(jobs: int | None) -> Iterator[None]:
-    """Use at most this many cores inside the block. None keeps the present limit, at first all cores."""
+    """Use at most this many cores inside a `with` block. Results do not depend on it.
+
+    Parameters
+    ----------
+    jobs : int or None
+        None keeps the present limit, at first all cores.
+
+    Returns
+    -------
+    context manager
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> with ps.use_jobs(1):
+    ...     scores = ps.score_pathways(ps.demo_cohort().expression, ps.read_gene_sets("hallmark"))
+    >>> scores.shape
+    (50, 128)
+    """
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be at least 1, not {jobs}. Leave it out to use every core.")
     token = _jobs.set(jobs or _jobs.get())
@@ -45,7 +63,23 @@ def use_jobs(jobs: int | None) -> Iterator[None]:
 
 @contextmanager
 def use_scheduler(address: str | None) -> Iterator[None]:
-    """Run folds, resamples and permutations on the Dask cluster with this scheduler. None changes nothing."""
+    """Run folds, resamples and permutations on a Dask cluster inside a `with` block.
+
+    Parameters
+    ----------
+    address : str or None
+        That of the cluster's scheduler. None changes nothing.
+
+    Returns
+    -------
+    context manager
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> with ps.use_scheduler("tcp://scheduler:8786"):  # doctest: +SKIP
+    ...     result = ps.find_signature(ps.demo_cohort(), survival="relapse")
+    """
     if address is None:
         yield
         return

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from support import real_data
 
 from pathstrata.affy.cel_files import CelFile
+from pathstrata.affy.chip import read_layout
 from pathstrata.affy.gcrma import Loess, r_sample, spline_basis
-from pathstrata.affy.layout import read_layout
 from pathstrata.analyses.cel import read_cel
 from pathstrata.errors import InputError
 

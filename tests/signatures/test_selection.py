@@ -175,7 +175,7 @@ def test_times_in_unnamed_and_different_units_are_not_pooled():
         (9, {"survival": "os"}, "needs at least 10"),
         (40, {"class_": "group=cases"}, "Choose from: benign, case, control"),
         (40, {}, "either --survival"),
-        (40, {"survival": ["os", "pfs"]}, "No training cohort has the endpoint 'pfs'"),
+        (40, {"survival": ["os", "pfs"]}, "lacks the endpoint 'pfs'"),
         (40, {"survival": "os", "adjust": "weight"}, "no clinical column 'weight'"),
         (40, {"survival": "os", "gene_p": 2}, "--gene-p cannot be 2"),
         (40, {"survival": "os", "genes": 2}, "Unknown parameter 'genes'"),

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from pathstrata.affy.sequences import LENGTH, Bases
+from pathstrata.affy.chip import LENGTH, Bases
 from pathstrata.arrays import Bools, Floats, Ints
 
 FEWEST_PROBES = 500

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from pathstrata import progress
 from pathstrata.affy.cel_files import CelFile
+from pathstrata.affy.chip import ChipLayout
 from pathstrata.affy.detection import ABSENT_FROM, PRESENT_BELOW, detection_p
 from pathstrata.affy.gcrma import Affinities, Gcrma, SlopeSurvey
-from pathstrata.affy.layout import ChipLayout
 from pathstrata.affy.rma import log_values_by_rank, median_polish, rma_background, sorted_and_ranks
 from pathstrata.arrays import Floats
 from pathstrata.errors import InputError
@@ -34,7 +34,7 @@ _VALUES_PER_TASK = 2**17
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class ProbeSetValues:
     expression: Floats  # probe sets x arrays, log2
     detection_p: Floats  # in single precision
     calls: NDArray[np.int8]
@@ -42,14 +42,16 @@ class Measured:
     fingerprints: list[str]  # of each array's intensities, whatever the form of its file
 
 
-def measure(files: Sequence[CelFile], layout: ChipLayout, affinities: Affinities | None, scratch: Path) -> Measured:
+def measure(
+    files: Sequence[CelFile], layout: ChipLayout, affinities: Affinities | None, scratch: Path
+) -> ProbeSetValues:
     """GCRMA with `affinities`, and RMA without."""
     stores = [scratch / f"{number}.npy" for number in range(len(files))]
     survey = SlopeSurvey(affinities, len(files)) if affinities else None
     checksums, fingerprints = _read_all(files, layout, stores, survey)
     correct = Gcrma(affinities, survey.slope()).adjust if affinities and survey else lambda pm, _: rma_background(pm)
     p_values, calls, target = _correct_all(files, layout, stores, correct)
-    return Measured(_polish_all(layout, stores, target), p_values, calls, checksums, fingerprints)
+    return ProbeSetValues(_polish_all(layout, stores, target), p_values, calls, checksums, fingerprints)
 
 
 def _read_all(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.affy.cel_files import CelFile, sample_ids
-from pathstrata.affy.pipeline import NO_CALL, PRESENT, Measured
+from pathstrata.affy.pipeline import NO_CALL, PRESENT, ProbeSetValues
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.notes import Note
 from pathstrata.parallel import map_blocks
@@ -19,7 +19,7 @@ _ROBUST_SDS = 3
 _LEAST_PRESENT_DROP, _LEAST_RLE_SHIFT, _LEAST_RLE_WIDENING = 10, 0.15, 0.15
 
 
-def array_quality(measured: Measured, files: Sequence[CelFile], study: "pd.Series[Any] | None") -> pd.DataFrame:
+def array_quality(measured: ProbeSetValues, files: Sequence[CelFile], study: "pd.Series[Any] | None") -> pd.DataFrame:
     """A row per array. Its relative log expression (RLE) is its values less the median of its study's arrays."""
     samples = sample_ids(files)
     studies = np.zeros(len(files), np.intp) if study is None else pd.factorize(study)[0]
@@ -73,7 +73,7 @@ def quality_notes(quality: pd.DataFrame) -> Iterator[Note]:
         yield Note("duplicate_arrays", f"The same scan under two names, both kept: {', '.join(named)}.", "serious")
 
 
-def _relative_log_expression(measured: Measured, arrays: Ints) -> tuple[Floats, Floats]:
+def _relative_log_expression(measured: ProbeSetValues, arrays: Ints) -> tuple[Floats, Floats]:
     # GCRMA holds most absent probe sets at one value, which would leave a bad array no spread to show.
     expressed = np.mean(measured.calls[:, arrays] == PRESENT, axis=1) >= 0.5
     rows = np.flatnonzero(expressed if expressed.sum() >= _FEWEST_EXPRESSED else np.ones(len(expressed)))

@@ -14,17 +14,16 @@ import pandas as pd
 
 from pathstrata import progress
 from pathstrata.affy.cel_files import find_cel_files, rows_by_array, sample_ids, study_of_each
+from pathstrata.affy.chip import ChipLayout, check_layout
 from pathstrata.affy.gcrma import FEWEST_PROBES, Affinities
-from pathstrata.affy.layout import ChipLayout, check_layout
-from pathstrata.affy.pipeline import ABSENT, Measured, measure
+from pathstrata.affy.pipeline import ABSENT, ProbeSetValues, measure
 from pathstrata.affy.quality import array_quality, quality_notes
 from pathstrata.analyses.checks import prepare_call
-from pathstrata.analyses.paths import PathLike
-from pathstrata.analyses.provenance import as_json, provenance
-from pathstrata.analyses.results import Output, save_output
+from pathstrata.analyses.reading import PathLike
+from pathstrata.analyses.results import Output, as_json, provenance, save_output
 from pathstrata.analyses.specification import CelSpec
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.features import feature_labels
+from pathstrata.data.genes import feature_labels
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import checksum
 from pathstrata.io.formats import read_clinical, read_features
@@ -189,7 +188,7 @@ def _scratch(parent: Path) -> Iterator[Path]:
         ) from error
 
 
-def _without_absent(expression: pd.DataFrame, measured: Measured, share: float) -> pd.DataFrame:
+def _without_absent(expression: pd.DataFrame, measured: ProbeSetValues, share: float) -> pd.DataFrame:
     keep = np.asarray(np.mean(measured.calls == ABSENT, axis=1) < share)
     if not keep.any():
         raise InputError(

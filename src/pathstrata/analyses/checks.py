@@ -9,11 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pathstrata.analyses.cohorts import Inputs, specify_cohorts
-from pathstrata.analyses.gene_sets import read_located_sets
 from pathstrata.analyses.mistakes import Mistakes, dotted
 from pathstrata.analyses.models import Model, load_model, model_file
-from pathstrata.analyses.paths import Source
-from pathstrata.analyses.reading import filtered
+from pathstrata.analyses.reading import Source, filtered, read_located_sets
 from pathstrata.analyses.specification import (
     CelSpec,
     MergeSpec,

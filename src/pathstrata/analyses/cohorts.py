@@ -8,8 +8,7 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from pathstrata.analyses.mistakes import Mistakes
-from pathstrata.analyses.paths import Source
-from pathstrata.analyses.reading import filtered, read_source
+from pathstrata.analyses.reading import Source, filtered, read_source
 from pathstrata.analyses.specification import Role
 from pathstrata.analyses.values import Data, Features, File, Filters, OneOrMore, Recorded, Table, Text, Texts
 from pathstrata.data.cells import as_labels, has_any_value, has_value

@@ -10,17 +10,15 @@ import pandas as pd
 
 from pathstrata import progress
 from pathstrata.analyses.checks import prepare_call
-from pathstrata.analyses.paths import PathLike
-from pathstrata.analyses.provenance import versions
-from pathstrata.analyses.reading import accession_tables
-from pathstrata.analyses.results import Output, save_output
+from pathstrata.analyses.reading import PathLike, accession_tables
+from pathstrata.analyses.results import Output, save_output, versions
 from pathstrata.analyses.specification import FetchSpec
 from pathstrata.data.cohort import distinct_names
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.errors import InputError
 from pathstrata.io.cohort_files import write_tables
+from pathstrata.io.gene_lists import write_gmt
 from pathstrata.io.geo import read_series
-from pathstrata.io.gmt import write_gmt
 from pathstrata.io.tables import write_table
 from pathstrata.notes import Note
 from pathstrata.sources import gene_sets, geo, xena

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pathstrata.analyses.gene_sets import as_gene_sets
-from pathstrata.analyses.paths import PathLike
-from pathstrata.analyses.provenance import as_json
+from pathstrata.analyses.reading import PathLike, as_gene_sets
+from pathstrata.analyses.results import as_json
 from pathstrata.data.cells import Names, as_text
 from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
 from pathstrata.data.endpoints import Endpoint, endpoint_names

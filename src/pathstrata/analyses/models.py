@@ -11,7 +11,7 @@ from pathstrata.data import EMBEDDED
 from pathstrata.data.stored import FORMAT_VERSION
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import file_of, open_text
-from pathstrata.io.weights import read_weights
+from pathstrata.io.gene_lists import read_weights
 from pathstrata.signatures.model import SignatureGene, SignatureModel
 from pathstrata.subtypes.model import SubtypeModel
 

@@ -1,27 +1,51 @@
-"""Cohorts, from a path, an accession or a built-in name, and the filter that flags and study files share."""
+"""Cohorts and gene sets, from a path, a name or an accession."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from pathstrata import progress
-from pathstrata.analyses.paths import PathLike, Source, anchored, locate
 from pathstrata.data import EMBEDDED
 from pathstrata.data.cohort import AnnData, Cohort, anndata_tables, distinct_names, require_values, value_occurs
+from pathstrata.data.gene_sets import GeneSets, SetsLike
 from pathstrata.errors import InputError, listing
 from pathstrata.io.cohort_files import Tables, cohort_files, read_tables, with_clinical_files
 from pathstrata.io.files import checksum, file_of
 from pathstrata.io.formats import read_features
+from pathstrata.io.gene_lists import read_gmt
 from pathstrata.io.layout import Decimal
 from pathstrata.io.matrix import SamplesIn
 from pathstrata.notes import Note
-from pathstrata.parameters import Scale
+from pathstrata.parameters import DEFAULT_GENE_SETS, Scale
 from pathstrata.sources import geo, xena
 from pathstrata.sources.download import Downloads
+from pathstrata.sources.gene_sets import kegg
 
+PathLike: TypeAlias = str | Path
+Source: TypeAlias = str | Path  # text is a name, such as an accession, and never a path
 DEMO = "demo:leukaemia"
+_BUILT_IN_SETS = {
+    "reactome": "Reactome (release 85)",
+    "hallmark": "Hallmark (MSigDB 7.5.1)",
+    "wikipathways": "WikiPathways (MSigDB 7.5.1)",
+}
+
+
+def locate(given: PathLike, is_name: Callable[[str], object], base: Path = Path()) -> Source:
+    """A name, such as an accession, unless a file in `base` is called so; or else a path from `base`."""
+    path = base / Path(given).expanduser()
+    return str(given) if is_name(str(given)) and not path.exists() else path
+
+
+def anchored(value: Any) -> Any:
+    """With every path made absolute, so that it outlasts a change of working directory."""
+    if isinstance(value, dict):
+        return {key: anchored(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(anchored, value))
+    return value.absolute() if isinstance(value, Path) else value
 
 
 def read_cohort(
@@ -195,3 +219,55 @@ def filtered(cohorts: Sequence[Cohort], column: str, wanted: str | list[str], wh
         wanted = [wanted] if value_occurs(whole, column, wanted) else [value.strip() for value in wanted.split(",")]
     require_values(whole, column, wanted)
     return [cohort.where(column, wanted) for cohort in cohorts]
+
+
+def read_gene_sets(source: PathLike = DEFAULT_GENE_SETS) -> GeneSets:
+    """Read gene sets, by name or from a file.
+
+    Parameters
+    ----------
+    source : str or Path, default "reactome"
+        `reactome`, `hallmark` or `wikipathways`, which are built in; `kegg`, which is downloaded; a GMT file, or the
+        folder that `fetch` wrote one to; or a table of sets and genes.
+
+    Returns
+    -------
+    GeneSets
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> len(ps.read_gene_sets("hallmark"))
+    50
+    """
+    return read_located_sets(locate_gene_sets(source))
+
+
+def locate_gene_sets(source: PathLike, base: Path = Path()) -> Source:
+    key = source.lower() if isinstance(source, str) else None
+    if key in _BUILT_IN_SETS:
+        return key
+    path = base / Path(source).expanduser()
+    fetched = list(path.glob("*.gmt"))
+    if len(fetched) == 1 or (file_of(path).exists() and not path.is_dir()):
+        return fetched[0] if fetched else path
+    if key == "kegg":
+        return key
+    raise InputError(
+        f"There are no gene sets {str(source)!r}. Give a GMT file, or one of: {listing([*_BUILT_IN_SETS, 'kegg'])}."
+    )
+
+
+def read_located_sets(source: Source) -> GeneSets:
+    if isinstance(source, Path):
+        sets = read_gmt(source)
+    elif source in _BUILT_IN_SETS:
+        sets = read_gmt(EMBEDDED / f"{source}.gmt.gz", _BUILT_IN_SETS[source])
+    else:
+        sets = kegg(Downloads())
+    sets.origin = anchored(source)
+    return sets
+
+
+def as_gene_sets(gene_sets: SetsLike | PathLike) -> GeneSets:
+    return read_gene_sets(gene_sets) if isinstance(gene_sets, str | Path) else GeneSets.of(gene_sets)

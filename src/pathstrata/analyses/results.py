@@ -1,23 +1,28 @@
 """What a run gives: something that is saved as a folder, with its summary and the study file that makes it again."""
 
 import html
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
+from platform import python_version
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from pathstrata.analyses.cohorts import CohortSpec
 from pathstrata.analyses.models import Model
-from pathstrata.analyses.paths import PathLike
-from pathstrata.analyses.provenance import as_json, provenance
+from pathstrata.analyses.reading import PathLike
 from pathstrata.analyses.specification import Specification
 from pathstrata.analyses.study_file import Study, write_study
 from pathstrata.analyses.values import Recorded
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.gene_sets import GeneSets
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import checksum
 from pathstrata.io.output import output_folder, write_summary
@@ -187,3 +192,41 @@ class Result(Output):
     def _repr_html_(self) -> str:
         sentences = "".join(f"<p>{html.escape(sentence)}</p>" for sentence in self.conclusion)
         return sentences + self._main_table().head(10).to_html(index=False)
+
+
+def provenance(
+    cohorts: Iterable[Cohort], parameters: Mapping[str, Any], gene_sets: GeneSets | None = None
+) -> dict[str, Any]:
+    """Files go by their name and checksum alone: a summary is for sharing, and paths tell of their owner."""
+    inputs = [
+        {
+            "cohort": c.name,
+            "samples": len(c.samples),
+            "scale": c.scale,
+            "notes": c.notes,
+            "sha256": c.checksums,
+        }
+        for c in cohorts
+    ]
+    return {
+        "parameters": dict(parameters),
+        **({"seed": parameters["seed"]} if "seed" in parameters else {}),
+        "inputs": inputs,
+        **({"gene_sets": {"name": gene_sets.name, "sha256": gene_sets.checksum}} if gene_sets else {}),
+        "versions": versions(),
+    }
+
+
+def versions() -> dict[str, str]:
+    return {"python": python_version()} | {name: version(name) for name in ("pathstrata", "numpy", "scipy", "pandas")}
+
+
+def as_json(value: Any) -> Any:
+    """Plain Python values, with None for what is not a finite number."""
+    if isinstance(value, Mapping):
+        return {str(key): as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -8,9 +8,8 @@ import pandas as pd
 
 from pathstrata.analyses.checks import prepare_call
 from pathstrata.analyses.cohorts import Inputs
-from pathstrata.analyses.gene_sets import as_gene_sets
 from pathstrata.analyses.models import Model
-from pathstrata.analyses.paths import PathLike
+from pathstrata.analyses.reading import PathLike, as_gene_sets
 from pathstrata.analyses.results import Result
 from pathstrata.analyses.specification import SignatureSpec, ValidateSpec
 from pathstrata.data.cells import Names

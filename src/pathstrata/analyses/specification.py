@@ -13,7 +13,7 @@ from pydantic import Field
 
 from pathstrata.analyses.mistakes import Mistakes
 from pathstrata.analyses.models import Model
-from pathstrata.analyses.paths import Source
+from pathstrata.analyses.reading import Source
 from pathstrata.analyses.values import (
     CohortNames,
     Columns,
@@ -33,10 +33,14 @@ from pathstrata.analyses.values import (
 )
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.outcomes.base import OutcomeSpec, parse_outcome
-from pathstrata.parameters import Collapse, Parameters
-from pathstrata.parameters.cel import CelParameters
-from pathstrata.parameters.signatures import SignatureParameters, ValidationParameters
-from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.parameters import (
+    CelParameters,
+    Collapse,
+    Parameters,
+    SignatureParameters,
+    SubtypeParameters,
+    ValidationParameters,
+)
 from pathstrata.registry import OUTCOMES
 
 Role: TypeAlias = Literal["training", "validation"]

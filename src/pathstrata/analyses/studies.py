@@ -11,9 +11,8 @@ from pathstrata.analyses.cohorts import Inputs, read_cohorts
 from pathstrata.analyses.fetching import run_fetch
 from pathstrata.analyses.mistakes import Mistakes
 from pathstrata.analyses.models import Model
-from pathstrata.analyses.paths import PathLike
-from pathstrata.analyses.provenance import versions
-from pathstrata.analyses.results import Output, Result, fill_folder, save_output
+from pathstrata.analyses.reading import PathLike
+from pathstrata.analyses.results import Output, Result, fill_folder, save_output, versions
 from pathstrata.analyses.specification import (
     CelSpec,
     ExportSpec,

@@ -8,8 +8,7 @@ import pandas as pd
 
 from pathstrata.analyses.checks import prepare_call
 from pathstrata.analyses.cohorts import Inputs
-from pathstrata.analyses.gene_sets import as_gene_sets
-from pathstrata.analyses.paths import PathLike
+from pathstrata.analyses.reading import PathLike, as_gene_sets
 from pathstrata.analyses.results import Result
 from pathstrata.analyses.specification import SubtypesSpec, ValidateSpec
 from pathstrata.data.cells import Names
@@ -19,11 +18,13 @@ from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.parallel import use_jobs
 from pathstrata.parameters import DEFAULT_GENE_SETS, Preset
-from pathstrata.report.subtypes.conclusions import subtype_conclusion, subtype_notes, subtype_summary
-from pathstrata.report.subtypes.replication_conclusions import (
+from pathstrata.report.subtypes.conclusions import (
     replication_conclusion,
     replication_notes,
     replication_summary,
+    subtype_conclusion,
+    subtype_notes,
+    subtype_summary,
 )
 from pathstrata.subtypes.analysis import SubtypeAnalysis, analyse_subtypes
 from pathstrata.subtypes.model import SubtypeModel
@@ -184,7 +185,7 @@ class Subtypes(SubtypeAnalysis, Result):
         return subtype_summary(self)
 
     def _page(self, summary: Mapping[str, Any]) -> "Page":
-        from pathstrata.report.subtypes.page import subtype_page
+        from pathstrata.report.subtypes.pages import subtype_page
 
         return subtype_page(self, summary)
 
@@ -233,7 +234,7 @@ class Replication(ReplicationAnalysis, Result):
         return replication_summary(self)
 
     def _page(self, summary: Mapping[str, Any]) -> "Page":
-        from pathstrata.report.subtypes.replication_page import replication_page
+        from pathstrata.report.subtypes.pages import replication_page
 
         return replication_page(self, summary)
 

@@ -9,11 +9,9 @@ import numpy as np
 import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationInfo
 
-from pathstrata.analyses.gene_sets import locate_gene_sets
 from pathstrata.analyses.mistakes import dotted
 from pathstrata.analyses.models import BUILT_IN_MODELS, Model
-from pathstrata.analyses.paths import Source, anchored, locate
-from pathstrata.analyses.reading import is_cohort_name
+from pathstrata.analyses.reading import Source, anchored, is_cohort_name, locate, locate_gene_sets
 from pathstrata.data.cells import as_names, as_text
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.errors import InputError, listing, suggestion

@@ -8,9 +8,8 @@ from typing import Any
 from pathstrata import progress
 from pathstrata.analyses.checks import prepare_call
 from pathstrata.analyses.cohorts import Inputs
-from pathstrata.analyses.paths import PathLike
-from pathstrata.analyses.provenance import as_json, provenance
-from pathstrata.analyses.results import Output, save_output
+from pathstrata.analyses.reading import PathLike
+from pathstrata.analyses.results import Output, as_json, provenance, save_output
 from pathstrata.analyses.specification import ExportSpec, MergeSpec
 from pathstrata.data.cohort import Cohort
 from pathstrata.io.cohort_files import write_cohort_files

@@ -10,16 +10,17 @@ import pathstrata as ps
 from pathstrata.parameters import (
     DEFAULT_GENE_SETS,
     DEFAULT_MIN_SIZE,
+    CelParameters,
     Collapse,
     OneOf,
     Parameters,
     Scale,
     ScoreMethod,
+    SignatureParameters,
+    SubtypeParameters,
+    ValidationParameters,
     flag_of,
 )
-from pathstrata.parameters.cel import CelParameters
-from pathstrata.parameters.signatures import SignatureParameters, ValidationParameters
-from pathstrata.parameters.subtypes import SubtypeParameters
 from pathstrata.registry import OUTCOMES
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pathstrata as ps
-from pathstrata.analyses.paths import locate
-from pathstrata.analyses.reading import DEMO, filtered, is_cohort_name, usual_name
+from pathstrata.analyses.reading import DEMO, filtered, is_cohort_name, locate, usual_name
 from pathstrata.cli.terminal import say
 from pathstrata.data.cells import split_assignment
 from pathstrata.data.cohort import Cohort, distinct_names

@@ -10,8 +10,7 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints, empty_rows, numbers
 from pathstrata.data.cells import as_labels, as_list, as_text, has_any_value, has_value
-from pathstrata.data.features import collapse_features, feature_labels, gene_column
-from pathstrata.data.genes import map_genes
+from pathstrata.data.genes import collapse_features, feature_labels, gene_column, map_genes
 from pathstrata.data.limits import check_size
 from pathstrata.data.origin import Origin, fingerprint
 from pathstrata.data.samples import plain_name, rows_by_id

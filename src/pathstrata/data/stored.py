@@ -162,13 +162,3 @@ def coverage_note(cohort: str, measured: int, total: int) -> Note:
     if measured >= _GOOD_COVERAGE * total:
         return Note("coverage", note)
     return Note("low_coverage", f"Low coverage: {note} Expect it to do less well.", "serious")
-
-
-def standardised(values: Floats, reference: Floats) -> Floats:
-    """(x - mean) / SD per row, with the reference's mean and SD. NaN for a row that does not vary there."""
-    seen = ~np.isnan(reference)
-    count = seen.sum(axis=1, keepdims=True)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean = np.nansum(reference, axis=1, keepdims=True) / count
-        sd = np.sqrt(np.nansum((reference - mean) ** 2, axis=1, keepdims=True) / (count - 1))
-        return np.asarray((values - mean) / np.where(sd > 1e-10 * np.abs(mean), sd, np.nan))

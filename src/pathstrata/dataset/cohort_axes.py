@@ -16,7 +16,7 @@ from pathstrata.outcomes.exhibits import with_axes
 from pathstrata.parameters import Collapse
 from pathstrata.stats.geometry import principal_components
 from pathstrata.stats.moments import group_moments, pooled_moments
-from pathstrata.stats.thinning import evenly_by_group
+from pathstrata.stats.sampling import evenly_by_group
 
 _GENES = 500
 _FEWEST_GENES = 3

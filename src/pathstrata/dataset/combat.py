@@ -15,8 +15,8 @@ import pandas as pd
 from pathstrata.arrays import Bools, Column, Floats, Ints, Matrix, as_frame, by_sample, numbers, rows_with_gaps
 from pathstrata.dataset.covariates import design_matrix
 from pathstrata.errors import InputError, listing
-from pathstrata.outcomes.base import confounded
 from pathstrata.parallel import map_blocks
+from pathstrata.stats.association import confounded
 from pathstrata.stats.moments import Moments, group_moments
 
 _TOLERANCE = 1e-4  # sva's, so that both stop at the same iteration

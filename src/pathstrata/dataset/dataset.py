@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Ints
-from pathstrata.data.cohort import Cohort, require_column
+from pathstrata.data.cohort import Cohort
 from pathstrata.dataset.batches import confounding_batches, named_strata
 from pathstrata.dataset.merge import refuse_kept_outcome
 from pathstrata.dataset.patients import exclusion_table, screen_samples
@@ -103,7 +103,6 @@ class Dataset:
         if column == NO_STRATA:
             return self
         if column:
-            require_column(self.cohorts, column)
             unlabelled = np.concatenate([named_strata(cohort, column).isna() for cohort in self.cohorts])
             dataset = self.without(unlabelled, f"no {column}")
             return dataset._split(column, [named_strata(cohort, column) for cohort in dataset.cohorts])

@@ -7,8 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.stats.geometry import median_centred
-from pathstrata.stats.neighbours import by_content, exactly_nearest, nearest
+from pathstrata.stats.geometry import by_content, exactly_nearest, median_centred, nearest
 
 _COPY_DISTANCE = 0.15  # of the usual distance to a near neighbour
 _SAMPLES_FOR_USUAL = 300

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from pathstrata.analyses.gene_sets import as_gene_sets
-from pathstrata.analyses.paths import PathLike
+from pathstrata.analyses.reading import PathLike, as_gene_sets
 from pathstrata.arrays import Floats
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import SetsLike
@@ -20,11 +19,10 @@ from pathstrata.estimators.inputs import split_table, time_and_event
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.outcomes.binary import BinarySpec
 from pathstrata.outcomes.survival import SurvivalSpec
-from pathstrata.parameters import DEFAULT_GENE_SETS, Scale
-from pathstrata.parameters.signatures import SignatureParameters
+from pathstrata.parameters import DEFAULT_GENE_SETS, Scale, SignatureParameters
 from pathstrata.signatures.analysis import train
 from pathstrata.signatures.model import Assessment
-from pathstrata.stats.concordance import concordance
+from pathstrata.stats.accuracy import concordance
 
 
 class _Signature(BaseEstimator):

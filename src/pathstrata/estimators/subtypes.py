@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pathstrata.arrays import Floats, Ints, Matrix
 from pathstrata.parallel import use_jobs
-from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.parameters import SubtypeParameters
 from pathstrata.subtypes.feature_matrix import feature_matrix
 from pathstrata.subtypes.k_selection import partition_samples, select_k
 from pathstrata.subtypes.model import Assignment, build_model

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from pathstrata.analyses.gene_sets import as_gene_sets
-from pathstrata.analyses.paths import PathLike
+from pathstrata.analyses.reading import PathLike, as_gene_sets
 from pathstrata.data.gene_sets import GeneSets, SetsLike
 from pathstrata.dataset.combat import fit_combat
 from pathstrata.errors import InputError

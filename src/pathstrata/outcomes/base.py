@@ -25,7 +25,7 @@ from pathstrata.registry import OUTCOMES, load
 from pathstrata.stats.association import rank_association
 from pathstrata.stats.cox import standardise
 from pathstrata.stats.estimate import UNBOUNDED, Estimate
-from pathstrata.stats.resampling import balanced_folds
+from pathstrata.stats.sampling import balanced_folds
 from pathstrata.wording import count, outcome_name, p_phrase
 
 FEWEST_EVENTS = 10
@@ -377,11 +377,3 @@ def outcome_fields(spec: OutcomeSpec) -> dict[str, Any]:
 def is_among(column: str, names: Iterable[str]) -> bool:
     """Whether a column has one of these names, or begins with one, as os_event does with os."""
     return not {plain_name(column), plain_name(column.rpartition("_")[0])}.isdisjoint(map(plain_name, names))
-
-
-def confounded(what: str, values: "pd.Series[Any]", batch: "pd.Series[Any]") -> InputError:
-    table = pd.crosstab(batch, values).to_string(max_cols=12, max_rows=30)
-    return InputError(
-        f"{what} is determined by the {batch.name}, or by it and the other covariates, so their effects cannot be "
-        f"told apart:\n\n{table}\n\nUse data in which it varies within a {batch.name}."
-    )

@@ -13,10 +13,10 @@ from scipy import special
 from pathstrata.arrays import Bools, Floats, Ints, Values
 from pathstrata.data.cells import as_labels, as_text, commonest_first, has_value, split_assignment
 from pathstrata.data.cohort import Cohort, require_values
-from pathstrata.data.stored import Record, standardised
+from pathstrata.data.stored import Record
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
-from pathstrata.outcomes.base import CONFOUNDED_P, Outcome, OutcomeSpec, confounded
+from pathstrata.outcomes.base import CONFOUNDED_P, Outcome, OutcomeSpec
 from pathstrata.outcomes.calibration import Baselines, Calibration, Predictions, pooled_centre_and_spread
 from pathstrata.outcomes.exhibits import Exhibit, Figure, Surroundings, Table, styled, styles, with_axes
 from pathstrata.outcomes.metrics import (
@@ -31,13 +31,11 @@ from pathstrata.outcomes.metrics import (
     Setting,
 )
 from pathstrata.outcomes.risk import RISK_MEASURES, RiskOutcome
-from pathstrata.stats.association import category_association, welch_scores, welch_t
-from pathstrata.stats.estimate import NOT_ESTIMABLE, UNBOUNDED, Estimate, mean_over_repeats
-from pathstrata.stats.geometry import principal_components
-from pathstrata.stats.horizon import Status
+from pathstrata.stats.accuracy import Status, area_under_roc, roc
+from pathstrata.stats.association import category_association, confounded, welch_scores, welch_t
+from pathstrata.stats.estimate import NOT_ESTIMABLE, UNBOUNDED, Estimate, chi_square_p, mean_over_repeats
+from pathstrata.stats.geometry import principal_components, standardised
 from pathstrata.stats.logistic import fit_logistic
-from pathstrata.stats.p_values import chi_square_p
-from pathstrata.stats.roc import area_under_roc, roc
 from pathstrata.stats.survival_data import SurvivalData
 from pathstrata.wording import count, prose
 

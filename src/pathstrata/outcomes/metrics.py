@@ -11,11 +11,11 @@ import pandas as pd
 from pathstrata.arrays import Bools, Floats, Ints, empty_rows, rows_with_gaps
 from pathstrata.data import EMBEDDED
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.stored import model_values, standardised
-from pathstrata.io.gmt import read_gmt
+from pathstrata.data.stored import model_values
+from pathstrata.io.gene_lists import read_gmt
 from pathstrata.outcomes.calibration import Predictions
-from pathstrata.stats.estimate import NOT_ESTIMABLE, Estimate, mean_over_repeats, weighted_mean
-from pathstrata.stats.p_values import normal_p
+from pathstrata.stats.estimate import NOT_ESTIMABLE, Estimate, mean_over_repeats, normal_p, weighted_mean
+from pathstrata.stats.geometry import standardised
 from pathstrata.wording import capitalised, interval
 
 if TYPE_CHECKING:

@@ -14,9 +14,8 @@ from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome
 from pathstrata.outcomes.exhibits import Exhibit, Figure, Surroundings, styled
 from pathstrata.outcomes.metrics import Measure, Measures, Performance, Scored, Setting
-from pathstrata.stats.concordance import concordances, sorted_concordance
+from pathstrata.stats.accuracy import Status, concordances, sorted_concordance
 from pathstrata.stats.estimate import NOT_ESTIMABLE, UNBOUNDED, Estimate
-from pathstrata.stats.horizon import Status
 from pathstrata.stats.survival_data import SurvivalData
 
 _THRESHOLDS = np.arange(1, 19) / 20

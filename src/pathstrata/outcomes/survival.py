@@ -41,12 +41,11 @@ from pathstrata.outcomes.metrics import (
     estimate_text,
 )
 from pathstrata.outcomes.risk import RISK_MEASURES, RiskOutcome
+from pathstrata.stats.accuracy import Status, sorted_uno_concordance
 from pathstrata.stats.cox import CoxFit, fit_cox, plain_fit
 from pathstrata.stats.cox_screen import cox_scores
-from pathstrata.stats.estimate import NOT_ESTIMABLE, UNBOUNDED, Estimate, heterogeneity
-from pathstrata.stats.horizon import Status, sorted_uno_concordance
+from pathstrata.stats.estimate import NOT_ESTIMABLE, UNBOUNDED, Estimate, chi_square_p, heterogeneity, normal_p
 from pathstrata.stats.kaplan_meier import LogRank, SurvivalByGroup, log_rank, survival_by_group
-from pathstrata.stats.p_values import chi_square_p, normal_p
 from pathstrata.stats.survival_data import SurvivalData
 from pathstrata.wording import count, joined, p_phrase, prose
 

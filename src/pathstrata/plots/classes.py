@@ -7,7 +7,7 @@ from pathstrata.arrays import Floats
 from pathstrata.plots.figure import GROUPS, figure, first, groups
 from pathstrata.plots.panel import RULE, SQUARE, UNIT_RANGE, USUAL, Key, Panel, Size, dot, padded
 from pathstrata.plots.style import SMALL, Look
-from pathstrata.stats.thinning import visible
+from pathstrata.stats.sampling import visible
 
 _MOST_AS_VECTORS = 2500
 _LAYERS = 4

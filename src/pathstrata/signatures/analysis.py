@@ -18,8 +18,7 @@ from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.merge import pooled_ids
 from pathstrata.errors import InputError, listing
 from pathstrata.outcomes.exhibits import Exhibit
-from pathstrata.parameters import NO_STRATA
-from pathstrata.parameters.signatures import SignatureParameters
+from pathstrata.parameters import SignatureParameters
 from pathstrata.registry import LEARNERS, load
 from pathstrata.signatures.evaluation import Evaluation, EvaluationOptions, evaluate_model, require_same_outputs
 from pathstrata.signatures.fitting import Fit
@@ -167,10 +166,6 @@ def _usable(
     """In its strata, and without the training samples that could not be adjusted."""
     if parameters.combine != "combat":
         dataset = dataset.stratified(stratify)
-    elif stratify not in (None, NO_STRATA):
-        raise InputError(
-            "--stratify keeps groups apart, and ComBat pools them. Add --combine stratify, or leave it out."
-        )
     gaps = [rows_with_gaps(terms.to_numpy(float)) for terms in covariate_tables(dataset.cohorts, adjust)]
     if parameters.test != "residual":
         return dataset

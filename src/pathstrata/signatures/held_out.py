@@ -35,7 +35,7 @@ from pathstrata.signatures.resampling import (
 )
 from pathstrata.signatures.screening import gene_signs
 from pathstrata.signatures.training import Trainer
-from pathstrata.stats.resampling import shuffle_within
+from pathstrata.stats.sampling import shuffle_within
 
 WITHOUT_PATHWAYS = "top genes without pathways"
 _MOST_EMPTY_SHUFFLES = 0.1

@@ -78,14 +78,15 @@ class SignatureModel(StoredModel):
     @model_validator(mode="before")
     @classmethod
     def _with_its_outcome(cls, stored: Any) -> Any:
+        """The kind of outcome says which further keys there are, and which calibration."""
         if not isinstance(stored, dict):
             return stored
-        spec = stored_outcome(stored)
-        if unknown := set(stored) - set(cls.model_fields) - set(type(spec).model_fields if spec else ()):
+        own = spec.model_dump() if (spec := stored_outcome(stored)) else {}
+        if unknown := set(stored) - set(cls.model_fields) - set(own):
             raise ValueError(f"it has the unknown keys {listing(sorted(unknown))}")
         if spec and isinstance(stored.get("calibration"), dict):
-            return stored | {"calibration": spec.CALIBRATION.model_validate(stored["calibration"])}
-        return stored
+            own["calibration"] = spec.CALIBRATION.model_validate(stored["calibration"])
+        return stored | own
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -12,8 +12,8 @@ from pathstrata.dataset.dataset import Dataset
 from pathstrata.outcomes.base import Outcome
 from pathstrata.parallel import distribute
 from pathstrata.signatures.training import Trainer
-from pathstrata.stats.p_values import resampling_p
-from pathstrata.stats.resampling import balanced_folds
+from pathstrata.stats.estimate import resampling_p
+from pathstrata.stats.sampling import balanced_folds
 
 _SAMPLES_AT_ONCE = 128
 _LEVELS = 10

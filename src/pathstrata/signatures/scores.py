@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pathstrata.arrays import Bools, Floats, empty_rows
-from pathstrata.data.stored import is_covered, standardised
+from pathstrata.data.stored import is_covered
+from pathstrata.stats.geometry import standardised
 
 _NEAR = 2.5  # root mean square distance in SDs
 

@@ -18,7 +18,7 @@ from pathstrata.dataset.merge import common_genes
 from pathstrata.errors import InputError
 from pathstrata.outcomes.base import Outcome
 from pathstrata.parallel import computed_once
-from pathstrata.parameters.signatures import SignatureParameters
+from pathstrata.parameters import SignatureParameters
 from pathstrata.scoring.pathways import COHORT_METHODS, score_values
 from pathstrata.signatures.views import FeatureView, Joined, moments_by_part
 
@@ -116,7 +116,7 @@ class Trainer:
         ]
         self.covariates = covariate_tables(dataset.cohorts, adjust if self.adjusts else ())
         self._terms = [table.to_numpy(float) for table in self.covariates]
-        no_sets = Membership(pd.Index([]), self.genes, csr_array((0, len(self.genes))), pd.Series(np.zeros(0, int)))
+        no_sets = Membership(pd.Index([]), self.genes, csr_array((0, len(self.genes))), pd.Series(list[int]()))
         self.membership = gene_sets.match(self.genes) if gene_sets else no_sets
         self.pathways = self.membership.sets
         self.cohort_genes = [

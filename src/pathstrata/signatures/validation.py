@@ -22,7 +22,7 @@ from pathstrata.notes import Note, with_severity
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
 from pathstrata.outcomes.exhibits import Exhibit
 from pathstrata.outcomes.metrics import SIGNIFICANCE, Performance, Role
-from pathstrata.parameters.signatures import SignatureParameters, ValidationParameters
+from pathstrata.parameters import SignatureParameters, ValidationParameters
 from pathstrata.signatures.evaluation import (
     Evaluation,
     EvaluationOptions,
@@ -36,7 +36,7 @@ from pathstrata.signatures.resampling import NullTest, make_folds, random_signat
 from pathstrata.signatures.screening import gene_signs
 from pathstrata.signatures.training import Trainer
 from pathstrata.stats.association import rank_association
-from pathstrata.stats.p_values import normal_p
+from pathstrata.stats.estimate import normal_p
 
 _CORRELATES = ["cohort", "variable", "level", "samples", "median_score", "spearman", "p_value"]
 

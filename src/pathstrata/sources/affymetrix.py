@@ -11,8 +11,7 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 
 from pathstrata import progress
-from pathstrata.affy.layout import ChipLayout, read_layout
-from pathstrata.affy.sequences import Sequences, read_sequences
+from pathstrata.affy.chip import ChipLayout, Sequences, read_layout, read_sequences
 from pathstrata.affy.vendor_files import CHIPS, chip_key
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import checksum

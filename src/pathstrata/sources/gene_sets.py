@@ -16,7 +16,7 @@ from pathstrata.data.gene_sets import GeneSets
 from pathstrata.data.genes import current_symbol, is_current_symbol
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import open_text, parsing
-from pathstrata.io.gmt import read_gmt
+from pathstrata.io.gene_lists import read_gmt
 from pathstrata.io.tables import read_table
 from pathstrata.sources.download import Downloads, cached_path, download
 

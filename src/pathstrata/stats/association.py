@@ -1,13 +1,16 @@
 """Tests of association: of a grouping with another trait, Welch's for each row of a matrix, and over-representation."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
 from pathstrata.arrays import Column, Floats, Ints, Matrix, Values, as_flags, as_frame, by_sample, numbers
+from pathstrata.errors import InputError
+from pathstrata.stats.estimate import chi_square_p, resampling_p
 from pathstrata.stats.moments import group_moments
-from pathstrata.stats.p_values import chi_square_p, resampling_p
 
 _SHUFFLES = 1999
 _LEAST_EXPECTED = 5
@@ -172,3 +175,11 @@ def ease_p(hits: ArrayLike, list_size: ArrayLike, set_size: ArrayLike, backgroun
 def _log_choose(n: Floats, k: Floats) -> Floats:
     value = special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
     return np.where((k >= 0) & (k <= n), value, -np.inf)
+
+
+def confounded(what: str, values: "pd.Series[Any]", batch: "pd.Series[Any]") -> InputError:
+    table = pd.crosstab(batch, values).to_string(max_cols=12, max_rows=30)
+    return InputError(
+        f"{what} is determined by the {batch.name}, or by it and the other covariates, so their effects cannot be "
+        f"told apart:\n\n{table}\n\nUse data in which it varies within a {batch.name}."
+    )

@@ -13,9 +13,9 @@ import numpy as np
 from scipy import special
 
 from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.stats.estimate import resampling_p
 from pathstrata.stats.geometry import mean_centred
 from pathstrata.stats.kmeans import k_means
-from pathstrata.stats.p_values import resampling_p
 
 Shape: TypeAlias = Literal["cloud", "continuum"]
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Column, Floats, numbers, rows_with_gaps
 from pathstrata.errors import InputError
+from pathstrata.stats.estimate import Z_95, chi_square_p, normal_p
 from pathstrata.stats.kaplan_meier import kaplan_meier
-from pathstrata.stats.p_values import Z_95, chi_square_p, normal_p
 from pathstrata.stats.survival_data import SurvivalData, Ties, is_efron
 
 _MOST_ITERATIONS = 50

@@ -5,7 +5,7 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Column, Floats, Ints, Matrix, Values, as_frame, numbers
 from pathstrata.parallel import compiled, map_blocks
-from pathstrata.stats.p_values import normal_p
+from pathstrata.stats.estimate import normal_p
 from pathstrata.stats.survival_data import SurvivalData, Ties, is_efron
 
 _MOST_ITERATIONS = 200
@@ -71,7 +71,7 @@ def cox_scores(values: Values, data: SurvivalData, columns: Ints, orders: Ints) 
     risk_sets = data.risk_sets()
 
     def test(rows: slice) -> Floats:
-        x, seen, *_ = standardised(values[rows, :], columns)
+        x, seen, *_ = _z_scores(values[rows, :], columns)
         return np.stack([_derivatives(x, seen, order, risk_sets, efron=True)[:2] for order in orders], axis=1)
 
     tests = np.concatenate(map_blocks(test, *_block_shape(values)), axis=2)
@@ -85,7 +85,7 @@ def _block_shape(values: Values) -> tuple[int, int]:
 
 def _fit(rows: Floats, columns: Ints, risk_sets: tuple[Ints, Ints, Ints], efron: bool) -> Floats:
     """Per row the score, its variance, the coefficient and its error."""
-    x, seen, sd, largest = standardised(rows, columns)
+    x, seen, sd, largest = _z_scores(rows, columns)
     order, results = np.arange(len(columns)), np.full((4, len(rows)), np.nan)
     found = _derivatives(x, seen, order, risk_sets, efron)
     usable, going = found[1] > _LEAST_INFORMATION, np.zeros(len(rows), bool)
@@ -117,7 +117,7 @@ def _fit(rows: Floats, columns: Ints, risk_sets: tuple[Ints, Ints, Ints], efron:
     return results
 
 
-def standardised(rows: Floats, columns: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+def _z_scores(rows: Floats, columns: Ints) -> tuple[Floats, Floats, Floats, Floats]:
     """Those columns as samples x models z-scores, 0 where missing; 1 where not; each SD, and each largest |z|."""
     x = np.empty((len(columns), len(rows)))
     seen, sd, largest = np.empty(x.shape), np.empty(len(rows)), np.zeros(len(rows))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Column, Floats, Ints, by_sample, sample_ids
-from pathstrata.stats.p_values import Z_95, chi_square_p
+from pathstrata.stats.estimate import Z_95, chi_square_p
 from pathstrata.stats.survival_data import SurvivalData
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pathstrata.arrays import Column, Floats
 from pathstrata.stats.cox import CoxFit, PartialLikelihood, complete_cases, fit_sorted, standardise
-from pathstrata.stats.p_values import normal_p
+from pathstrata.stats.estimate import normal_p
 from pathstrata.stats.survival_data import SurvivalData, Ties, is_efron
 
 EVENTS_PER_TERM = 5

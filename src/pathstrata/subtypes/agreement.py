@@ -10,10 +10,10 @@ from scipy import special
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.parallel import distribute, map_blocks
-from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.consensus import seeded_batches
+from pathstrata.stats.estimate import resampling_p
 from pathstrata.stats.geometry import mean_centred, unit_columns
-from pathstrata.stats.p_values import resampling_p
 from pathstrata.stats.partitions import adjusted_rand_index, misallocated, rand_index_of_codes
 from pathstrata.subtypes.pathways import SignaturePathways
 

@@ -19,7 +19,7 @@ from pathstrata.dataset.description import DataDescription
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parallel import map_blocks
-from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.parameters import SubtypeParameters
 from pathstrata.registry import CLUSTERERS, load
 from pathstrata.stats.kaplan_meier import survival_by_group
 from pathstrata.subtypes.agreement import Agreement, Separation, compare_pathways, compare_with_labels
@@ -158,7 +158,7 @@ def analyse_subtypes(
     parameters: SubtypeParameters,
 ) -> SubtypeAnalysis:
     """Labels and survival are compared with the finished groups. Labels are never a batch."""
-    samples = choose_samples(cohorts, labels, outcome_spec, adjust, parameters.keep_normal)
+    samples = choose_samples(cohorts, labels, outcome_spec, parameters.keep_normal)
     covariates = pooled_covariates(samples.cohorts, adjust)
     clusterer: Clusterer = load(CLUSTERERS[parameters.clustering])(samples, gene_sets, parameters)
     clusterer.check()

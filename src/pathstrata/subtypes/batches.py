@@ -15,9 +15,9 @@ from scipy import special
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cells import as_labels
 from pathstrata.parallel import map_blocks
-from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.parameters import SubtypeParameters
+from pathstrata.stats.estimate import resampling_p
 from pathstrata.stats.geometry import product
-from pathstrata.stats.p_values import resampling_p
 from pathstrata.subtypes.feature_matrix import FeatureMatrix, at_most, feature_matrix, main_axes
 
 _UNIT = (

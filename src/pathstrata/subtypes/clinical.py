@@ -12,7 +12,7 @@ from pathstrata.data.cohort import Cohort
 from pathstrata.dataset.cohort_axes import cohort_names
 from pathstrata.errors import InputError
 from pathstrata.stats.association import category_association, rank_association
-from pathstrata.stats.p_values import adjust_p
+from pathstrata.stats.estimate import adjust_p
 from pathstrata.subtypes.batches import is_technical
 
 _MOST_LABELS = 50

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.parallel import map_blocks
-from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.geometry import principal_axes, product, row_variance
 from pathstrata.stats.kmeans import cluster_means, nearest_mean, refine_clusters
 from pathstrata.stats.partitions import number_by_size

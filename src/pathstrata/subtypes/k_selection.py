@@ -14,7 +14,7 @@ from pathstrata import progress
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.errors import InputError
 from pathstrata.parallel import distribute, map_blocks, parallel_map
-from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.cluster_index import (
     Shape,
     apart_p,

@@ -14,7 +14,7 @@ from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import Membership
 from pathstrata.stats.geometry import mean_centred, product, unit_columns
 from pathstrata.stats.hierarchy import sample_tree
-from pathstrata.stats.thinning import evenly_by_group
+from pathstrata.stats.sampling import evenly_by_group
 from pathstrata.subtypes.k_selection import KSelection
 
 _AXES = 3

@@ -10,9 +10,9 @@ import pandas as pd
 from pathstrata import progress
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import GeneSets, Membership
-from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.association import ease_p, fisher_p
-from pathstrata.stats.p_values import adjust_p, reported_p
+from pathstrata.stats.estimate import adjust_p, reported_p
 from pathstrata.subtypes.feature_matrix import FeatureMatrix, feature_genes
 
 

@@ -14,8 +14,7 @@ from pathstrata import progress
 from pathstrata.arrays import Bools, Floats, Ints, rows_with_gaps
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.endpoints import Endpoint
-from pathstrata.data.features import collapse_features
-from pathstrata.data.genes import current_symbol
+from pathstrata.data.genes import collapse_features, current_symbol
 from pathstrata.data.samples import is_normal_tissue, patient_ids
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.description import DataDescription, describe_data
@@ -92,7 +91,6 @@ def choose_samples(
     cohorts: Sequence[Cohort],
     labels: str | None,
     outcome_spec: OutcomeSpec | None,
-    adjust: Sequence[str],
     keep_normal: bool,
 ) -> Samples:
     """Normal tissue would be a subtype of its own. It stays only if asked for, or if there is little else."""
@@ -110,8 +108,6 @@ def choose_samples(
                     f"No sample has an event of {endpoint.name}. Leave out that --survival. {cohorts[0].column_hint()}"
                 )
         return samples
-    if adjust:
-        raise InputError("--adjust names covariates of a survival model. Give --survival too, such as os.")
     normal = [is_normal_tissue(cohort.clinical) for cohort in cohorts]
     pooled = pd.Series(np.concatenate(normal))
     is_a_label = labels is not None and pooled.groupby(np.asarray(known(cohorts))).mean().max() > 0.5

@@ -16,9 +16,9 @@ from pathstrata.dataset.description import DataDescription
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
-from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.cluster_index import apart_p
-from pathstrata.stats.p_values import resampling_p
+from pathstrata.stats.estimate import resampling_p
 from pathstrata.stats.partitions import best_overlaps, rand_index_of_codes
 from pathstrata.subtypes.feature_matrix import SMALLEST_SUBTYPE, feature_matrix
 from pathstrata.subtypes.k_selection import APART_P, KSelection, select_k
@@ -132,7 +132,7 @@ def analyse_replication(
             raise InputError(f"The model was trained on {given.name}, which cannot replicate it. Give another cohort.")
         excluded += [(given.name, sample, "the model was trained on it") for sample in sorted(given.samples[seen])]
         unseen = given.view(given.samples[~seen].sort_values())
-        samples = choose_samples([unseen], labels, outcome_spec, adjust, model.includes_normal)
+        samples = choose_samples([unseen], labels, outcome_spec, model.includes_normal)
         excluded += samples.exclusions.itertuples(index=False)
         replications.append(_replicate(model, samples, adjust))
     exclusions = pd.DataFrame(excluded, columns=["cohort", "sample", "reason"])

@@ -14,13 +14,13 @@ from pathstrata.dataset.covariates import design_matrix
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.errors import InputError
 from pathstrata.parallel import distribute
-from pathstrata.parameters.subtypes import SubtypeParameters
-from pathstrata.stats.concordance import concordance
+from pathstrata.parameters import SubtypeParameters
+from pathstrata.stats.accuracy import concordance
 from pathstrata.stats.cox import CoxFit, fit_cox
 from pathstrata.stats.cox_screen import cox_screen
+from pathstrata.stats.estimate import chi_square_p
 from pathstrata.stats.kaplan_meier import SurvivalByGroup, survival_by_group
-from pathstrata.stats.p_values import chi_square_p
-from pathstrata.stats.resampling import balanced_folds
+from pathstrata.stats.sampling import balanced_folds
 from pathstrata.stats.stepwise import StepwiseFit, stepwise_cox
 from pathstrata.subtypes.clinical import pooled_column
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from pathstrata.errors import listing
 from pathstrata.outcomes.exhibits import cox_exhibits, styles, survival_figure, survival_table
-from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.parameters import SubtypeParameters
 from pathstrata.plots.diagrams import plot_decision_tree
 from pathstrata.plots.performance import plot_null_panels
-from pathstrata.plots.subtype_evidence import plot_separation
+from pathstrata.plots.subtypes import plot_separation
 from pathstrata.report.page import Page
 from pathstrata.report.subtypes.methods import compact_model_method, random_sets_method
 from pathstrata.subtypes.agreement import TREE_FOLDS, Agreement, Node, Separation

@@ -8,7 +8,7 @@ from typing import Any
 
 from pathstrata.errors import listing
 from pathstrata.notes import has_code
-from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.parameters import SubtypeParameters
 from pathstrata.report.checklist import FLOW, Answer, add_checklist, not_applicable, patient_answers
 from pathstrata.report.methods import (
     METHODS,

@@ -11,11 +11,10 @@ import pandas as pd
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.parallel import computed_once
-from pathstrata.parameters import Adjustment
-from pathstrata.parameters.signatures import SignatureParameters
+from pathstrata.parameters import Adjustment, SignatureParameters
 from pathstrata.signatures.screening import Screen, screens
 from pathstrata.signatures.training import Level, Training
-from pathstrata.stats.p_values import normal_p, reported_p
+from pathstrata.stats.estimate import normal_p, reported_p
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from pathstrata.parameters import Adjustment
 from pathstrata.signatures.learners.base import Learner, Selection, SelectionTables
 from pathstrata.signatures.screening import ShuffledScreen, screens
 from pathstrata.signatures.training import Level, Training
-from pathstrata.stats.p_values import adjust_p, normal_p
+from pathstrata.stats.estimate import adjust_p, normal_p
 from pathstrata.wording import count, p_kind, p_phrase, pathway_labels, prose, threshold
 
 _ORDERS_AT_ONCE = 200

@@ -15,7 +15,7 @@ from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.errors import listing
 from pathstrata.notes import Note
-from pathstrata.parameters.subtypes import SubtypeParameters
+from pathstrata.parameters import SubtypeParameters
 from pathstrata.subtypes.agreement import PathwayClusters
 from pathstrata.subtypes.batches import align_batches, batch_codes, find_batch
 from pathstrata.subtypes.clinical import pooled_clinical, pooled_column

@@ -1,4 +1,4 @@
-"""The report of a subtype analysis."""
+"""The reports of a subtype analysis, and of stored subtypes in other cohorts."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -6,32 +6,44 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from pathstrata.arrays import Ints
-from pathstrata.dataset.cohort_axes import cohort_names, with_axes
+from pathstrata.dataset.cohort_axes import cohort_names
 from pathstrata.errors import listing
-from pathstrata.outcomes.exhibits import styled, styles
+from pathstrata.outcomes.exhibits import styled, styles, survival_figure, survival_table, with_axes
 from pathstrata.plots.classes import plot_components
-from pathstrata.plots.heat_maps import plot_consensus, plot_heat_map
-from pathstrata.plots.subtype_evidence import plot_gaps
+from pathstrata.plots.subtypes import plot_consensus, plot_gaps, plot_heat_map
 from pathstrata.report.page import Page
 from pathstrata.report.sections import add_correction, add_data, add_pathways, add_provenance
 from pathstrata.report.subtypes.comparisons import (
     add_agreement,
     add_associations,
+    add_group_cox,
     add_separation,
     add_subtype_survival,
     cross_table,
     label_styles,
     subtype_styles,
 )
-from pathstrata.report.subtypes.conclusions import subtype_conclusion, subtype_notes
-from pathstrata.report.subtypes.methods import add_subtype_paper, enrichment_method, stability_method
+from pathstrata.report.subtypes.conclusions import (
+    replication_conclusion,
+    replication_notes,
+    subtype_conclusion,
+    subtype_notes,
+)
+from pathstrata.report.subtypes.methods import (
+    add_replication_paper,
+    add_subtype_paper,
+    enrichment_method,
+    replication_method,
+    stability_method,
+)
 from pathstrata.subtypes.analysis import OTHER_BATCHES, SubtypeAnalysis
 from pathstrata.subtypes.k_selection import APART_P, KSelection, Stability
 from pathstrata.subtypes.markers import Markers
+from pathstrata.subtypes.model import UNCLASSIFIED
+from pathstrata.subtypes.replication import CohortReplication, ReplicationAnalysis
 from pathstrata.wording import adjusted_p_is, count, prose, shorten
 
 Grouping: TypeAlias = "tuple[str, pd.Categorical[Any], dict[Any, str]]"  # its name, each sample's group, the styles
-
 _THEMES_SHOWN = 3
 _MARKERS_NAMED = 10
 _AXIS_THEMES_SHOWN = 2
@@ -214,3 +226,43 @@ def _batch_grouping(result: SubtypeAnalysis) -> Grouping:
 def _cohort_grouping(result: SubtypeAnalysis) -> Grouping:
     cohorts = cohort_names(result.cohorts)
     return "Cohort", cohorts, styles("cohort", cohorts.categories)
+
+
+def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) -> Page:
+    title = f"{result.model.name} in {listing(cohort.name for cohort in result.cohorts)}"
+    page = Page(title, replication_conclusion(result), replication_notes(result))
+    page.file("assignments", result.assignments)
+    page.section("Replication")
+    page.text(f"A classifier gives any sample a nearest subtype, so that shows nothing. {replication_method(result)}")
+    page.table("replication", result.table, "ARI and P compare the nearest subtype with the fresh clusters.")
+    for item in result.replications:
+        _add_cohort(page, result, item)
+    add_data(page, result.data)
+    add_replication_paper(page, result, summary)
+    add_provenance(page, summary)
+    return page
+
+
+def _add_cohort(page: Page, result: ReplicationAnalysis, item: CohortReplication) -> None:
+    name, table = item.cohort.name, item.assignments
+    page.section(name)
+    page.notes(item.notes)
+    page.table(f"{name}_subtypes", item.subtypes, "The samples nearest to each subtype, and those classified as it.")
+    label = pd.Categorical(table["subtype"].astype(str), [*map(str, item.subtypes.index), UNCLASSIFIED])
+    samples = pd.DataFrame({"sample": table["sample"], "group": label})
+    samples = with_axes(samples, item.fresh.components, item.fresh.shares)[item.fresh.matrix.core]
+    looks = subtype_styles(result.model.k)
+    samples = styled(samples, {str(number): style for number, style in looks.items()}, grouping="Subtype")
+    caption = "The cohort on its own first two axes of the model's genes, by assigned subtype."
+    page.figure(f"{name}_principal_components", plot_components, samples, caption, name)
+    page.file(f"{name}_number_of_subtypes", item.fresh.evidence)
+    if result.labels:
+        caption = f"Samples by {result.labels} and nearest subtype."
+        page.table(f"{name}_by_label", cross_table(table["label"], table["nearest"].rename("subtype")), caption)
+    for survival in item.survival:
+        endpoint = survival.endpoint
+        stem = f"{name}_survival_{endpoint.name}"
+        if len(survival.by_subtype.curves):
+            curves = survival_table(survival.by_subtype, endpoint, looks, "Subtype")
+            page.show(survival_figure(stem, curves, "Kaplan-Meier curves of the classified samples.", name))
+        add_group_cox(page, f"{stem}_cox", survival, result.adjust, "subtype")
