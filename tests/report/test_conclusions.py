@@ -1,8 +1,7 @@
 import pytest
-from support import SETS, outcome_cohort, quick_signature, subtype_tables
+from support import SETS, outcome_cohort, outcome_tables, quick_signature, subtype_tables
 
 import pathstrata as ps
-from pathstrata.report.signatures.conclusions import signature_notes
 
 QUICK = {"resamples": 20, "null_draws": 99, "max_k": 4, "null_sets": 0}
 
@@ -37,7 +36,7 @@ def test_a_failed_validation_is_in_the_headline():
 def test_a_model_without_a_record_of_its_training_is_not_taken_to_be_independent(signature, tmp_path):
     def caveats(model):
         result = ps.validate(model, outcome_cohort(1), survival="os", random_signatures=0)
-        return " ".join(signature_notes(result))
+        return " ".join(result.notes)
 
     signature.model.weights.to_csv(tmp_path / "weights.csv", index_label="gene")
     assert "does not record its training" in caveats(tmp_path / "weights.csv")
@@ -61,3 +60,22 @@ def test_subtypes_are_graded_by_their_test_their_design_and_their_replication():
     by_era = ps.find_subtypes(treated, SETS, batch="none", **QUICK)
     assert grade(by_era) == "weak"
     assert "batch effect" in by_era.conclusion[0]
+
+
+@pytest.mark.parametrize("name", ["LowGradeGlioma", "Low coverage", "pooled"])
+def test_the_name_of_a_cohort_makes_no_caveat(signature, name):
+    def run(first):
+        cohorts = [outcome_cohort(1).annotated(name=first), outcome_cohort(2, name="second")]
+        return ps.validate(signature.model, cohorts, random_signatures=0)
+
+    named, plain = run(name), run("first")
+    assert [(note.code, note.severity) for note in named.notes] == [(note.code, note.severity) for note in plain.notes]
+    assert ("coverage", "info") in [(note.code, note.severity) for note in named.notes]
+    assert named.performance["samples"].tolist() == [120, 120, 240]
+
+
+def test_low_coverage_is_a_serious_note_of_the_summary(signature):
+    expression, clinical = outcome_tables(1)
+    cohort = ps.Cohort(expression.drop(signature.model.weights.index[::2]), clinical)
+    notes = ps.validate(signature.model, cohort, random_signatures=0).summary["notes"]
+    assert [note["severity"] for note in notes if note["code"] == "low_coverage"] == ["serious"]
