@@ -12,7 +12,7 @@ from pathstrata.plots.classes import plot_components
 from pathstrata.plots.diagrams import plot_sample_flow
 from pathstrata.plots.pathways import plot_pathways
 from pathstrata.report.page import Page
-from pathstrata.wording import count, pathway_labels, shorten
+from pathstrata.wording import count, pathway_labels, prose, shorten
 
 _MOST_BARS = 20
 _NOTES_LENGTH = 400
@@ -102,9 +102,11 @@ def _add_characteristics(page: Page, table: pd.DataFrame, cohorts: Sequence[str]
         label = f"{row['characteristic']}: {row['level']}" if row["level"] else row["characteristic"]
         cells.setdefault(label, {})[row["cohort"]] = _cell(row)
     rows = [[label, *(own.get(cohort, "") for cohort in cohorts)] for label, own in cells.items()]
-    caption = (
-        "The samples analysed: number (share of the cohort), or median (quartiles). Follow-up is the reverse "
-        "Kaplan-Meier median. An empty cell was not recorded."
+    has_follow_up = (table["share"].isna() & table["first_quartile"].isna()).any()
+    caption = prose(
+        "The samples analysed: number (share of the cohort), or median (quartiles).",
+        has_follow_up and "Follow-up is the reverse Kaplan-Meier median.",
+        "An empty cell was not recorded.",
     )
     page.table("cohort_characteristics", table, caption, pd.DataFrame(rows, columns=["", *cohorts]), whole=True)
 
