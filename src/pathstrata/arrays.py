@@ -15,7 +15,7 @@ Indices: TypeAlias = NDArray[np.integer[Any]]  # of any width, for compiled loop
 Bools: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = pd.DataFrame | NDArray[Any]
 Column: TypeAlias = "pd.Series[Any] | NDArray[Any] | Sequence[Any]"
-Selection: TypeAlias = slice | Ints
+Indexer: TypeAlias = slice | Ints
 
 
 class Values(Protocol):
@@ -24,7 +24,7 @@ class Values(Protocol):
     @property
     def shape(self) -> tuple[int, ...]: ...
 
-    def __getitem__(self, key: tuple[Selection, slice], /) -> Floats: ...
+    def __getitem__(self, key: tuple[Indexer, slice], /) -> Floats: ...
 
 
 def as_frame(matrix: Matrix) -> pd.DataFrame:

@@ -125,3 +125,8 @@ def p_kind(adjustment: Adjustment) -> str:
 def capitalised(text: str) -> str:
     """With only its first letter changed, so that AUC stays as it is."""
     return text[:1].upper() + text[1:]
+
+
+def reasons_text(reasons: "pd.Series[str]") -> str:
+    """Each reason with its number of samples, the commonest first."""
+    return "; ".join(f"{reason} ({number:,})" for reason, number in reasons.value_counts().items())

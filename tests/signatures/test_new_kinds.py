@@ -48,6 +48,7 @@ class Number(Outcome):
 
     METRIC = Metric("correlation", "correlation", 0)
     MEASURES = usual_measures(METRIC)
+    IS_OF_PATIENT = True
 
     values: np.ndarray
 
@@ -86,20 +87,21 @@ class ClassesSpec(OutcomeSpec):
         return self.classes[0]
 
     @property
-    def outputs(self):
+    def output_names(self):
         return self.classes[1:]
 
-    group_names = outputs
+    group_names = output_names
 
     def read(self, cohort):
-        codes = pd.Index(self.outputs).get_indexer(cohort.column(str(self)))
-        return (Classes(str(self), np.where(codes < 0, np.nan, codes), len(self.outputs)),)
+        codes = pd.Index(self.output_names).get_indexer(cohort.column(str(self)))
+        return (Classes(str(self), np.where(codes < 0, np.nan, codes), len(self.output_names)),)
 
 
 @dataclass(frozen=True, eq=False)
 class Classes(Outcome):
     METRIC = Metric("mean_auc", "mean AUC", 0.5)
     MEASURES = usual_measures(METRIC)
+    IS_OF_PATIENT = False
 
     codes: np.ndarray
     count: int
@@ -109,7 +111,7 @@ class Classes(Outcome):
         return self.codes
 
     def outputs(self):
-        return [Binary(self.name, self.codes, (self.codes == code).astype(float)) for code in range(self.count)]
+        return [Binary(self.name, self.codes, np.where(self.known, self.codes == n, np.nan)) for n in range(self.count)]
 
     def discrimination(self, score, strata=None):
         aucs = [output.discrimination(score[:, [n]], strata) for n, output in enumerate(self.outputs())]
@@ -134,6 +136,15 @@ class TopGenes(Learner):
         return "We took the dozen strongest genes."
 
 
+class Peeking(TopGenes):
+    """It correlates genes with every outcome that it can find, whether or not the sample is for training."""
+
+    def fit(self, training):
+        (block,) = training.blocks
+        values = pd.DataFrame(block.genes.rows(np.arange(len(training.membership.genes))).T)
+        return Selection(values.corrwith(pd.Series(training.outcomes[0].response[block.rows])).to_numpy()[None])
+
+
 class OneShuffleAtATime(RidgeLearner):
     fit_shuffled = Learner.fit_shuffled
 
@@ -143,6 +154,7 @@ def registered(monkeypatch):
     monkeypatch.setitem(OUTCOMES, "number", OutcomeKind(f"{__name__}:NumberSpec", "COLUMN", "a number to predict"))
     monkeypatch.setitem(OUTCOMES, "classes", OutcomeKind(f"{__name__}:ClassesSpec", "COLUMN:A:B", "several classes"))
     monkeypatch.setitem(LEARNERS, "top", f"{__name__}:TopGenes")
+    monkeypatch.setitem(LEARNERS, "peeking", f"{__name__}:Peeking")
     monkeypatch.setitem(LEARNERS, "slow", f"{__name__}:OneShuffleAtATime")
 
 
@@ -239,3 +251,39 @@ def test_shuffles_fitted_one_by_one_give_the_null_of_those_fitted_at_once(option
         for name in ("ridge", "slow")
     ]
     assert_allclose(*nulls, atol=1e-3)
+
+
+def test_a_learner_cannot_see_the_outcomes_of_held_out_samples(monkeypatch):
+    monkeypatch.setattr(Peeking, "fit_shuffled", lambda self, training, orders: [self.fit(training)] * len(orders))
+    result = quick_signature(outcome_cohort(0, effect=0), class_="group=case", weights="peeking", folds=2)
+    assert result.overall("training")["auc"] > 0.95
+    assert result.overall("held-out")["auc"] == pytest.approx(0.5, abs=0.15)
+
+
+def test_the_unit_of_a_number_does_not_weigh_its_cohort():
+    def genes(factor):
+        expression, clinical = tables(1, name="y")
+        other = ps.Cohort(expression, clinical.assign(purity=clinical["purity"] * factor), name="y")
+        return quick_signature([cohort(0, name="x"), other], number="purity").model.weights
+
+    pd.testing.assert_series_equal(genes(1), genes(1e-7), rtol=1e-6)
+
+
+def test_a_batch_that_holds_one_of_several_classes_is_no_signal():
+    expression, clinical = tables(0, effect=0, samples=120)
+    is_late = np.random.default_rng(0).random(120) < np.where(clinical["type"] == "b", 0.8, 0.2)
+    expression.loc[SETS["set09"]] += is_late
+    confounded = ps.Cohort(expression, clinical.assign(batch=np.where(is_late, "late", "early")))
+    assert quick_signature(confounded, classes="type:a:b:c", stratify="none").signal
+    result = quick_signature(confounded, classes="type:a:b:c")
+    assert not result.signal
+    assert "confounding" in [note.code for note in result.notes]
+
+
+def test_neither_a_tiny_cohort_nor_one_without_a_class_validates_several_classes():
+    model = quick_signature(cohort(0), classes="type:a:b:c").model
+    others = [cohort(1, effect=0, samples=300), cohort(2, effect=3, samples=9), cohort(3).where("type", ["a", "b"])]
+    result = ps.validate(model, others, random_signatures=0)
+    assert result.performance["samples"].tolist() == [300, 9, 309]
+    assert result.performance["mean_auc"][1] == 1
+    assert not result.validated

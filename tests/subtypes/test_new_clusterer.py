@@ -21,7 +21,7 @@ class WardClusterer(Clusterer):
         tree = linkage(data.matrix.fitted_points.T, "ward")
         return Clustering(data, data.matrix.extend(fcluster(tree, self.parameters.k or 3, "maxclust")))
 
-    def paragraph(self, clustering):
+    def describe(self, clustering):
         return (
             "Samples were joined by the method of Ward on the feature genes, and the tree was cut into "
             f"{clustering.k} clusters."

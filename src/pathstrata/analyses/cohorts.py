@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 from pathstrata.analyses.mistakes import Mistakes
 from pathstrata.analyses.reading import Source, filtered, read_source
 from pathstrata.analyses.specification import Role
-from pathstrata.analyses.values import Data, Features, File, Filters, OneOrMore, Recorded, Table, Text, Texts
+from pathstrata.analyses.values import Data, Features, File, Filters, OneOrMore, Recorded, Text, Texts, TomlTable
 from pathstrata.data.cells import as_labels, has_any_value, has_value
 from pathstrata.data.cohort import Cohort, require_values
 from pathstrata.data.endpoints import endpoint_columns, read_endpoint, read_events
@@ -24,7 +24,7 @@ from pathstrata.parameters import Scale
 _READING = ("clinical", "features", "scale", "keep_symbols", "samples_in", "decimal")
 
 
-class ColumnSpec(Table):
+class ColumnSpec(TomlTable):
     """A clinical column under the study's name for it. `values` gives the cohort's spellings of the study's labels."""
 
     source: Text | None = Field(None, alias="from")
@@ -35,7 +35,7 @@ def _column(value: object) -> object:
     return value if isinstance(value, dict) else {"from": value}
 
 
-class EndpointSpec(Table):
+class EndpointSpec(TomlTable):
     """The columns of a survival endpoint: a `time`, or the dates of its `start` and `end`."""
 
     time: Text | None = None
@@ -60,7 +60,7 @@ class RecordedCohort(Recorded):
         return cls(scale=cohort.scale, sha256=dict(cohort.checksums))
 
 
-class CohortSpec(Table):
+class CohortSpec(TomlTable):
     """How a cohort is read and filtered, and what its columns are called in the study."""
 
     role: Role = "training"

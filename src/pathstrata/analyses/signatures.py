@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain, count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
@@ -195,12 +196,13 @@ def run_validation(spec: ValidateSpec, inputs: Inputs) -> "Validation | Replicat
 
 def _comparators(spec: SignatureSpec | ValidateSpec) -> list[SignatureModel]:
     """Reports go by name, and two models are often both a "100-gene signature for os"."""
-    models: list[SignatureModel] = []
+    models: dict[str, SignatureModel] = {}
     for model in spec.compare:
         assert isinstance(model, SignatureModel)
-        repeats = sum(other.name.startswith(model.name) for other in models)
-        models.append(model.model_copy(update={"name": f"{model.name} ({repeats + 1})"}) if repeats else model)
-    return models
+        names = chain([model.name], (f"{model.name} ({number})" for number in count(2)))
+        name = next(name for name in names if name not in models)
+        models[name] = model.model_copy(update={"name": name})
+    return list(models.values())
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -25,8 +25,8 @@ from pathstrata.analyses.values import (
     Recorded,
     Scope,
     SetsSource,
-    Table,
     Text,
+    TomlTable,
     checked_text,
     gene_sets_as_key,
     listed,
@@ -48,7 +48,7 @@ Role: TypeAlias = Literal["training", "validation"]
 _AUTOMATIC = "auto"  # for a parameter that is None, which TOML cannot write
 
 
-class Specification(Table):
+class Specification(TomlTable):
     """Gene sets and models are held by path or name until `checks.prepare` has put the things themselves there."""
 
     TYPE: ClassVar[str]

@@ -25,7 +25,7 @@ from pathstrata.analyses.specification import (
     Specification,
     SubtypesSpec,
 )
-from pathstrata.analyses.values import Scope, SetsSource, Table, listed
+from pathstrata.analyses.values import Scope, SetsSource, TomlTable, listed
 from pathstrata.errors import InputError, listing, suggestion
 from pathstrata.io.files import file_of, open_text
 from pathstrata.io.output import STUDY_FILE
@@ -71,7 +71,7 @@ def release() -> str:
 # Reading
 
 
-class _Heading(Table):
+class _Heading(TomlTable):
     """The top level of the file."""
 
     format_version: object = None  # checked by itself, as any mistake in it has the one remedy
@@ -204,7 +204,7 @@ def write_study(study: Study, staged: Path, folder: Path) -> None:
 
 def _plain(value: Any, folder: Path) -> Any:
     """What TOML can hold: paths as text that starts from `folder`, and no key without a value."""
-    if isinstance(value, Table):
+    if isinstance(value, TomlTable):
         value = value.as_keys
     if isinstance(value, Mapping):
         items = {key: _plain(item, folder) for key, item in value.items() if item is not None}

@@ -28,7 +28,7 @@ class Scope:
     models: Sequence[str] = ()
 
 
-class Table(BaseModel):
+class TomlTable(BaseModel):
     """A table of a study file. Every later release must open it: a key may be added, but none may change its sense."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, arbitrary_types_allowed=True)
@@ -50,7 +50,7 @@ class Table(BaseModel):
         return self.changed(**anchored(dict(self)))
 
 
-class Recorded(Table):
+class Recorded(TomlTable):
     """What a run found in its inputs, and a rerun must find again."""
 
     sha256: dict[str, str] = {}
@@ -108,7 +108,7 @@ CohortNames: TypeAlias = Annotated[list[Annotated[str, AfterValidator(_cohort_na
 # Inputs. A study file gives a path or a name, and Python may give the thing itself.
 
 
-class _ListedSets(Table):
+class _ListedSets(TomlTable):
     """Gene sets that are written out in the file."""
 
     name: str = "custom gene sets"

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pathstrata.arrays import Floats, Ints
 from pathstrata.data.cohort import Cohort
-from pathstrata.dataset.combat import fit_moments
+from pathstrata.dataset.combat import ComBat
 from pathstrata.dataset.merge import pooled_ids
 from pathstrata.outcomes.exhibits import with_axes
 from pathstrata.parameters import Collapse
@@ -49,15 +49,10 @@ def standardised_axes(cohorts: Sequence[Cohort], collapse: Collapse) -> CohortAx
     return excerpt.against([part.div(sd, axis=0) for part, sd in zip(centred, spreads, strict=True)])
 
 
-def combat_axes(cohorts: Sequence[Cohort], collapse: Collapse) -> CohortAxes | None:
-    """ComBat's estimates borrow from all shared genes, so it is fitted to all of them, as it is in training."""
-    tables, batches = [cohort.gene_values(collapse) for cohort in cohorts], cohort_names(cohorts)
-    genes, sizes = _shared(tables), np.bincount(batches.codes)
-    moments = _moments(tables, genes)
-    measured = moments[:, 0].min(axis=1) > 0
-    genes, (count, mean, squares) = genes[measured], moments[measured].transpose(1, 0, 2)
-    fit = fit_moments((count, mean, squares), sizes, squares.min(axis=1) > 0, genes, batches.categories)
-    excerpt = _Excerpt(cohorts, tables, batches, genes[~genes.isin(fit.passed_through)])
+def combat_axes(cohorts: Sequence[Cohort], collapse: Collapse, fit: ComBat) -> CohortAxes | None:
+    """With a correction in which each of these cohorts was a batch."""
+    tables, genes = [cohort.gene_values(collapse) for cohort in cohorts], fit.mean.index
+    excerpt = _Excerpt(cohorts, tables, cohort_names(cohorts), genes[~genes.isin(fit.passed_through)])
     gain, constant = (each[genes.get_indexer(excerpt.genes)] for each in fit.linear())
     return excerpt.against([part * gain[:, [n]] + constant[:, [n]] for n, part in enumerate(excerpt.parts)])
 

@@ -49,9 +49,14 @@ def covariate_basis(terms: Floats) -> Floats:
 
 
 def design_matrix(covariates: pd.DataFrame, cohort: str) -> pd.DataFrame:
-    """Samples x terms. Numbers stay; a stage or grade becomes 0 to 4; other text is set against its commonest value."""
-    terms = [_terms(str(name), column, cohort) for name, column in covariates.items()]
-    return pd.concat([covariates.iloc[:, :0], *terms], axis=1)
+    """Samples x terms. Numbers stay; a stage or grade becomes 0 to 4; other text is set against its commonest value.
+
+    `attrs["ordinal"]` names the stages and grades.
+    """
+    terms = {str(name): _terms(str(name), column, cohort) for name, column in covariates.items()}
+    design = pd.concat([covariates.iloc[:, :0], *terms.values()], axis=1)
+    design.attrs["ordinal"] = tuple(name for name, own in terms.items() if "ordinal" in own.attrs)
+    return design
 
 
 def _terms(name: str, column: "pd.Series[Any]", cohort: str) -> pd.DataFrame:
@@ -62,7 +67,9 @@ def _terms(name: str, column: "pd.Series[Any]", cohort: str) -> pd.DataFrame:
         return values.to_frame(name)
     steps = {label: _step(str(label)) for label in counts.index}
     if _ORDERED_NAME.fullmatch(plain_name(name)) and None not in steps.values():
-        return labels.map(steps).astype(float).to_frame(f"{name} (per step)")
+        term = labels.map(steps).astype(float).to_frame(f"{name} (per step)")
+        term.attrs["ordinal"] = (name,)
+        return term
     if (values.nunique() > 5 or values.max() > _MOST_LEVELS) and values.count() > len(text):
         raise InputError(
             f"Column {name!r} of {cohort} holds numbers, but sample {text.index[0]} has '{text.iloc[0]}'. "

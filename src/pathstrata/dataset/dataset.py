@@ -17,6 +17,7 @@ from pathstrata.dataset.quality import Finding, check_cohorts
 from pathstrata.errors import InputError, listing
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
 from pathstrata.parameters import NO_STRATA
+from pathstrata.wording import reasons_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ class Dataset:
         kept = [screen[screen["reason"] == ""].sort_index() for screen in screens]
         for cohort, screen, rows in zip(cohorts, screens, kept, strict=True):
             if rows.empty:
-                reasons = listing(f"{reason} ({count})" for reason, count in screen["reason"].value_counts().items())
+                reasons = reasons_text(screen["reason"])
                 raise InputError(f"No sample of {cohort.name} is left to analyse: {reasons}. Leave that cohort out.")
         subsets = tuple(cohort.view(rows.index) for cohort, rows in zip(cohorts, kept, strict=True))
         patients = [

@@ -14,6 +14,7 @@ from pathstrata.dataset.quality import Finding
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parallel import map_blocks
+from pathstrata.wording import reasons_text
 
 Row: TypeAlias = dict[str, Any]
 
@@ -37,7 +38,7 @@ class DataDescription:
     @property
     def notes(self) -> list[Note]:
         """The samples left out, what the checks found, and what reading did."""
-        reasons = "; ".join(f"{reason} ({n:,})" for reason, n in self.exclusions["reason"].value_counts().items())
+        reasons = reasons_text(self.exclusions["reason"])
         return [
             *([Note("samples_left_out", f"Samples left out: {reasons}.", "serious")] if reasons else []),
             *(finding.note for finding in self.findings),

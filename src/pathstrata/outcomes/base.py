@@ -23,7 +23,7 @@ from pathstrata.outcomes.exhibits import Exhibit, Surroundings
 from pathstrata.outcomes.metrics import CohortMetrics, Measure, Measures, Metric, Performance, Scored, Setting
 from pathstrata.registry import OUTCOMES, load
 from pathstrata.stats.association import rank_association
-from pathstrata.stats.cox import standardise
+from pathstrata.stats.cox import standardise_columns
 from pathstrata.stats.estimate import UNBOUNDED, Estimate
 from pathstrata.stats.sampling import balanced_folds
 from pathstrata.wording import count, outcome_name, p_phrase
@@ -70,7 +70,7 @@ class OutcomeSpec(Record):
         return is_among(column, self.columns)
 
     @property
-    def outputs(self) -> tuple[str, ...]:
+    def output_names(self) -> tuple[str, ...]:
         """The name of each column of scores, if there are several."""
         return ()
 
@@ -80,7 +80,7 @@ class OutcomeSpec(Record):
 
     def table(self, found: Predictions) -> dict[str, Any]:
         """The columns of `predict`."""
-        return prediction_columns(found, self.outputs, self.group_names)
+        return prediction_columns(found, self.output_names, self.group_names)
 
     def describe(self, outcomes: Sequence["Outcome"], numbers: Sequence[str]) -> str:
         """For the methods text. `numbers` has the `frequency` of each outcome in each part of the dataset."""
@@ -106,7 +106,7 @@ class Outcome(ABC):
     EFFECT: ClassVar[Metric | None] = None  # what is quoted beside it in validation
     ADDED_VALUE: ClassVar[Metric] = Metric("gain", "gain", 0)  # what must be clear for a claim beyond the covariates
     MEASURES: ClassVar[Mapping[str, Measure]]  # all that is tabulated, in order
-    IS_OF_PATIENT: ClassVar[bool] = True  # and not of each sample: then one tumour counts, and no normal tissue
+    IS_OF_PATIENT: ClassVar[bool]  # and not of each sample: then one tumour counts, and no normal tissue
     GUIDELINE: ClassVar[Literal["remark", "tripod"]] = "tripod"
     ALSO_QUOTED: ClassVar[tuple[str, ...]] = ()  # measures that its checklist gives beside the metric
     HIGHER_MEANS: ClassVar[str] = "more of the outcome"
@@ -127,6 +127,8 @@ class Outcome(ABC):
     @property
     def events(self) -> int:
         """What limits learning as events do for survival. Cohorts are weighted by it; with 0, one judges nothing."""
+        if len(outputs := self.outputs()) > 1:
+            return min(output.events for output in outputs)
         return int(self.known.sum()) if len(np.unique(self.response[self.known])) > 1 else 0
 
     @property
@@ -137,6 +139,11 @@ class Outcome(ABC):
     def take(self, rows: Ints | Bools) -> Self:
         """Some of the samples, or all in another order."""
         return replace(self, **{name: values[rows] for name, values in self._arrays.items()})
+
+    def only(self, rows: Bools) -> Self:
+        """All the samples, with the outcome unknown but for these."""
+        hidden: dict[str, Any] = {name: pd.Series(own).where(rows).to_numpy() for name, own in self._arrays.items()}
+        return replace(self, **hidden)
 
     @classmethod
     def pooled(cls, parts: Sequence[Self]) -> Self:
@@ -160,6 +167,8 @@ class Outcome(ABC):
 
     def batch_p(self, batch: Ints) -> float:
         """The P that the outcome is the same in every batch, for samples that all have it."""
+        if len(outputs := self.outputs()) > 1:
+            return min(1, len(outputs) * min(output.batch_p(batch) for output in outputs))
         return rank_association(batch, self.response)[0]
 
     def confounding(self, groups: NDArray[Any]) -> str | None:
@@ -183,13 +192,14 @@ class Outcome(ABC):
         return [self]
 
     def residuals(self, covariates: Floats) -> Floats:
-        """The outcome less what a samples x covariates matrix explains. Genes are tested against it."""
-        if not self.events:
-            return np.zeros(len(self.response))
-        design = np.column_stack([np.ones(len(covariates)), covariates])
-        return np.asarray(self.response - design @ np.linalg.lstsq(design, self.response)[0])
+        """The outcome less what a samples x covariates matrix explains; 0 where unknown. Genes are tested against it.
 
-    def coefficients(self, x: Floats, strata: Ints | None = None) -> Floats:
+        It is in SDs, so that its unit does not weigh one cohort against another.
+        """
+        residuals = least_squares_residuals(self.response, covariates)
+        return residuals / np.nanstd(self.response) if self.events else residuals
+
+    def coefficients(self, x: Floats) -> Floats:
         """Those of a regression on a complete samples x covariates matrix."""
         return np.asarray(np.linalg.lstsq(np.column_stack([x, np.ones(len(x))]), self.response)[0][:-1])
 
@@ -227,9 +237,15 @@ class Outcome(ABC):
         return passes, []
 
     def measure(self, scored: Scored, setting: Setting) -> Measures:
-        """All that is measured of one pass. `z` tests the score, and is positive the right way round."""
+        """All that is measured of one pass. `z` tests the score, and is positive the right way round.
+
+        By default it is the sum of score times residual, over its SD under permutation.
+        """
+        x, no_covariates = scored.per_sd, np.empty((len(scored.score), 0))
+        residuals = np.column_stack([output.residuals(no_covariates) for output in self.outputs()])
+        variance = np.sum((x.T @ x) * (residuals.T @ residuals)) / (len(x) - 1)
+        z = Estimate(float(np.sum(x * residuals) / np.sqrt(variance)) if variance > 0 else np.nan, 1, UNBOUNDED)
         found = self.discrimination(scored.score, scored.fold)
-        z = Estimate((found.value - self.METRIC.chance) / max(found.se, 1e-12), 1, UNBOUNDED)
         return {self.METRIC.key: found, "z": z} | self.gain_over_covariates(scored, setting)
 
     def gain_over_covariates(self, scored: Scored, setting: Setting) -> Measures:
@@ -240,7 +256,7 @@ class Outcome(ABC):
         terms, fold = setting.covariates.to_numpy(float)[rows], outcome.cross_fitting_folds(setting.seed)
         alone, both = np.empty((2, *scored.score[rows].shape))
         for column, output in enumerate(outcome.outputs()):
-            x = standardise(np.column_stack([terms, scored.per_sd[rows, column]]))[0]
+            x = standardise_columns(np.column_stack([terms, scored.per_sd[rows, column]]))[0]
             for number in np.unique(fold):
                 held, known = fold == number, output.take(fold != number)
                 alone[held, column] = x[held, :-1] @ known.coefficients(x[~held, :-1])
@@ -346,6 +362,15 @@ class Outcome(ABC):
 
     def cohort_exhibits(self, name: str, title: str, metrics: CohortMetrics, around: Surroundings) -> Iterable[Exhibit]:
         return ()
+
+
+def least_squares_residuals(response: Floats, covariates: Floats) -> Floats:
+    """0 where the response is unknown, and throughout if it does not vary."""
+    known, residuals = ~np.isnan(response), np.zeros(len(response))
+    if len(np.unique(response[known])) > 1:
+        design = np.column_stack([np.ones(known.sum()), covariates[known]])
+        residuals[known] = response[known] - design @ np.linalg.lstsq(design, response[known])[0]
+    return residuals
 
 
 def parse_outcome(keys: Mapping[str, Any], default: OutcomeSpec | None = None) -> OutcomeSpec | None:

@@ -16,7 +16,7 @@ from pathstrata.data.cohort import Cohort, require_values
 from pathstrata.data.stored import Record
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
-from pathstrata.outcomes.base import CONFOUNDED_P, Outcome, OutcomeSpec
+from pathstrata.outcomes.base import CONFOUNDED_P, Outcome, OutcomeSpec, least_squares_residuals
 from pathstrata.outcomes.calibration import Baselines, Calibration, Predictions, pooled_centre_and_spread
 from pathstrata.outcomes.exhibits import Exhibit, Figure, Surroundings, Table, styled, styles, with_axes
 from pathstrata.outcomes.metrics import (
@@ -34,7 +34,7 @@ from pathstrata.outcomes.risk import RISK_MEASURES, RiskOutcome
 from pathstrata.stats.accuracy import Status, area_under_roc, roc
 from pathstrata.stats.association import category_association, confounded, welch_scores, welch_t
 from pathstrata.stats.estimate import NOT_ESTIMABLE, UNBOUNDED, Estimate, chi_square_p, mean_over_repeats
-from pathstrata.stats.geometry import principal_components, standardised
+from pathstrata.stats.geometry import principal_components, standardise_rows
 from pathstrata.stats.logistic import fit_logistic
 from pathstrata.stats.survival_data import SurvivalData
 from pathstrata.wording import count, prose
@@ -204,7 +204,7 @@ class Binary(RiskOutcome):
         "auc": Measure("AUC"),
         "sensitivity": Measure("Sensitivity of the high group"),
         "specificity": Measure("Specificity"),
-        "p_value": Measure("P"),
+        "p_value": Measure("P", needs_independence=True),
         **ADDED_VALUE_MEASURES,
         **RISK_MEASURES,
     }
@@ -259,7 +259,10 @@ class Binary(RiskOutcome):
 
     # Learning
 
-    def coefficients(self, x: Floats, strata: Ints | None = None) -> Floats:
+    def residuals(self, covariates: Floats) -> Floats:
+        return least_squares_residuals(self.member, covariates)
+
+    def coefficients(self, x: Floats) -> Floats:
         return fit_logistic(x, self.member)[1]
 
     def published_test(self, values: Values, used: Bools, arrangements: Ints) -> tuple[Floats, Floats]:
@@ -349,7 +352,7 @@ class Binary(RiskOutcome):
         label = pd.Categorical(labels.where(labels.isin(order), order[-1]), pd.Index(order).unique())
         samples, shares = pd.DataFrame({"label": label, "score": score}), None
         if (genes := setting.gene_values) is not None:
-            samples[["pc1", "pc2"]], shares = principal_components(np.nan_to_num(standardised(genes, genes)))
+            samples[["pc1", "pc2"]], shares = principal_components(np.nan_to_num(standardise_rows(genes, genes)))
         table = pd.DataFrame(
             contrasts, columns=["against", "in_class", "others", "auc", "lower", "upper", "t", "t_test_p"]
         )

@@ -15,7 +15,7 @@ from pathstrata.data.stored import model_values
 from pathstrata.io.gene_lists import read_gmt
 from pathstrata.outcomes.calibration import Predictions
 from pathstrata.stats.estimate import NOT_ESTIMABLE, Estimate, mean_over_repeats, normal_p, weighted_mean
-from pathstrata.stats.geometry import standardised
+from pathstrata.stats.geometry import standardise_rows
 from pathstrata.wording import capitalised, interval
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ class Measure(NamedTuple):
     digits: int = 2
     is_ratio: bool = False
     blank: str = "not estimable"
+    needs_independence: bool = False  # of the samples, which held-out ones lack
 
 
 ADDED_VALUE_MEASURES = {
@@ -116,7 +117,7 @@ class Setting:
         In many cancers nearly any signature predicts survival through it (Venet et al. 2011).
         """
         values = model_values(self.cohort.expression, _proliferation_genes())
-        z = standardised(values, values)
+        z = standardise_rows(values, values)
         z = z[~empty_rows(z)]
         return np.nan_to_num(z).mean(axis=0)[self.rows] if len(z) >= _FEWEST_PROLIFERATION_GENES else None
 
@@ -231,6 +232,6 @@ def usual_measures(metric: Metric) -> dict[str, Measure]:
     return {
         "samples": Measure("Samples"),
         metric.key: Measure(capitalised(metric.name)),
-        "p_value": Measure("P"),
+        "p_value": Measure("P", needs_independence=True),
         **ADDED_VALUE_MEASURES,
     }

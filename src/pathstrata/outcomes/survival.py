@@ -195,7 +195,7 @@ class Survival(Endpoint, RiskOutcome):
         "events": Measure("Events"),
         "c_index": Measure("Harrell's C"),
         "hazard_ratio": Measure("Hazard ratio per SD", is_ratio=True),
-        "p_value": Measure("P"),
+        "p_value": Measure("P", needs_independence=True),
         "i_squared": Measure("Heterogeneity between cohorts (I²)", blank=""),
         "heterogeneity_p": Measure("Heterogeneity P", blank=""),
         "hazard_ratio_beyond_proliferation": Measure("Hazard ratio given proliferation", is_ratio=True),
@@ -205,8 +205,9 @@ class Survival(Endpoint, RiskOutcome):
         "auc_at_horizon": Measure("AUC{at}"),
         **RISK_MEASURES,
         "hazards_test_p": Measure("Proportional hazards P"),
-        "log_rank_p": Measure("Log-rank P of the groups", blank=""),
+        "log_rank_p": Measure("Log-rank P of the groups", blank="", needs_independence=True),
     }
+    IS_OF_PATIENT = True
     GUIDELINE = "remark"
     HIGHER_MEANS = "worse"
     PAIRS = "patients"

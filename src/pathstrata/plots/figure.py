@@ -20,7 +20,7 @@ from pathstrata.outcomes.exhibits import Palette
 from pathstrata.plots.panel import Panel, Size
 from pathstrata.plots.style import Look, house_style, look_of
 
-Table: TypeAlias = pd.DataFrame | str | Path
+TableSource: TypeAlias = pd.DataFrame | str | Path
 _MARGIN = 4  # points
 GROUPS = {"group": str, "style": "", "grouping": ""}
 
@@ -61,9 +61,9 @@ _COMMON_COLUMNS = {
 
 
 class Plot(Protocol):
-    draw: Callable[[Table, Panel, str], Size]  # returns the size that suits the axes
+    draw: Callable[[TableSource, Panel, str], Size]  # returns the size that suits the axes
 
-    def __call__(self, table: Table, *, ax: Axes | None = None, title: str = "") -> Axes: ...
+    def __call__(self, table: TableSource, *, ax: Axes | None = None, title: str = "") -> Axes: ...
 
 
 def figure(**columns: Any) -> Callable[[Callable[[pd.DataFrame, Panel], Size]], Plot]:
@@ -74,13 +74,13 @@ def figure(**columns: Any) -> Callable[[Callable[[pd.DataFrame, Panel], Size]], 
     """
 
     def decorate(body: Callable[[pd.DataFrame, Panel], Size]) -> Plot:
-        def draw(table: Table, panel: Panel, title: str) -> Size:
+        def draw(table: TableSource, panel: Panel, title: str) -> Size:
             size = body(_checked_table(table, columns, body.__name__), panel)
             if title:
                 panel.title(title, max(size[0], 200))
             return size
 
-        def plot(table: Table, *, ax: Axes | None = None, title: str = "") -> Axes:
+        def plot(table: TableSource, *, ax: Axes | None = None, title: str = "") -> Axes:
             if ax is not None:
                 if not isinstance(ax, Axes):
                     raise InputError(f"ax must be one matplotlib axes, not a {type(ax).__name__}. Pick one of them.")
@@ -153,7 +153,7 @@ def categories(column: "pd.Series[Any]") -> "pd.Series[Any]":
     return pd.Series(pd.Categorical.from_codes(places[codes], pd.Index(names)), column.index)
 
 
-def _checked_table(given: Table, columns: Mapping[str, Any], plot: str) -> pd.DataFrame:
+def _checked_table(given: TableSource, columns: Mapping[str, Any], plot: str) -> pd.DataFrame:
     """A copy with those columns as floats, flags or categories. `columns` has each one's type, or else its default."""
     if isinstance(given, str | Path):
         table = _read(Path(given).expanduser(), columns)

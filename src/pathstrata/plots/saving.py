@@ -23,7 +23,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import TextToPath
 from matplotlib.transforms import Affine2D, Bbox, ScaledTranslation
 
-from pathstrata.plots.figure import Plot, Table, fit_figure
+from pathstrata.plots.figure import Plot, TableSource, fit_figure
 from pathstrata.plots.panel import LABEL_PAD, RULE, TICK, TICK_PAD, Entry, Panel, round_ticks, tick_labels
 from pathstrata.plots.style import FONT, LEADING, SIZE, SMALL, advance, families, font, height, house_style, width
 
@@ -35,7 +35,7 @@ _SHARE_BEFORE = {"left": 0.0, "center": 0.5, "right": 1.0, "top": 0.0, "bottom":
 _BASELINE = 0.86  # below the top of a line, in font sizes
 
 
-def save_figure(plot: Plot, table: Table, title: str, stem: Path) -> tuple[str, float]:
+def save_figure(plot: Plot, table: TableSource, title: str, stem: Path) -> tuple[str, float]:
     """Write a figure as PNG and SVG. Returns the SVG and its width in inches."""
     stream = io.StringIO()
     with house_style():

@@ -12,7 +12,7 @@ from pathstrata.notes import has_code
 from pathstrata.parameters import Parameters, PathwayParameters, Scale
 from pathstrata.report.checklist import packaged_table
 from pathstrata.report.page import Page
-from pathstrata.wording import count, joined, prose
+from pathstrata.wording import count, joined, prose, reasons_text
 
 METHODS = "Methods"
 
@@ -59,7 +59,7 @@ def selection_of_samples(names: Sequence[str], cohorts: Sequence[Cohort], exclus
         for reason, number in left_out
         if number
     ]
-    reasons = "; ".join(f"{reason} ({number:,})" for reason, number in exclusions["reason"].value_counts().items())
+    reasons = reasons_text(exclusions["reason"])
     return prose(*filters, reasons and f"We excluded {count(len(exclusions), 'sample')}: {reasons}.")
 
 
@@ -95,8 +95,8 @@ def sets_tested(gene_sets: GeneSets, tested: int, parameters: PathwayParameters,
     )
 
 
-def ordinal_terms(terms: Iterable[str]) -> str:
-    names = dict.fromkeys(term.removesuffix(" (per step)") for term in terms if term.endswith(" (per step)"))
+def ordinal_terms(covariates: Iterable[str]) -> str:
+    names = dict.fromkeys(covariates)
     return f"We entered {joined(names)} as a number from 0 to 4, with a linear effect." if names else ""
 
 

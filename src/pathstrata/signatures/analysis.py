@@ -13,6 +13,7 @@ from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.data.stored import training_record
 from pathstrata.dataset.cohort_axes import CohortAxes, combat_axes, standardised_axes
+from pathstrata.dataset.combat import ComBat
 from pathstrata.dataset.covariates import covariate_tables
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.merge import pooled_ids
@@ -44,6 +45,7 @@ class SignatureAnalysis(ValidationAnalysis):
     dropped_sets: "pd.Series[int]"
     candidates: pd.DataFrame
     held_out: HeldOut
+    correction: ComBat | None  # that merged the training cohorts
     by_pathway: Mapping[str, Sequence[Exhibit]]  # the outcomes by the selected pathways' scores, under their headings
 
     @property
@@ -64,8 +66,9 @@ class SignatureAnalysis(ValidationAnalysis):
     def cohort_axes(self) -> CohortAxes | None:
         """The training cohorts before and after their differences are taken out."""
         training = [self.dataset.cohorts[number] for number in self.trained_on]
-        axes = combat_axes if self.parameters.combine == "combat" else standardised_axes
-        return axes(training, self.parameters.collapse) if len(training) > 1 else None
+        if self.correction:
+            return combat_axes(training, self.parameters.collapse, self.correction)
+        return standardised_axes(training, self.parameters.collapse) if len(training) > 1 else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +126,7 @@ def analyse_signature(
         dropped_sets=sizes.drop(pathways["pathway"].tolist()).rename("measured_genes").rename_axis("pathway"),
         candidates=candidates.assign(selection_frequency=candidates["gene"].map(held_out.frequency)),
         held_out=held_out,
+        correction=trained.fit.training.blocks[0].correction,
         by_pathway=_by_pathway(model.pathways, trained.fit, gene_sets),
     )
 
@@ -141,7 +145,7 @@ def train(
     if trainer.merges:
         dataset.require_one_time_unit()
     fit = Fit(trainer, load(LEARNERS[parameters.weights])(parameters), np.ones(len(dataset.patients), bool))
-    tables = selection_tables(fit.selection, fit.training, parameters, gene_sets, dataset.outcome_spec.outputs)
+    tables = selection_tables(fit.selection, fit.training, parameters, gene_sets, dataset.outcome_spec.output_names)
     horizon = dataset.horizon(parameters.horizon)
     with progress.step("Calibrating the model"):
         model = fit.model(horizon, np.random.default_rng(parameters.seed))

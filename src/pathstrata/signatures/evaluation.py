@@ -10,7 +10,7 @@ from pathstrata.arrays import Floats
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, model_values
 from pathstrata.dataset.covariates import absent_covariates, covariate_tables
-from pathstrata.errors import InputError, listing
+from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
 from pathstrata.outcomes.metrics import (
@@ -126,7 +126,7 @@ def evaluate(
 
 def assess(model: SignatureModel, table: pd.DataFrame, reference: pd.DataFrame, horizon: float | None) -> Assessment:
     """As `predict` does. The reference is used only if the model needs one: to standardise, or for unlike data."""
-    nothing = np.full((table.shape[1], len(model.outputs) or 1), np.nan)
+    nothing = np.full((table.shape[1], len(model.output_names) or 1), np.nan)
     found = model.assess(table, None, horizon) if model.calibration else Assessment(nothing, nothing[:, 0], nothing)
     unlike = np.isnan(found.group)
     if not (model.genes and unlike.any() and reference.shape[1] >= FEWEST_TO_STANDARDISE):
@@ -156,11 +156,10 @@ def gives_risk_of(model: SignatureModel, outcome: Outcome) -> bool:
 
 def require_same_outputs(models: Iterable[SignatureModel], outcome_spec: OutcomeSpec) -> None:
     for model in models:
-        if model.outputs != outcome_spec.outputs:
-            has, needs = (listing(names) if names else "one outcome" for names in (model.outputs, outcome_spec.outputs))
+        if (has := model.output_names) != (needs := outcome_spec.output_names):
             raise InputError(
-                f"{model.name} has scores for {has}, and {outcome_spec} needs them for {needs}. "
-                "Give another model or outcome."
+                f"{model.name} has scores for {', '.join(has) or 'one outcome'}, and {outcome_spec} needs them for "
+                f"{', '.join(needs) or 'one'}. Give another model or outcome."
             )
 
 

@@ -109,6 +109,8 @@ class Fit:
         # A baseline belongs to one stratum, and the model does not know a new patient's.
         primary, horizon = dataset.outcomes[0], None if dataset.is_split else horizon
         calibration = primary.calibrate(held_out, self.relative_scores(self.used), dataset.cohort_of, horizon)
+        if type(calibration) is not dataset.outcome_spec.CALIBRATION:  # it would be read back as another
+            raise TypeError(f"The outcome's spec must name {type(calibration).__name__} as its CALIBRATION.")
         return calibration, tuple(
             platform.model_copy(update={"survival": calibration.baseline(held_out[samples], primary.take(samples))})
             for platform, samples in _Platforms(

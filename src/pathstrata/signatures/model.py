@@ -90,7 +90,7 @@ class SignatureModel(StoredModel):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if any(np.size(gene.weight) != (len(self.outputs) or 1) for gene in self.genes):
+        if any(np.size(gene.weight) != (len(self.output_names) or 1) for gene in self.genes):
             raise ValueError("each gene needs one weight for each output")
         if self.standardise == "frozen" and self.genes:
             if not self.platforms or not self.calibration or any(None in (gene.mean, gene.sd) for gene in self.genes):
@@ -107,9 +107,9 @@ class SignatureModel(StoredModel):
         return stored_outcome(dict(self))
 
     @property
-    def outputs(self) -> tuple[str, ...]:
+    def output_names(self) -> tuple[str, ...]:
         """The name of each of its scores, if it has several."""
-        return spec.outputs if (spec := self.outcome_spec) else ()
+        return spec.output_names if (spec := self.outcome_spec) else ()
 
     @property
     def gene_names(self) -> list[str]:
@@ -118,13 +118,13 @@ class SignatureModel(StoredModel):
     @property
     def weight_matrix(self) -> Floats:
         """Outputs x genes."""
-        return np.array([gene.weight for gene in self.genes], float).reshape(-1, len(self.outputs) or 1).T
+        return np.array([gene.weight for gene in self.genes], float).reshape(-1, len(self.output_names) or 1).T
 
     @property
     def weights(self) -> "pd.Series[float]":
         """By gene or, with several outputs, by output and gene."""
-        levels = [self.outputs, self.gene_names]
-        index = pd.MultiIndex.from_product(levels, names=["output", "gene"]) if self.outputs else self.gene_names
+        levels = [self.output_names, self.gene_names]
+        index = pd.MultiIndex.from_product(levels, names=["output", "gene"]) if self.output_names else self.gene_names
         return pd.Series(self.weight_matrix.ravel(), index, float, "weight")
 
     def predict(self, cohort: Cohort | pd.DataFrame, reference: Cohort | pd.DataFrame | None = None) -> pd.DataFrame:
@@ -165,6 +165,8 @@ class SignatureModel(StoredModel):
             _require_enough(basis or cohort)
         found = self.assess(table, basis.gene_values(self.collapse) if basis else None)
         no_group = self.calibration.NO_GROUP_BY_REFERENCE if basis and self.calibration else UNLIKE
+        if self.output_names and not self.calibration:
+            no_group = "several scores give a group only with --standardise frozen"
         reasons = [~found.is_scored, np.isnan(found.group)], ["too few of the model's genes are measured", no_group]
         predictions = pd.DataFrame(
             {

@@ -62,7 +62,7 @@ def make_folds(
 
 @dataclass(frozen=True, eq=False)
 class NullTest:
-    """The `observed` metric, and the same figure for each draw of a `null`."""
+    """The `observed` metric, and the same for each draw of a `null`."""
 
     observed: float
     null: Floats

@@ -6,7 +6,7 @@ import numpy as np
 
 from pathstrata.arrays import Bools, Floats, empty_rows
 from pathstrata.data.stored import is_covered
-from pathstrata.stats.geometry import standardised
+from pathstrata.stats.geometry import standardise_rows
 
 _NEAR = 2.5  # root mean square distance in SDs
 
@@ -40,7 +40,7 @@ def shared_reference(reference: Floats, values: Floats) -> Floats:
 
 def cohort_score(values: Floats, reference: Floats, weights: Floats) -> Floats:
     """The sum of weight * z. A sample that lacks some of the reference's genes has its sum scaled up."""
-    z, varies = standardised(values, reference), ~empty_rows(standardised(reference, reference))
+    z, varies = standardise_rows(values, reference), ~empty_rows(standardise_rows(reference, reference))
     seen, size = ~np.isnan(z), np.abs(weights)
     return _if_covered(weights @ np.where(seen, z, 0) * size[varies].sum(), size @ seen, seen)
 

@@ -43,16 +43,17 @@ class Screen:
         return {"cohorts": np.sum(variances > 0, axis=0), "i_squared": i_squared, "heterogeneity_p": p_value}
 
     def _tests(self, level: Level, number: int) -> list[Floats]:
+        key = self.test, level, number, self.output
         for block in self.training.blocks:
-            if (level, number, self.output) not in block.tests:
+            if key not in block.tests:
                 measured, outcome = getattr(block, level), self.outcomes[number]
                 if self.test == "published":
                     found = _published_test(measured, outcome, block.rows[None])
                 else:
                     residuals = _Residuals.of(block, outcome, np.arange(len(outcome.response))[None], np.float64)
                     found = _residual_tests([measured], [residuals], np.arange(len(measured.row_of)))
-                block.tests[level, number, self.output] = found[:, 0]
-        return [block.tests[level, number, self.output] for block in self.training.blocks]
+                block.tests[key] = found[:, 0]
+        return [block.tests[key] for block in self.training.blocks]
 
 
 def screens(training: Training, test: Literal["residual", "published"]) -> list[Screen]:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from pathstrata.arrays import Bools, Floats, Ints, Values
 from pathstrata.data.gene_sets import GeneSets, Membership
-from pathstrata.dataset.combat import fit_moments
+from pathstrata.dataset.combat import ComBat, fit_moments
 from pathstrata.dataset.covariates import absent_covariates, covariate_tables
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.merge import common_genes
@@ -34,8 +34,9 @@ class Block:
     covariates: Floats  # columns x terms
     genes: FeatureView
     pathways: FeatureView
-    # By level, outcome and output. A whole cohort is in many training sets, and is tested once for all of them.
-    tests: dict[tuple[Level, int, int], Floats] = field(default_factory=dict)
+    correction: ComBat | None = None  # that merged its cohorts
+    # By test, level, outcome and output. A whole cohort is in many training sets, and is tested once for all of them.
+    tests: dict[tuple[str, Level, int, int], Floats] = field(default_factory=dict)
 
     @property
     def used(self) -> Bools:
@@ -46,8 +47,8 @@ class Block:
 class Training:
     """Blocks of samples, with what is known of each of the dataset's genes from them alone.
 
-    `outcomes` run over the whole dataset: a block's own are at its `rows`, and only its `used` columns may be seen.
-    `membership` has the genes of each pathway, in the order of the blocks' rows.
+    `outcomes` run over the whole dataset, and are unknown outside the training samples. A block's own are at its
+    `rows`, of which only the `used` ones are for training. `membership` has the genes of each pathway.
     """
 
     blocks: tuple[Block, ...]
@@ -131,7 +132,7 @@ class Trainer:
             blocks = [self._merged(used)]
         else:
             blocks = [self.cohort_block(cohort, used[self.dataset.rows_of(cohort)]) for cohort in cohorts]
-        return Training(tuple(blocks), self.dataset.outcomes, self.membership)
+        return Training(tuple(blocks), tuple(outcome.only(used) for outcome in self.dataset.outcomes), self.membership)
 
     def cohort_block(self, cohort: int, used: Bools) -> Block:
         name, rows, genes = self.dataset.cohorts[cohort].name, self.dataset.rows_of(cohort), self.cohort_genes[cohort]
@@ -169,7 +170,7 @@ class Trainer:
             Joined(list(parts.values()), positions[kept], gain[kept], constant[kept]), positions[kept]
         )
         terms = pd.concat([self.covariates[n][part.used] for n, part in parts.items()]).to_numpy(float)
-        return Block("merged cohorts", np.flatnonzero(used), terms, merged, self._scored(merged))
+        return Block("merged cohorts", np.flatnonzero(used), terms, merged, self._scored(merged), fit)
 
     def _measured(self, values: Values, positions: Ints) -> FeatureView:
         return FeatureView.of(values, self.genes[positions], self.genes)

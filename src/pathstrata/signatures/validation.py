@@ -132,8 +132,9 @@ class ValidationAnalysis:
         ]
 
     @cached_property
-    def covariate_terms(self) -> list[str]:
-        return [term for table in covariate_tables(self.dataset.cohorts, self.options.adjust) for term in table.columns]
+    def ordinal_covariates(self) -> list[str]:
+        tables = covariate_tables(self.dataset.cohorts, self.options.adjust)
+        return [name for table in tables for name in table.attrs["ordinal"]]
 
     @cached_property
     def lacks_genes(self) -> bool:
@@ -147,7 +148,7 @@ class ValidationAnalysis:
 
         A number has Spearman's correlation. A category has each level's median score, and the Kruskal-Wallis P.
         """
-        cohorts, outputs, rows = {cohort.name: cohort for cohort in self.dataset.cohorts}, self.model.outputs, []
+        cohorts, outputs, rows = {cohort.name: cohort for cohort in self.dataset.cohorts}, self.model.output_names, []
         for each in self.evaluations:
             if each.role == "training" or each.scores is None:
                 continue

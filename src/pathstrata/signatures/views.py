@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike
 
-from pathstrata.arrays import Bools, Floats, Ints, Selection, Values
+from pathstrata.arrays import Bools, Floats, Indexer, Ints, Values
 from pathstrata.parallel import compiled, computed_once
 from pathstrata.stats.moments import Moments, group_moments, pooled_moments
 
@@ -61,7 +61,7 @@ class FeatureView:
     def has_gaps(self) -> bool:
         return bool((self.count[self.sd > 0] < self.used.sum()).any())
 
-    def rows(self, positions: Ints, columns: Selection = slice(None)) -> Floats:
+    def rows(self, positions: Ints, columns: Indexer = slice(None)) -> Floats:
         """The values in used and unused columns alike, NaN for the rows that are not measured."""
         found = self.row_of[positions]
         values = self.values[found, columns] if isinstance(columns, slice) else self.values[found, :].take(columns, 1)
@@ -103,7 +103,7 @@ class Joined:
     def shape(self) -> tuple[int, int]:
         return len(self.positions), sum(map(len, self._columns))
 
-    def __getitem__(self, key: tuple[Selection, slice]) -> Floats:
+    def __getitem__(self, key: tuple[Indexer, slice]) -> Floats:
         rows, positions, (start, stop, _) = key[0], self.positions[key[0]], key[1].indices(self.shape[1])
         result, offset = np.empty((len(positions), stop - start)), 0
         for number, (part, columns) in enumerate(zip(self.parts, self._columns, strict=True)):

@@ -189,7 +189,7 @@ def complete_cases(
     return values[data.order], data
 
 
-def standardise(values: Floats) -> tuple[Floats, Floats]:
+def standardise_columns(values: Floats) -> tuple[Floats, Floats]:
     """Columns as z-scores, and their SDs. A constant column becomes zeros."""
     sd = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
     return (values - values.mean(axis=0)) / sd, sd
@@ -197,7 +197,7 @@ def standardise(values: Floats) -> tuple[Floats, Floats]:
 
 def fit_sorted(values: Floats, names: pd.Index, data: SurvivalData, efron: bool) -> CoxFit:
     """Fit covariates that are complete and in the order of `data`."""
-    x, sd = standardise(values)
+    x, sd = standardise_columns(values)
     null = PartialLikelihood(data, np.zeros(len(x)), efron)
     kept = _independent(null.information(x))
     x = x[:, kept]

@@ -76,7 +76,7 @@ def principal_components(values: Floats, count: int = 2) -> tuple[Floats, Floats
     return mean_centred(values).T @ loadings, shares
 
 
-def standardised(values: Floats, reference: Floats) -> Floats:
+def standardise_rows(values: Floats, reference: Floats) -> Floats:
     """(x - mean) / SD per row, with the reference's mean and SD. NaN for a row that does not vary there."""
     seen = ~np.isnan(reference)
     count = seen.sum(axis=1, keepdims=True)

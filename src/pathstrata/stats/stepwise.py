@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Column, Floats
-from pathstrata.stats.cox import CoxFit, PartialLikelihood, complete_cases, fit_sorted, standardise
+from pathstrata.stats.cox import CoxFit, PartialLikelihood, complete_cases, fit_sorted, standardise_columns
 from pathstrata.stats.estimate import normal_p
 from pathstrata.stats.survival_data import SurvivalData, Ties, is_efron
 
@@ -75,7 +75,7 @@ def stepwise_cox(
     names = candidates.columns
     # Blocks of candidates that stay in cache, as every step goes through them all.
     width = max(_VALUES_PER_BLOCK // len(values), 16)
-    blocks = [np.asfortranarray(standardise(values[:, n : n + width])[0]) for n in range(0, len(names), width)]
+    blocks = [np.asfortranarray(standardise_columns(values[:, n : n + width])[0]) for n in range(0, len(names), width)]
     cap = max(1, int(data.event.sum()) // EVENTS_PER_TERM) if max_terms is None else max_terms
 
     def fit_of(terms: list[int]) -> CoxFit:
@@ -88,7 +88,9 @@ def stepwise_cox(
     fit, capped = fit_of(terms), False
     while len(names) and frozenset(terms) not in visited:
         predictor = values[:, terms] @ fit.table["coef"].to_numpy()
-        strength = _entry_z(blocks, standardise(values[:, terms])[0], data, PartialLikelihood(data, predictor, efron))
+        strength = _entry_z(
+            blocks, standardise_columns(values[:, terms])[0], data, PartialLikelihood(data, predictor, efron)
+        )
         strength[terms + skipped] = 0
         best = int(np.argmax(strength))
         p_value = float(normal_p(strength[best]))

@@ -191,7 +191,7 @@ def analyse_subtypes(
         clusterer=clusterer,
         text=ClustererText(
             clusterer.preparation(clustering),
-            clusterer.paragraph(clustering),
+            clusterer.describe(clustering),
             tuple(clusterer.conclusion(clustering, names)),
             tuple(clusterer.notes(clustering)),
         ),

@@ -59,10 +59,11 @@ class FeatureMatrix:
     def extend(self, found: Ints) -> Ints:
         """From the fitted samples' clusters to every sample's, numbered from 0 by size.
 
-        The other core samples refine the centroids. Outliers and repeat samples then join the nearest.
+        The other core samples refine the centroids. Outliers, repeat samples and those that were left
+        in no cluster (-1) then join the nearest.
         """
         clusters = np.full(len(self.core), -1)
-        clusters[self.fitted] = number_by_size(found)
+        clusters[self.fitted[found >= 0]] = number_by_size(found[found >= 0])
         if self.is_subsampled:
             clusters = refine_clusters(self.points, clusters, self.core)
         nearest = nearest_mean(self.points, cluster_means(self.points, clusters))

@@ -40,6 +40,7 @@ class GroupSurvival:
     cox: CoxFit | None = None
     terms: tuple[str, ...] = ()
     cox_p: float = np.nan
+    ordinal_covariates: tuple[str, ...] = ()
 
     @property
     def events(self) -> int:
@@ -114,7 +115,7 @@ def group_survival(
     )
     degrees = int(np.sum(full.table["note"] != "redundant") - np.sum(reduced.table["note"] != "redundant"))
     p_value = chi_square_p(2 * (full.log_likelihood - reduced.log_likelihood), degrees)
-    return GroupSurvival(endpoint, curves, full, tuple(terms.columns), p_value)
+    return GroupSurvival(endpoint, curves, full, tuple(terms.columns), p_value, covariates.attrs["ordinal"])
 
 
 def fit_compact_model(

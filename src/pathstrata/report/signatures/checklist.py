@@ -133,9 +133,7 @@ def _tripod_model(result: ValidationAnalysis) -> dict[str, Answer]:
         "12b": Answer("Log expression, standardised, entered the score linearly.", section=METHODS),
         "12c": Answer(
             prose(
-                "A weighted score of genes from selected pathways; the software tuned no setting."
-                if result.model.pathways
-                else "A weighted score of genes.",
+                isinstance(result, SignatureAnalysis) and result.learner.MODEL,
                 _internal_validation(result),
             ),
             section=METHODS,
@@ -170,8 +168,8 @@ def _candidates(result: ValidationAnalysis) -> str:
     if not isinstance(result, SignatureAnalysis):
         return f"The {count(len(result.model.genes), 'gene')} of the signature were fixed before this run."
     return (
-        f"{count(len(result.pathways), 'pathway')} of {result.gene_sets.name}, then "
-        f"{count(len(result.candidates), 'candidate gene')}."
+        f"{count(result.pathways['pathway'].nunique(), 'pathway')} of {result.gene_sets.name}, then "
+        f"{count(result.candidates['gene'].nunique(), 'candidate gene')}."
     )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pathstrata.errors import listing
 from pathstrata.notes import Note
-from pathstrata.outcomes.base import outcome_fields
+from pathstrata.outcomes.base import Outcome, outcome_fields
 from pathstrata.outcomes.metrics import SIGNIFICANCE, Role, estimate_text
 from pathstrata.signatures.analysis import SignatureAnalysis
 from pathstrata.signatures.resampling import NullTest
@@ -25,7 +25,7 @@ def signature_conclusion(result: SignatureAnalysis) -> list[str]:
     if not result.model.genes:
         outcomes = joined(outcome.label for outcome in result.dataset.outcomes)
         miss = result.learner.nearest_miss(result.tables)
-        return [f"No signature for {outcomes}: the thresholds selected nothing.", *([miss] if miss else [])]
+        return [f"No signature for {outcomes}: {result.learner.WHY_NOTHING}.", *([miss] if miss else [])]
     sentences = [_headline(result), _signature_strength(result), _held_out(result)]
     if result.signal:
         sentences += _comparisons(result, "held-out", result.held_out.random)
@@ -85,7 +85,7 @@ def signature_summary(result: SignatureAnalysis) -> dict[str, Any]:
         "horizon": result.options.horizon,
         "held_out": {
             # The permutation test replaces the usual tests, which would take the folds to be independent.
-            **{name: value for name, value in numbers.items() if name not in ("z", "log_rank_p")},
+            **{name: value for name, value in numbers.items() if name not in ("z", *usual_tests(result.outcome))},
             "p_value": held.shuffled.p_value,
             "left_out": "cohorts" if held.folds.by_cohort else "folds",
             "random_signatures_p": held.random.p_value if held.random else None,
@@ -122,6 +122,11 @@ def held_out_design(result: SignatureAnalysis) -> str:
     return (
         "leave-one-cohort-out validation" if folds.by_cohort else f"{repeats}{len(folds.names)}-fold cross-validation"
     )
+
+
+def usual_tests(outcome: Outcome) -> list[str]:
+    """The measures that are not given of held-out samples: folds share training data, so their P would be too small."""
+    return [name for name, measure in outcome.MEASURES.items() if measure.needs_independence]
 
 
 def _headline(result: SignatureAnalysis) -> str:

@@ -130,7 +130,7 @@ def score_and_groups(result: ValidationAnalysis) -> str:
         return prose(
             "The score was the weighted sum of the genes, each standardised to mean 0 and SD 1 within the cohort "
             "being scored.",
-            not model.outputs and "The high and low groups were split at that cohort's median.",
+            not model.output_names and "The high and low groups were split at that cohort's median.",
         )
     return prose(
         "The score was the weighted mean of the genes, each standardised with its training mean and SD.",
@@ -178,7 +178,7 @@ def measures(result: ValidationAnalysis) -> str:
         has_gain
         and f"The gain in {metric} from adding the score to a model of {adjust} was estimated by cross-validation "
         "within each cohort.",
-        has_gain and ordinal_terms(result.covariate_terms),
+        has_gain and ordinal_terms(result.ordinal_covariates),
         is_pooled and result.outcome.describe_pooling(),
         random
         and f"The signature was compared with {len(random.null):,} random signatures of the same size and expression "

@@ -17,7 +17,12 @@ from pathstrata.report.page import Page
 from pathstrata.report.sections import add_correction, add_data, add_pathways, add_provenance
 from pathstrata.report.signatures import methods
 from pathstrata.report.signatures.checklist import add_signature_checklist
-from pathstrata.report.signatures.conclusions import signature_conclusion, signature_notes, validation_conclusion
+from pathstrata.report.signatures.conclusions import (
+    signature_conclusion,
+    signature_notes,
+    usual_tests,
+    validation_conclusion,
+)
 from pathstrata.signatures.analysis import SignatureAnalysis
 from pathstrata.signatures.resampling import NullTest
 from pathstrata.signatures.validation import ValidationAnalysis
@@ -57,7 +62,7 @@ def validation_page(result: ValidationAnalysis, summary: Mapping[str, Any]) -> P
     _add_validation(page, result)
     _add_training(page, result)
     page.section("Signature")
-    genes = model.weights.rename_axis(["output", "gene"] if model.outputs else "gene").reset_index()
+    genes = model.weights.rename_axis(["output", "gene"] if model.output_names else "gene").reset_index()
     genes["pathways"] = [gene.pathways for _ in model.weight_matrix for gene in model.genes]
     _add_genes(page, result, genes, "The genes and their weights.", {})
     _add_dataset(page, result)
@@ -111,9 +116,8 @@ def _add_training(page: Page, result: ValidationAnalysis) -> None:
 
 def _add_measures(page: Page, result: ValidationAnalysis, role: Role) -> None:
     """A table per outcome, with a column per cohort."""
-    # Folds share their training data, so the usual P would be too small; the shuffled reruns give theirs.
-    hidden = ["p_value", "log_rank_p"] if role == "held-out" else []
     for outcome in result.dataset.outcomes:
+        hidden = usual_tests(outcome) if role == "held-out" else []
         rows = pd.DataFrame(result.performance_of(role, outcome).rows).drop(columns=hidden, errors="ignore")
         if rows.empty:
             continue

@@ -214,7 +214,7 @@ def _survival_method(survival: Sequence[GroupSurvival], adjust: Sequence[str], n
         any(item.cox for item in compared)
         and f"Hazard ratios with 95% confidence intervals came from a Cox model (Efron's ties{same_strata}){adjusted}, "
         f"with a likelihood-ratio test of the {noun}s and a test of proportional hazards (Grambsch and Therneau 1994).",
-        ordinal_terms(term for item in compared if item.cox for term in item.cox.table.index),
+        ordinal_terms(name for item in compared for name in item.ordinal_covariates),
     )
 
 

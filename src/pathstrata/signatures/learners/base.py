@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -31,8 +32,11 @@ class Selection:
 
     @computed_once
     def genes(self) -> Ints:
-        """The positions of the selected genes."""
-        return np.flatnonzero(self.weights.any(axis=0))
+        """The positions of the signature's genes. There are none unless every output has some."""
+        genes = np.flatnonzero(self.weights.any(axis=0))
+        if not np.isfinite(self.weights[:, genes]).all():
+            raise ValueError("A learner must give finite weights, and 0 to a gene that it could not test.")
+        return genes if self.weights[:, genes].any(axis=1).all() else genes[:0]
 
     @property
     def gene_weights(self) -> Floats:
@@ -54,6 +58,9 @@ class SelectionTables:
 @dataclass(frozen=True)
 class Learner(ABC):
     """A way to choose and weigh genes. Folds, shuffles, calibration and the report are the same for all."""
+
+    MODEL: ClassVar[str] = "A weighted score of genes."  # for the checklist
+    WHY_NOTHING: ClassVar[str] = "no gene was selected"
 
     parameters: SignatureParameters
 
@@ -100,7 +107,7 @@ def _tables(
     membership, weights, z = screen.training.membership, selection.weights[screen.output], screen.z("pathways")[0]
     signs = np.zeros(len(z)) if selection.pathways is None else selection.pathways[screen.output]
     genes = np.flatnonzero(weights if selection.candidates is None else selection.candidates[screen.output])
-    sets = np.flatnonzero(~np.isnan(z))
+    sets, weights = np.flatnonzero(~np.isnan(z)), weights if len(selection.genes) else np.zeros(len(weights))
 
     # A gene is traced to each selected pathway that holds it and has its sign.
     holds = membership.matrix[sets][:, genes].tocoo()

@@ -22,6 +22,9 @@ _Tests: TypeAlias = Callable[[Level], Floats]  # outcomes x rows of z, for one o
 class TwoStageLearner(Learner):
     """The candidate genes are those whose sign is that of a selected pathway that holds them."""
 
+    MODEL = "A weighted score of genes from selected pathways; the software tuned no setting."
+    WHY_NOTHING = "the thresholds selected nothing"
+
     @abstractmethod
     def weigh(self, genes: Ints, strength: Floats, signs: Floats, training: Training) -> Floats:
         """The size of each weight, for the genes that passed the thresholds; 0 for one that is left off the panel."""

@@ -1,4 +1,4 @@
-"""The contract of a clusterer: `fit`, and the `paragraph` that describes it. All else has a default.
+"""The contract of a clusterer: `fit`, and the paragraph that `describe` gives. All else has a default.
 
 Only expression is clustered. Clinical columns, the labels among them, bear only on the batches and on repeat samples.
 """
@@ -65,6 +65,10 @@ class Clustering:
     is_cut: bool = False  # there are no subtypes, and the groups are only the parts of a continuum
     was_clustered: bool = True  # else the method had nothing to work on, and all samples are in group 0
 
+    def __post_init__(self) -> None:
+        if self.groups.min() != 0 or not np.bincount(self.groups).all():
+            raise ValueError("A clusterer must number its groups from 0 without gaps, as `FeatureMatrix.extend` does.")
+
     @property
     def subtypes(self) -> Ints:
         return np.zeros_like(self.groups) if self.is_cut else self.groups
@@ -99,7 +103,7 @@ class Clusterer(ABC):
         """Cluster `data.matrix.fitted_points`. `data.matrix.extend` then gives every other sample a group."""
 
     @abstractmethod
-    def paragraph(self, clustering: Clustering) -> str:
+    def describe(self, clustering: Clustering) -> str:
         """What `fit` did, for the page and for `methods.txt`."""
 
     def check(self) -> None:

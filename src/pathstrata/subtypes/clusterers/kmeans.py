@@ -45,7 +45,7 @@ class KMeansClusterer(Clusterer):
             is_cut=is_cut,
         )
 
-    def paragraph(self, clustering: Clustering) -> str:
+    def describe(self, clustering: Clustering) -> str:
         p, selection, groups = self.parameters, _selection(clustering), int(clustering.groups.max()) + 1
         tested, finer = selection.evidence.index, selection.merged_from.get(groups)
         found = f"gave {selection.found_k} subtypes" if selection.found_k > 1 else "supported no subtypes"

@@ -90,7 +90,7 @@ class VoteClusterer(Clusterer):
     def preparation(self, clustering: Clustering) -> str:
         return f"Each gene was centred on its median{' within each cohort' if len(self.samples.cohorts) > 1 else ''}."
 
-    def paragraph(self, clustering: Clustering) -> str:
+    def describe(self, clustering: Clustering) -> str:
         if not clustering.was_clustered:
             return "The samples were therefore not clustered."
         origin = "set by us" if self.parameters.k else f"the number of classes of {self.samples.labels}"
