@@ -177,3 +177,17 @@ def test_a_duplicated_array_is_not_a_second_patient(model):
     copies = (expression + np.random.default_rng(0).normal(0, 0.02, expression.shape)).add_suffix("b")
     twice = ps.Cohort(expression.join(copies), pd.concat([clinical, clinical.rename(index="{}b".format)]))
     assert validate(model, twice).pooled == pytest.approx(validate(model, ps.Cohort(expression, clinical)).pooled)
+
+
+def test_an_empty_class_is_refused_and_not_taken_for_the_models_own_outcome():
+    with pytest.raises(ps.InputError, match="COLUMN=VALUE"):
+        ps.validate("lung-prognosis-43", outcome_cohort(0), class_="")
+
+
+def test_a_summary_holds_plain_values():
+    def kinds(value):
+        parts = value.values() if type(value) is dict else value if type(value) is list else None
+        return {type(value)} if parts is None else set().union(*map(kinds, parts))
+
+    model = ps.SignatureModel(name="m", genes=[{"gene": SETS["set00"][0], "weight": 1}])
+    assert kinds(ps.validate(model, outcome_cohort(0), survival="os").summary) <= {str, int, float, bool, type(None)}

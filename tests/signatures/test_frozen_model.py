@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -143,3 +145,23 @@ def test_a_reference_of_one_class_is_not_cut_in_two(classifier):
     result = ps.validate(classifier, labelled, random_signatures=0)
     assert np.isnan(result.pooled["sensitivity"])
     assert "nan" not in " ".join(result.conclusion)
+
+
+@pytest.mark.parametrize(
+    ("part", "change"),
+    [
+        ("calibration", {"cut_off": ...}),
+        ("platforms", {"score_sd": []}),
+        ("platforms", {"score_centre": [1.0, 2.0]}),
+        ("genes", {"weight": [1.0]}),
+        ("genes", {"colour": "red"}),
+    ],
+)
+def test_a_damaged_model_is_refused(part, change, tmp_path):
+    stored = json.loads(quick_signature(outcome_cohort(0, 60), survival="os").model.model_dump_json())
+    table = stored[part] if part == "calibration" else stored[part][0]
+    for key, value in change.items():
+        table.pop(key) if value is ... else table.update({key: value})
+    (tmp_path / "model.json").write_text(json.dumps(stored))
+    with pytest.raises(ps.InputError, match="not a pathstrata model"):
+        ps.load_model(tmp_path / "model.json")

@@ -118,7 +118,7 @@ class Classes(Outcome):
         return from_influence(np.mean([auc.value for auc in aucs]), np.mean([auc.influence for auc in aucs], axis=0))
 
     def calibrate(self, held_out, fitted, strata, horizon):
-        return LargestScore()
+        return LargestScore(cut_off=0)
 
     def detail(self, passes, setting):
         return pd.crosstab(self.codes, passes[0].group, rownames=["class"])

@@ -229,4 +229,6 @@ def as_json(value: Any) -> Any:
         return [as_json(item) for item in value]
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, str):
+        return str(value)  # of a note, its text
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -279,9 +279,9 @@ def _parameters(
     for name, value in given.items():
         field = kind.model_fields[name]
         if isinstance(value, bool) and field.annotation is not bool:
-            mistakes.add_wrong(value, f"It is not true or false ({field.description})", name)
+            mistakes.add_wrong(value, f"It takes no true or false ({field.description})", name)
         elif isinstance(field.default, tuple):
             values[name] = listed(value)
-        elif field.default is not None or value != _AUTOMATIC:
+        elif field.default is not None or not (isinstance(value, str) and value == _AUTOMATIC):
             values[name] = value
     return mistakes.parsed(kind, kind.with_preset(values, outcome.PAPER if outcome else {})) or kind()

@@ -1,5 +1,6 @@
 """The kinds of value in a specification, each with its check."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -161,6 +162,7 @@ def _existing(value: object, info: ValidationInfo, is_name: Callable[[str], obje
 
 
 def _source(value: object) -> str | Path:
+    value = Path(value) if isinstance(value, os.PathLike) else value
     if not isinstance(value, str | Path) or not str(value).strip() or "\0" in str(value):
         raise InputError(f"Give a path or a name in quotes, not {value!r}.")
     try:

@@ -1,6 +1,6 @@
 """Cohorts with their outcomes, cut down to the samples that count and put in a fixed order."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -28,7 +28,7 @@ class Dataset:
     sources: tuple[str, ...]  # the cohort that each was given as, before any split into strata
     outcome_spec: OutcomeSpec
     patients: pd.Index
-    duplicates: Ints | None  # for a signature: samples of one cohort that are copies of each other share a number
+    duplicates: Mapping[str, "pd.Series[int]"]  # the groups of copies in each cohort as given, if they were sought
     exclusions: pd.DataFrame  # cohort, sample, reason
     strata: str | None = None  # the column that cohorts were split by
     found_strata: bool = False  # whether that was for going with the outcome, and not by request
@@ -55,7 +55,7 @@ class Dataset:
             tuple(cohort.name for cohort in cohorts),
             outcome_spec,
             pd.Index(patients),
-            np.concatenate([rows["duplicates"] for rows in kept]) if for_signature else None,
+            {c.name: screen["duplicates"] for c, screen in zip(cohorts, screens, strict=True) if for_signature},
             exclusion_table(cohorts, screens),
         )
 
@@ -71,7 +71,12 @@ class Dataset:
     @cached_property
     def findings(self) -> list[Finding]:
         """What the checks find in the samples that were kept for a signature."""
-        own = None if self.duplicates is None else [self.duplicates[self.rows_of(n)] for n in range(len(self.cohorts))]
+        # Duplicates must stand out among their neighbours, so a cohort that has lost samples is searched again.
+        searched = [self.duplicates.get(cohort.name, pd.Series()) for cohort in self.cohorts]
+        own = [
+            groups[cohort.samples].to_numpy() if len(groups) == len(cohort.samples) else None
+            for cohort, groups in zip(self.cohorts, searched, strict=True)
+        ]
         findings = check_cohorts(self.cohorts, self.outcome_spec, duplicates=own, are_apart=not self.is_split)
         if not self.found_strata:
             return findings
@@ -94,7 +99,13 @@ class Dataset:
         """Some of the cohorts, in their order."""
         cohorts, sources = tuple(self.cohorts[n] for n in numbers), tuple(self.sources[n] for n in numbers)
         exclusions = self.exclusions[self.exclusions["cohort"].isin(sources)]
-        return self._with(np.isin(self.cohort_of, numbers), cohorts=cohorts, sources=sources, exclusions=exclusions)
+        return replace(
+            self,
+            patients=self.patients[np.isin(self.cohort_of, numbers)],
+            cohorts=cohorts,
+            sources=sources,
+            exclusions=exclusions,
+        )
 
     def stratified(self, column: str | None) -> Self:
         """Each cohort that has the column as one cohort per value. Samples without a value are left out.
@@ -118,7 +129,13 @@ class Dataset:
                 parts.append(cohort.view(inside).annotated(name=f"{cohort.name} ({column} {label})" if label else None))
                 sources.append(self.sources[number])
                 rows.append(self.rows_of(number)[inside])
-        return self._with(np.concatenate(rows), cohorts=tuple(parts), sources=tuple(sources), strata=column)
+        return replace(
+            self,
+            patients=self.patients[np.concatenate(rows)],
+            cohorts=tuple(parts),
+            sources=tuple(sources),
+            strata=column,
+        )
 
     def without(self, samples: Bools, reason: str) -> Self:
         """The dataset less some samples, which join the exclusions. A cohort must keep at least one."""
@@ -133,11 +150,7 @@ class Dataset:
                     pd.DataFrame({"cohort": self.sources[number], "sample": cohort.samples[gone], "reason": reason})
                 )
         exclusions = pd.concat(lost or [self.exclusions], ignore_index=True)
-        return self._with(~samples, cohorts=tuple(cohorts), exclusions=exclusions)
-
-    def _with(self, samples: Bools | Ints, **changes: Any) -> Self:
-        duplicates = None if self.duplicates is None else self.duplicates[samples]
-        return replace(self, patients=self.patients[samples], duplicates=duplicates, **changes)
+        return replace(self, patients=self.patients[~samples], cohorts=tuple(cohorts), exclusions=exclusions)
 
     def outcomes_of(self, cohort: int) -> tuple[Outcome, ...]:
         return tuple(outcome.take(self.rows_of(cohort)) for outcome in self.outcomes)

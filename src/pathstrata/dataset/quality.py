@@ -55,7 +55,7 @@ def check_cohorts(
     cohorts: Sequence[Cohort],
     outcome_spec: OutcomeSpec | None = None,
     *,
-    duplicates: Sequence[Ints] | None = None,
+    duplicates: Sequence[Ints | None] = (),
     are_apart: bool = False,
 ) -> list[Finding]:
     """Without an outcome, confounding is checked for each endpoint that is found, and for normal against tumour.

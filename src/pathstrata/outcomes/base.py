@@ -375,7 +375,9 @@ def least_squares_residuals(response: Floats, covariates: Floats) -> Floats:
 
 def parse_outcome(keys: Mapping[str, Any], default: OutcomeSpec | None = None) -> OutcomeSpec | None:
     """The outcome that these flags, keywords or study-file keys ask for; else the `default`, with their options."""
-    asked = [name for name in OUTCOMES if keys.get(name) not in (None, "", (), [])]
+    asked = [
+        name for name, kind in OUTCOMES.items() if (keys.get(name) if kind.repeatable else keys.get(name) is not None)
+    ]
     if len(asked) > 1:
         raise InputError(f"Give either --{' or --'.join(asked)}, and only one of the two.")
     if not asked:

@@ -1,6 +1,6 @@
 """One class against the rest."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
@@ -99,12 +99,8 @@ class BinaryCalibration(Calibration):
     median_time: None = None
     times: tuple[()] = ()
 
-    def relative(self, scores: Floats, reference: Floats) -> Floats:
-        relative, own = super().relative(scores, reference), super().relative(reference, reference)
-        if self.mix is None or np.isnan(own).all():
-            return relative
-        centre, spread = self.mix.placed(own[~np.isnan(own)])
-        return centre + spread * relative
+    def placed(self, reference: Floats) -> tuple[float, float]:
+        return self.mix.placed(reference[:, 0]) if self.mix else super().placed(reference)
 
     def risk(self, relative: Floats, baselines: Baselines, horizon: float | None) -> Floats:
         return np.asarray(special.expit(self.intercept + self.slope * relative))
@@ -143,11 +139,11 @@ class BinarySpec(OutcomeSpec):
         given = keys["class"]
         if isinstance(given, str):
             given = split_assignment(given, "--class")
-        elif isinstance(given, Mapping) and len(given) == 1:
-            (given,) = given.items()
-        if not isinstance(given, tuple | list) or len(given) != 2 or not np.isscalar(given[1]):
+        elif isinstance(given, Mapping):
+            given = [part for pair in given.items() for part in pair]
+        if not isinstance(given, Iterable) or len(pair := list(given)) != 2 or not np.isscalar(pair[1]):
             raise InputError('Give one column with one value, such as { histology = "adenocarcinoma" }.')
-        return cls(target=(str(given[0]), as_text(given[1])))
+        return cls(target=(str(pair[0]), as_text(pair[1])))
 
     @property
     def as_keys(self) -> dict[str, Any]:
@@ -279,13 +275,13 @@ class Binary(RiskOutcome):
         rows = ~np.isnan(held_out[:, 0]) & self.known
         relative, known = held_out[rows, 0], self.take(rows)
         if not known.events:
-            return BinaryCalibration(slope=0, intercept=0)
+            return BinaryCalibration(slope=0, cut_off=0, intercept=0)
         share, rest, members = known.member.mean(), *(relative[known.member == side].mean() for side in (0, 1))
         within = np.nan_to_num(known.centre_and_spread(relative)[1], nan=1)
         odds, mix = special.logit(share), ClassMix(means=(rest, members), sd=within, share=share)
         intercept, (slope,) = fit_logistic(relative[:, None], known.member)
         if not slope > 0:
-            return BinaryCalibration(slope=0, mix=mix, intercept=odds)
+            return BinaryCalibration(slope=0, cut_off=0, mix=mix, intercept=odds)
         # Where the chance equals the class's share, sensitivity plus specificity is greatest.
         return BinaryCalibration(slope=slope, cut_off=(odds - intercept) / slope, mix=mix, intercept=intercept)
 

@@ -41,16 +41,20 @@ class Calibration(Record):
 
     NO_GROUP_BY_REFERENCE: ClassVar[str] = UNLIKE  # why a sample has no group although there is a reference
 
-    cut_off: float = 0
+    cut_off: float
     horizon: float | None = None
 
     def relative(self, scores: Floats, reference: Floats) -> Floats:
         """Scores made relative by those of a reference cohort on their platform."""
         known = reference[~rows_with_gaps(reference)]
-        if len(known) < 2:
+        if len(known) < 2 or not (sd := known.std(axis=0, ddof=1)).all():
             return np.full(scores.shape, np.nan)
-        sd = known.std(axis=0, ddof=1)
-        return np.asarray((scores - known.mean(axis=0)) / np.where(sd > 0, sd, np.nan))
+        centre, spread = self.placed((known - known.mean(axis=0)) / sd)
+        return np.asarray(centre + spread * (scores - known.mean(axis=0)) / sd)
+
+    def placed(self, reference: Floats) -> tuple[float, float]:
+        """The mean and SD that a reference's standardised scores have as relative scores."""
+        return 0, 1
 
     def groups(self, relative: Floats) -> Floats:
         return above(relative[:, 0], self.cut_off)

@@ -304,7 +304,7 @@ class Survival(Endpoint, RiskOutcome):
 
     def risk_from(self, score: Floats, new: Floats, horizon: float | None) -> Floats:
         slope = self._slope(score)
-        baseline = self.baseline_survival(slope * score, np.array([min(horizon or np.inf, self.time.max())]))
+        baseline = self.baseline_survival(slope * score, np.array([min(horizon or np.inf, self.time.max(initial=0))]))
         return np.asarray(1 - baseline ** np.exp(slope * new))
 
     def _slope(self, score: Floats, strata: Ints | None = None) -> float:

@@ -90,8 +90,10 @@ class SignatureModel(StoredModel):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if any(np.size(gene.weight) != (len(self.output_names) or 1) for gene in self.genes):
-            raise ValueError("each gene needs one weight for each output")
+        numbers = [gene.weight for gene in self.genes]
+        numbers += [number for each in self.platforms for number in (each.score_centre, each.score_sd)]
+        if set(map(np.shape, numbers)) - {(len(names),) if (names := self.output_names) else ()}:
+            raise ValueError("each weight, score_centre and score_sd needs one number for each output")
         if self.standardise == "frozen" and self.genes:
             if not self.platforms or not self.calibration or any(None in (gene.mean, gene.sd) for gene in self.genes):
                 raise ValueError("a frozen model needs a calibration, platforms, and each gene's mean and sd")

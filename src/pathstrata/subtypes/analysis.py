@@ -104,6 +104,11 @@ class SubtypeAnalysis:
         return group_noun(self.is_cut)
 
     @property
+    def label_column(self) -> str | None:
+        """The `labels`, as the clinical table spells them."""
+        return self.labels and str(self.cohorts[0].column(self.labels).name)
+
+    @property
     def groups(self) -> "pd.Series[int]":
         """Each sample's subtype, or its part of the cut."""
         return self.assignments["cut" if self.is_cut else "subtype"]

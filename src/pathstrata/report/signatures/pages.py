@@ -74,7 +74,7 @@ def _add_held_out(page: Page, result: SignatureAnalysis) -> None:
     held, metric = result.held_out, result.outcome.METRIC.name
     page.section("Held-out performance")
     repeats = len(held.folds.fold) > 1 and "Tables are means over the repeats; curves are of the first."
-    page.text(prose(methods.held_out_testing(result), repeats))
+    page.text(prose(methods.held_out_testing(result), "Samples were scored as the predict command would.", repeats))
     _add_measures(page, result, "held-out")
     tested = f"Held-out {metric}" + (", covariates taken out" if result.adjusted else "")
     _add_null(page, "held_out_shuffled", held.shuffled, tested, "The whole pipeline on shuffled outcomes")

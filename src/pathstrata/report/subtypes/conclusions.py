@@ -86,7 +86,7 @@ def _followed_batches(result: SubtypeAnalysis) -> pd.DataFrame:
 def _may_be_batch(result: SubtypeAnalysis) -> bool:
     """Treatments and dates go with the era in which samples were collected and processed."""
     table = result.associations
-    followed = table.loc[table["follow"] & (table["column"] != result.labels), "column"]
+    followed = table.loc[table["follow"] & (table["column"] != result.label_column), "column"]
     return bool(len(_followed_batches(result))) or any(map(could_be_batch, followed))
 
 
@@ -94,8 +94,8 @@ def _followed(result: SubtypeAnalysis) -> list[str]:
     """A batch can hide behind any name, such as the treatment of one era, so other columns are named too."""
     table, noun = result.associations, result.noun
     batches = _followed_batches(result)
-    others = table[table["follow"] & (table["column"] != result.labels)].drop(batches.index, errors="ignore")
-    if (table["follow"] & (table["column"] == result.labels)).any() and not _may_be_batch(result):
+    others = table[table["follow"] & (table["column"] != result.label_column)].drop(batches.index, errors="ignore")
+    if (table["follow"] & (table["column"] == result.label_column)).any() and not _may_be_batch(result):
         return []  # the known labels explain the groups, and other columns follow from those
     warnings = (
         (batches, f"The {noun}s may be a batch effect, not biology."),
@@ -114,7 +114,7 @@ def _followed(result: SubtypeAnalysis) -> list[str]:
 
 def _can_align(result: SubtypeAnalysis, column: str) -> bool:
     in_all = all(column in cohort.clinical for cohort in result.cohorts)
-    is_free = column not in (result.batch, result.labels)
+    is_free = column not in (result.batch, result.label_column)
     return result.clusterer.aligns_batches and in_all and is_free and could_be_batch(column)
 
 

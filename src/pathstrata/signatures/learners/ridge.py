@@ -12,11 +12,11 @@ _SHORTLIST = 300  # genes among which the ridge chooses, or three times the pane
 
 class RidgeLearner(TwoStageLearner):
     def weigh(self, genes: Ints, strength: Floats, signs: Floats, training: Training) -> Floats:
-        p, sizes = self.parameters, np.zeros(len(genes))
+        p, weights = self.parameters, np.zeros(len(genes))
         best = largest(strength, max(_SHORTLIST, 3 * p.max_genes))
         correlation = training.correlation(genes[best]) * np.outer(signs[best], signs[best])
-        sizes[best] = _ridge_weights(correlation, strength[best], p.ridge, p.max_genes or len(genes))
-        return sizes
+        weights[best] = signs[best] * _ridge_weights(correlation, strength[best], p.ridge, p.max_genes or len(genes))
+        return weights
 
     def describe_weights(self) -> str:
         return (

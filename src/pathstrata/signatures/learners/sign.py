@@ -9,9 +9,9 @@ from pathstrata.signatures.training import Training
 
 class SignLearner(TwoStageLearner):
     def weigh(self, genes: Ints, strength: Floats, signs: Floats, training: Training) -> Floats:
-        sizes = np.zeros(len(genes))
-        sizes[largest(strength, self.parameters.max_genes or len(genes))] = 1
-        return sizes
+        best, weights = largest(strength, self.parameters.max_genes or len(genes)), np.zeros(len(genes))
+        weights[best] = signs[best]
+        return weights
 
     def describe_weights(self) -> str:
         return "Each gene had a weight of +1 or -1, by its direction."

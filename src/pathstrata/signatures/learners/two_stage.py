@@ -27,7 +27,7 @@ class TwoStageLearner(Learner):
 
     @abstractmethod
     def weigh(self, genes: Ints, strength: Floats, signs: Floats, training: Training) -> Floats:
-        """The size of each weight, for the genes that passed the thresholds; 0 for one that is left off the panel."""
+        """The weights of the genes that passed the thresholds, with their signs; 0 for one left off the panel."""
 
     @abstractmethod
     def describe_weights(self) -> str: ...
@@ -73,7 +73,7 @@ class TwoStageLearner(Learner):
         strong = _strong(strength, p.gene_share)
         if strong.any():
             genes, signs = rows[strong], np.sign(z[0, rows[strong]])
-            weights[genes] = signs * self.weigh(genes, strength[strong], signs, training)
+            weights[genes] = self.weigh(genes, strength[strong], signs, training)
         return weights
 
     def describe(self, tables: SelectionTables) -> str:
