@@ -74,7 +74,7 @@ class Dataset:
         # Duplicates must stand out among their neighbours, so a cohort that has lost samples is searched again.
         searched = [self.duplicates.get(cohort.name, pd.Series()) for cohort in self.cohorts]
         own = [
-            groups[cohort.samples].to_numpy() if len(groups) == len(cohort.samples) else None
+            np.asarray(groups[cohort.samples], np.intp) if len(groups) == len(cohort.samples) else None
             for cohort, groups in zip(self.cohorts, searched, strict=True)
         ]
         findings = check_cohorts(self.cohorts, self.outcome_spec, duplicates=own, are_apart=not self.is_split)

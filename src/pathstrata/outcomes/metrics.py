@@ -78,7 +78,7 @@ class Scored(Predictions):
     def per_sd(self) -> Floats:
         """The scores centred in each fold, over their SD within folds."""
         centred = self.score - pd.DataFrame(self.score).groupby(self.fold).transform("mean").to_numpy()
-        sd = np.sqrt(np.vecdot(centred, centred, axis=0) / max(len(centred) - len(set(self.fold)), 1))
+        sd = np.sqrt(np.vecdot(centred.T, centred.T) / max(len(centred) - len(set(self.fold)), 1))
         return np.asarray(centred / np.where(sd > 1e-12, sd, np.inf))
 
 
