@@ -142,7 +142,7 @@ class Outcome(ABC):
 
     def only(self, rows: Bools) -> Self:
         """All the samples, with the outcome unknown but for these."""
-        hidden: dict[str, Any] = {name: pd.Series(own).where(rows).to_numpy() for name, own in self._arrays.items()}
+        hidden: dict[str, Any] = {name: np.where(rows, own, np.nan) for name, own in self._arrays.items()}
         return replace(self, **hidden)
 
     @classmethod
