@@ -280,7 +280,7 @@ def _days_between(start: _Column, end: _Column, cohort: str) -> "pd.Series[float
     cells = pd.concat([as_labels(start), as_labels(end)], keys=[start.name, end.name])
     best, other = sorted(_date_readings(cells), key=lambda days: -days.count())
     if len(wrong := cells[cells.notna() & best.isna()]):
-        problem = "is out of range, or is not a date in the form of the others"
+        problem = "is not a date in the form of the others, or is out of range"
     elif other.count() == cells.count() and len(wrong := cells[(best - other).abs() > 0]):
         problem = "could have the day or the month first"
     else:
