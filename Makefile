@@ -6,7 +6,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/pathstrata demo --force
 
 test: .venv-test/installed
-	.venv-test/bin/pytest -q -n 2
+	.venv-test/bin/pytest -q -n 2 --dist worksteal
 
 lint: .venv-lint/installed
 	.venv-lint/bin/ruff check .

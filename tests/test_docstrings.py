@@ -7,24 +7,28 @@ import pytest
 
 import pathstrata as ps
 
+PUBLIC = {name: getattr(ps, name) for name in ps.__all__}
+# By the class that defines each, so that an inherited one runs once.
+METHODS = {
+    method.__qualname__: method
+    for public in filter(inspect.isclass, PUBLIC.values())
+    for _, method in inspect.getmembers(public, inspect.isfunction)
+    if method.__module__.startswith("pathstrata") and ">>> " in (method.__doc__ or "")
+}
 
-def section(title):
-    return f"{title}\n{'-' * len(title)}\n"
+
+def section(text, title):
+    return text.partition(f"{title}\n{'-' * len(title)}\n")[2]
 
 
-@pytest.mark.parametrize("name", ps.__all__)
-def test_a_public_name_has_a_whole_docstring_whose_examples_pass(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", [*PUBLIC, *METHODS])
+def test_a_docstring_is_whole_and_its_examples_pass(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    public = getattr(ps, name)
+    public = (PUBLIC | METHODS)[name]
     text = inspect.getdoc(public)
     if not inspect.isclass(public):
-        parameters = inspect.signature(public).parameters
-        assert [each for each in parameters if each not in text.partition(section("Parameters"))[2]] == []
-        assert section("Returns") in text or inspect.signature(public).return_annotation is None
-    assert ">>> " in text.partition(section("Examples"))[2]
-
-    members = inspect.getmembers(public, inspect.isfunction) if inspect.isclass(public) else []
-    own = [inspect.getdoc(method) or "" for _, method in members if method.__module__.startswith("pathstrata")]
-    for docstring in [text, *own]:
-        example = doctest.DocTestParser().get_doctest(docstring, {}, name, None, 0)
-        assert doctest.DocTestRunner().run(example).failed == 0
+        signature = inspect.signature(public)
+        assert [each for each in signature.parameters if each not in f"self {section(text, 'Parameters')}"] == []
+        assert section(text, "Returns") or signature.return_annotation is None
+    assert ">>> " in section(text, "Examples")
+    assert doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, name, None, 0)).failed == 0

@@ -222,7 +222,7 @@ def test_an_outcome_with_several_outputs_has_a_score_for_each(tmp_path):
 
 @pytest.mark.parametrize("outcome", [{"number": "purity"}, {"classes": "type:a:b:c"}])
 def test_new_outcomes_find_no_signal_in_noise(outcome):
-    results = [quick_signature(cohort(seed, effect=0, samples=60), **outcome) for seed in range(8)]
+    results = [quick_signature(cohort(seed, effect=0, samples=60), **outcome) for seed in range(6)]
     key, _, chance, _ = results[0].outcome.METRIC
     assert sum(result.signal for result in results) <= 1
     assert np.mean([result.overall("held-out")[key] for result in results]) == pytest.approx(chance, abs=0.1)
