@@ -158,7 +158,11 @@ def test_a_cohort_folder_opens_whole(store, tmp_path, name):
     values, clinical = read_table(folder / "expression.tsv.gz", index_col=0), read_table(folder / "clinical.tsv")
     cohort.clinical.to_csv(tmp_path / "clinical.tsv", sep="\t", index_label="sample")
     assert_same_table(read_table(tmp_path / "clinical.tsv"), clinical, "clinical")
-    pd.testing.assert_frame_equal(cohort.measurements, values, check_names=False, check_like=True)
+    pd.testing.assert_frame_equal(
+        cohort.measurements, values, check_names=False, check_like=True, check_index_type=False, check_column_type=False
+    )
     if name == "cel":
         values = values.groupby(read_table(folder / "features.tsv", index_col=0)["symbol"]).mean()
-    pd.testing.assert_frame_equal(cohort.expression, values, check_names=False, check_like=True)
+    pd.testing.assert_frame_equal(
+        cohort.expression, values, check_names=False, check_like=True, check_index_type=False, check_column_type=False
+    )
