@@ -82,6 +82,8 @@ def connect(address: str) -> Iterator[Cluster]:
 
 
 def _run(code: bytes, arrays: list[bytes], item: Any) -> Any:
+    import scipy.linalg  # noqa: F401  As in `use_jobs`.
+
     function = pickle.loads(code, buffers=arrays)
     threadpool_limits(1)  # not undone afterwards, as another task of this worker may still be running
     return function(item)

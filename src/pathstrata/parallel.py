@@ -52,6 +52,8 @@ def use_jobs(jobs: int | None) -> Iterator[None]:
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be at least 1, not {jobs}. Leave it out to use every core.")
+    import scipy.linalg  # noqa: F401  The limit below holds only for a BLAS that is loaded, and scipy has its own.
+
     token = _jobs.set(jobs or _jobs.get())
     try:
         # BLAS adds in another order on several threads, and would compete with ours.

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 import sys
@@ -164,3 +165,22 @@ def test_help_loads_no_numerical_library():
     )
     assert "signature" in output.stdout
     assert "numpy" not in output.stderr
+
+
+def test_a_command_holds_every_blas_to_one_thread(tmp_path):
+    """Several would add in another order, and compete with our own. In a new process, BLAS may load late."""
+    code = """
+import sys, threadpoolctl
+from pathstrata.cli import commands, main
+
+def say(*_):
+    import scipy.linalg
+    print({pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"})
+
+commands.say = say
+main.main(sys.argv[1:])
+"""
+    arguments = ["predict", "lung-prognosis-43", "demo:leukaemia", "--out", str(tmp_path / "scores.tsv")]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    output = subprocess.run([sys.executable, "-c", code, *arguments], env=environment, capture_output=True, text=True)
+    assert output.stdout.strip() in ("{1}", "set()"), output.stderr  # Apple's Accelerate is not listed
