@@ -27,6 +27,7 @@ from pathstrata.errors import InputError, listing
 from pathstrata.io.files import checksum
 from pathstrata.io.output import output_folder, write_summary
 from pathstrata.notes import Note, note_records, with_severity
+from pathstrata.parallel import use_jobs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -168,11 +169,13 @@ class Result(Output):
 
     @cached_property
     def _figures(self) -> dict[str, "Drawing"]:
-        return self._page(self.summary).figures
+        with use_jobs(None):
+            return self._page(self.summary).figures
 
     def _write(self, staged: Path) -> Mapping[str, Any]:
-        summary = self.summary
-        self._page(summary).write(staged)
+        with use_jobs(None):  # so that what only a report needs has the same last digits as from a command
+            summary = self.summary
+            self._page(summary).write(staged)
         self.model.save(staged / "model.json")
         return summary
 
