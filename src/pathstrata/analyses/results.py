@@ -98,6 +98,10 @@ class Result(Output):
         """What was found, in the words that open the report."""
 
     @property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(dict.fromkeys(self._notes()))
+
+    @property
     def summary(self) -> dict[str, Any]:
         """The content of `summary.json`: headline numbers, notes, parameters, versions and input checksums."""
         numbers = self._headline_numbers()
@@ -178,6 +182,9 @@ class Result(Output):
             self._page(summary).write(staged)
         self.model.save(staged / "model.json")
         return summary
+
+    @abstractmethod
+    def _notes(self) -> list[Note]: ...
 
     @abstractmethod
     def _headline_numbers(self) -> dict[str, Any]:

@@ -243,9 +243,8 @@ class Signature(SignatureAnalysis, Result):
     def conclusion(self) -> list[str]:
         return signature_conclusion(self)
 
-    @property
-    def notes(self) -> tuple[Note, ...]:
-        return tuple(dict.fromkeys(signature_notes(self)))
+    def _notes(self) -> list[Note]:
+        return signature_notes(self)
 
     def _headline_numbers(self) -> dict[str, Any]:
         return signature_summary(self)
@@ -291,9 +290,8 @@ class Validation(ValidationAnalysis, Result):
     def conclusion(self) -> list[str]:
         return validation_conclusion(self)
 
-    @property
-    def notes(self) -> tuple[Note, ...]:
-        return tuple(dict.fromkeys(signature_notes(self)))
+    def _notes(self) -> list[Note]:
+        return signature_notes(self)
 
     def _headline_numbers(self) -> dict[str, Any]:
         return validation_summary(self)

@@ -177,9 +177,8 @@ class Subtypes(SubtypeAnalysis, Result):
     def conclusion(self) -> list[str]:
         return subtype_conclusion(self)
 
-    @property
-    def notes(self) -> tuple[Note, ...]:
-        return tuple(dict.fromkeys(subtype_notes(self)))
+    def _notes(self) -> list[Note]:
+        return subtype_notes(self)
 
     def _headline_numbers(self) -> dict[str, Any]:
         return subtype_summary(self)
@@ -226,9 +225,8 @@ class Replication(ReplicationAnalysis, Result):
     def conclusion(self) -> list[str]:
         return replication_conclusion(self)
 
-    @property
-    def notes(self) -> tuple[Note, ...]:
-        return tuple(dict.fromkeys(replication_notes(self)))
+    def _notes(self) -> list[Note]:
+        return replication_notes(self)
 
     def _headline_numbers(self) -> dict[str, Any]:
         return replication_summary(self)

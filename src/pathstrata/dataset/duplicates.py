@@ -38,6 +38,12 @@ class Duplicates:
             found = _duplicates(values.take(first, axis=1), np.arange(len(first)), np.arange(len(first)))
 
 
+def nearest_duplicates(expression: pd.DataFrame) -> Ints:
+    """`Duplicates.nearest` alone, which saves the further passes that join the groups."""
+    everyone = np.arange(expression.shape[1])
+    return _duplicates(some_rows(expression.to_numpy()).astype(np.float32), everyone, everyone)
+
+
 def duplicates_between(expression: pd.DataFrame, others: pd.DataFrame, among: Bools | slice = slice(None)) -> Ints:
     """Per sample, the position of its duplicate among some samples of another cohort, or -1."""
     theirs = (

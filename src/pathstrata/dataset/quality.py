@@ -21,6 +21,7 @@ from pathstrata.dataset.duplicates import (
     centred,
     duplicates_between,
     is_enough,
+    nearest_duplicates,
     some_rows,
     well_measured,
 )
@@ -169,7 +170,7 @@ def flag_samples(expression: pd.DataFrame, searched: Duplicates | None = None) -
     if expression.shape[1] < FEWEST_SAMPLES:
         return flags
     flags[find_outliers(expression)] = "outlier"
-    duplicates = (searched or Duplicates(expression)).nearest
+    duplicates = searched.nearest if searched else nearest_duplicates(expression)
     return flags.mask(duplicates >= 0, "duplicate of " + expression.columns[duplicates].astype(str))
 
 

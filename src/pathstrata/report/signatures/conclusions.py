@@ -67,7 +67,7 @@ def signature_notes(result: ValidationAnalysis) -> list[Note]:
             notes.append(Note("training_performance", text, "caveat"))
     if conflict := result.dataset.time_unit_conflict():
         notes.append(Note("time_units_differ", f"Nothing was judged at a fixed time. {conflict}", "serious"))
-    return list(dict.fromkeys([*notes, *result.data.notes]))
+    return [*notes, *result.data.notes]
 
 
 def signature_summary(result: SignatureAnalysis) -> dict[str, Any]:
