@@ -13,7 +13,7 @@ from signature_tasks import CLASSES, DATA, UNSEEN, all_splits
 import pathstrata as ps
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.outcomes.binary import BinarySpec
-from pathstrata.outcomes.survival import SurvivalSpec
+from pathstrata.outcomes.survival_spec import SurvivalSpec
 from pathstrata.signatures.analysis import train
 from pathstrata.stats.estimate import mean_over_repeats, weighted_mean
 

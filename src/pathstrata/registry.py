@@ -21,7 +21,7 @@ class OutcomeKind:
 # By flag, which is also the keyword argument and the key of study files.
 OUTCOMES = {
     "survival": OutcomeKind(
-        "pathstrata.outcomes.survival:SurvivalSpec",
+        "pathstrata.outcomes.survival_spec:SurvivalSpec",
         "NAME|TIME:EVENT",
         "os means columns such as os_days and os_event; START:END:EVENT takes dates; may be repeated",
         repeatable=True,

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pathstrata.analyses.cohorts import Inputs, specify_cohorts
+from pathstrata.analyses.cohorts import Inputs, filter_cohorts, specify_cohorts
 from pathstrata.analyses.mistakes import Mistakes, dotted
 from pathstrata.analyses.models import Model, load_model, model_file
-from pathstrata.analyses.reading import Source, filtered, read_located_sets
+from pathstrata.analyses.reading import Source, read_located_sets
 from pathstrata.analyses.specification import (
     CelSpec,
     MergeSpec,
@@ -79,13 +79,7 @@ def prepare(
         return spec, Inputs()
 
     specs = {name: inputs.specs[name] for name in spec.every_cohort if name in inputs.cohorts}
-    cohorts = whole = [inputs.cohorts[name] for name in specs]
-    for column, wanted in spec.where.items():
-        own = mistakes.under("where", column)
-        _require_columns(cohorts, [column], own)
-        if _are_all(cohorts, spec) and not own.were_made:
-            with own.at():
-                cohorts = filtered(cohorts, column, wanted, whole)
+    cohorts = filter_cohorts([inputs.cohorts[name] for name in specs], spec, mistakes)
     own_inputs = Inputs(dict(zip(specs, cohorts, strict=True)), specs)
 
     if isinstance(spec, MergeSpec):

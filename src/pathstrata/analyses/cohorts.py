@@ -8,12 +8,13 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from pathstrata.analyses.mistakes import Mistakes
-from pathstrata.analyses.reading import Source, filtered, read_source
-from pathstrata.analyses.specification import Role
+from pathstrata.analyses.reading import Source, read_source
+from pathstrata.analyses.specification import OnCohorts, Role
 from pathstrata.analyses.values import Data, Features, File, Filters, OneOrMore, Recorded, Text, Texts, TomlTable
 from pathstrata.data.cells import as_labels, has_any_value, has_value
 from pathstrata.data.cohort import Cohort, require_values
 from pathstrata.data.endpoints import endpoint_columns, read_endpoint, read_events
+from pathstrata.data.filters import filtered
 from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError, listing
 from pathstrata.io.layout import Decimal
@@ -101,6 +102,20 @@ def read_cohorts(specs: Mapping[str, CohortSpec], supplied: Mapping[str, Cohort]
             inputs.cohorts[name] = cohort
             inputs.specs[name] = spec.anchored().changed(recorded=RecordedCohort.of(cohort) if spec.data else None)
     return inputs
+
+
+def filter_cohorts(whole: list[Cohort], spec: OnCohorts, mistakes: Mistakes) -> list[Cohort]:
+    """By the `where` of an analysis. Its values are checked only if all its cohorts could be read."""
+    cohorts = whole
+    for column, wanted in spec.where.items():
+        own = mistakes.under("where", column)
+        for cohort in cohorts:
+            with own.at():
+                cohort.column(column)
+        if len(cohorts) == len(spec.every_cohort) and not own.were_made:
+            with own.at():
+                cohorts = filtered(cohorts, column, wanted, whole)
+    return cohorts
 
 
 def specify_cohorts(cohorts: Sequence[Cohort], roles: Sequence[Role]) -> Inputs:

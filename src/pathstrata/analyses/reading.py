@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from pathstrata import progress
 from pathstrata.data import EMBEDDED
-from pathstrata.data.cohort import AnnData, Cohort, anndata_tables, distinct_names, require_values, value_occurs
+from pathstrata.data.cohort import AnnData, Cohort, anndata_tables, distinct_names
 from pathstrata.data.gene_sets import GeneSets, SetsLike
 from pathstrata.errors import InputError, listing
 from pathstrata.io.cohort_files import Tables, cohort_files, read_tables, with_clinical_files
@@ -211,14 +211,6 @@ def accession_tables(accession: str, downloads: Downloads, annotate: bool = True
     if len(parts) > 1:
         raise InputError(f"{accession} has several platforms, and each is a cohort. Choose from: {listing(parts, 20)}.")
     return geo.series_tables(geo.series_matrix(parts[0], downloads), downloads, annotate=annotate)
-
-
-def filtered(cohorts: Sequence[Cohort], column: str, wanted: str | list[str], whole: Sequence[Cohort]) -> list[Cohort]:
-    """Each value must occur in the `whole` cohorts, as they were before any filter. Commas may part the values."""
-    if isinstance(wanted, str):
-        wanted = [wanted] if value_occurs(whole, column, wanted) else [value.strip() for value in wanted.split(",")]
-    require_values(whole, column, wanted)
-    return [cohort.where(column, wanted) for cohort in cohorts]
 
 
 def read_gene_sets(source: PathLike = DEFAULT_GENE_SETS) -> GeneSets:

@@ -93,9 +93,9 @@ class Result(Output):
     model: Any
 
     @property
-    @abstractmethod
     def conclusion(self) -> list[str]:
         """What was found, in the words that open the report."""
+        return self._conclusion()
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -182,6 +182,9 @@ class Result(Output):
             self._page(summary).write(staged)
         self.model.save(staged / "model.json")
         return summary
+
+    @abstractmethod
+    def _conclusion(self) -> list[str]: ...
 
     @abstractmethod
     def _notes(self) -> list[Note]: ...

@@ -239,8 +239,7 @@ class Signature(SignatureAnalysis, Result):
     True
     """
 
-    @property
-    def conclusion(self) -> list[str]:
+    def _conclusion(self) -> list[str]:
         return signature_conclusion(self)
 
     def _notes(self) -> list[Note]:
@@ -286,8 +285,7 @@ class Validation(ValidationAnalysis, Result):
     {'validation'}
     """
 
-    @property
-    def conclusion(self) -> list[str]:
+    def _conclusion(self) -> list[str]:
         return validation_conclusion(self)
 
     def _notes(self) -> list[Note]:

@@ -173,8 +173,7 @@ class Subtypes(SubtypeAnalysis, Result):
     (2, 128)
     """
 
-    @property
-    def conclusion(self) -> list[str]:
+    def _conclusion(self) -> list[str]:
         return subtype_conclusion(self)
 
     def _notes(self) -> list[Note]:
@@ -221,8 +220,7 @@ class Replication(ReplicationAnalysis, Result):
     42
     """
 
-    @property
-    def conclusion(self) -> list[str]:
+    def _conclusion(self) -> list[str]:
         return replication_conclusion(self)
 
     def _notes(self) -> list[Note]:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pathstrata as ps
-from pathstrata.analyses.reading import DEMO, filtered, is_cohort_name, locate, usual_name
+from pathstrata.analyses.reading import DEMO, is_cohort_name, locate, usual_name
 from pathstrata.cli.terminal import say
-from pathstrata.data.cells import split_assignment
 from pathstrata.data.cohort import Cohort, distinct_names
+from pathstrata.data.filters import apply_filters, parse_filters
 from pathstrata.errors import InputError, listing
 from pathstrata.io.cohort_files import cohort_files
 from pathstrata.io.files import file_of
@@ -48,7 +48,7 @@ def _analyse(flags: Namespace) -> None:
         cohorts = _cohort_tables(flags, keys.pop("validate", ()))
         for number, table in enumerate(cohorts.values()):
             table["role"] = kind.ROLE if number < len(flags.data) else "validation"
-        keys["where"] = _filters(flags)
+        keys["where"] = parse_filters(flags.where)
     _show(flags, _run_tables(flags, cohorts, {kind.TYPE: {"type": kind.TYPE, **keys}}))
 
 
@@ -167,17 +167,7 @@ def _read_data(flags: Namespace, reference: Path | None = None) -> list[Cohort]:
     """For a command that writes no folder: the DATA cohorts, filtered, then any reference."""
     tables = _cohort_tables(flags, [reference] if reference else [], judged=False)
     read = [ps.read_cohort(table.pop("data"), name=name, **table) for name, table in tables.items()]
-    cohorts = whole = read[: len(flags.data)]
-    for column, wanted in _filters(flags).items():
-        cohorts = filtered(cohorts, column, wanted, whole)
-    return [*cohorts, *read[len(whole) :]]
-
-
-def _filters(flags: Namespace) -> dict[str, str]:
-    filters = dict(split_assignment(condition, "--where") for condition in flags.where)
-    if len(filters) < len(flags.where):
-        raise InputError("--where names a column twice. For either of two values, give COLUMN=VALUE,VALUE.")
-    return filters
+    return [*apply_filters(read[: len(flags.data)], flags.where), *read[len(flags.data) :]]
 
 
 def _cohort_tables(flags: Namespace, further: Sequence[Path] = (), *, judged: bool = True) -> dict[str, Any]:

@@ -79,6 +79,27 @@ class Endpoint:
         curve = kaplan_meier(self.time, 1 - self.event)
         return float(curve.loc[curve["survival"] <= 0.5 + 1e-12, "time"].min())
 
+    def unit_conflict(self, cohorts: Sequence[str]) -> str:
+        """Why the times cannot be pooled over the samples' cohorts; empty if they can."""
+        if self.in_years:
+            return ""
+        medians = pd.Series(self.time).groupby(list(cohorts)).median().dropna()
+        if not medians.max() > 5 * medians.min():
+            return ""
+        found = listing(f"{median:g} in {name}" for name, median in medians.items())
+        return (
+            f"The times of {self.name} may be in different units: their median is {found}. Name the columns with "
+            "their unit, such as os_days or os_months, so that they can be converted."
+        )
+
+    def is_in_unit(self, in_years: bool, median_time: float | None) -> bool:
+        """Whether these times are on the scale of a model's training times."""
+        if in_years != self.in_years or not self.events:
+            return False
+        # Where no unit is named, times of another size are probably in another.
+        usual = median_time or 0
+        return in_years or bool(usual / 3 < np.nanmedian(self.time) < usual * 3)
+
     def take(self, rows: Ints | Bools) -> Self:
         return replace(self, time=self.time[rows], event=self.event[rows])
 

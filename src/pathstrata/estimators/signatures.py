@@ -18,7 +18,7 @@ from pathstrata.errors import InputError, listing
 from pathstrata.estimators.inputs import split_table, time_and_event
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.outcomes.binary import BinarySpec
-from pathstrata.outcomes.survival import SurvivalSpec
+from pathstrata.outcomes.survival_spec import SurvivalSpec
 from pathstrata.parameters import DEFAULT_GENE_SETS, Scale, SignatureParameters
 from pathstrata.signatures.analysis import train
 from pathstrata.signatures.model import Assessment

@@ -56,6 +56,10 @@ class OutcomeSpec(Record):
     def read(self, cohort: Cohort) -> tuple["Outcome", ...]:
         """The primary outcome of a cohort's samples, then any further ones that a signature must also predict."""
 
+    def reading_notes(self, cohort: Cohort) -> list[Note]:
+        """What `read` mended or left out."""
+        return []
+
     @property
     def primary(self) -> Self:
         """What a model that was made for this is validated on."""

@@ -7,16 +7,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pydantic import Field
 
 from pathstrata.arrays import Bools, Floats, Ints, Values, known_quantile, rows_with_gaps
-from pathstrata.data.cells import as_names, as_text
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.endpoints import Endpoint, MissingEndpointError, find_endpoint, read_endpoint
+from pathstrata.data.endpoints import Endpoint
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
-from pathstrata.outcomes.base import CONFOUNDED_P, Outcome, OutcomeSpec, is_among
-from pathstrata.outcomes.calibration import Baselines, Calibration, Predictions, above, as_groups, median_split
+from pathstrata.outcomes.base import CONFOUNDED_P
+from pathstrata.outcomes.calibration import Calibration, above, as_groups
 from pathstrata.outcomes.exhibits import (
     Exhibit,
     Figure,
@@ -41,6 +39,7 @@ from pathstrata.outcomes.metrics import (
     estimate_text,
 )
 from pathstrata.outcomes.risk import RISK_MEASURES, RiskOutcome
+from pathstrata.outcomes.survival_calibration import SurvivalCalibration, time_span
 from pathstrata.stats.accuracy import Status, sorted_uno_concordance
 from pathstrata.stats.cox import CoxFit, fit_cox, plain_fit
 from pathstrata.stats.cox_screen import cox_scores
@@ -56,123 +55,6 @@ _USUAL_HORIZONS = (0.25, 0.5, 1, 2, 3, 5)
 _TIME_STEPS = np.array([0.25, 0.5, 0.75, 1, 1.25, 1.5, 2])  # of the horizon, for the AUC over time
 _MOST_TRAINING_CURVES = 3
 _CUT_OFF = "The cut-off is a median score, and was not searched for."
-
-
-class SurvivalCalibration(Calibration):
-    """`slope` is the log hazard ratio per SD in held-out samples. A baseline is the survival at each of the `times`."""
-
-    slope: float
-    in_years: bool = False
-    median_time: float | None = None
-    times: tuple[float, ...] = ()
-    mix: None = None  # these two are in every model.json of version 1
-    intercept: None = None
-
-    def groups_by_reference(self, relative: Floats, scores: Floats, reference: Floats) -> Floats:
-        return median_split(scores, reference)
-
-    def risk(self, relative: Floats, baselines: Baselines, horizon: float | None) -> Floats:
-        """By the baselines' mean over the platforms that were followed that long."""
-        if self.horizon is None:
-            return super().risk(relative, baselines, horizon)
-        time, times = horizon or self.horizon, [0, *self.times]
-        curves = np.array([(1, *curve) for _, curve in baselines], dtype=float)
-        exact = times.index(time) if time in times else None
-        values = np.array([np.interp(time, times, c, right=np.nan) if exact is None else c[exact] for c in curves])
-        sizes = np.array([samples for samples, _ in baselines]) * ~np.isnan(values)
-        baseline = np.nansum(values * sizes) / sizes.sum() if sizes.any() else np.nan
-        return np.where(np.isnan(relative), np.nan, 1 - baseline ** np.exp(self.slope * relative))
-
-    def baseline(self, held_out: Floats, outcome: "Survival") -> tuple[float | None, ...]:
-        curve = outcome.baseline_survival(self.slope * np.nan_to_num(held_out[:, 0]), np.array(self.times))
-        return tuple(None if np.isnan(share) else share for share in curve)
-
-    def is_baseline(self, values: Sequence[float | None]) -> bool:
-        return len(values) == len(self.times)
-
-    def applies_to(self, outcome: "Survival") -> bool:
-        if self.in_years != outcome.in_years or not outcome.events:
-            return False
-        # Where no unit is named, times of another size are probably in another.
-        usual = self.median_time or 0
-        return self.in_years or bool(usual / 3 < np.nanmedian(outcome.time) < usual * 3)
-
-    def notes(self, outcome: str, found: Predictions, reference: str | None) -> list[Note]:
-        if np.isnan(found.risk).all():
-            risk = Note(
-                "no_risk", "There is no absolute risk, as the training cohorts or strata have no baseline in common."
-            )
-        else:
-            risk = Note(
-                "risk", f"Risk is the chance of an event of {outcome} within {_span(self.horizon, self.in_years)}."
-            )
-        return [*super().notes(outcome, found, reference), risk]
-
-    def describe(self) -> str:
-        return prose(
-            "The high and low groups were split at the median training score of the same platform.",
-            self.horizon and "Absolute risks came from a Cox model fitted to cross-validated training scores.",
-            super().describe(),
-        )
-
-
-class SurvivalSpec(OutcomeSpec):
-    """Endpoints by name, the first being the primary one."""
-
-    CALIBRATION: ClassVar[type[Calibration]] = SurvivalCalibration
-
-    survival: tuple[str, ...]
-    event_value: str | None = Field(None, exclude=True)  # one data set's coding, which a model does not keep
-
-    @classmethod
-    def parse(cls, keys: Mapping[str, Any]) -> Self:
-        if not (names := as_names(keys["survival"])):
-            raise InputError("Give --survival the name of an endpoint, such as os.")
-        return cls(
-            survival=names, event_value=None if keys.get("event_value") is None else as_text(keys["event_value"])
-        )
-
-    @property
-    def as_keys(self) -> dict[str, Any]:
-        return {"survival": list(self.survival), "event_value": self.event_value}
-
-    def __str__(self) -> str:
-        return " and ".join(self.survival)
-
-    def read(self, cohort: Cohort) -> tuple["Survival", ...]:
-        """A further endpoint that the cohort lacks is unknown for all its samples."""
-        further = [
-            find_endpoint(cohort, name, self.event_value) or Endpoint.unknown(name, len(cohort.samples))
-            for name in self.survival[1:]
-        ]
-        return tuple(
-            Survival(**vars(each)) for each in (read_endpoint(cohort, self.survival[0], self.event_value), *further)
-        )
-
-    @property
-    def primary(self) -> Self:
-        return type(self)(survival=self.survival[:1])
-
-    def is_read_from(self, column: str) -> bool:
-        return is_among(column, (part for name in self.survival for part in name.split(":")))
-
-    def describe(self, outcomes: Sequence[Outcome], numbers: Sequence[str]) -> str:
-        primary, *further = (f"{outcome.label} ({own})" for outcome, own in zip(outcomes, numbers, strict=True))
-        return f"The primary endpoint was {primary}{f'; we also analysed {joined(further)}' if further else ''}."
-
-    def check(self, cohorts: Sequence[Cohort], training: Sequence[Cohort]) -> Iterator[InputError]:
-        """Every cohort must have the first endpoint, and some cohort each of the others."""
-        for number, name in enumerate(self.survival):
-            lacking = []
-            for cohort in cohorts:
-                try:
-                    read_endpoint(cohort, name, self.event_value)
-                except MissingEndpointError as error:
-                    lacking.append(error)
-                except InputError as error:
-                    yield error
-            if number == 0 or (training and len(lacking) == len(cohorts)):
-                yield from lacking
 
 
 @dataclass(frozen=True, eq=False)
@@ -248,18 +130,6 @@ class Survival(Endpoint, RiskOutcome):
     @classmethod
     def are_comparable(cls, parts: Sequence[Self]) -> bool:
         return len({part.in_years for part in parts if part.events}) == 1
-
-    def unit_conflict(self, cohorts: Sequence[str]) -> str:
-        if self.in_years:
-            return ""
-        medians = pd.Series(self.time).groupby(list(cohorts)).median().dropna()
-        if not medians.max() > 5 * medians.min():
-            return ""
-        found = listing(f"{median:g} in {name}" for name, median in medians.items())
-        return (
-            f"The times of {self.name} may be in different units: their median is {found}. Name the columns with "
-            "their unit, such as os_days or os_months, so that they can be converted."
-        )
 
     # Learning
 
@@ -402,7 +272,7 @@ class Survival(Endpoint, RiskOutcome):
         return "no event"
 
     def at(self, horizon: float | None) -> str:
-        return f" at {_span(horizon, self.in_years)}" if horizon else ""
+        return f" at {time_span(horizon, self.in_years)}" if horizon else ""
 
     def further_findings(self, numbers: Mapping[str, float]) -> str:
         if "hazard_ratio_beyond_proliferation" not in numbers:
@@ -453,7 +323,7 @@ class Survival(Endpoint, RiskOutcome):
             and "The groups were shown as Kaplan-Meier "
             f"curves{', and in validation compared by the log-rank test' if tested else ''}.",
             found
-            and f"At {_span(horizon, self.in_years)}, we estimated {joined(found)}, weighting by the inverse "
+            and f"At {time_span(horizon, self.in_years)}, we estimated {joined(found)}, weighting by the inverse "
             "probability of censoring.",
             has("hazard_ratio_adjusted")
             and f"Multivariable Cox models adjusted the score for {covariates}, in patients with complete data.",
@@ -517,7 +387,7 @@ class Survival(Endpoint, RiskOutcome):
             )
         event = "death" if self.name.lower() == "os" else f"an event ({self.label})"
         yield from self.risk_figures(
-            name, performance, around, f"{event} within {_span(around.horizon, self.in_years)}"
+            name, performance, around, f"{event} within {time_span(around.horizon, self.in_years)}"
         )
 
     def cohort_exhibits(self, name: str, title: str, metrics: CohortMetrics, around: Surroundings) -> Iterator[Exhibit]:
@@ -540,7 +410,3 @@ class Survival(Endpoint, RiskOutcome):
 
 def _log_ratio(fit: CoxFit) -> Estimate:
     return Estimate(float(fit.table["coef"].iloc[-1]), float(fit.table["se"].iloc[-1]), UNBOUNDED)
-
-
-def _span(time: float | None, in_years: bool) -> str:
-    return f"{time or 0:g} {'year' if in_years else 'time unit'}{'' if time == 1 else 's'}"
