@@ -125,7 +125,7 @@ def _predict(parser: ArgumentParser) -> None:
     _add_model(parser)
     _add_data(parser, several=False)
     _add_out(parser, "FILE")
-    _add_reference(parser, "to standardise with")
+    _add_reference(parser, "; it may bring its labels")
 
 
 def _run(parser: ArgumentParser) -> None:
@@ -156,7 +156,7 @@ def _score(parser: ArgumentParser) -> None:
         help="fewest measured genes in a set (default: %(default)s)",
     )
     parser.add_argument("--max-size", type=int, metavar="N", help="most measured genes in a set (default: no limit)")
-    _add_reference(parser, "in which zscore and gsva place each sample")
+    _add_reference(parser, ", in which zscore and gsva place each sample")
 
 
 def _signature(parser: ArgumentParser) -> None:
@@ -238,10 +238,10 @@ def _add_data(parser: ArgumentParser, several: bool = True) -> None:
     group.add_argument("--keep-symbols", action="store_true", help="do not change gene ids to current human symbols")
     group.add_argument(
         "--where",
-        metavar="COLUMN=VALUE[,VALUE]",
+        metavar="CONDITION",
         action="append",
         default=[],
-        help="use only these samples; may be repeated",
+        help="use only these samples: COLUMN=VALUE[,VALUE], or with != < <= > >=; may be repeated",
     )
 
 
@@ -290,7 +290,7 @@ def _add_adjust(parser: ArgumentParser) -> None:
 
 
 def _add_reference(parser: ArgumentParser, purpose: str) -> None:
-    parser.add_argument("--reference", metavar="DATA", type=Path, help=f"a cohort measured in the same way, {purpose}")
+    parser.add_argument("--reference", metavar="DATA", type=Path, help=f"a cohort measured in the same way{purpose}")
 
 
 def _add_labels(parser: ArgumentParser) -> None:
@@ -325,8 +325,8 @@ def _add_comparisons(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--stratify",
         metavar="COLUMN",
-        help="compare patients only within each value, such as a treatment (default: a batch or cohort column that "
-        "goes with the outcome; none: never)",
+        help="compare patients only within each value, such as a treatment (default: columns that record how, where "
+        "or when samples were handled or treated, if they go with the outcome and with expression; none: never)",
     )
     parser.add_argument(
         "--compare",
