@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 from support import noise, outcome_tables
 
 import pathstrata as ps
-from pathstrata.data.endpoints import read_endpoint, read_events
+from pathstrata.data.endpoints import read_endpoint
+from pathstrata.data.events import read_events
 from pathstrata.data.samples import is_normal_tissue, patient_ids
 from pathstrata.dataset.covariates import design_matrix
 

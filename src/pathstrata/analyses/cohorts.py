@@ -13,8 +13,10 @@ from pathstrata.analyses.specification import OnCohorts, Role
 from pathstrata.analyses.values import Data, Features, File, Filters, OneOrMore, Recorded, Text, Texts, TomlTable
 from pathstrata.data.cells import as_labels, has_any_value, has_value
 from pathstrata.data.cohort import Cohort, require_values
-from pathstrata.data.endpoints import endpoint_columns, read_endpoint, read_events
-from pathstrata.data.filters import filtered
+from pathstrata.data.conditions import parse_conditions
+from pathstrata.data.endpoints import defined_endpoint, endpoint_columns, read_endpoint
+from pathstrata.data.events import read_events
+from pathstrata.data.filters import FILTER, filtered, keep_samples
 from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError, listing
 from pathstrata.io.layout import Decimal
@@ -74,7 +76,7 @@ class CohortSpec(TomlTable):
     samples_in: SamplesIn | None = None
     decimal: Decimal | None = None
     columns: dict[str, Annotated[ColumnSpec, BeforeValidator(_column)]] = {}
-    where: Filters = {}
+    where: Filters = ()
     samples: Texts | None = None
     endpoints: dict[str, EndpointSpec] = {}
     recorded: RecordedCohort | None = None
@@ -107,14 +109,13 @@ def read_cohorts(specs: Mapping[str, CohortSpec], supplied: Mapping[str, Cohort]
 def filter_cohorts(whole: list[Cohort], spec: OnCohorts, mistakes: Mistakes) -> list[Cohort]:
     """By the `where` of an analysis. Its values are checked only if all its cohorts could be read."""
     cohorts = whole
-    for column, wanted in spec.where.items():
-        own = mistakes.under("where", column)
-        for cohort in cohorts:
-            with own.at():
-                cohort.column(column)
-        if len(cohorts) == len(spec.every_cohort) and not own.were_made:
-            with own.at():
-                cohorts = filtered(cohorts, column, wanted, whole)
+    for condition in spec.where:
+        with mistakes.at("where", condition.column):
+            if len(cohorts) == len(spec.every_cohort):
+                cohorts = filtered(cohorts, condition, whole)
+            else:
+                for cohort in cohorts:
+                    condition.cells(cohort)
     return cohorts
 
 
@@ -133,13 +134,14 @@ def _specified(cohort: Cohort, role: Role) -> tuple[Cohort, CohortSpec]:
         return cohort, CohortSpec(role=role, in_memory=cohort.fingerprint())
     # Filtering needs no measurements.
     again = Cohort(pd.DataFrame(0.0, ["none"], origin.clinical.index), scale="log").with_clinical(origin.clinical)
-    for column, values in origin.filters.items():
-        again = again.where(column, values)
+    for condition in (conditions := parse_conditions(origin.filters)):
+        again = keep_samples(again, condition)
     samples = None if again.samples.equals(cohort.samples) else list(cohort.samples)
     spec = CohortSpec(role=role, recorded=RecordedCohort.of(cohort))
-    spec = spec.changed(**origin.options, where=dict(origin.filters), samples=samples)
+    spec = spec.changed(**origin.options, where=conditions, samples=samples)
     if origin.filters or len(cohort.samples) < len(origin.clinical):
-        cohort = cohort.with_left_out(_listed_samples(again, list(cohort.samples)).left_out)
+        listed = _listed_samples(again, list(cohort.samples))
+        cohort = cohort.with_left_out(listed.left_out).annotated(notes=listed.notes[len(again.notes) :])
     return cohort, spec
 
 
@@ -158,9 +160,9 @@ def _prepared(name: str, spec: CohortSpec, supplied: Cohort | None, mistakes: Mi
         with mistakes.at("columns", label):
             cohort = _with_columns(cohort, {label: _recoded(as_read, label, column)})
     whole = cohort
-    for label, wanted in spec.where.items():
-        with mistakes.at("where", label):
-            [cohort] = filtered([cohort], label, wanted, [whole])
+    for condition in spec.where:
+        with mistakes.at("where", condition.column):
+            [cohort] = filtered([cohort], condition, [whole])
     if spec.samples:
         with mistakes.at("samples"):
             cohort = _listed_samples(cohort, spec.samples)
@@ -170,7 +172,8 @@ def _prepared(name: str, spec: CohortSpec, supplied: Cohort | None, mistakes: Mi
         _check_endpoint(whole, endpoint, own)
         if not own.were_made:
             with own.at():
-                columns |= _endpoint_columns(cohort, label, endpoint)
+                made, notes = _endpoint_columns(cohort, label, endpoint)
+                columns, cohort = columns | made, cohort.annotated(notes=notes)
     return _with_endpoints(cohort, columns, spec) if columns and not mistakes.were_made else cohort
 
 
@@ -207,7 +210,7 @@ def _listed_samples(cohort: Cohort, samples: list[str]) -> Cohort:
     if len(kept.samples) == len(cohort.samples):
         return kept
     return kept.annotated(
-        notes=[Note("filter", f"Kept the {len(kept.samples):,} listed of {len(cohort.samples):,} samples.")],
+        notes=[Note(FILTER, f"Kept the {len(kept.samples):,} listed of {len(cohort.samples):,} samples.")],
         left_out=[("not among the listed samples", len(cohort.samples) - len(kept.samples))],
     )
 
@@ -243,26 +246,21 @@ def _check_endpoint(cohort: Cohort, endpoint: EndpointSpec, mistakes: Mistakes) 
                 require_values([cohort], endpoint.event, values)
 
 
-def _endpoint_columns(cohort: Cohort, name: str, endpoint: EndpointSpec) -> dict[str, "pd.Series[Any]"]:
-    """Years, and 1 or 0 for the event, in the columns where the analyses look for them."""
+def _endpoint_columns(
+    cohort: Cohort, name: str, endpoint: EndpointSpec
+) -> tuple[dict[str, "pd.Series[Any]"], Sequence[Note]]:
+    """Years, and 1 or 0 for the event, in the columns where the analyses look for them; and the notes of reading."""
     *times, status = map(cohort.column, endpoint.columns.values())
-    table = pd.DataFrame({str(column.name).replace(":", " "): column for column in times})
-    happened = f"{name} happened"
-    by_columns = ":".join([*table.columns, happened])
-    if endpoint.unit and endpoint.time:
-        table[f"{table.columns[0]}_unit"] = endpoint.unit
     # Each event value is in the whole cohort, but a filter may have left no sample with it.
-    events = endpoint.event_value and [value for value in endpoint.event_value if has_value(status, value).any()]
-    table[happened] = read_events(
-        status, events, cohort.name, censored_value=endpoint.censored_value, in_study_file=True
-    )
-    found = read_endpoint(cohort.with_clinical(table), by_columns)
+    values = endpoint.event_value and [value for value in endpoint.event_value if has_value(status, value).any()]
+    events = read_events(status, values, cohort.name, censored_value=endpoint.censored_value, in_study_file=True)
+    found = defined_endpoint(cohort, name, times, endpoint.unit, status, events)
     if not found.in_years:
         raise InputError(f'The name {endpoint.time!r} tells no unit. Add unit = "days", "weeks", "months" or "years".')
     table = pd.DataFrame({f"{name}_years": found.time, f"{name}_event": found.event}, cohort.samples)
-    if not read_endpoint(cohort.with_clinical(table), name).in_years:
+    if not read_endpoint(cohort.with_clinical(table), name, as_whole=False).in_years:
         raise InputError("The name of an endpoint cannot hold a unit of time. Give another, such as os.")
-    return {label: table[label] for label in table.columns}
+    return {label: table[label] for label in table.columns}, found.reading_notes
 
 
 def _with_endpoints(cohort: Cohort, columns: Mapping[str, "pd.Series[Any]"], spec: CohortSpec) -> Cohort:

@@ -22,6 +22,7 @@ from pathstrata.analyses.specification import Specification
 from pathstrata.analyses.study_file import Study, write_study
 from pathstrata.analyses.values import Recorded
 from pathstrata.data.cohort import Cohort
+from pathstrata.data.filters import FILTER
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import checksum
@@ -95,7 +96,7 @@ class Result(Output):
     @property
     def conclusion(self) -> list[str]:
         """What was found, in the words that open the report."""
-        return self._conclusion()
+        return [*self._conclusion(), *self._filters()]
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -171,6 +172,13 @@ class Result(Output):
         @property
         def data(self) -> "DataDescription": ...
 
+    def _filters(self) -> list[str]:
+        """Whom the conclusion is about, if not everyone in the cohorts."""
+        cohorts = dict(zip(self.data.sources, self.data.cohorts, strict=True))
+        notes = {name: [note for note in cohort.notes if note.code == FILTER] for name, cohort in cohorts.items()}
+        stated = " ".join(f"{name}: {' '.join(own)}" for name, own in notes.items() if own)
+        return [f"This is about selected samples only. {stated}"] if stated else []
+
     @cached_property
     def _figures(self) -> dict[str, "Drawing"]:
         with use_jobs(None):
@@ -179,7 +187,9 @@ class Result(Output):
     def _write(self, staged: Path) -> Mapping[str, Any]:
         with use_jobs(None):  # so that what only a report needs has the same last digits as from a command
             summary = self.summary
-            self._page(summary).write(staged)
+            page = self._page(summary)
+            page.conclusion = summary["conclusion"]
+            page.write(staged)
         self.model.save(staged / "model.json")
         return summary
 

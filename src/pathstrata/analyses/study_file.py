@@ -93,7 +93,20 @@ def read_study(path: Path) -> Study:
         ) from None
     if isinstance(number := tables.get("format_version"), int) and number > FORMAT_VERSION:
         raise InputError(f"{path} is for a newer pathstrata (format {number}). Upgrade pathstrata to run it.")
+    if "written_by" in tables:
+        for table in [*_named_tables(tables, "cohorts").values(), *_named_tables(tables, "analyses").values()]:
+            table.update({key: _with_whole_operators(table[key]) for key in ("where", "class") if key in table})
     return parse_study(tables, path)
+
+
+def _with_whole_operators(conditions: object) -> object:
+    """The first release saved `age>=49` as `"age>" = "49"`. Later ones save no such key in a table."""
+    if not isinstance(conditions, dict):
+        return conditions
+    return {
+        f"{key}=" if key.endswith(("<", ">", "!")) and isinstance(value, str) else key: value
+        for key, value in conditions.items()
+    }
 
 
 def parse_study(tables: Mapping[str, Any], file: Path | None = None) -> Study:

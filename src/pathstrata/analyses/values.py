@@ -14,6 +14,8 @@ from pathstrata.analyses.mistakes import dotted
 from pathstrata.analyses.models import BUILT_IN_MODELS, Model
 from pathstrata.analyses.reading import Source, anchored, is_cohort_name, locate, locate_gene_sets
 from pathstrata.data.cells import as_names, as_text
+from pathstrata.data.conditions import Condition, conditions_as_key, parse_conditions
+from pathstrata.data.filters import parse_filters
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.errors import InputError, listing, suggestion
 from pathstrata.io.files import file_of, reading
@@ -38,7 +40,8 @@ class TomlTable(BaseModel):
     def as_keys(self) -> dict[str, Any]:
         """As a study file has it."""
         fields = type(self).model_fields
-        return {fields[name].alias or name: value for name, value in self}
+        keys = {fields[name].alias or name: value for name, value in self}
+        return keys | ({"where": conditions_as_key(parse_conditions(keys["where"]))} if "where" in keys else {})
 
     def options(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}
@@ -86,12 +89,6 @@ def listed(value: object) -> list[Any]:
     return [value]
 
 
-def _wanted(value: object) -> str | list[str]:
-    if not (values := listed(value)):
-        raise InputError("The list is empty, so no sample would be left. Give a value, or remove the key.")
-    return checked_text(value) if np.isscalar(value) else list(map(checked_text, values))
-
-
 def _cohort_name(name: str, info: ValidationInfo) -> str:
     if name not in (known := _scope(info).cohorts):
         raise InputError(f"There is no cohort {name!r}.{suggestion(name, known)} Choose from: {listing(known, 20)}.")
@@ -102,7 +99,7 @@ OneOrMore = BeforeValidator(listed)
 Text: TypeAlias = Annotated[str, BeforeValidator(checked_text)]
 Texts: TypeAlias = Annotated[list[Text], Field(min_length=1), OneOrMore]
 Columns: TypeAlias = Annotated[tuple[Text, ...], OneOrMore, AfterValidator(lambda names: as_names(names))]
-Filters: TypeAlias = dict[str, Annotated[str | list[str], BeforeValidator(_wanted)]]
+Filters: TypeAlias = Annotated[tuple[Condition, ...], PlainValidator(parse_filters)]
 CohortNames: TypeAlias = Annotated[list[Annotated[str, AfterValidator(_cohort_name)]], OneOrMore]
 
 

@@ -8,8 +8,6 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pathstrata.errors import InputError
-
 Names: TypeAlias = str | Sequence[str] | None
 
 # In lower case. "None" and "-" are real values in a text column (no treatment, mutation absent).
@@ -21,6 +19,12 @@ _MISSING = {
 }
 NO_NUMBER = _MISSING | {"-", "?", "none", "nd", "n.d.", "\N{EN DASH}", "\N{EM DASH}"}
 
+_UNKNOWN = re.compile(
+    r"\?+|\W*(unk|unkn|nk|no (data|info\w*)|un(determined|specified|clear|certain|available)|indeterminate|pending"
+    r"|not[ _](known|assessed|done|determined|evaluated|evaluable|tested|recorded|specified|stated|available|reported)"
+    r"|(\d+ ?[:=] ?|(vital )?status )?unknown( (vital )?status)?)\W*",
+    re.IGNORECASE,
+)
 _PADDING = " \t\r\n\0\x1a\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{IDEOGRAPHIC SPACE}\N{BYTE ORDER MARK}"
 _FORMULA = re.compile(r"\s*[=@]|[\t\r]|[+-].*[^\W\d]|[+-].*[(+*/^&-]", re.DOTALL)
 
@@ -55,11 +59,10 @@ def commonest_first(labels: "pd.Series[Any]") -> "pd.Series[int]":
     return labels.value_counts().sort_index().sort_values(ascending=False, kind="stable")
 
 
-def split_assignment(text: str, flag: str) -> tuple[str, str]:
-    column, _, value = map(str.strip, text.partition("="))
-    if not column or not value:
-        raise InputError(f"{flag} takes COLUMN=VALUE, such as histology=adenocarcinoma, not {text!r}.")
-    return column, value
+def stated_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """`as_labels`, less further ways to say "not known". It is for where any other label would count as a side."""
+    labels = as_labels(column)
+    return labels.mask(labels.isin([label for label in labels.dropna().unique() if _UNKNOWN.fullmatch(label)]))
 
 
 def has_value(column: "pd.Series[Any]", value: object) -> "pd.Series[bool]":

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
@@ -9,11 +10,17 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.data.cells import as_labels, as_list, has_any_value, has_value, parse_numbers
+from pathstrata.data.cells import as_labels, has_value, parse_numbers
 from pathstrata.data.cohort import Cohort
+from pathstrata.data.dates import days_between
+from pathstrata.data.events import never_held, read_events, records_deaths
+from pathstrata.data.missing_outcomes import require_times_on_both_sides, status_of_one_side
 from pathstrata.data.samples import is_tcga, plain_name
+from pathstrata.data.time_units import POSSIBLE_NINTH_DECILE, are_apart, unit_doubt, wrong_unit
 from pathstrata.errors import InputError, listing
+from pathstrata.notes import Note
 from pathstrata.stats.kaplan_meier import kaplan_meier
+from pathstrata.wording import count
 
 _Column: TypeAlias = "pd.Series[Any]"
 _Times: TypeAlias = "tuple[pd.Series[float], str | None]"  # with their unit
@@ -29,22 +36,16 @@ _SPELLED_OUT = {
 _TIME_ENDINGS = [middle + word for word in _UNIT_WORDS for middle in ("", "time", "in", "timein")]
 _EVENT_ENDINGS = ("event", "status", "ind", "bin", "censor")
 _TOO_LONG_FOR_MONTHS = 600
-# Without case or punctuation.
-_DEATH = {"dead", "deceased", "died", "death", "dod", "deadofdisease", "deadwithtumor"}
-_RELAPSE = {"relapse", "relapsed", "recurred", "recurrence", "progressed", "progression", "recurredprogressed"}
-_NO_EVENT = {
-    *("alive", "living", "censored", "censor", "noevent", "ned", "diseasefree", "aliveordeadtumorfree"),
-    *("norelapse", "notrelapsed", "norecurrence", "notrecurred", "noprogression", "progressionfree", "relapsefree"),
-}
-_ANSWERS = dict.fromkeys(["1", "true", "t", "yes", "y"], 1.0) | dict.fromkeys(["0", "false", "f", "no", "n"], 0.0)
-_WORDS = dict.fromkeys([*_DEATH, *_RELAPSE, "event"], 1.0) | dict.fromkeys(_NO_EVENT, 0.0)
-_CODE = re.compile(r"([01])(?:\.0+|\s*[:=(]\s*(.*))")  # 1.0, or cBioPortal's 1:DECEASED
-# Under such a name, some studies write 1 for a death and others for its absence.
-_TWO_FACED_NAME = re.compile(r".*(cens(or|ored|oring)?|alive|living|survived)(status|flag)?")
-
-# Three numbers or words, before any time of day. What they mean is left to pandas.
-_DATE_FIELDS = r"^(\d++|[a-z]{3})([-/. ]*)(\d++|[a-z]{3})[-/., ]*(\d++)(?:[ t].*)?$"
-_LAST_SHORT_YEAR = 2050  # 51 is 1951, where pandas would say 2051
+_LONGEST_YEARS = 80
+_ISOLATED = 0.05  # the share of impossible times that may be slips; two always may
+_UNIT_REMEDY = (
+    "Name the column with its true unit, such as os_days or os_months, or give the endpoint a unit in a study file. If "
+    "the times are right, name it without a unit: os_time."
+)
+# Of plain names. TCGA gives the dead a time in the first kind of column, and the living in the second.
+_DEATH_TIME = re.compile(r".*((days|weeks|months|years|time)(to|until)death|death(days|weeks|months|years|time)).*")
+_LAST_CONTACT = re.compile(r"(?!.*(date|lost|status|yearof|age)).*last(followup|contact|knownalive|fu|seen).*")
+_FOLLOW_UP = re.compile(r"(days|weeks|months|years)?(of|to)?(followup|fu)(time)?(in)?(days|weeks|months|years)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +56,15 @@ class Endpoint:
     time: Floats
     event: Floats
     in_years: bool
+    reading_notes: tuple[Note, ...] = ()  # what was mended or left out
+    refusal: str = ""  # why a whole cohort cannot be analysed so. In some of its samples that may be chance
+    units_mixed: bool = False  # whether some of the pooled times are in years, and others in an unknown unit
 
     @classmethod
     def pooled(cls, parts: Sequence[Self]) -> Self:
         time, event = np.concatenate([p.time for p in parts]), np.concatenate([p.event for p in parts])
-        return cls(parts[0].name, time, event, all(part.in_years for part in parts))
+        mixed = len({part.in_years for part in parts if part.events}) > 1
+        return cls(parts[0].name, time, event, all(part.in_years for part in parts), units_mixed=mixed)
 
     @classmethod
     def unknown(cls, name: str, samples: int) -> Self:
@@ -81,10 +86,12 @@ class Endpoint:
 
     def unit_conflict(self, cohorts: Sequence[str]) -> str:
         """Why the times cannot be pooled over the samples' cohorts; empty if they can."""
+        by_cohort = pd.Series(self.time).groupby(list(cohorts))
         if self.in_years:
-            return ""
-        medians = pd.Series(self.time).groupby(list(cohorts)).median().dropna()
-        if not medians.max() > 5 * medians.min():
+            doubt = wrong_unit({str(name): own.dropna().to_numpy() for name, own in by_cohort})
+            return doubt and f"The times of {self.name} seem to be in a wrong unit: {doubt}. {_UNIT_REMEDY}"
+        medians = by_cohort.median().dropna()
+        if not medians.max() > (2.5 if self.units_mixed else 5) * medians.min():
             return ""
         found = listing(f"{median:g} in {name}" for name, median in medians.items())
         return (
@@ -96,9 +103,11 @@ class Endpoint:
         """Whether these times are on the scale of a model's training times."""
         if in_years != self.in_years or not self.events:
             return False
+        usual, own = median_time or 0, float(np.nanmedian(self.time))
+        if in_years:
+            return not unit_doubt(self.time) and not (usual and are_apart(usual, own))
         # Where no unit is named, times of another size are probably in another.
-        usual = median_time or 0
-        return in_years or bool(usual / 3 < np.nanmedian(self.time) < usual * 3)
+        return usual / 3 < own < usual * 3
 
     def take(self, rows: Ints | Bools) -> Self:
         return replace(self, time=self.time[rows], event=self.event[rows])
@@ -118,16 +127,33 @@ def find_endpoint(cohort: Cohort, name: str, event_value: object = None) -> Endp
     if not time_columns or not event_columns:
         return None
     times, unit = _pooled_times(time_columns, cohort)
-    events = read_events(event_columns[0], event_value, cohort.name)
+    status = event_columns[0]
+    events = read_events(status, event_value, cohort.name)
     for column in event_columns[1:]:  # merged cohorts each bring their own columns
         if (gaps := events.isna() & times.notna()).any():
             events = events.fillna(read_events(column.where(gaps), event_value, cohort.name))
-    known = times.notna() & events.notna()
-    return Endpoint(name, times.where(known).to_numpy(), events.where(known).to_numpy(), unit is not None)
+    endpoint = _endpoint(cohort, name, time_columns[0], (times, unit), status, events)
+    if event_value is None:
+        return endpoint
+    if events.notna().any() and not (events == 1).any():
+        values = sorted(as_labels(status).dropna().unique())
+        return replace(endpoint, refusal=str(never_held(f"Column {status.name!r}", event_value, values)))
+    return replace(endpoint, reading_notes=(*_status_notes(status, events, event_value), *endpoint.reading_notes))
 
 
-def read_endpoint(cohort: Cohort, name: str, event_value: object = None) -> Endpoint:
-    """`find_endpoint`, for an endpoint that must be there."""
+def defined_endpoint(
+    cohort: Cohort, name: str, times: list[_Column], unit: str | None, status: _Column, events: "pd.Series[float]"
+) -> Endpoint:
+    """From the columns that a study file names: one of times in that `unit`, or two of dates."""
+    time = _days(times[0], times[1], cohort) if len(times) > 1 else times[0]
+    endpoint = _endpoint(cohort, name, time, _times(time, cohort, unit if len(times) == 1 else None), status, events)
+    if endpoint.refusal:
+        raise InputError(endpoint.refusal)
+    return endpoint
+
+
+def read_endpoint(cohort: Cohort, name: str, event_value: object = None, *, as_whole: bool = True) -> Endpoint:
+    """`find_endpoint`, for an endpoint that must be there. A cohort `as_whole` is also refused where it should be."""
     endpoint = find_endpoint(cohort, name, event_value)
     if endpoint is None:
         needed = " and ".join(name.split(":")) if ":" in name else f"{name}_days (or _months, _years) and {name}_event"
@@ -138,6 +164,8 @@ def read_endpoint(cohort: Cohort, name: str, event_value: object = None) -> Endp
         )
         error.cohort, error.name = cohort, name
         raise error
+    if endpoint.refusal and as_whole:
+        raise InputError(f"{cohort.name}: {endpoint.refusal}")
     return endpoint
 
 
@@ -179,65 +207,79 @@ def endpoint_columns(cohort: Cohort, name: str) -> tuple[list[_Column], list[_Co
     times = times or bare
     if stems[0] == "os":
         events = events or ending(["vitalstatus"], [""])
-        death, last = ending(["death"], ["daysto"]), ending(["lastfollowup"], ["daysto"])
-        if not times and death and last:
-            times = [death[0].where(as_labels(death[0]).notna(), last[0])]
+        if not times and ending(["lastfollowup"], ["daysto"]):
+            times = ending(["death"], ["daysto"])  # the living get theirs from the follow-up
     return times, events
 
 
-def read_events(
-    column: _Column, event_value: object, cohort: str, *, censored_value: object = None, in_study_file: bool = False
-) -> "pd.Series[float]":
-    """1 for an event, 0 for none, NaN where unknown.
-
-    `event_value` and `censored_value` are each one value or a list. Without the first, the column's own words must
-    say which is which. With both, any other value is unknown.
-
-    Flags and keywords word the remedy as `--event-value`, and count every other value as censored. A cohort's entry
-    in a study file passes `in_study_file`: its remedies name the keys `event_value` and `censored_value`, and since
-    it has the second, it must use it wherever several other values remain.
-    """
-    labels = as_labels(column)
-    if event_value is None or not in_study_file:  # a study file accounts for these marks itself
-        labels = labels.mask(labels.isin(["?"] if "+" in set(labels) else ["?", "-"]))
-    values = sorted(labels.dropna().unique())
-    subject = f"{column.name!r}" if in_study_file else f"Column {column.name!r} of {cohort}"
-    key = "event_value" if in_study_file else "--event-value"
-
-    if event_value is None:
-        meanings = {value: _meaning(value, not _TWO_FACED_NAME.fullmatch(plain_name(column.name))) for value in values}
-        words = set(map(plain_name, values))
-        if None in meanings.values() or (words & _DEATH and words & _RELAPSE):
-            rest = "" if in_study_file else "; all others then count as censored"
-            raise InputError(
-                f"{subject} holds {listing(values)}, so it is not clear which value is the event. "
-                f"Say which with {key}{rest}."
-            )
-        return labels.map(meanings).astype(float)
-
-    for value in as_list(event_value):
-        if values and not has_value(labels, value).any():
-            raise InputError(f"{subject} never holds the event value {value!r}. Give {key} one of: {listing(values)}.")
-    is_event = has_any_value(labels, as_list(event_value))
-    if censored_value is None:
-        if in_study_file and len(others := sorted(labels[~is_event].dropna().unique())) > 1:
-            raise InputError(
-                f"{subject} also holds {listing(others)}. List those that mean no event as censored_value; any others "
-                "then count as unknown."
-            )
-        return is_event.astype(float).where(labels.notna())
-    is_censored = has_any_value(labels, as_list(censored_value))
-    if (is_event & is_censored).any():
-        raise InputError("A value is both an event_value and a censored_value. Keep it in one.")
-    return is_event.astype(float).where(is_event | is_censored)
+def _endpoint(
+    cohort: Cohort, name: str, column: _Column, read: _Times, status: _Column, events: "pd.Series[float]"
+) -> Endpoint:
+    """Patients without a usable time or status are left out, and named. If that would bias the rest, it is refused."""
+    (times, notes), in_years = _completed(cohort, name, column, read, status, events), read[1] is not None
+    impossible = times < 0
+    if in_years and not times.quantile(0.9) > POSSIBLE_NINTH_DECILE[1]:  # else it is the unit that is wrong
+        impossible |= times > _LONGEST_YEARS
+    wrong = cohort.samples[impossible & events.notna()]
+    if len(wrong) > max(2, _ISOLATED * times.count()):
+        raise InputError(
+            f"Column {column.name!r} of {cohort.name} must hold times of 0 or more, and within a human life, but "
+            f"{len(wrong):,} samples have others: {listing(wrong)}. Correct those cells, or leave them empty."
+        )
+    if len(wrong):
+        text = f"{name}: left out for a time that is negative or beyond a human life: {listing(wrong, 20)}."
+        notes.append(Note("impossible_time", text, "serious"))
+    require_times_on_both_sides(times.mask(impossible), events, f"Column {column.name!r} of {cohort.name}")
+    for event, who in ((1, "with an event"), (0, "with no event")):
+        if len(untimed := cohort.samples[times.isna() & (events == event)]):
+            text = f"{name}: left out {count(len(untimed), 'sample')} {who} and no time: {listing(untimed, 20)}."
+            notes.append(Note("no_time", text, "serious" if event else "info"))
+    known = times.notna() & events.notna() & ~impossible
+    time, event_of = times.where(known).to_numpy(), events.where(known).to_numpy()
+    return Endpoint(name, time, event_of, in_years, tuple(notes), status_of_one_side(cohort, status, events, times))
 
 
-def _meaning(value: str, trust_answers: bool) -> float | None:
-    if code := _CODE.fullmatch(value):
-        if code[2]:
-            return float(code[1]) if _WORDS.get(plain_name(code[2])) in (None, float(code[1])) else None
-        value = code[1]
-    return _WORDS.get(plain_name(value), _ANSWERS.get(value.lower()) if trust_answers else None)
+def _completed(
+    cohort: Cohort, name: str, column: _Column, read: _Times, status: _Column, events: "pd.Series[float]"
+) -> "tuple[pd.Series[float], list[Note]]":
+    """Where one column has the time of the event and another the last contact, each patient's is taken from its own."""
+    (times, unit), own, censored = read, plain_name(column.name), events == 0
+    if _LAST_CONTACT.fullmatch(own):
+        other, rows = _other_times(cohort, unit, _DEATH_TIME), (events == 1) & records_deaths(status)
+    elif _DEATH_TIME.fullmatch(own) or times[censored].isna().all():
+        other, rows = _other_times(cohort, unit, _LAST_CONTACT, _FOLLOW_UP), censored & times.isna()
+    else:
+        return times, []
+    if other is None or not (changed := rows & (other != times) & (other.notna() | times.notna())).any():
+        return times, []
+    who = "without" if censored[changed].any() else "with"
+    samples = f"{count(int(changed.sum()), 'sample')} {who} an event"
+    text = f"{name}: the time of {samples} was taken from {other.name!r}, in place of {column.name!r}."
+    # That is what these two columns are for, unless the user named only one.
+    return times.mask(changed, other), [Note("time_from_other_column", text, "serious" if ":" in name else "info")]
+
+
+def _other_times(cohort: Cohort, unit: str | None, *names: re.Pattern[str]) -> "pd.Series[float] | None":
+    """The fullest column of such a name whose times can be set beside those in this unit."""
+    found = []
+    for label, column in cohort.clinical.items():
+        if any(name.fullmatch(plain_name(label)) for name in names):
+            with suppress(InputError):
+                times, own_unit = _times(column, cohort)
+                if unit and own_unit and times.count():
+                    found.append(times.rename(label))
+    return max(found, key=lambda times: times.count(), default=None)
+
+
+def _status_notes(status: _Column, events: "pd.Series[float]", event_value: object) -> list[Note]:
+    """How the values were taken, unless they were just the event and one other."""
+    labels = as_labels(status)
+    sides = {"an event": events == 1, "censored": events == 0, "unknown": events.isna()}
+    taken = {side: sorted(labels[rows].dropna().unique()) for side, rows in sides.items()}
+    if has_value(labels, event_value)[events == 1].all() and len(taken["censored"]) < 2 and not taken["unknown"]:
+        return []
+    text = "; ".join(f"{listing(values)} as {side}" for side, values in taken.items() if values)
+    return [Note("status_values", f"In {status.name!r}, we counted {text}.", "serious")]
 
 
 def _columns_named(cohort: Cohort, names: list[str]) -> tuple[list[_Column], list[_Column]]:
@@ -264,15 +306,14 @@ def _pooled_times(columns: list[_Column], cohort: Cohort) -> _Times:
     return times, unit
 
 
-def _times(column: _Column, cohort: Cohort) -> _Times:
+def _times(column: _Column, cohort: Cohort, unit: str | None = None) -> _Times:
     times, text = parse_numbers(column)
-    wrong = text if len(text) else column[(times < 0) | np.isinf(times)]
-    if len(wrong):
+    if len(wrong := text if len(text) else column[np.isinf(times)]):
         raise InputError(
             f"Column {column.name!r} of {cohort.name} must hold times of 0 or more, but sample {wrong.index[0]} has "
             f"'{wrong.iloc[0]}'. Correct that cell, or leave it empty. Two columns of dates go as START:END:EVENT."
         )
-    unit = _unit(str(column.name), times, cohort)
+    unit = unit or _unit(str(column.name), times, cohort)
     # Rounded so that equal times in two units stay tied.
     return (times / _PER_YEAR[unit]).round(12) if unit else times, unit
 
@@ -291,54 +332,4 @@ def _unit(name: str, times: "pd.Series[float]", cohort: Cohort) -> str | None:
 
 
 def _days(start: _Column, end: _Column, cohort: Cohort) -> _Column:
-    return _days_between(start, end, cohort.name).rename(f"days from {start.name} to {end.name}")
-
-
-def _days_between(start: _Column, end: _Column, cohort: str) -> "pd.Series[float]":
-    """Both columns are read in one convention. 03/04/2010 is refused unless another date shows which that is."""
-    if all(_are_serial_dates(column) for column in (start, end)):
-        return parse_numbers(end)[0] - parse_numbers(start)[0]
-    cells = pd.concat([as_labels(start), as_labels(end)], keys=[start.name, end.name])
-    best, other = sorted(_date_readings(cells), key=lambda days: -days.count())
-    if len(wrong := cells[cells.notna() & best.isna()]):
-        problem = "is not a date in the form of the others, or is out of range"
-    elif other.count() == cells.count() and len(wrong := cells[(best - other).abs() > 0]):
-        problem = "could have the day or the month first"
-    else:
-        days = best.to_numpy()
-        return pd.Series(days[len(start) :] - days[: len(start)], start.index)
-    column, sample = wrong.index[0]
-    raise InputError(
-        f"Column {column!r} of {cohort}, sample {sample}: '{wrong.iloc[0]}' {problem}. Write dates as 2010-03-25."
-    )
-
-
-def _are_serial_dates(column: "pd.Series[Any]") -> bool:
-    """Spreadsheets count days from 1900, and R from 1970. A year by itself is neither."""
-    values, text = parse_numbers(column)
-    return text.empty and bool(values.dropna().between(3000, 80_000).all())
-
-
-def _date_readings(cells: _Column) -> "list[pd.Series[float]]":
-    """Day numbers with the day first, and with the month first.
-
-    The formats are given, since pandas' own inference swaps day and month cell by cell, and makes up a missing day.
-    """
-    text = cells.fillna("").str.lower().str.replace(r"(?<=[a-z]{3})[a-z]+", "", regex=True)  # Sept is Sep
-    fields = text.str.replace(r"^(\d{4})(\d\d)(\d\d)", r"\1-\2-\3", regex=True).str.extract(_DATE_FIELDS).fillna("")
-    plain = fields[0] + " " + fields[2] + " " + fields[3]
-    certain = _day_numbers(plain, "%Y %m %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y")
-    day_first, month_first = _day_numbers(plain, "%d %m %Y", "%d %m %y"), _day_numbers(plain, "%m %d %Y", "%m %d %y")
-    dotted = fields[1].str.startswith(".")  # where dates have dots, the day comes first
-    return [certain.fillna(day_first), certain.fillna(day_first.where(dotted, month_first))]
-
-
-def _day_numbers(texts: "pd.Series[str]", *formats: str) -> "pd.Series[float]":
-    """By the first format that fits, and NaN if none does."""
-    days = pd.Series(np.nan, texts.index)
-    for form in formats:
-        dates = pd.to_datetime(texts, format=form, errors="coerce")
-        if form.endswith("%y"):
-            dates = dates.mask(dates.dt.year > _LAST_SHORT_YEAR, dates - pd.DateOffset(years=100))
-        days = days.fillna(pd.Series(pd.DatetimeIndex(dates).to_julian_date(), texts.index))
-    return days
+    return days_between(start, end, cohort.name).rename(f"days from {start.name} to {end.name}")

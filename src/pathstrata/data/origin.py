@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from pathstrata.data.conditions import Condition
 from pathstrata.parallel import map_blocks
 
 
@@ -25,6 +26,11 @@ class Origin:
     @classmethod
     def of(cls, options: Mapping[str, Any], values: pd.DataFrame, symbols: pd.Index, clinical: pd.DataFrame) -> Self:
         return cls(options, sample_marks(values), symbols.copy(deep=True), clinical.copy())
+
+    def filtered(self, condition: Condition) -> Self:
+        key = replace(condition, value=condition.values).key
+        values = [*(self.filters.get(key, []) if condition.operator == "!=" else []), *condition.values]
+        return replace(self, filters={**self.filters, key: values})
 
     def holds(self, values: pd.DataFrame, symbols: pd.Index, clinical: pd.DataFrame) -> bool:
         """Whether these tables are what was read, or some of its samples."""

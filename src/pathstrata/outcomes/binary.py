@@ -7,11 +7,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pydantic import field_validator
 from scipy import special
 
 from pathstrata.arrays import Bools, Floats, Ints, Values
-from pathstrata.data.cells import as_labels, as_text, commonest_first, has_value, split_assignment
-from pathstrata.data.cohort import Cohort, require_values
+from pathstrata.data.cells import as_labels, commonest_first
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.conditions import Condition, parse_conditions
+from pathstrata.data.missing_outcomes import blanks_are_a_side, is_blank, one_side_remedy
+from pathstrata.data.spelling import are_alike
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import CONFOUNDED_P, Outcome, OutcomeSpec, least_squares_residuals
@@ -40,56 +44,108 @@ from pathstrata.wording import count, prose
 
 _FEWEST_IN_CLASS = 5
 _CONFOUNDED_SHARE = 0.25  # of the variance of the class that the cohort explains
+_RARE_REST = 0.05
 _MOST_CLASSES_SHOWN = 7
 _ALL_OTHERS, _RARER = "all others", "other classes"
 
 
 class BinarySpec(OutcomeSpec):
-    """A clinical column, and the value that marks the class."""
+    """A clinical column, and the value that marks the class. That may be a comparison, such as `>= 49`."""
 
     PAPER: ClassVar[Mapping[str, Any]] = {"pathway_p": 1e-45, "gene_p": 1e-45}
     CALIBRATION: ClassVar[type[Calibration]] = BinaryCalibration
 
     target: tuple[str, str]
 
+    @field_validator("target")
+    @classmethod
+    def _as_it_was_learnt(cls, target: tuple[str, str]) -> tuple[str, str]:
+        """The first release took `arm!=A` for the column `arm!` and the value A, so such a model has learnt arm=A."""
+        return target[0].rstrip("<>! "), target[1]
+
     @classmethod
     def parse(cls, keys: Mapping[str, Any]) -> Self:
         given = keys["class"]
-        if isinstance(given, str):
-            given = split_assignment(given, "--class")
-        elif isinstance(given, Mapping):
-            given = [part for pair in given.items() for part in pair]
-        if not isinstance(given, Iterable) or len(pair := list(given)) != 2 or not np.isscalar(pair[1]):
-            raise InputError('Give one column with one value, such as { histology = "adenocarcinoma" }.')
-        return cls(target=(str(pair[0]), as_text(pair[1])))
+        if isinstance(given, Iterable) and not isinstance(given, str | Mapping) and len(pair := list(given)) == 2:
+            given = {pair[0]: pair[1]} if np.isscalar(pair[0]) else pair
+        conditions = parse_conditions(given)
+        if len(conditions) != 1 or not isinstance((condition := conditions[0]).value, str):
+            raise InputError('Give one column with one value, such as { histology = "adenocarcinoma" } or "age>=49".')
+        if condition.column.endswith(("<", ">", "!")):
+            raise InputError(f"{condition.column!r} is no column. Compare with one of = != < <= > >=, as in age>=49.")
+        if condition.key == condition.column:
+            return cls(target=(condition.column, condition.value))
+        return cls(target=(condition.column, f"{condition.operator} {condition.value}"))
+
+    @property
+    def condition(self) -> Condition:
+        return Condition.of(*self.target)
 
     @property
     def as_keys(self) -> dict[str, Any]:
         return {"class": dict([self.target])}
 
     def __str__(self) -> str:
-        return "=".join(self.target)
+        column, value = self.target
+        return f"{column}={value}" if self.condition.operator else column + value.replace(" ", "", 1)
 
     def read(self, cohort: Cohort) -> tuple["Binary"]:
-        labels = as_labels(cohort.column(self.target[0]))
-        member = np.where(labels.isna(), np.nan, has_value(labels, self.target[1]))
-        return (Binary(str(self), labels.to_numpy(dtype=object), member),)
+        condition = self.condition.with_operator([cohort])
+        member, labels = condition.holds(cohort), as_labels(condition.cells(cohort))
+        if condition.operator == "!=":
+            labels = labels.mask(member == 1, f"not {condition.value}")
+        elif condition.operator != "=":
+            side = f"{condition.operator} {condition.value}"
+            labels = member.map({1: side, 0: f"not {side}"})
+        return (Binary(str(self), labels.where(member.notna()).to_numpy(dtype=object), member.to_numpy()),)
+
+    def reading_notes(self, cohort: Cohort) -> list[Note]:
+        condition = self.condition.with_operator([cohort])
+        member, labels = condition.holds(cohort), as_labels(condition.cells(cohort))
+        notes = [Note("outcome_unusable", text, "serious")] if (text := self._blanks_as_a_side(cohort)) else []
+        if len(unknown := labels[member.isna()].dropna()):
+            text = f"{listing(sorted(set(unknown)))} was read as unknown {condition.column}: {listing(unknown.index)}."
+            notes.append(Note("class_unknown", text, "serious"))
+        if condition.operator in ("=", "!="):
+            others = sorted(set(labels[member == float(condition.operator == "!=")]))
+            if alike := [label for label in others if are_alike(label, condition.values[0])]:
+                text = f"{condition.column} = {listing(alike)} was taken to be other than {condition.value}."
+                notes.append(Note("class_spelt_alike", f"{text} If it is the same, give it one spelling.", "serious"))
+        return notes
 
     @property
     def columns(self) -> tuple[str, ...]:
         return self.target[:1]
 
     def describe(self, outcomes: Sequence[Outcome], numbers: Sequence[str]) -> str:
-        return f"The outcome was whether {self.target[0]} was {self.target[1]} ({numbers[0]})."
+        column, value = self.target
+        return (
+            f"The outcome was whether {column} was {value.replace('!= ', 'not ', 1).removeprefix('= ')} ({numbers[0]})."
+        )
 
     def check(self, cohorts: Sequence[Cohort], training: Sequence[Cohort]) -> Iterator[InputError]:
-        """Every cohort must have the column, and some training sample the value."""
+        """Every cohort must have the column in one spelling, and some training sample the value."""
         yield from (errors := list(super().check(cohorts, training)))
+        if errors or not training:
+            return
         try:
-            if training and not errors:
-                require_values(training, self.target[0], self.target[1:])
+            condition = self.condition.with_operator(cohorts)
+            condition.require_values(training)
+            condition.require_one_spelling(cohorts)
         except InputError as error:
             yield error
+        yield from (InputError(f"{c.name}: {text}") for c in cohorts if (text := self._blanks_as_a_side(c)))
+
+    def _blanks_as_a_side(self, cohort: Cohort) -> str:
+        """What to do if the column is filled in for one side only; else empty."""
+        member = self.condition.holds(cohort)
+        blank = int((member.isna() & is_blank(self.condition.cells(cohort), cohort)).sum())
+        inside, outside = int((member == 1).sum()), int((member == 0).sum())
+        # A rare class beside many untested samples is usual. A rare "rest" is not.
+        if (inside and outside > _RARE_REST * inside) or not blanks_are_a_side(inside, outside, blank):
+            return ""
+        counts = f"{inside:,} samples have {self}, {outside:,} do not, and {blank:,} have no {self.target[0]}."
+        return f"{counts} {one_side_remedy(self.target[0])}"
 
 
 @dataclass(frozen=True, eq=False)

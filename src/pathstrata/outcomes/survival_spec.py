@@ -9,6 +9,7 @@ from pathstrata.data.cells import as_names, as_text
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.endpoints import Endpoint, MissingEndpointError, find_endpoint, read_endpoint
 from pathstrata.errors import InputError
+from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome, OutcomeSpec, is_among
 from pathstrata.outcomes.calibration import Calibration
 from pathstrata.outcomes.survival import Survival
@@ -45,9 +46,17 @@ class SurvivalSpec(OutcomeSpec):
             find_endpoint(cohort, name, self.event_value) or Endpoint.unknown(name, len(cohort.samples))
             for name in self.survival[1:]
         ]
-        return tuple(
-            Survival(**vars(each)) for each in (read_endpoint(cohort, self.survival[0], self.event_value), *further)
-        )
+        primary = read_endpoint(cohort, self.survival[0], self.event_value, as_whole=False)
+        return tuple(Survival(**vars(each)) for each in (primary, *further))
+
+    def reading_notes(self, cohort: Cohort) -> list[Note]:
+        notes = []
+        for endpoint in self.read(cohort):
+            notes += [Note("outcome_unusable", endpoint.refusal, "serious")] if endpoint.refusal else []
+            notes += endpoint.reading_notes
+            if conflict := endpoint.unit_conflict([cohort.name] * len(cohort.samples)):
+                notes.append(Note("time_unit_doubtful", conflict, "serious"))
+        return notes
 
     @property
     def primary(self) -> Self:
