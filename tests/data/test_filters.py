@@ -155,6 +155,7 @@ def test_a_compared_class_is_stored_and_the_filter_is_in_the_conclusion(tmp_path
         ("BCR/ABL", "NEG", ["BCR-ABL", "BCR/ABL"], True),
         ("adeno", "squamous", ["large cell", "squamous"], False),
         ("adeno", "adenosquamous", ["adenosquamous", "normal"], False),
+        ("male", "x", ["female", "x"], False),
         ("ER+", "x", ["ER-", "ER-"], False),
         ("II", "I", ["I", "III"], False),
         ("luminal A", "basal", ["luminal B", "basal"], False),

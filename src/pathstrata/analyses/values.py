@@ -1,7 +1,7 @@
 """The kinds of value in a specification, each with its check."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias
@@ -99,7 +99,7 @@ OneOrMore = BeforeValidator(listed)
 Text: TypeAlias = Annotated[str, BeforeValidator(checked_text)]
 Texts: TypeAlias = Annotated[list[Text], Field(min_length=1), OneOrMore]
 Columns: TypeAlias = Annotated[tuple[Text, ...], OneOrMore, AfterValidator(lambda names: as_names(names))]
-Filters: TypeAlias = Annotated[tuple[Condition, ...], PlainValidator(parse_filters)]
+Filters: TypeAlias = Annotated[Collection[Condition], PlainValidator(parse_filters)]
 CohortNames: TypeAlias = Annotated[list[Annotated[str, AfterValidator(_cohort_name)]], OneOrMore]
 
 

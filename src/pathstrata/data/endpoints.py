@@ -267,7 +267,7 @@ def _other_times(cohort: Cohort, unit: str | None, *names: re.Pattern[str]) -> "
             with suppress(InputError):
                 times, own_unit = _times(column, cohort)
                 if unit and own_unit and times.count():
-                    found.append(times.rename(label))
+                    found.append(times.rename(str(label)))
     return max(found, key=lambda times: times.count(), default=None)
 
 

@@ -27,13 +27,16 @@ def are_alike(first: str, second: str) -> bool:
     a, b = spelling(short), spelling(long)
     if a == b or any({a, b} <= words for words in _SAME_SENSE):
         return True
-    if not a or _COUNTER.findall(short) != _COUNTER.findall(long):
+    if not a or not b or _COUNTER.findall(short) != _COUNTER.findall(long):
         return False
     if bool(_NEGATION.search(short)) != bool(_NEGATION.search(long)):
         return False
-    if b.startswith(a) or (len(a) > 3 and a in b) or (len(a) < 5 and re.match(".*".join(map(re.escape, a)), b)):
+    if b.startswith(a) or (len(a) > 2 and re.search(rf"(?<![\w-]){re.escape(short)}", long.replace("_", " "))):
         return True
-    return a[:-1] != b[:-1] and SequenceMatcher(None, a, b).ratio() >= 0.8  # luminal A is not luminal B
+    if len(a) < 5 and re.match(".*".join(map(re.escape, a)), b):
+        return True
+    # Luminal A is not luminal B.
+    return a[0] == b[0] and a[:-1] != b[:-1] and SequenceMatcher(None, a, b).ratio() >= 0.8
 
 
 def other_spellings(

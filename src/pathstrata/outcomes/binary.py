@@ -15,7 +15,7 @@ from pathstrata.data.cells import as_labels, commonest_first
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.conditions import Condition, parse_conditions
 from pathstrata.data.missing_outcomes import blanks_are_a_side, is_blank, one_side_remedy
-from pathstrata.data.spelling import are_alike
+from pathstrata.data.spelling import are_alike, spelling
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import CONFOUNDED_P, Outcome, OutcomeSpec, least_squares_residuals
@@ -108,7 +108,9 @@ class BinarySpec(OutcomeSpec):
             notes.append(Note("class_unknown", text, "serious"))
         if condition.operator in ("=", "!="):
             others = sorted(set(labels[member == float(condition.operator == "!=")]))
-            if alike := [label for label in others if are_alike(label, condition.values[0])]:
+            # Such as IIIA beside III, or adenocarcinoma beside adeno.
+            value = condition.values[0]
+            if alike := [x for x in others if spelling(x).startswith(spelling(value)) and are_alike(x, value)]:
                 text = f"{condition.column} = {listing(alike)} was taken to be other than {condition.value}."
                 notes.append(Note("class_spelt_alike", f"{text} If it is the same, give it one spelling.", "serious"))
         return notes
