@@ -10,7 +10,6 @@ import pathstrata as ps
 from pathstrata.data.endpoints import read_endpoint
 from pathstrata.data.events import read_events
 from pathstrata.data.samples import is_normal_tissue, patient_ids
-from pathstrata.dataset.covariates import design_matrix
 
 DAYS, EVENTS = [1461, 40, 3000], [1, 0, 1]
 MONTHS = [day * 12 / 365.25 for day in DAYS]
@@ -122,25 +121,6 @@ def test_events_by_the_values_given(event, censored, expected):
 def test_a_study_file_must_account_for_every_value(event, censored, message):
     with pytest.raises(ps.InputError, match=message):
         read_events(STATUS, event, "c", censored_value=censored, in_study_file=True)
-
-
-@pytest.mark.parametrize(
-    ("name", "cells", "expected"),
-    [
-        (
-            "AJCC stage",
-            ["STAGE IV", "Stage IIIA", "ib", "2B", "Stage X", "[Not Available]"],
-            [4, 3, 1, 2, np.nan, np.nan],
-        ),
-        ("pathologic_T", ["T2a", "pT1", "TX", "T4"], [2, 1, np.nan, 4]),
-        ("grade", ["Well", "poorly differentiated", "G2"], [1, 3, 2]),
-        ("age", ["61 years", "70", "48y"], [61, 70, 48]),
-        ("sex", ["M", "male", "F", "Female", "MALE"], [0, 0, 1, 1, 0]),
-        ("smoker", ["Y", "yes", "No", "n", "no"], [1, 1, 0, 0, 0]),
-    ],
-)
-def test_covariates_as_people_write_them(name, cells, expected):
-    assert_allclose(design_matrix(pd.DataFrame({name: cells}), "c").to_numpy().ravel(), expected)
 
 
 @pytest.mark.parametrize(

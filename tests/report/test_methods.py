@@ -55,7 +55,11 @@ def test_the_methods_of_a_signature_follow_the_preset(cohorts, default):
         methods(paper),
         [
             *("martingale residuals of a Cox model of age", "penalty 10", "training mean and SD", "30 random"),
-            *("kept c (n = 120) apart", f"{events} events in 240 patients in training", "covariates regressed out"),
+            *(
+                "kept c (n = 120) apart",
+                f"{events} events in 240 patients in training",
+                "partial correlation of the held-out",
+            ),
             *("summed over the cohorts", f"the {len(default.candidates)} whose", "log-rank", "5 to 500 measured"),
         ],
         [
@@ -144,7 +148,9 @@ def test_remark_has_the_numbers_of_the_run_and_leaves_the_rest_open(cohorts, def
     assert page_of(default).labels("validation_c_os_adjusted")[0] in table.loc["16", "where"].split(", ")
     assert table.loc[["1", "2", "8", "12", "15", "18"], "where"].str.contains(r"(?:Table|Figure) \d").all()
 
-    assert "stage as a number" in methods(ps.validate(default.model, cohorts[2], adjust="stage", random_signatures=0))
+    assert "entered as categories" in methods(
+        ps.validate(default.model, cohorts[2], adjust="stage", random_signatures=0)
+    )
     unadjusted = checklist(ps.validate(default.model, cohorts[2], random_signatures=0), "remark")
     assert unadjusted.loc["16", "status"] == "open"
     assert "--adjust" in unadjusted.loc["16", "for_the_author"]

@@ -28,15 +28,14 @@ def test_a_signature_that_points_the_wrong_way_is_reported_so(model):
 
 def test_the_figures_are_those_of_the_public_statistics(model):
     cohort = outcome_cohort(1, name="v")
-    result = validate(model, cohort, adjust="age,stage")
+    result = validate(model, cohort, adjust="stage")
     clinical, predictions = cohort.clinical, model.predict(cohort).set_index("sample")
     outcome, score, horizon = (
         (clinical["os_months"] / 12, clinical["os_event"]),
         predictions["score"],
         model.calibration.horizon,
     )
-    stage = clinical["stage"].map({"IA": 1, "IB": 1, "II": 2, "IIIA": 3})
-    design = pd.DataFrame({"score": score / score.std(), "age": clinical["age"], "stage": stage})
+    design = pd.DataFrame({"score": score / score.std()}).join(pd.get_dummies(clinical["stage"], drop_first=True) * 1)
     observed = 1 - ps.survival_at(ps.kaplan_meier(*outcome), horizon)[0]
     expected = {
         "hazard_ratio": ps.fit_cox(design[["score"]], *outcome).table["hazard_ratio"].iloc[0],

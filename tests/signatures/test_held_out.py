@@ -28,14 +28,6 @@ def test_beating_reruns_that_selected_nothing_is_not_enough():
     assert not any(result.signal for result in results)
 
 
-def test_a_cohort_that_lacks_the_genes_counts_as_chance():
-    expression, clinical = outcome_tables(1, name="b")
-    result = find([outcome_cohort(0, 300), ps.Cohort(expression.iloc[300:], clinical, name="b")], survival="os")
-    evaluation = result.held_out.evaluations[1]
-    assert evaluation.metrics[0].measures["c_index"].value == 0.5
-    assert "count as chance" in evaluation.notes[-1]
-
-
 def test_a_model_without_signal_is_usable_and_says_so():
     result = find(outcome_cohort(0, 60, effect=0), survival="os")
     predictions = result.model.predict(outcome_cohort(1, 5))

@@ -27,9 +27,10 @@ from pathstrata.analyses.specification import (
 from pathstrata.analyses.values import Scope, listed
 from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts, require_column
 from pathstrata.data.endpoints import MissingEndpointError, endpoint_names
-from pathstrata.dataset.covariates import covariate_tables
+from pathstrata.dataset.covariates import Covariates, check_covariate
 from pathstrata.errors import listing, suggestion
 from pathstrata.io.files import checksum
+from pathstrata.io.gene_panel import read_gene_panel
 from pathstrata.outcomes.base import OutcomeSpec, parse_outcome
 from pathstrata.parameters import NO_STRATA, keys_of
 from pathstrata.registry import OUTCOMES
@@ -104,6 +105,9 @@ def _loaded(spec: Spec, earlier: Mapping[str, Specification], mistakes: Mistakes
     if isinstance(sets := getattr(spec, "gene_sets", None), str | Path):
         with mistakes.at("gene_sets"):
             spec = spec.changed(gene_sets=read_located_sets(sets))
+    if isinstance(genes := getattr(spec, "genes", None), Path):
+        with mistakes.at("genes"):
+            spec = spec.changed(genes=read_gene_panel(genes))
     checksums = spec.checksums
     for role, source in spec.models.items():
         if isinstance(source, str | Path) and source not in earlier:
@@ -148,9 +152,7 @@ def _check_signature(spec: SignatureSpec | ValidateSpec, inputs: Inputs, mistake
     cohorts = list(inputs.cohorts.values())
     if not _are_all(cohorts, spec):
         return
-    for column in spec.adjust:
-        with mistakes.at("adjust"):
-            covariate_tables(cohorts, [column])
+    _check_covariates(spec, cohorts, mistakes)
     if strata:
         with mistakes.at("stratify"):
             require_column(cohorts, strata)
@@ -165,7 +167,19 @@ def _check_subtypes(spec: SubtypesSpec | ValidateSpec, inputs: Inputs, mistakes:
     if spec.adjust and spec.outcome is None:
         remedy = "survival" if mistakes.file else "--survival"
         mistakes.add(f"The covariates to adjust for go in a survival model. Give {remedy} too, such as os.", "adjust")
-    _require_columns(cohorts, spec.adjust, mistakes.under("adjust"))
+    if _are_all(cohorts, spec) and _check_covariates(spec, cohorts, mistakes):
+        with mistakes.at("adjust"):
+            Covariates.read(cohorts, spec.adjust).require_some(cohorts)
+
+
+def _check_covariates(spec: WithOutcome, cohorts: Sequence[Cohort], mistakes: Mistakes) -> bool:
+    """Whether all can be read. Each need only be in some cohort."""
+    read = []
+    for column in spec.adjust:
+        with mistakes.at("adjust"):
+            check_covariate(cohorts, column)
+            read.append(column)
+    return len(read) == len(spec.adjust)
 
 
 def _check_replication(spec: ValidateSpec, inputs: Inputs, mistakes: Mistakes) -> None:

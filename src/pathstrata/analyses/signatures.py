@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain, count
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
@@ -46,6 +47,7 @@ def find_signature(
     class_: str | tuple[str, object] | None = None,
     event_value: object = None,
     validate: Cohorts = (),
+    genes: PathLike | Iterable[str] | None = None,
     adjust: Names = None,
     stratify: str | None = None,
     compare: ModelLike | Iterable[ModelLike] = (),
@@ -68,12 +70,14 @@ def find_signature(
     event_value : optional
         The value that marks an event, where that is not clear.
     validate : Cohort or list of Cohort, optional
-        Cohorts that only judge the finished model.
+        Cohorts that only judge the finished model. Its genes are chosen so that they measure most of them.
+    genes : str, Path or list of str, optional
+        Choose among these genes only: a file that lists them, or the list.
     adjust : str or list of str, optional
         Covariates. Genes are chosen for what they add to these.
     stratify : str, optional
-        A column within whose values patients are compared. By default, a batch column that goes with the outcome;
-        "none" for none.
+        A column within whose values patients are compared. By default, those that record how, where or when samples
+        were handled or treated, if they go with the outcome and with expression; "none" for none.
     compare : model, path or name, or a list of them, optional
         Other signatures to judge on the same samples.
     preset : {"default", "paper"}
@@ -97,6 +101,7 @@ def find_signature(
     """
     keywords |= {
         "gene_sets": as_gene_sets(gene_sets),
+        "genes": genes,
         "survival": survival,
         "class_": class_,
         "event_value": event_value,
@@ -112,9 +117,10 @@ def find_signature(
 def run_signature(spec: SignatureSpec, inputs: Inputs) -> "Signature":
     assert spec.outcome
     assert isinstance(spec.gene_sets, GeneSets)
+    assert not isinstance(spec.genes, Path)
     dataset, training = Dataset.of(list(inputs.cohorts.values()), spec.outcome), tuple(spec.cohorts or ())
     found = analyse_signature(
-        dataset, training, spec.gene_sets, spec.parameters, spec.adjust, spec.stratify, _comparators(spec)
+        dataset, training, spec.gene_sets, spec.parameters, spec.adjust, spec.stratify, _comparators(spec), spec.genes
     )
     return Signature(**vars(found), specification=spec, cohort_specs=inputs.specs)
 

@@ -4,12 +4,14 @@ There is a class for each `type` of analysis, and a field for each of its keys. 
 parameters stand beside the others, and are gathered into the fields `outcome` and `parameters`.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
+from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, PlainValidator, TypeAdapter, ValidationInfo
 
 from pathstrata.analyses.mistakes import Mistakes
 from pathstrata.analyses.models import Model
@@ -32,6 +34,7 @@ from pathstrata.analyses.values import (
     listed,
 )
 from pathstrata.data.gene_sets import GeneSets
+from pathstrata.errors import InputError
 from pathstrata.outcomes.base import OutcomeSpec, parse_outcome
 from pathstrata.parameters import (
     CelParameters,
@@ -169,11 +172,23 @@ class WithComparators(WithOutcome):
         return self.changed(compare=list(merged.values()), **own)
 
 
+def _genes(value: object, info: ValidationInfo) -> Path | list[str]:
+    """A file, or the genes themselves."""
+    if isinstance(value, str | PathLike):
+        path: Path = TypeAdapter(File).validate_python(value, context=info.context)
+        return path
+    if not isinstance(value, Iterable) or isinstance(value, Mapping | pd.DataFrame) or not (genes := list(value)):
+        raise InputError('Give a file, or a list of genes such as ["ESR1", "MKI67"].')
+    # A set has no order that a rerun would find again.
+    return list(dict.fromkeys((sorted if isinstance(value, Set) else list)(map(checked_text, genes))))
+
+
 class SignatureSpec(WithComparators):
     TYPE = "signature"
     PARAMETERS = SignatureParameters
 
     validate_in: CohortNames | None = Field(None, alias="validate")
+    genes: Annotated[Path | list[str], PlainValidator(_genes)] | None = None  # saved as the list that a file holds
     gene_sets: SetsSource | None = None
     parameters: SignatureParameters
 

@@ -174,6 +174,7 @@ def _signature(parser: ArgumentParser) -> None:
         default=[],
         help="a cohort that only judges the result; may be repeated",
     )
+    parser.add_argument("--genes", metavar="FILE", type=Path, help="choose among these genes only, such as an assay's")
     _add_gene_sets(parser)
     _add_parameters(parser, SignatureParameters)
 

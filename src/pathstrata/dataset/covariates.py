@@ -1,108 +1,245 @@
-"""The covariates that an analysis is adjusted for, as the terms of a regression."""
+"""The covariates that an analysis is adjusted for, as the terms of a regression.
 
-import re
-from collections.abc import Sequence
-from typing import Any
+A measurement is one column here. `stats.splines` makes a curve of it, as supple as the events of each model allow.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats
-from pathstrata.data.cells import as_labels, commonest_first, parse_numbers
+from pathstrata.data.cells import as_labels, as_text, commonest_first
 from pathstrata.data.cohort import Cohort, require_column
 from pathstrata.data.samples import plain_name, sexes
+from pathstrata.dataset.covariate_cells import (
+    MOST_LEVELS,
+    MOST_NUMBERED_LEVELS,
+    Cells,
+    Step,
+    named_cells,
+    read_cells,
+    read_steps,
+)
 from pathstrata.errors import InputError
+from pathstrata.notes import Note
+from pathstrata.stats.partial import covariate_basis as covariate_basis
+from pathstrata.stats.splines import shape_term
+from pathstrata.wording import joined
 
-_MOST_LEVELS = 20
-_ORDERED_NAME = re.compile(r".*(stage|grade|differentiation).*|(path(ologic)?|clin(ical)?|p|c)?[tnm]")
-_STEP = re.compile(r"(?:who)?(?:stage|grade|g|[ypc]{0,2}[tnm]?)(0|iv|i{1,3}|[1-4]|x)(?:[abc][1-3]?|mi)?")
-_STEPS = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "x": np.nan} | {str(step): step for step in range(5)}
-_GRADES = {"well": 1, "moderate": 2, "moderately": 2, "poor": 3, "poorly": 3}
-_WITH_UNIT = re.compile(r"([-+]?\d+(?:\.\d+)?) ?(y|yrs?|years?(?: old)?|%|[cm]m|kg)", re.IGNORECASE)
 _YES_NO = {"y": "yes", "yes": "yes", "true": "yes", "n": "no", "no": "no", "false": "no"}
+_FEWEST_IN_LEVEL = 3
+_WELL_FILLED = 5  # samples, for a reference level or a substage
 
 
-def covariate_tables(cohorts: Sequence[Cohort], names: Sequence[str]) -> list[pd.DataFrame]:
-    """Samples x terms for each cohort, from the covariates that it has. One that no cohort has is refused."""
-    for name in names:
-        require_column(cohorts, name)
-    tables = []
-    for cohort in cohorts:
-        columns = {name: cohort.column(name) for name in names if name not in absent_covariates(cohort, names)}
-        tables.append(design_matrix(pd.DataFrame(columns, index=cohort.samples), cohort.name))
-    return tables
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """Some clinical columns, read once for all the cohorts of a report, so that each has one reference level."""
+
+    names: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+    _lacking: Mapping[str, str] = field(default_factory=dict)
+    _sources: Mapping[str, str] = field(default_factory=dict)
+    _columns: Sequence["_Covariate"] = ()
+
+    @classmethod
+    def read(cls, cohorts: Sequence[Cohort], names: Sequence[str], sources: Sequence[str] | None = None) -> Self:
+        """`sources` names the cohort that each was given as, if they are strata."""
+        source_of = dict(zip((c.name for c in cohorts), sources or [c.name for c in cohorts], strict=True))
+        parts = {source: [c for c in cohorts if source_of[c.name] == source] for source in source_of.values()}
+        columns, notes, lacking = [], [], dict[str, list[str]]()
+        for name in names:
+            cells = {source: read_cells(name, _column(own, name), source) for source, own in parts.items()}
+            for source, own in cells.items():
+                if len(own.unknown):
+                    text = f"In {source}, codes for unknown {name} count as missing: {named_cells(own.unknown)}."
+                    notes.append(Note("unknown_codes", text, "serious"))
+                if reason := _why_unusable(name, own.values):
+                    lacking.setdefault(source, []).append(reason)
+            usable = {source: own for source, own in cells.items() if not _why_unusable(name, own.values)}
+            strata = [(source_of[c.name], c.samples) for c in cohorts if source_of[c.name] in usable]
+            columns += [_Covariate.of(name, usable, strata)] if usable else []
+        for source, reasons in lacking.items():
+            text = f"{source} {joined(reasons)}, so it cannot show what adds to {joined(names)}."
+            notes.append(Note("covariate_absent", text, "serious"))
+        return cls(
+            tuple(names), tuple(notes), {source: joined(own) for source, own in lacking.items()}, source_of, columns
+        )
+
+    def lacked_by(self, cohort: Cohort) -> str:
+        """Why the cohort cannot show that something adds to them, such as "has no stage"; empty if it can."""
+        return self._lacking.get(self._sources.get(cohort.name, ""), "")
+
+    def table(self, cohort: Cohort) -> pd.DataFrame:
+        """Samples x terms, from the covariates that the cohort has. It may have lost samples since it was read."""
+        source = self._sources.get(cohort.name, "")
+        terms = [each.terms([(source, cohort.samples)]) for each in self._columns if source in each.sources]
+        return pd.concat([pd.DataFrame(index=range(len(cohort.samples))), *terms], axis=1).set_axis(cohort.samples)
+
+    def pooled(self, cohorts: Sequence[Cohort]) -> pd.DataFrame:
+        """Samples x terms by position, for one model of these cohorts. The rows of one that lacks any are missing."""
+        complete = np.concatenate([np.full(len(c.samples), not self.lacked_by(c)) for c in cohorts])
+        if not complete.any():
+            return pd.DataFrame(np.nan, range(len(complete)), list(self.names))
+        parts = [(self._sources[c.name], c.samples) for c in cohorts if not self.lacked_by(c)]
+        table = pd.concat([pd.DataFrame(index=range(complete.sum())), *(c.terms(parts) for c in self._columns)], axis=1)
+        return table.set_axis(np.flatnonzero(complete)).reindex(range(len(complete)))
+
+    def require_some(self, cohorts: Sequence[Cohort], role: str = "cohort") -> None:
+        """Refuse these cohorts if none of them has all the covariates."""
+        if all(map(self.lacked_by, cohorts)):
+            reasons = dict.fromkeys(f"{self._sources[cohort.name]} {self.lacked_by(cohort)}" for cohort in cohorts)
+            raise InputError(
+                f"No {role} can be adjusted for {joined(self.names)}: {'; '.join(reasons)}. Leave such a column out "
+                "of --adjust or, if some samples have it, choose those with --where."
+            )
 
 
-def absent_covariates(cohort: Cohort, names: Sequence[str]) -> list[str]:
-    return [name for name in names if (column := cohort.find_column(name)) is None or column.isna().all()]
+NO_COVARIATES = Covariates()
 
 
-def covariate_basis(terms: Floats) -> Floats:
-    """Orthonormal columns that span the centred samples x terms matrix. A missing value counts as the mean."""
-    if not terms.size:
-        return terms[:, :0]
-    seen = ~np.isnan(terms)
-    centred = np.where(seen, terms - np.nansum(terms, axis=0) / np.maximum(seen.sum(axis=0), 1), 0)
-    length = np.linalg.norm(centred, axis=0)
-    axes, spread, _ = np.linalg.svd(centred / np.where(length > 1e-9, length, np.inf), full_matrices=False)
-    return np.asarray(axes[:, spread > 1e-6])
+def covariate_notes(cohorts: Sequence[Cohort], names: Sequence[str]) -> list[Note]:
+    """The cells that were taken as missing, and the cohorts that cannot be adjusted."""
+    return list(Covariates.read(cohorts, names).notes)
+
+
+def check_covariate(cohorts: Sequence[Cohort], name: str) -> None:
+    """Refuse a column that no cohort has, or that has a cell which cannot be read."""
+    require_column(cohorts, name)
+    Covariates.read(cohorts, [name])
 
 
 def design_matrix(covariates: pd.DataFrame, cohort: str) -> pd.DataFrame:
-    """Samples x terms. Numbers stay; a stage or grade becomes 0 to 4; other text is set against its commonest value.
+    """Samples x terms for any table. Numbers stay as they are, and each category is set against a reference level."""
+    terms = [covariates.iloc[:, :0]]
+    for name, column in covariates.items():
+        cells = read_cells(str(name), column, cohort)
+        values, parts = cells.values.reset_index(drop=True), [(cohort, pd.RangeIndex(len(column)))]
+        if cells.are_numbers or values.isna().all():
+            own = values.astype(float).to_frame(str(name))
+        else:
+            own = _Covariate.of(str(name), {cohort: Cells(values, cells.unknown)}, parts).terms(parts)
+        terms.append(own.set_axis(covariates.index))
+    return pd.concat(terms, axis=1)
 
-    `attrs["ordinal"]` names the stages and grades.
+
+_Parts = Sequence[tuple[str, pd.Index]]  # some samples of each of some sources
+
+
+@dataclass(frozen=True, eq=False)
+class _Covariate:
+    """`cells` has a row per source and sample: the `value` and, for a stage, the `part` of it, such as the A of IIIA.
+
+    A measurement has no `levels`. Those that are `steps` are in their order, and come first.
     """
-    terms = {str(name): _terms(str(name), column, cohort) for name, column in covariates.items()}
-    design = pd.concat([covariates.iloc[:, :0], *terms.values()], axis=1)
-    design.attrs["ordinal"] = tuple(name for name, own in terms.items() if "ordinal" in own.attrs)
-    return design
+
+    name: str
+    cells: pd.DataFrame
+    sources: Sequence[str]
+    levels: Sequence[str] = ()
+    steps: Sequence[str] = ()
+    references: Sequence[str] = ()  # the levels, best first
+
+    @classmethod
+    def of(cls, name: str, cells: Mapping[str, Cells], strata: _Parts) -> Self:
+        values = pd.concat({source: own.values.astype(object) for source, own in cells.items()})
+        measured = [source for source, own in cells.items() if own.are_numbers and not _are_few(own.values)]
+        if measured and all(own.are_numbers for own in cells.values()):
+            return cls(name, values.astype(float).to_frame("value"), list(cells))
+        labels = _one_spelling(name, as_labels(values))
+        if (found := read_steps(name, labels)) is None:
+            numbers = pd.to_numeric(labels, errors="coerce")
+            found = {as_text(x): Step(x, "", as_text(x)) for x in numbers.dropna().unique()}
+        if measured and not all(label in found for label in labels.dropna()):
+            other = next(source for source, own in cells.items() if not own.are_numbers)
+            raise InputError(f"Column {name!r} has numbers in {measured[0]}, and groups in {other}. Write both alike.")
+        by_use = [found[label] for label in commonest_first(labels).index if label in found]
+        names = {step.main: step.name for step in reversed(by_use)}
+        level = labels.map(lambda label: names[found[label].main] if label in found else label)
+        if level.nunique() > MOST_LEVELS:
+            raise InputError(
+                f"Column {name!r} of {joined(cells)} has {level.nunique()} different values, too many for a "
+                f"covariate. Group them into at most {MOST_LEVELS}."
+            )
+        table = pd.DataFrame({"value": level, "part": labels.map(lambda x: found[x].part if x in found else "")})
+        steps = [names[main] for main in sorted(names)]
+        levels = [*steps, *sorted(set(level.dropna()) - set(steps))]
+        counts = pd.DataFrame([_rows(table, [part])["value"].value_counts() for part in strata], columns=levels)
+        return cls(name, table, list(cells), levels, steps, _references(counts.fillna(0), steps))
+
+    def terms(self, parts: _Parts) -> pd.DataFrame:
+        cells = _rows(self.cells, parts)
+        if not self.levels:
+            return cells[["value"]].set_axis([self.name], axis=1)
+        level, known = cells["value"], cells["value"].notna()
+        present = [each for each in self.references if (level == each).any()] or self.references
+        groups = self._groups(level.value_counts().to_dict(), present[0]) or [[present[0]]]
+        terms = {f"{self.name}: {'/'.join(group)} vs {present[0]}": level.isin(group).astype(float) for group in groups}
+        for number, term in enumerate(_substages(cells), 1):
+            terms[shape_term(self.name, number)] = term
+        return pd.DataFrame(terms).where(known, axis=0)
+
+    def _groups(self, counts: Mapping[Any, int], reference: str) -> list[list[str]]:
+        """The other levels. A rare step joins its neighbour, and other rare levels join each other."""
+        groups: list[list[str]] = []
+        others = [level for level in self.levels if level in counts and level != reference]
+        rare = [level for level in others if level not in self.steps and counts[level] < _FEWEST_IN_LEVEL]
+        for level in (level for level in others if level not in rare):
+            last = groups[-1] if groups else []
+            # The reference stays as it is, so that it is the same in every table.
+            are_neighbours = (
+                level in self.steps
+                and bool(last)
+                and not self.levels.index(last[-1]) < self.levels.index(reference) < self.levels.index(level)
+            )
+            if are_neighbours and min(counts[level], sum(counts[each] for each in last)) < _FEWEST_IN_LEVEL:
+                last.append(level)
+            else:
+                groups.append([level])
+        return [*groups, rare] if rare else groups
 
 
-def _terms(name: str, column: "pd.Series[Any]", cohort: str) -> pd.DataFrame:
-    labels = _one_spelling(name, _without_unit(as_labels(column)))
-    values, text = parse_numbers(column if pd.api.types.is_numeric_dtype(column) else labels)
-    counts = commonest_first(labels)
-    if text.empty and (values.notna().any() or len(counts) < 2):
-        return values.to_frame(name)
-    steps = {label: _step(str(label)) for label in counts.index}
-    if _ORDERED_NAME.fullmatch(plain_name(name)) and None not in steps.values():
-        term = labels.map(steps).astype(float).to_frame(f"{name} (per step)")
-        term.attrs["ordinal"] = (name,)
-        return term
-    if (values.nunique() > 5 or values.max() > _MOST_LEVELS) and values.count() > len(text):
-        raise InputError(
-            f"Column {name!r} of {cohort} holds numbers, but sample {text.index[0]} has '{text.iloc[0]}'. "
-            "Put a number there, or leave the cell empty."
-        )
-    if len(counts) > _MOST_LEVELS:
-        raise InputError(
-            f"Column {name!r} of {cohort} has {len(counts)} different values, too many for a covariate. "
-            f"Group them into at most {_MOST_LEVELS}."
-        )
-    levels = sorted(counts.index[1:]) or list(counts.index)
-    return pd.DataFrame(
-        {
-            f"{name}: {level} vs {counts.index[0]}": (labels == level).astype(float).where(labels.notna())
-            for level in levels
-        }
-    )
+def _rows(cells: pd.DataFrame, parts: _Parts) -> pd.DataFrame:
+    return pd.concat([pd.DataFrame(cells.loc[source]).loc[samples] for source, samples in parts], ignore_index=True)
 
 
-def _step(label: str) -> float | None:
-    """0 to 4, NaN for "cannot be assessed" (TX), or None if the label is no stage or grade."""
-    if re.search(r"\w[-/.]\d|[iv][-/]i", label, re.IGNORECASE):  # a range, such as I-II
-        return None
-    word = plain_name(label).removesuffix("differentiated")
-    return _STEPS[step[1]] if (step := _STEP.fullmatch(word)) else _GRADES.get(word)
+def _references(counts: pd.DataFrame, steps: Sequence[str]) -> list[str]:
+    """From strata x levels counts: those that most strata have, and of these the lowest step, or the commonest."""
+    filled = (counts >= _WELL_FILLED).sum()
+
+    def merit(level: str) -> tuple[float, ...]:
+        place = steps.index(level) if level in steps and filled[level] else len(steps)
+        return -(counts[level] > 0).sum(), -filled[level], place, -counts[level].sum()
+
+    return sorted(counts.columns, key=merit)
 
 
-def _without_unit(labels: "pd.Series[Any]") -> "pd.Series[Any]":
-    """`65 years` is 65, unless other cells have another unit."""
-    found = {label: parts for label in labels.dropna() if (parts := _WITH_UNIT.fullmatch(label))}
-    if len({parts[2][0].lower() for parts in found.values()}) != 1:
-        return labels
-    return labels.map(lambda label: found[label][1] if label in found else label)
+def _substages(cells: pd.DataFrame) -> Iterator["pd.Series[float]"]:
+    """Each is centred within its stage, so that the stage's own term stays that of all its patients."""
+    for level, parts in cells.groupby("value")["part"]:
+        counts = commonest_first(parts)
+        for part in counts.index[1:][counts.iloc[1:] >= _WELL_FILLED]:
+            yield ((cells["part"] == part) - counts[part] / len(parts)) * (cells["value"] == level)
+
+
+def _column(parts: Sequence[Cohort], name: str) -> "pd.Series[Any]":
+    """Of the strata of one cohort."""
+    columns = [column for part in parts if (column := part.find_column(name)) is not None]
+    return pd.concat(columns) if columns else pd.Series(np.nan, [sample for part in parts for sample in part.samples])
+
+
+def _why_unusable(name: str, values: "pd.Series[Any]") -> str:
+    if not values.count():
+        return f"has no {name}"
+    if 2 * values.count() < len(values):
+        return f"has {name} for only {values.count():,} of {len(values):,} samples"
+    return f"has only one value of {name}" if values.nunique() < 2 else ""
+
+
+def _are_few(numbers: "pd.Series[float]") -> bool:
+    """Whether they are the steps of a scale, or codes, and no measurement."""
+    return numbers.nunique() <= min(MOST_NUMBERED_LEVELS, max(numbers.count() / _WELL_FILLED, 5))
 
 
 def _one_spelling(name: str, labels: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -25,7 +25,9 @@ from pathstrata.registry import OUTCOMES, load
 from pathstrata.stats.association import rank_association
 from pathstrata.stats.cox import standardise_columns
 from pathstrata.stats.estimate import UNBOUNDED, Estimate
+from pathstrata.stats.partial import covariate_basis, partial_correlation
 from pathstrata.stats.sampling import balanced_folds
+from pathstrata.stats.splines import with_curves
 from pathstrata.wording import count, outcome_name, p_phrase
 
 FEWEST_EVENTS = 10
@@ -108,7 +110,8 @@ class Outcome(ABC):
 
     METRIC: ClassVar[Metric]  # what `discrimination` gives
     EFFECT: ClassVar[Metric | None] = None  # what is quoted beside it in validation
-    ADDED_VALUE: ClassVar[Metric] = Metric("gain", "gain", 0)  # what must be clear for a claim beyond the covariates
+    # What must be clear for a claim beyond the covariates.
+    ADDED_VALUE: ClassVar[Metric] = Metric("partial_correlation", "partial correlation", 0)
     MEASURES: ClassVar[Mapping[str, Measure]]  # all that is tabulated, in order
     IS_OF_PATIENT: ClassVar[bool]  # and not of each sample: then one tumour counts, and no normal tissue
     GUIDELINE: ClassVar[Literal["remark", "tripod"]] = "tripod"
@@ -203,6 +206,16 @@ class Outcome(ABC):
         residuals = least_squares_residuals(self.response, covariates)
         return residuals / np.nanstd(self.response) if self.events else residuals
 
+    def adjusted_for(self, covariates: pd.DataFrame) -> tuple[pd.DataFrame, Floats]:
+        """From complete covariates: their terms, with the curves that this outcome needs, and its residuals."""
+
+        def residuals(terms: Floats) -> Floats:
+            basis = covariate_basis(terms) * np.sqrt(len(terms))
+            return np.column_stack([output.residuals(basis) for output in self.outputs()])
+
+        terms = with_curves(covariates, self.events, residuals)
+        return terms, residuals(terms.to_numpy(float))
+
     def coefficients(self, x: Floats) -> Floats:
         """Those of a regression on a complete samples x covariates matrix."""
         return np.asarray(np.linalg.lstsq(np.column_stack([x, np.ones(len(x))]), self.response)[0][:-1])
@@ -253,11 +266,15 @@ class Outcome(ABC):
         return {self.METRIC.key: found, "z": z} | self.gain_over_covariates(scored, setting)
 
     def gain_over_covariates(self, scored: Scored, setting: Setting) -> Measures:
-        """The metric of a cross-fitted model of the covariates alone, and what adding the score gains."""
+        """The test of what the score adds, the metric of a cross-fitted model of the covariates, and its gain."""
         rows = setting.adjustable
-        if (outcome := self.take(rows)).events < 2:
+        if not setting.is_evidence or (outcome := self.take(rows)).events < 2:
             return {}
-        terms, fold = setting.covariates.to_numpy(float)[rows], outcome.cross_fitting_folds(setting.seed)
+        fitted, residuals = outcome.adjusted_for(setting.covariates[rows])
+        partial = partial_correlation(scored.per_sd[rows], residuals, fitted.to_numpy(float), scored.fold[rows])
+        # Steps that were placed with all the outcomes would flatter the covariates.
+        terms = with_curves(setting.covariates[rows], outcome.events).to_numpy(float)
+        fold = outcome.cross_fitting_folds(setting.seed)
         alone, both = np.empty((2, *scored.score[rows].shape))
         for column, output in enumerate(outcome.outputs()):
             x = standardise_columns(np.column_stack([terms, scored.per_sd[rows, column]]))[0]
@@ -268,7 +285,8 @@ class Outcome(ABC):
                 # A score that points the wrong way is left out.
                 both[held, column] = x[held] @ coefficients if coefficients[-1] > 0 else alone[held, column]
         clinical = outcome.discrimination(alone, fold)
-        return {"clinical_alone": clinical, "gain": outcome.discrimination(both, fold).minus(clinical)}
+        gain = outcome.discrimination(both, fold).minus(clinical)
+        return {"partial_correlation": partial, "clinical_alone": clinical, "gain": gain}
 
     def cross_fitting_folds(self, seed: int) -> Ints:
         """For small models that must be fitted in the cohort that judges them."""

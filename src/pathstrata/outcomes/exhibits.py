@@ -11,7 +11,8 @@ from pathstrata.data.endpoints import Endpoint
 from pathstrata.outcomes.metrics import CohortMetrics
 from pathstrata.stats.cox import CoxFit
 from pathstrata.stats.kaplan_meier import SurvivalByGroup
-from pathstrata.wording import count, outcome_name
+from pathstrata.stats.splines import shaped_covariate
+from pathstrata.wording import count, joined, outcome_name, prose
 
 Palette: TypeAlias = Literal["subtype", "class", "cohort"]
 
@@ -84,9 +85,25 @@ def survival_figure(name: str, table: pd.DataFrame, caption: str, title: str = "
     )
 
 
+def sorted_terms(terms: Iterable[str]) -> tuple[list[str], list[str], list[str]]:
+    """A model's terms that can be read alone; its covariates that have a curve; and those that have subdivisions."""
+    refines = {term: shaped_covariate(term) for term in terms}
+    plain, refined = [term for term, own in refines.items() if not own], dict.fromkeys(filter(None, refines.values()))
+    return plain, [name for name in refined if name in plain], [name for name in refined if name not in plain]
+
+
 def cox_exhibits(name: str, fit: CoxFit, caption: str, *, forest: bool = True, title: str = "") -> Iterator[Exhibit]:
     table = fit.table.assign(hazards_test_p=fit.proportional_hazards()["p_value"]).rename_axis("term")
-    yield Table(name, table, f"{caption} {count(fit.events, 'event')} in {count(fit.samples, 'patient')}.")
+    shown, curves, stages = sorted_terms(table.index)
+    table = table[table.index.isin(shown)]
+    caption = prose(
+        f"{caption} {count(fit.events, 'event')} in {count(fit.samples, 'patient')}.",
+        curves
+        and f"The model has a curve for {joined(curves)}: the row is its average slope per unit, which a U shape can "
+        "bring near 1.",
+        stages and f"It also has terms for the subdivisions of {joined(stages)}.",
+    )
+    yield Table(name, table, caption)
     if forest:
         ratios = table[["hazard_ratio", "lower", "upper", "p_value"]].reset_index()
         yield Figure(f"{name}_forest", "plot_forest", ratios, "The hazard ratios of that model, with Wald's P.", title)

@@ -1,6 +1,6 @@
 """What is measured of a score against an outcome, in each cohort and over several."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, cast
@@ -14,7 +14,7 @@ from pathstrata.data.cohort import Cohort
 from pathstrata.data.stored import model_values
 from pathstrata.io.gene_lists import read_gmt
 from pathstrata.outcomes.calibration import Predictions
-from pathstrata.stats.estimate import NOT_ESTIMABLE, Estimate, mean_over_repeats, normal_p, weighted_mean
+from pathstrata.stats.estimate import NOT_ESTIMABLE, Estimate, heterogeneity, mean_over_repeats, normal_p, weighted_mean
 from pathstrata.stats.geometry import standardise_rows
 from pathstrata.wording import capitalised, interval
 
@@ -27,6 +27,7 @@ Measures: TypeAlias = dict[str | tuple[str, object], Estimate]
 
 POOLED = "pooled"
 SIGNIFICANCE = 0.05
+NOTABLE_GAP = 0.05  # between two values of a metric
 SHARED_TRAINING = np.sqrt(2)
 _FEWEST_PROLIFERATION_GENES = 10
 
@@ -51,6 +52,7 @@ class Measure(NamedTuple):
 
 
 ADDED_VALUE_MEASURES = {
+    "partial_correlation": Measure("Correlation with the outcome given {covariates}"),
     "clinical_alone": Measure("{metric} of {covariates} alone"),
     "gain": Measure("Gain in {metric} from adding the score", digits=3),
 }
@@ -94,7 +96,7 @@ class Setting:
     rows: Bools
     role: Role
     covariates: pd.DataFrame
-    has_all_covariates: bool
+    is_adjustable: bool  # whether covariates were asked for, and the cohort has them all
     gene_values: Floats | None
     horizon: float | None
     seed: int
@@ -107,8 +109,7 @@ class Setting:
     @cached_property
     def adjustable(self) -> Bools:
         """The samples that can show what a score adds to the covariates."""
-        has_terms = self.is_evidence and self.has_all_covariates and self.covariates.shape[1] > 0
-        return ~rows_with_gaps(self.covariates.to_numpy(float)) & has_terms
+        return ~rows_with_gaps(self.covariates.to_numpy(float)) & self.is_adjustable
 
     @cached_property
     def proliferation(self) -> Floats | None:
@@ -132,6 +133,7 @@ class CohortMetrics:
     measures: Measures
     has_folds: bool
     detail: Any
+    is_fair_test: bool = True  # and not short of the covariates, or of most of the signature
 
     def has(self, measure: str | tuple[str, object]) -> bool:
         return not np.isnan(self.measures.get(measure, NOT_ESTIMABLE).value)
@@ -139,11 +141,22 @@ class CohortMetrics:
 
 @dataclass(frozen=True, eq=False)
 class Performance:
-    """One outcome in the cohorts of one role that could judge it. There may be none."""
+    """One outcome in the cohorts of one role that could judge it. There may be none.
+
+    If some of them are fair tests, only those are pooled.
+    """
 
     outcome: "Outcome"  # of the whole dataset
     role: Role
     cohorts: Sequence[CohortMetrics]
+
+    @property
+    def is_tested(self) -> bool:
+        return any(each.is_fair_test for each in self.cohorts)
+
+    @property
+    def counted(self) -> Sequence[CohortMetrics]:
+        return [each for each in self.cohorts if each.is_fair_test] or self.cohorts
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
@@ -162,13 +175,17 @@ class Performance:
 
     @property
     def overall(self) -> dict[str, float]:
-        """The numbers over all the cohorts; empty if there are none."""
+        """The numbers over the cohorts that count; empty if there are none."""
         row = self.rows[-1] if self.cohorts else {}
         return {name: value for name, value in row.items() if name not in ("cohort", "outcome")}
 
     @property
     def events(self) -> int:
-        return sum(each.outcome.events for each in self.cohorts)
+        return sum(each.outcome.events for each in self.counted)
+
+    def estimate(self, measure: str) -> Estimate:
+        """Over the cohorts that count. A ratio is given as its log."""
+        return self._parts[-1][2].get(measure, NOT_ESTIMABLE)
 
     def curve(self, name: str, position: str) -> pd.DataFrame:
         """The points of a curve, or the comparators, by cohort and pooled: `estimate`, `lower`, `upper`."""
@@ -183,17 +200,19 @@ class Performance:
     @cached_property
     def _parts(self) -> list[tuple[str, Sequence[CohortMetrics], Measures]]:
         parts = [(each.cohort, [each], each.measures) for each in self.cohorts]
-        return [*parts, (POOLED, self.cohorts, self._pooled())] if len(parts) > 1 else list(parts)
+        return [*parts, (POOLED, self.counted, self._pooled())] if len(parts) > 1 else list(parts)
 
     def _pooled(self) -> Measures:
         pooled: Measures = {}
-        for key in _keys([each.measures for each in self.cohorts]):
+        for key in _keys([each.measures for each in self.counted]):
             name = key if isinstance(key, str) else key[0]
-            weights = [each.outcome.pooling_weight(name) for each in self.cohorts]
-            estimates = [each.measures.get(key, NOT_ESTIMABLE) for each in self.cohorts]
+            weights = [each.outcome.pooling_weight(name) for each in self.counted]
+            estimates = [each.measures.get(key, NOT_ESTIMABLE) for each in self.counted]
             pooled[key] = weighted_mean(estimates, None if None in weights else cast(list[float], weights))
         # A cohort that was left out whole is one fold, and trained the others.
-        are_folds = self.role == "held-out" and not all(each.has_folds for each in self.cohorts)
+        are_folds = (
+            self.role == "held-out" and len(self.counted) > 1 and not all(each.has_folds for each in self.counted)
+        )
         return widened(pooled) if are_folds else pooled
 
 
@@ -204,6 +223,13 @@ def over_repeats(passes: Sequence[Measures]) -> Measures:
 def widened(measures: Measures) -> Measures:
     """For estimates that add up folds. Each fold is training data for the others, which can double the variance."""
     return {key: replace(estimate, se=estimate.se * SHARED_TRAINING) for key, estimate in measures.items()}
+
+
+def disagree(estimates: Iterable[Estimate]) -> bool:
+    """Whether values of a metric differ beyond chance, by Cochran's Q, and by enough to matter."""
+    # Classes that are wholly apart have an error of 0.
+    value, se = np.array([(each.value, np.fmax(each.se, 0.01)) for each in estimates]).reshape(-1, 2).T[..., None]
+    return bool(heterogeneity(value / se**2, 1 / se**2)[1][0] <= SIGNIFICANCE and np.ptp(value) >= NOTABLE_GAP)
 
 
 def estimate_text(numbers: Mapping[str, float], name: str) -> str:

@@ -131,7 +131,8 @@ class RiskOutcome(Outcome):
         ]
         table = pd.DataFrame(performance.rows)[columns].rename(columns=lambda name: name.removeprefix(f"{key}_"))
         table = styled(table, around.cohort_styles, "cohort", measure=axis).rename(columns={"cohort": "term"})
-        caption = f"The score and {self.label} in each cohort. The diamond is over all of them."
+        pooled = "all of them" if len(performance.counted) == len(performance.cohorts) else "those that could test it"
+        caption = f"The score and {self.label} in each cohort. The diamond is over {pooled}."
         yield Figure(f"{name}_forest", "plot_forest", table, caption)
 
     def risk_figures(self, name: str, performance: Performance, around: Surroundings, event: str) -> Iterator[Exhibit]:

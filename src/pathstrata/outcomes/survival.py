@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pathstrata.arrays import Bools, Floats, Ints, Values, known_quantile, rows_with_gaps
+from pathstrata.arrays import Bools, Floats, Ints, Values, known_quantile
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.endpoints import Endpoint
 from pathstrata.errors import InputError, listing
@@ -202,7 +202,7 @@ class Survival(Endpoint, RiskOutcome):
             "hazards_test": Estimate(float(fit.proportional_hazards()["chi2"].iloc[0]), np.nan, UNBOUNDED),
         }
         if gain := self.gain_over_covariates(scored, setting):
-            measures |= gain | {"hazard_ratio_adjusted": _log_ratio(self._cox_model(scored, setting.covariates))}
+            measures |= gain | {"hazard_ratio_adjusted": _log_ratio(self._adjusted_model(scored, setting))}
         if setting.is_evidence and setting.proliferation is not None:
             fit = self._cox_model(scored, pd.DataFrame({"proliferation": setting.proliferation}))
             measures["hazard_ratio_beyond_proliferation"] = _log_ratio(fit)
@@ -221,18 +221,26 @@ class Survival(Endpoint, RiskOutcome):
         uno = sorted_uno_concordance(self.ordering(scored.fold), scored.score[:, 0], horizon)
         return measures | {"uno_c": uno if self.status(horizon) else NOT_ESTIMABLE, "auc_at_horizon": auc_at(horizon)}
 
-    def _cox_model(self, scored: Scored, covariates: pd.DataFrame) -> CoxFit:
+    def _cox_model(self, scored: Scored, covariates: pd.DataFrame, rows: Bools | slice = slice(None)) -> CoxFit:
+        """These samples are the `rows` of those scored."""
         # The score goes last, so that it is the one dropped if it only repeats a covariate.
-        design = pd.concat([covariates.reset_index(drop=True), pd.DataFrame({SCORE: scored.per_sd[:, 0]})], axis=1)
-        return fit_cox(design, self.time, self.event, strata=scored.fold)
+        score = pd.DataFrame({SCORE: scored.per_sd[rows, 0]})
+        design = pd.concat([covariates.reset_index(drop=True), score], axis=1)
+        return fit_cox(design, self.time, self.event, strata=scored.fold[rows])
+
+    def _adjusted_model(self, scored: Scored, setting: Setting) -> CoxFit:
+        rows = setting.adjustable
+        complete = self.take(rows)
+        terms = complete.adjusted_for(setting.covariates[rows])[0]
+        return complete._cox_model(scored, terms, rows)
 
     def detail(self, passes: Sequence[Scored], setting: Setting) -> SurvivalDetail:
-        first, covariates, adjusted = passes[0], setting.covariates, None
+        first, adjusted = passes[0], None
         groups = None if np.isnan(first.group).all() else self._by_group(first.group)
         if first.has_folds:  # the usual tests would take the folds to be independent
             groups = groups and replace(groups, log_rank=LogRank(np.nan, 0, np.nan))
-        elif covariates.shape[1] and self.take(~rows_with_gaps(covariates.to_numpy(float))).events:
-            adjusted = self._cox_model(first, covariates)
+        elif self.take(setting.adjustable).events:
+            adjusted = self._adjusted_model(first, setting)
         return SurvivalDetail(groups, adjusted, self.calibration_table(first, setting))
 
     def _by_group(self, group: Floats) -> SurvivalByGroup:

@@ -9,6 +9,7 @@ import pandas as pd
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.notes import has_code
+from pathstrata.outcomes.exhibits import sorted_terms
 from pathstrata.parameters import Parameters, PathwayParameters, Scale
 from pathstrata.report.checklist import packaged_table
 from pathstrata.report.page import Page
@@ -95,9 +96,20 @@ def sets_tested(gene_sets: GeneSets, tested: int, parameters: PathwayParameters,
     )
 
 
-def ordinal_terms(covariates: Iterable[str]) -> str:
-    names = dict.fromkeys(covariates)
-    return f"We entered {joined(names)} as a number from 0 to 4, with a linear effect." if names else ""
+def covariate_coding(terms: Iterable[str]) -> str:
+    """How the covariates entered the models that had these terms."""
+    plain, curves, stages = sorted_terms(terms)
+    return prose(
+        len(plain) > len(curves)
+        and "Stages, grades and other covariates with few values entered as categories"
+        f"{f', with terms for the subdivisions of {joined(stages)}' if stages else ''}.",
+        curves
+        and f"We entered {joined(curves)} as a restricted cubic spline with 3 to 6 knots, as the events allowed, and "
+        "with up to three steps where the residuals of the covariates' own model showed one.",
+    )
+
+
+ordinal_terms = covariate_coding
 
 
 def software(summary: Mapping[str, Any], parameters: Parameters | None = None, source: str = "") -> str:

@@ -10,11 +10,11 @@ import pandas as pd
 from pathstrata import progress
 from pathstrata.arrays import empty_rows, rows_with_gaps
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.gene_sets import GeneSets
+from pathstrata.data.gene_sets import GeneSets, locate_genes
 from pathstrata.data.stored import training_record
 from pathstrata.dataset.cohort_axes import CohortAxes, combat_axes, standardised_axes
 from pathstrata.dataset.combat import ComBat
-from pathstrata.dataset.covariates import covariate_tables
+from pathstrata.dataset.covariates import NO_COVARIATES, Covariates
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.merge import pooled_ids
 from pathstrata.errors import InputError, listing
@@ -41,6 +41,8 @@ class SignatureAnalysis(ValidationAnalysis):
     gene_sets: GeneSets
     training_cohorts: tuple[str, ...]
     adjusted: bool  # whether the covariates took part in selection
+    listed: Mapping[str, bool] | None  # the genes to choose among, and whether a training cohort measures each
+    platforms_differ: bool  # in the genes that they measure
     pathways: pd.DataFrame
     dropped_sets: "pd.Series[int]"
     candidates: pd.DataFrame
@@ -60,7 +62,7 @@ class SignatureAnalysis(ValidationAnalysis):
 
     @property
     def tables(self) -> SelectionTables:
-        return SelectionTables(self.pathways, self.candidates)
+        return SelectionTables(self.pathways, self.candidates, self.listed is not None)
 
     @cached_property
     def cohort_axes(self) -> CohortAxes | None:
@@ -89,18 +91,27 @@ def analyse_signature(
     adjust: tuple[str, ...],
     stratify: str | None,
     comparators: Sequence[SignatureModel],
+    listed: Sequence[str] | None = None,
 ) -> SignatureAnalysis:
-    """Train, test on held-out samples, then validate. The dataset's other cohorts only judge the finished model."""
+    """Train, test on held-out samples, then validate. The dataset's other cohorts only judge the finished model.
+
+    Its genes are chosen among those `listed`, if any are, and so that every cohort measures most of them.
+    """
     require_same_outputs(comparators, dataset.outcome_spec)
-    dataset = _usable(dataset, training_cohorts, parameters, adjust, stratify)
+    if parameters.combine != "combat":
+        dataset = dataset.stratified(stratify)
+    covariates = Covariates.read(dataset.cohorts, adjust, dataset.sources)
+    if adjust and parameters.test == "residual":
+        dataset = _with_complete_training(dataset, training_cohorts, covariates)
     training, validation = (
         dataset.part([n for n, source in enumerate(dataset.sources) if (source in training_cohorts) == wanted])
         for wanted in (True, False)
     )
-    trained = train(training, gene_sets, parameters, adjust)
-    options = EvaluationOptions(dataset.outcome_spec, adjust, trained.horizon, parameters.seed)
+    trained = train(training, gene_sets, parameters, covariates, validation.cohorts, listed)
+    options = EvaluationOptions(dataset.outcome_spec, covariates, trained.horizon, parameters.seed)
     held_out = hold_out(trained.fit, comparators, options)
-    model = trained.model.model_copy(update={"signal": bool(trained.model.genes and held_out.beats_chance)})
+    signal = bool(trained.model.genes and held_out.beats_chance) if held_out.performance.is_tested else None
+    model = trained.model.model_copy(update={"signal": signal})
 
     tested, fitted = [], []
     if model.genes:
@@ -122,6 +133,8 @@ def analyse_signature(
         gene_sets=gene_sets,
         training_cohorts=training_cohorts,
         adjusted=trainer.adjusts,
+        listed=None if listed is None else dict(zip(listed, locate_genes(listed, trainer.genes) >= 0, strict=True)),
+        platforms_differ=bool(len(trained.fit.training.choice.lacks)),
         pathways=pathways,
         dropped_sets=sizes.drop(pathways["pathway"].tolist()).rename("measured_genes").rename_axis("pathway"),
         candidates=candidates.assign(selection_frequency=candidates["gene"].map(held_out.frequency)),
@@ -132,15 +145,22 @@ def analyse_signature(
 
 
 def train(
-    dataset: Dataset, gene_sets: GeneSets, parameters: SignatureParameters, adjust: Sequence[str] = ()
+    dataset: Dataset,
+    gene_sets: GeneSets,
+    parameters: SignatureParameters,
+    covariates: Covariates = NO_COVARIATES,
+    validation: Sequence[Cohort] = (),
+    listed: Sequence[str] | None = None,
 ) -> Trained:
     """Select, freeze and calibrate. Nothing is judged."""
     for outcome in dataset.outcomes:
         outcome.require_learnable(dataset.cohorts)
-    trainer = Trainer(dataset, gene_sets, parameters, adjust)
-    if not trainer.fully_adjusted:
+    covariates.require_some(dataset.cohorts, "training cohort")
+    trainer = Trainer(dataset, gene_sets, parameters, covariates, validation, listed)
+    if listed is not None and (locate_genes(listed, trainer.genes) < 0).all():
         raise InputError(
-            f"No training cohort has all of {listing(adjust)}. Adjust for covariates that one has together."
+            f"No training cohort measures any of the genes to choose among: {listing(listed)}. Give --genes names "
+            f"like those of the data: {listing(trainer.genes, 3)}."
         )
     if trainer.merges:
         dataset.require_one_time_unit()
@@ -160,22 +180,11 @@ def train(
     return Trained(fit, horizon, model.model_copy(update=details), tables)
 
 
-def _usable(
-    dataset: Dataset,
-    training_cohorts: Sequence[str],
-    parameters: SignatureParameters,
-    adjust: Sequence[str],
-    stratify: str | None,
-) -> Dataset:
-    """In its strata, and without the training samples that could not be adjusted."""
-    if parameters.combine != "combat":
-        dataset = dataset.stratified(stratify)
-    gaps = [rows_with_gaps(terms.to_numpy(float)) for terms in covariate_tables(dataset.cohorts, adjust)]
-    if parameters.test != "residual":
-        return dataset
-    # Filling a covariate in would leave those patients unadjusted.
-    in_training = np.isin(dataset.sources, training_cohorts)[dataset.cohort_of]
-    return dataset.without(np.concatenate(gaps) & in_training, "a covariate is missing")
+def _with_complete_training(dataset: Dataset, training_cohorts: Sequence[str], covariates: Covariates) -> Dataset:
+    """Filling a covariate in would leave those patients unadjusted."""
+    gaps = [rows_with_gaps(covariates.table(cohort).to_numpy(float)) for cohort in dataset.cohorts]
+    lost = np.concatenate(gaps) & np.isin(dataset.sources, training_cohorts)[dataset.cohort_of]
+    return dataset.without(lost, "a covariate is missing")
 
 
 def _evaluate_merged(model: SignatureModel, fit: Fit, options: EvaluationOptions) -> list[Evaluation]:
@@ -185,7 +194,11 @@ def _evaluate_merged(model: SignatureModel, fit: Fit, options: EvaluationOptions
     block, rows, dataset = fit.training.blocks[0], fit.selection.genes, fit.trainer.dataset
     table = pd.DataFrame(block.genes.rows(rows), fit.trainer.genes[rows], pooled_ids(dataset.cohorts))
     merged = Cohort(table, name=block.name, scale="log", keep_symbols=True)
-    return [evaluate_model(model, merged, dataset.outcomes, "training", replace(options, adjust=(), horizon=None))]
+    return [
+        evaluate_model(
+            model, merged, dataset.outcomes, "training", replace(options, covariates=NO_COVARIATES, horizon=None)
+        )
+    ]
 
 
 def _by_pathway(signs: Mapping[str, float], fit: Fit, gene_sets: GeneSets) -> dict[str, Sequence[Exhibit]]:

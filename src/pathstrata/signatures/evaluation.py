@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats
+from pathstrata.arrays import Bools, Floats, empty_rows
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, model_values
-from pathstrata.dataset.covariates import absent_covariates, covariate_tables
+from pathstrata.dataset.covariates import Covariates
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
@@ -24,14 +24,21 @@ from pathstrata.outcomes.metrics import (
     widened,
 )
 from pathstrata.signatures.model import Assessment, SignatureModel
+from pathstrata.wording import joined
+
+_TOO_LITTLE = 0.5
 
 
 @dataclass(frozen=True)
 class EvaluationOptions:
     outcome_spec: OutcomeSpec
-    adjust: tuple[str, ...]
+    covariates: Covariates
     horizon: float | None
     seed: int
+
+    @property
+    def adjust(self) -> tuple[str, ...]:
+        return self.covariates.names
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +51,9 @@ class Evaluation:
     predictions: pd.DataFrame = field(default_factory=pd.DataFrame)
     scores: Floats | None = None  # of the first pass
     metrics: tuple[CohortMetrics, ...] = ()
+    why_untested: str = ""  # what keeps it from testing the primary outcome, to follow its name: "has no stage"
+    genes_measured: int | None = None  # of the one model that scored it
+    lacks_genes: bool = False  # too many of them to test it
 
 
 def performance(evaluations: Iterable[Evaluation], outcome: Outcome, role: Role) -> Performance:
@@ -59,25 +69,40 @@ def evaluate_model(
     options: EvaluationOptions,
     comparators: Sequence[SignatureModel] = (),
 ) -> Evaluation:
+    table = cohort.gene_values(model.collapse)
+    values = model_values(table, model.gene_names)
+    measured = ~empty_rows(values)
+    too_few = _too_few_genes(model, measured)
     try:
         notes = [model.coverage(cohort)]
     except InputError as error:
-        return Evaluation(
-            cohort.name, role, (Note("not_scored", f"{cohort.name} could not be scored. {error}", "serious"),)
-        )
-    table = cohort.gene_values(model.collapse)
+        note = Note("not_scored", f"{cohort.name} could not be scored. {error}", "serious")
+        return Evaluation(cohort.name, role, (note,), why_untested=too_few)
     found = assess(model, table, table, options.horizon)
     if not found.is_scored.any():
-        text = f"{cohort.name} has too few samples to standardise the genes with."
-        return Evaluation(cohort.name, role, (Note("not_scored", text, "serious"),))
+        why = "has too few samples to standardise the genes with"
+        return Evaluation(
+            cohort.name, role, (Note("not_scored", f"{cohort.name} {why}.", "serious"),), why_untested=why
+        )
     if model.calibration and not found.platform:
         text = f"{cohort.name} is unlike the training data, so it serves as its own reference for groups and risks."
         notes.append(Note("own_reference", text))
     risk = found.risk if gives_risk_of(model, outcomes[0]) else np.full(found.risk.shape, np.nan)
     others, fold = comparator_scores(comparators, cohort), np.zeros(len(risk), np.intp)
     scored = Scored(found.score, found.group, risk, fold, others, own_reference=not found.platform)
-    evaluation = evaluate(cohort, outcomes, [scored], role, options, model_values(table, model.gene_names))
-    return replace(evaluation, notes=(*notes, *evaluation.notes))
+    evaluation = evaluate(cohort, outcomes, [scored], role, options, values, too_few)
+    return replace(
+        evaluation, notes=(*notes, *evaluation.notes), genes_measured=int(measured.sum()), lacks_genes=bool(too_few)
+    )
+
+
+def _too_few_genes(model: SignatureModel, measured: Bools) -> str:
+    """Half of a signature or less, by genes or by weight, is another signature."""
+    size = np.abs(model.weight_matrix).sum(axis=0)
+    share, text = size[measured].sum() / size.sum(), f"measures only {measured.sum():,} of its {len(measured):,} genes"
+    if measured.mean() <= _TOO_LITTLE:
+        return text
+    return f"{text}, with {share:.0%} of the weight" if share <= _TOO_LITTLE else ""
 
 
 def evaluate(
@@ -87,41 +112,38 @@ def evaluate(
     role: Role,
     options: EvaluationOptions,
     gene_values: Floats | None = None,
+    too_few_genes: str = "",
 ) -> Evaluation:
     """There is a pass for each repeat of the folds. Their risk is that of the first outcome."""
-    absent = absent_covariates(cohort, options.adjust)
-    notes = [
-        Note(
-            "covariate_absent",
-            f"{cohort.name} has no {name}, so it cannot show what the score adds to that.",
-            "serious",
-        )
-        for name in absent
-    ]
-    (covariates,) = covariate_tables([cohort], [name for name in options.adjust if name not in absent])
-    metrics = []
+    covariates, lacking = options.covariates.table(cohort), options.covariates.lacked_by(cohort)
+    is_scored = np.all([scored.is_scored for scored in passes], axis=0)
+    notes, metrics, reasons = [], [], []
     for number, whole in enumerate(outcomes):
-        rows = whole.known & passes[0].is_scored
+        rows = whole.known & is_scored
         if not (outcome := whole.take(rows)).events:
-            text = f"{cohort.name} has {outcome.lacking()} of {outcome.name}, so that cannot be judged there."
-            notes.append(Note("not_judged", text, "serious"))
+            reasons.append(f"has {outcome.lacking()} of {outcome.name}" if is_scored.any() else too_few_genes)
+            text = f"{cohort.name} {reasons[-1]}, so that cannot be judged there."
+            notes += [Note("not_judged", text, "serious")] if is_scored.any() else []
             continue
         genes = None if gene_values is None else gene_values[:, rows]
-        setting = Setting(cohort, rows, role, covariates[rows], not absent, genes, options.horizon, options.seed)
+        is_adjustable = bool(options.adjust) and not lacking
+        setting = Setting(cohort, rows, role, covariates[rows], is_adjustable, genes, options.horizon, options.seed)
+        if is_adjustable and (events := outcome.take(setting.adjustable).events) < 2:
+            reasons.append(f"has {outcome.information(events)} among those with {joined(options.adjust)}")
+        else:
+            reasons.append(too_few_genes or lacking)
         own = [(replace(scored, risk=scored.risk * np.nan) if number else scored).take(rows) for scored in passes]
         prepared, remarks = outcome.prepared(own, setting)
         measures = over_repeats([outcome.measure(each, setting) | _comparisons(each, outcome) for each in prepared])
         has_folds, detail = prepared[0].has_folds, outcome.detail(prepared, setting)
-        metrics.append(
-            CohortMetrics(cohort.name, role, outcome, widened(measures) if has_folds else measures, has_folds, detail)
-        )
+        measures, is_fair = widened(measures) if has_folds else measures, role == "training" or not reasons[-1]
+        metrics.append(CohortMetrics(cohort.name, role, outcome, measures, has_folds, detail, is_fair))
         notes += remarks
     tables = [pd.DataFrame({"sample": cohort.samples, **options.outcome_spec.table(scored)}) for scored in passes]
     if role == "held-out":
         tables = [table.assign(repeat=n + 1, fold=passes[n].fold + 1) for n, table in enumerate(tables)]
-    return Evaluation(
-        cohort.name, role, tuple(notes), pd.concat(tables, ignore_index=True), passes[0].score, tuple(metrics)
-    )
+    predictions = pd.concat(tables, ignore_index=True)
+    return Evaluation(cohort.name, role, tuple(notes), predictions, passes[0].score, tuple(metrics), reasons[0])
 
 
 def assess(model: SignatureModel, table: pd.DataFrame, reference: pd.DataFrame, horizon: float | None) -> Assessment:

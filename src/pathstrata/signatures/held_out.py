@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.dataset.covariates import covariate_basis
+from pathstrata.arrays import Bools, Floats, Ints, rows_with_gaps
+from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome
 from pathstrata.outcomes.calibration import Predictions
-from pathstrata.outcomes.metrics import SIGNIFICANCE, Scored
+from pathstrata.outcomes.metrics import SHARED_TRAINING, SIGNIFICANCE, Performance, Scored
 from pathstrata.parallel import distribute
 from pathstrata.signatures.evaluation import (
     Evaluation,
@@ -31,10 +33,10 @@ from pathstrata.signatures.resampling import (
     make_folds,
     pooled_discrimination,
     random_signature_test,
-    without_gaps,
 )
 from pathstrata.signatures.screening import gene_signs
-from pathstrata.signatures.training import Trainer
+from pathstrata.stats.estimate import Z_95
+from pathstrata.stats.partial import partial_correlation
 from pathstrata.stats.sampling import shuffle_within
 
 WITHOUT_PATHWAYS = "top genes without pathways"
@@ -43,7 +45,7 @@ _MOST_EMPTY_SHUFFLES = 0.1
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """`shuffled` tests the held-out metric; if selection was adjusted, that of the score less the covariates.
+    """`shuffled` tests the held-out metric or, if it `is_adjusted`, the z of the score given the covariates.
 
     `frequency` is the share of folds that selected each gene. `stability` is the mean share of genes that two folds
     have in common (Jaccard), with pathways and, if the learner can do that, without.
@@ -53,24 +55,35 @@ class HeldOut:
     outcome: Outcome
     folds: Folds
     shuffled: NullTest
+    is_adjusted: bool
     random: NullTest | None
     frequency: "pd.Series[float]"
     stability: tuple[float, float | None]
 
+    @cached_property
+    def performance(self) -> Performance:
+        return performance(self.evaluations, self.outcome, "held-out")
+
+    @property
+    def chance(self) -> float:
+        """What a useless score gives in `shuffled`."""
+        return 0 if self.is_adjusted else self.outcome.METRIC.chance
+
     @property
     def beats_chance(self) -> bool:
-        above_chance = self.shuffled.observed > self.outcome.METRIC.chance
-        return above_chance and self.shuffled.p_value <= SIGNIFICANCE and not self.rests_on_degenerate_null
+        is_better = self.shuffled.observed > self.chance and self.shuffled.p_value <= SIGNIFICANCE
+        return self.performance.is_tested and is_better and not self.rests_on_degenerate_null
 
     @property
     def rests_on_degenerate_null(self) -> bool:
         """Strict thresholds select nothing in most reruns, which then score as chance. Any luck beats those, so the
         real metric must also be above chance by its own interval."""
-        key, chance = self.outcome.METRIC.key, self.outcome.METRIC.chance
-        if np.mean(self.shuffled.null == chance) <= _MOST_EMPTY_SHUFFLES:
+        if np.mean(self.shuffled.null == self.chance) <= _MOST_EMPTY_SHUFFLES:
             return False
-        numbers = performance(self.evaluations, self.outcome, "held-out").overall
-        return not (numbers[f"{key}_lower"] > chance or numbers[key] == 1)
+        if self.is_adjusted:
+            return bool(self.shuffled.observed <= Z_95 * SHARED_TRAINING)
+        key, numbers = self.outcome.METRIC.key, self.performance.overall
+        return not (numbers.get(f"{key}_lower", np.nan) > self.chance or numbers.get(key) == 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +96,15 @@ class _FoldResult:
     genes: Ints
     plain: tuple[Ints, Floats] | None  # the genes without pathways, and their score
     signs: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Pass:
+    """One repeat's folds, over the whole dataset."""
+
+    scored: Scored
+    own_reference: Bools
+    had_no_genes: Bools
 
 
 def hold_out(final: Fit, comparators: Sequence[SignatureModel], options: EvaluationOptions) -> HeldOut:
@@ -106,19 +128,30 @@ def hold_out(final: Fit, comparators: Sequence[SignatureModel], options: Evaluat
 
     results = dict(zip(folds.splits, distribute(run, folds.splits, "Testing on held-out samples"), strict=True))
     passes = [_joined([results[n, fold] for fold in range(len(folds.names))], folds.fold[n]) for n in range(repeats)]
-    shuffled = np.empty((len(orders), *passes[0][0].score.shape))
+    shuffled = np.empty((len(orders), *passes[0].scored.score.shape))
     for (repeat, number), result in results.items():
         shuffled[repeat::repeats, folds.fold[repeat] == number] = result.shuffled
 
-    scores, signs = [scored.score for scored, _ in passes], {split: result.signs for split, result in results.items()}
-    observed = np.mean([_statistic(trainer, scores[n], np.arange(samples), folds.fold[n]) for n in range(repeats)])
-    null = [_statistic(trainer, shuffled[n], order, folds.fold[n % repeats]) for n, order in enumerate(orders)]
+    added = _AddedValue.of(dataset, options.covariates) if options.adjust else None
+
+    def statistic(scores: Floats, order: Ints, fold: Ints) -> float:
+        if added:
+            return added.z(scores, order, fold)
+        return float(pooled_discrimination(scores[None], dataset.outcomes[0].take(order), dataset, fold)[0])
+
+    observed = np.mean([statistic(passes[n].scored.score, np.arange(samples), folds.fold[n]) for n in range(repeats)])
+    null = [statistic(shuffled[n], order, folds.fold[n % repeats]) for n, order in enumerate(orders)]
+    evaluations = tuple(_evaluate(dataset, n, passes, comparators, options) for n in range(len(dataset.cohorts)))
+    untested = np.array([bool(each.why_untested) for each in evaluations])[dataset.cohort_of, None]
+    scores = [np.where(untested, np.nan, each.scored.score) for each in passes]
+    signs = {split: result.signs for split, result in results.items()}
     chosen, plain = [result.genes for result in results.values()], [r.plain[0] for r in results.values() if r.plain]
     return HeldOut(
-        tuple(_evaluate(dataset, cohort, passes, comparators, options) for cohort in range(len(dataset.cohorts))),
+        evaluations,
         dataset.outcomes[0],
         folds,
         NullTest(float(observed), np.array(null)),
+        added is not None,
         random_signature_test(trainer, final.selection.genes, final.selection.gene_weights, folds, signs, scores, rng),
         pd.Series(np.bincount(np.concatenate(chosen), minlength=len(trainer.genes)) / len(chosen), trainer.genes),
         (_overlap(chosen), _overlap(plain) if plain else None),
@@ -135,7 +168,10 @@ def _run_fold(fit: Fit, orders: Ints, horizon: float | None, rng: np.random.Gene
         parts.append(found := assess(model, table.loc[:, inside], table.loc[:, fit.reference(cohort)], horizon))
         own_reference.append(np.full(inside.sum(), found.platform is None and inside.all()))
     real, plain = _stacked(parts), fit.learner.fit_without_pathways(fit.training)
-    shuffled = [fit.scores(selection, held)[held] for selection in fit.learner.fit_shuffled(fit.training, orders)]
+    shuffled = [
+        fit.scores(selection, held)[held] if len(selection.genes) else np.zeros(real.score.shape)
+        for selection in fit.learner.fit_shuffled(fit.training, orders)
+    ]
     return _FoldResult(
         real,
         np.concatenate(own_reference),
@@ -152,54 +188,84 @@ def _stacked(parts: Sequence[Predictions]) -> Predictions:
     )
 
 
-def _joined(results: Sequence[_FoldResult], fold: Ints) -> tuple[Scored, Bools]:
-    """One repeat's folds as one pass over the dataset, and the samples whose cohort was its own reference."""
+def _joined(results: Sequence[_FoldResult], fold: Ints) -> _Pass:
     place, real = np.argsort(np.argsort(fold, kind="stable")), _stacked([result.real for result in results])
     plain = [result.plain[1] for result in results if result.plain]
     scored = Scored(
         real.score, real.group, real.risk, np.sort(fold), {WITHOUT_PATHWAYS: np.concatenate(plain)} if plain else {}
-    )
-    return scored.take(place), np.concatenate([result.own_reference for result in results])[place]
+    ).take(place)
+    # A fold that selected nothing has failed, and its ties count as chance. Other samples without a score are untested.
+    had_no_genes = np.array([not len(result.genes) for result in results])[fold]
+    scored.score[had_no_genes] = 0
+    return _Pass(scored, np.concatenate([result.own_reference for result in results])[place], had_no_genes)
 
 
-def _statistic(trainer: Trainer, scores: Floats, order: Ints, fold: Ints) -> float:
-    dataset, scores = trainer.dataset, scores.copy()
-    for cohort, covariates in enumerate(trainer.covariates if trainer.adjusts else []):
-        rows = dataset.rows_of(cohort)
-        basis, own = covariate_basis(covariates.to_numpy(float)[order[rows] - rows[0]]), fold[rows]
-        for output, score in enumerate(without_gaps(scores[rows], own).T):
-            centred = score - (np.bincount(own, score) / np.maximum(np.bincount(own), 1))[own]
-            scores[rows, output] = np.where(
-                np.isnan(scores[rows, output]), np.nan, centred - basis @ (basis.T @ centred)
-            )
-    outcome = dataset.outcomes[0].take(order)
-    return float(pooled_discrimination(scores[None], outcome, dataset, fold, trainer.fully_adjusted)[0])
+@dataclass(frozen=True, eq=False)
+class _AddedValue:
+    """The test of held-out scores given the covariates.
+
+    For each cohort that has those, `models` has the `rows` of the dataset that are complete, their terms, and the
+    outcome's residuals. A shuffle moves covariates and outcomes together, so one model serves for all.
+    """
+
+    outcome: Outcome
+    models: Sequence[tuple[Ints, Floats, Floats]]
+
+    @classmethod
+    def of(cls, dataset: Dataset, covariates: Covariates) -> Self:
+        outcome, models = dataset.outcomes[0], []
+        for number, cohort in enumerate(dataset.cohorts):
+            table, rows = covariates.table(cohort), dataset.rows_of(number)
+            complete = ~rows_with_gaps(table.to_numpy(float)) & outcome.known[rows]
+            if not covariates.lacked_by(cohort) and outcome.take(rows[complete]).events >= 2:
+                terms, residuals = outcome.take(rows[complete]).adjusted_for(table[complete])
+                models.append((rows[complete], terms.to_numpy(float), residuals))
+        return cls(outcome, models)
+
+    def z(self, scores: Floats, order: Ints, fold: Ints) -> float:
+        """That of the partial correlation, summed over the cohorts by the root of their events."""
+        total, events, place = 0.0, 0, np.argsort(order)
+        for rows, terms, residuals in self.models:
+            score, own = scores[place[rows]], fold[place[rows]]
+            scored, varies = ~rows_with_gaps(score), np.zeros(len(rows), bool)
+            for number in np.unique(own[scored]):
+                inside = scored & (own == number)
+                varies[inside] = (sd := score[inside].std(axis=0)).all()
+                score[inside] /= np.where(sd > 0, sd, 1)
+            events += self.outcome.take(rows[scored]).events
+            if varies.any():  # a fold that selected nothing adds to the events alone
+                found = partial_correlation(score[varies], residuals[varies], terms[varies], own[varies])
+                total += np.nan_to_num(found.value / found.se) * np.sqrt(self.outcome.take(rows[varies]).events)
+        return float(total / np.sqrt(max(events, 1)))
 
 
 def _evaluate(
     dataset: Dataset,
     number: int,
-    passes: Sequence[tuple[Scored, Bools]],
+    passes: Sequence[_Pass],
     comparators: Sequence[SignatureModel],
     options: EvaluationOptions,
 ) -> Evaluation:
     cohort, rows = dataset.cohorts[number], dataset.rows_of(number)
-    others, own, unscored = comparator_scores(comparators, cohort), [], 0.0
-    for whole, own_reference in passes:
-        scored = whole.take(rows)
-        unscored += float(np.mean(~scored.is_scored)) / len(passes)
-        score, everyone = without_gaps(scored.score, scored.fold), {**scored.comparators, **others}
-        own.append(replace(scored, score=score, comparators=everyone, own_reference=bool(own_reference[rows].any())))
-    evaluation = evaluate(cohort, dataset.outcomes_of(number), own, "held-out", options)
-    text = (
-        f"{unscored:.0%} of the held-out scores in {cohort.name} count as chance: no genes were selected without "
-        "those samples, or too few of them were measured."
-    )
-    return (
-        replace(evaluation, notes=(*evaluation.notes, Note("counted_as_chance", text, "serious")))
-        if unscored
-        else evaluation
-    )
+    others, own, notes = comparator_scores(comparators, cohort), [], []
+    for each in passes:
+        scored, own_reference = each.scored.take(rows), bool(each.own_reference[rows].any())
+        own.append(replace(scored, comparators={**scored.comparators, **others}, own_reference=own_reference))
+    if empty := float(np.mean([each.had_no_genes[rows] for each in passes])):
+        text = (
+            f"{empty:.0%} of the held-out scores in {cohort.name} count as chance: no genes were selected without "
+            "those samples."
+        )
+        notes.append(Note("counted_as_chance", text, "serious"))
+    if unscored := int(np.any([~scored.is_scored for scored in own], axis=0).sum()):
+        text = (
+            f"{unscored:,} of the {len(rows):,} samples of {cohort.name} could not be scored when held out, and take "
+            "no part in the test. They have too few of the genes chosen without them, or no reference."
+        )
+        notes.append(Note("not_scored", text, "serious"))
+    too_few = "could not be scored with the genes chosen without it" if unscored == len(rows) else ""
+    evaluation = evaluate(cohort, dataset.outcomes_of(number), own, "held-out", options, too_few_genes=too_few)
+    return replace(evaluation, notes=(*evaluation.notes, *notes))
 
 
 def _overlap(lists: Sequence[Ints]) -> float:

@@ -76,30 +76,20 @@ class NullTest:
         return resampling_p(self.observed, self.null)
 
 
-def pooled_discrimination(
-    scores: Floats, outcome: Outcome, dataset: Dataset, fold: Ints, cohorts: Sequence[int] | None = None
-) -> Floats:
-    """For each of many scores: the outcome's metric within each cohort and fold, the cohorts weighted by events."""
-    total, events = np.zeros(len(scores)), 0
-    for cohort in cohorts or range(len(dataset.cohorts)):
-        rows = dataset.rows_of(cohort)
+def pooled_discrimination(scores: Floats, outcome: Outcome, dataset: Dataset, fold: Ints) -> Floats:
+    """For each of many scores: the outcome's metric within each cohort and fold, the cohorts weighted by events.
+
+    Samples that lack a score take no part.
+    """
+    total, events, is_scored = np.zeros(len(scores)), 0, ~np.isnan(scores.sum(axis=(0, 2)))
+    for cohort in range(len(dataset.cohorts)):
+        rows = dataset.rows_of(cohort)[is_scored[dataset.rows_of(cohort)]]
         part = outcome.take(rows)
         if part.events:
-            values = part.discriminations(without_gaps(scores[:, rows], fold[rows]), fold[rows])
+            values = part.discriminations(scores[:, rows], fold[rows])
             if not np.isnan(values).any():
                 total, events = total + part.events * values, events + part.events
     return total / events if events else total + outcome.METRIC.chance
-
-
-def without_gaps(scores: Floats, fold: Ints) -> Floats:
-    """One or many scores with each gap at its fold's mean. A fold with no score is all ties, which counts as chance."""
-    scores = scores.copy()
-    for number in np.unique(fold[np.nonzero(np.isnan(scores))[-2]]):
-        part = scores[..., fold == number, :]
-        seen = ~np.isnan(part)
-        mean = np.nansum(part, axis=-2, keepdims=True) / np.maximum(seen.sum(axis=-2, keepdims=True), 1)
-        scores[..., fold == number, :] = np.where(seen, part, mean)
-    return scores
 
 
 def random_signature_test(

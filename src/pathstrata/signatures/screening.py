@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 
 from pathstrata.arrays import Floats, Ints, empty_rows
-from pathstrata.dataset.covariates import covariate_basis
 from pathstrata.outcomes.base import Outcome
 from pathstrata.parallel import computed_once, map_blocks
 from pathstrata.signatures.training import Block, Level, Training
 from pathstrata.signatures.views import FeatureView
 from pathstrata.stats.estimate import heterogeneity
+from pathstrata.stats.partial import covariate_basis
 
 
 @dataclass(frozen=True, eq=False)

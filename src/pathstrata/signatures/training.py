@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from pathstrata.arrays import Bools, Floats, Ints, Values
-from pathstrata.data.gene_sets import GeneSets, Membership
+from pathstrata.arrays import Bools, Floats, Ints, Values, empty_rows
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.gene_sets import GeneSets, Membership, locate_genes
 from pathstrata.dataset.combat import ComBat, fit_moments
-from pathstrata.dataset.covariates import absent_covariates, covariate_tables
+from pathstrata.dataset.covariates import NO_COVARIATES, Covariates
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.merge import common_genes
 from pathstrata.errors import InputError
@@ -20,7 +21,9 @@ from pathstrata.outcomes.base import Outcome
 from pathstrata.parallel import computed_once
 from pathstrata.parameters import SignatureParameters
 from pathstrata.scoring.pathways import COHORT_METHODS, score_values
+from pathstrata.signatures.gene_choice import GeneChoice
 from pathstrata.signatures.views import FeatureView, Joined, moments_by_part
+from pathstrata.stats.splines import with_curves
 
 Level: TypeAlias = Literal["pathways", "genes"]
 
@@ -48,12 +51,14 @@ class Training:
     """Blocks of samples, with what is known of each of the dataset's genes from them alone.
 
     `outcomes` run over the whole dataset, and are unknown outside the training samples. A block's own are at its
-    `rows`, of which only the `used` ones are for training. `membership` has the genes of each pathway.
+    `rows`, of which only the `used` ones are for training. `membership` has the genes of each pathway, and
+    `choice` says which genes a learner may take.
     """
 
     blocks: tuple[Block, ...]
     outcomes: tuple[Outcome, ...]
     membership: Membership
+    choice: GeneChoice
 
     def shuffled(self, order: Ints) -> "Training":
         """With each sample given another's outcomes and covariates, by a permutation within the blocks."""
@@ -61,7 +66,7 @@ class Training:
             replace(block, covariates=block.covariates[np.searchsorted(block.rows, order[block.rows])], tests={})
             for block in self.blocks
         )
-        return Training(tuple(blocks), tuple(outcome.take(order) for outcome in self.outcomes), self.membership)
+        return replace(self, blocks=tuple(blocks), outcomes=tuple(outcome.take(order) for outcome in self.outcomes))
 
     @computed_once
     def mean(self) -> Floats:
@@ -100,23 +105,26 @@ class Trainer:
     """Prepares any part of a dataset for training, and does once what all parts have in common.
 
     `genes` and `membership` span all cohorts; every other array of genes or pathways follows their order.
-    Without gene sets, only genes can be tested.
+    Without gene sets, only genes can be tested. Of the `validation` cohorts, it knows only which genes they measure.
     """
 
     def __init__(
-        self, dataset: Dataset, gene_sets: GeneSets | None, parameters: SignatureParameters, adjust: Sequence[str] = ()
+        self,
+        dataset: Dataset,
+        gene_sets: GeneSets | None,
+        parameters: SignatureParameters,
+        covariates: Covariates = NO_COVARIATES,
+        validation: Sequence[Cohort] = (),
+        listed: Sequence[str] | None = None,
     ) -> None:
         self.dataset, self.gene_sets, self.parameters = dataset, gene_sets, parameters
         self.tables = [cohort.gene_values(parameters.collapse) for cohort in dataset.cohorts]
         self.genes = reduce(pd.Index.union, (table.index for table in self.tables)).sort_values()
         self.merges = parameters.combine == "combat" and len(dataset.cohorts) > 1
-        self.adjusts = bool(adjust) and parameters.test == "residual"
-        # Only these can show that a score adds to the covariates.
-        self.fully_adjusted = [
-            n for n, c in enumerate(dataset.cohorts) if not absent_covariates(c, adjust if self.adjusts else ())
-        ]
-        self.covariates = covariate_tables(dataset.cohorts, adjust if self.adjusts else ())
-        self._terms = [table.to_numpy(float) for table in self.covariates]
+        self.adjusts = bool(covariates.names) and parameters.test == "residual"
+        self._covariates = [(covariates if self.adjusts else NO_COVARIATES).table(c) for c in dataset.cohorts]
+        self._listed = None if listed is None else np.isin(np.arange(len(self.genes)), locate_genes(listed, self.genes))
+        self._validation_lacks = [self._lacked_by(cohort.gene_values(parameters.collapse)) for cohort in validation]
         no_sets = Membership(pd.Index([]), self.genes, csr_array((0, len(self.genes))), pd.Series(list[int]()))
         self.membership = gene_sets.match(self.genes) if gene_sets else no_sets
         self.pathways = self.membership.sets
@@ -132,16 +140,36 @@ class Trainer:
             blocks = [self._merged(used)]
         else:
             blocks = [self.cohort_block(cohort, used[self.dataset.rows_of(cohort)]) for cohort in cohorts]
-        return Training(tuple(blocks), tuple(outcome.only(used) for outcome in self.dataset.outcomes), self.membership)
+        outcomes = tuple(outcome.only(used) for outcome in self.dataset.outcomes)
+        return Training(tuple(blocks), outcomes, self.membership, self._choice(cohorts))
+
+    def _choice(self, training: Sequence[int]) -> GeneChoice:
+        """Held-out cohorts go first, then those for validation, then the others; among equals, the fuller platform."""
+        own = [genes.count == 0 for genes in self.cohort_genes]
+        held = [lacks for number, lacks in enumerate(own) if number not in training]
+        ranked = (each for role in (held, self._validation_lacks, own) for each in sorted(role, key=np.count_nonzero))
+        distinct = {lacks.tobytes(): lacks for lacks in ranked if lacks.any()}
+        return GeneChoice(self._listed, np.array(list(distinct.values()), bool).reshape(-1, len(self.genes)))
+
+    def _lacked_by(self, table: pd.DataFrame) -> Bools:
+        rows = locate_genes(self.genes, table.index)
+        return np.asarray((rows < 0) | empty_rows(table.to_numpy())[rows])
+
+    def _terms(self, table: pd.DataFrame, rows: Ints) -> Floats:
+        """With curves, for the covariates of these rows of the dataset."""
+        return with_curves(table, self.dataset.outcomes[0].take(rows).events).to_numpy(float)
 
     def cohort_block(self, cohort: int, used: Bools) -> Block:
         name, rows, genes = self.dataset.cohorts[cohort].name, self.dataset.rows_of(cohort), self.cohort_genes[cohort]
-        terms = self._terms[cohort]
+        own = self._terms(self._covariates[cohort][used], rows[used])
+        terms = np.zeros((len(rows), own.shape[1]))
+        terms[used] = own
         if self.parameters.method in COHORT_METHODS and not used.all():
             part = self._measured(genes.values[:, :].compress(used, axis=1), genes.positions)
-            return Block(name, rows[used], terms[used], part, self._scored(part))
+            return Block(name, rows[used], own, part, self._scored(part))
         if cohort not in self._whole_cohorts:
-            self._whole_cohorts[cohort] = Block(name, rows, terms, genes, self._scored(genes))
+            everyone = self._terms(self._covariates[cohort], rows)
+            self._whole_cohorts[cohort] = Block(name, rows, everyone, genes, self._scored(genes))
         whole = self._whole_cohorts[cohort]
         return whole if used.all() else Block(name, rows, terms, genes.using(used), whole.pathways.using(used))
 
@@ -169,8 +197,11 @@ class Trainer:
         merged = self._measured(
             Joined(list(parts.values()), positions[kept], gain[kept], constant[kept]), positions[kept]
         )
-        terms = pd.concat([self.covariates[n][part.used] for n, part in parts.items()]).to_numpy(float)
-        return Block("merged cohorts", np.flatnonzero(used), terms, merged, self._scored(merged), fit)
+        rows = np.flatnonzero(used)
+        terms = self._terms(
+            pd.concat([self._covariates[n][part.used] for n, part in parts.items()], ignore_index=True), rows
+        )
+        return Block("merged cohorts", rows, terms, merged, self._scored(merged), fit)
 
     def _measured(self, values: Values, positions: Ints) -> FeatureView:
         return FeatureView.of(values, self.genes[positions], self.genes)

@@ -14,7 +14,7 @@ from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import locate_genes
 from pathstrata.dataset.cohort_axes import cohort_names
-from pathstrata.dataset.covariates import covariate_tables
+from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.description import MOST_LEVELS, DataDescription, describe_data, usual_columns
 from pathstrata.errors import InputError, listing
@@ -36,7 +36,8 @@ from pathstrata.signatures.resampling import NullTest, make_folds, random_signat
 from pathstrata.signatures.screening import gene_signs
 from pathstrata.signatures.training import Trainer
 from pathstrata.stats.association import rank_association
-from pathstrata.stats.estimate import normal_p
+from pathstrata.stats.estimate import Estimate, normal_p
+from pathstrata.stats.splines import with_curves
 
 _CORRELATES = ["cohort", "variable", "level", "samples", "median_score", "spearman", "p_value"]
 
@@ -87,20 +88,44 @@ class ValidationAnalysis:
 
     @property
     def validated(self) -> bool:
-        """Whether the score holds in the validation cohorts, given the covariates where their effect is known."""
+        """Whether the score holds in the validation cohorts, given the covariates."""
         added = self.outcome.ADDED_VALUE
-        return self.validated_alone and not self.pooled.get(f"{added.key}_lower", np.nan) <= added.chance
+        adds = not self.options.adjust or self.pooled.get(f"{added.key}_lower", np.nan) > added.chance
+        return self.performance_of("validation").is_tested and self.validated_alone and adds
 
     @property
     def validated_alone(self) -> bool:
         """Whether the score goes with the outcome in the validation cohorts, the right way round."""
         pooled, effect = self.pooled, self.outcome.EFFECT
         is_reversed = effect is not None and pooled.get(effect.key, np.nan) < effect.chance
+        if not any(each.metrics and not each.lacks_genes for each in self.evaluations_of("validation")):
+            return False
         return bool(pooled and pooled["z"] > 0 and pooled["p_value"] <= SIGNIFICANCE and not is_reversed)
 
     @property
     def signal(self) -> bool:
         return self.validated
+
+    def source_of(self, cohort: str) -> str:
+        """The cohort, as it was given, that a stratum is part of."""
+        return self.dataset.sources[[each.name for each in self.dataset.cohorts].index(cohort)]
+
+    def tested_in(self, role: Role) -> list[str]:
+        """The cohorts, as they were given, that the pooled figures come from."""
+        return list(dict.fromkeys(self.source_of(each.cohort) for each in self.performance_of(role).counted))
+
+    def metric_by_cohort(self, role: Role) -> dict[str, Estimate]:
+        """In each of those, with its strata together."""
+        counted, found = self.performance_of(role).counted, {}
+        for name in self.tested_in(role):
+            strata = [each for each in counted if self.source_of(each.cohort) == name]
+            found[name] = Performance(self.outcome, role, strata).estimate(self.outcome.METRIC.key)
+        return {name: each for name, each in found.items() if not np.isnan(each.value)}
+
+    def untested(self, role: Role) -> dict[str, str]:
+        """Each cohort in that role that could not test the primary outcome, with what to say of it."""
+        own = [(self.source_of(each.cohort), each.why_untested) for each in self.evaluations_of(role)]
+        return {source: why for source, why in own if (source, "") not in own}
 
     @property
     def trained_on(self) -> list[int]:
@@ -132,9 +157,9 @@ class ValidationAnalysis:
         ]
 
     @cached_property
-    def ordinal_covariates(self) -> list[str]:
-        tables = covariate_tables(self.dataset.cohorts, self.options.adjust)
-        return [name for table in tables for name in table.attrs["ordinal"]]
+    def covariate_terms(self) -> list[str]:
+        tables = map(self.options.covariates.table, self.dataset.cohorts)
+        return [str(name) for table in tables for name in with_curves(table, self.outcome.events)]
 
     @cached_property
     def lacks_genes(self) -> bool:
@@ -178,8 +203,9 @@ def analyse_validation(
     unseen = [_without_training_samples(model, cohort, outcome_spec) for cohort in cohorts]
     dataset = Dataset.of(unseen, outcome_spec).stratified(stratify)
     own_horizon = model.calibration.horizon if model.calibration and gives_risk_of(model, dataset.outcomes[0]) else None
+    covariates = Covariates.read(dataset.cohorts, adjust, dataset.sources)
     options = EvaluationOptions(
-        outcome_spec, adjust, dataset.horizon(parameters.horizon or own_horizon), parameters.seed
+        outcome_spec, covariates, dataset.horizon(parameters.horizon or own_horizon), parameters.seed
     )
     roles: list[Role] = ["training" if model.was_trained_on(c).any() else "validation" for c in dataset.cohorts]
     evaluations = evaluate_cohorts(model, dataset, roles, options, comparators)
@@ -216,7 +242,7 @@ def against_random(
     model: SignatureModel, dataset: Dataset, evaluations: Sequence[Evaluation], parameters: ValidationParameters
 ) -> NullTest | None:
     """The random signatures learn their signs in these cohorts, each without the samples that it then scores."""
-    judged = {each.cohort for each in performance(evaluations, dataset.outcomes[0], "validation").cohorts}
+    judged = {each.cohort for each in performance(evaluations, dataset.outcomes[0], "validation").counted}
     usable = {n: each.scores for n, each in enumerate(evaluations) if each.cohort in judged and each.scores is not None}
     if not usable or not parameters.random_signatures:
         return None

@@ -89,6 +89,11 @@ class Estimate:
     def upper(self) -> float:
         return min(self.value + Z_95 * self.se, self.bounds[1])
 
+    @property
+    def p_value(self) -> float:
+        """Two-sided, against 0."""
+        return float(normal_p(self.value / self.se)) if self.se > 0 else np.nan
+
     def minus(self, other: "Estimate") -> "Estimate":
         """The paired difference."""
         if self.influence is None or other.influence is None:

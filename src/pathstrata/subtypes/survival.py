@@ -10,19 +10,19 @@ import pandas as pd
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.endpoints import Endpoint
-from pathstrata.dataset.covariates import design_matrix
+from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.dataset import Dataset
-from pathstrata.errors import InputError
 from pathstrata.parallel import distribute
 from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.accuracy import concordance
-from pathstrata.stats.cox import CoxFit, fit_cox
+from pathstrata.stats.cox import CoxFit, fit_cox, plain_fit
 from pathstrata.stats.cox_screen import cox_screen
 from pathstrata.stats.estimate import chi_square_p
 from pathstrata.stats.kaplan_meier import SurvivalByGroup, survival_by_group
 from pathstrata.stats.sampling import balanced_folds
+from pathstrata.stats.splines import with_curves
 from pathstrata.stats.stepwise import StepwiseFit, stepwise_cox
-from pathstrata.subtypes.clinical import pooled_column
+from pathstrata.stats.survival_data import SurvivalData
 
 COMPACT_FOLDS = 5
 _MOST_FOR_ALL_REPEATS = 500  # patients; with more, one round of folds differs less from the next
@@ -40,7 +40,7 @@ class GroupSurvival:
     cox: CoxFit | None = None
     terms: tuple[str, ...] = ()
     cox_p: float = np.nan
-    ordinal_covariates: tuple[str, ...] = ()
+    ordinal_covariates: tuple[str, ...] = ()  # the covariates' terms, for the methods text
 
     @property
     def events(self) -> int:
@@ -90,12 +90,8 @@ class SubtypeSurvival(GroupSurvival):
 
 
 def pooled_covariates(cohorts: Sequence[Cohort], adjust: Sequence[str]) -> pd.DataFrame:
-    """Samples x terms, by position. Every cohort must have every column."""
-    samples = pd.Index([sample for cohort in cohorts for sample in cohort.samples])
-    columns = pd.DataFrame({name: pooled_column(cohorts, name).to_numpy() for name in adjust}, samples)
-    if len(empty := columns.columns[columns.isna().all()]):
-        raise InputError(f"Column {empty[0]!r} has no value for these samples. Leave it out of --adjust.")
-    return design_matrix(columns, ", ".join(cohort.name for cohort in cohorts)).reset_index(drop=True)
+    """Samples x terms, by position. The rows of a cohort that lacks a covariate are missing."""
+    return Covariates.read(cohorts, adjust).pooled(cohorts)
 
 
 def group_survival(
@@ -109,13 +105,19 @@ def group_survival(
     if len(present) < 2 or not known.events:
         return GroupSurvival(endpoint, curves)
     terms = pd.DataFrame({f"{noun} {g + 1} vs {present[0] + 1}": (groups == g).astype(float) for g in present[1:]})
+    data = SurvivalData.sort(known.time, known.event, strata[used])
+
+    def residuals(x: Floats) -> Floats:
+        return plain_fit(x[data.order], data)[1].martingale_residuals()[np.argsort(data.order), None]
+
+    curved = with_curves(covariates[used], known.events, residuals)
     full, reduced = (
-        fit_cox(design[used], known.time, known.event, strata=strata[used])
-        for design in (pd.concat([terms, covariates], axis=1), covariates)
+        fit_cox(design, known.time, known.event, strata=strata[used])
+        for design in (pd.concat([terms[used], curved], axis=1), curved)
     )
     degrees = int(np.sum(full.table["note"] != "redundant") - np.sum(reduced.table["note"] != "redundant"))
     p_value = chi_square_p(2 * (full.log_likelihood - reduced.log_likelihood), degrees)
-    return GroupSurvival(endpoint, curves, full, tuple(terms.columns), p_value, covariates.attrs["ordinal"])
+    return GroupSurvival(endpoint, curves, full, tuple(terms.columns), p_value, tuple(curved.columns))
 
 
 def fit_compact_model(

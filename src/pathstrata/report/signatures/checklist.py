@@ -190,7 +190,7 @@ def _numbers(result: ValidationAnalysis, role: Role) -> str:
 
 
 def _internal_validation(result: ValidationAnalysis) -> str:
-    if not isinstance(result, SignatureAnalysis):
+    if not isinstance(result, SignatureAnalysis) or not result.held_out.performance.is_tested:
         return ""
     return (
         f"Internal validation: {held_out_design(result)}, {p_phrase(result.held_out.shuffled.p_value)} against "

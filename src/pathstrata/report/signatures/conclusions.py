@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.errors import listing
-from pathstrata.notes import Note
+from pathstrata.notes import Note, has_code
 from pathstrata.outcomes.base import Outcome, outcome_fields
-from pathstrata.outcomes.metrics import SIGNIFICANCE, Role, estimate_text
+from pathstrata.outcomes.metrics import NOTABLE_GAP, SIGNIFICANCE, Role, disagree, estimate_text
 from pathstrata.signatures.analysis import SignatureAnalysis
 from pathstrata.signatures.resampling import NullTest
 from pathstrata.signatures.validation import ValidationAnalysis
@@ -19,6 +19,7 @@ from pathstrata.wording import Grade, capitalised, joined, p_phrase, prose, stre
 _ENOUGH_EVENTS = 100
 _CLEAR_P = 0.01
 _MOST_DOUBTS = 2
+_NEITHER_WAY = "This says nothing for it or against it."
 
 
 def signature_conclusion(result: SignatureAnalysis) -> list[str]:
@@ -26,28 +27,38 @@ def signature_conclusion(result: SignatureAnalysis) -> list[str]:
         outcomes = joined(outcome.label for outcome in result.dataset.outcomes)
         miss = result.learner.nearest_miss(result.tables)
         return [f"No signature for {outcomes}: {result.learner.WHY_NOTHING}.", *([miss] if miss else [])]
-    sentences = [_headline(result), _signature_strength(result), _held_out(result)]
+    sentences = [_headline(result), _signature_strength(result)]
+    if _is_tested(result, "held-out"):
+        sentences.append(_held_out(result))
     if result.signal:
         sentences += _comparisons(result, "held-out", result.held_out.random)
     return sentences + (_validation(result) if result.pooled else [])
 
 
 def validation_conclusion(result: ValidationAnalysis) -> list[str]:
-    name, outcome = result.model.name, result.outcome.label
+    name, outcome = result.model.name, f"{result.outcome.label}{_beyond(result)}"
     name = f"The {name}" if "-gene signature" in name else name
-    if result.pooled:
-        beyond = f" beyond {listing(result.options.adjust)}" if result.options.adjust else ""
-        verdict = f"holds: it predicts {outcome}" if result.validated else f"is not confirmed for {outcome}{beyond}"
-        return [f"{name} {verdict} in {_validated_in(result)}.", _validation_strength(result), *_validation(result)]
-    if result.overall("training"):
+    if _is_tested(result, "validation"):
+        verdict = f"holds: it predicts {outcome}" if result.validated else f"is not confirmed for {outcome}"
+        headline = prose(f"{name} {verdict} in {_validated_in(result)}.", _untested(result, "validation"))
+        return [headline, _validation_strength(result), *_validation(result)]
+    if result.overall("training") and not result.pooled:
         return [
             "Not a validation: the model was trained on these samples, so the figures below overstate how well it does."
         ]
-    return [f"{name} could not be judged on {outcome} in these cohorts."]
+    return [
+        f"{name} could not be tested for {outcome}: {_reasons(result, 'validation')}.",
+        strength("not tested", _NEITHER_WAY),
+        *(_validation(result) if result.pooled else []),
+    ]
 
 
 def signature_notes(result: ValidationAnalysis) -> list[Note]:
-    model, notes = result.model, []
+    model, notes = result.model, list(result.options.covariates.notes)
+    listed = result.listed if isinstance(result, SignatureAnalysis) else None
+    if listed and (absent := [gene for gene, is_measured in listed.items() if not is_measured]):
+        text = f"No training cohort measures {len(absent):,} of the {len(listed):,} genes listed: {listing(absent)}."
+        notes.append(Note("listed_genes_absent", text, "serious"))
     if result.pooled and not model.training_samples:
         text = (
             "This model does not record its training samples. Check that none of these cohorts helped to make it, or "
@@ -86,7 +97,7 @@ def signature_summary(result: SignatureAnalysis) -> dict[str, Any]:
         "held_out": {
             # The permutation test replaces the usual tests, which would take the folds to be independent.
             **{name: value for name, value in numbers.items() if name not in ("z", *usual_tests(result.outcome))},
-            "p_value": held.shuffled.p_value,
+            "p_value": held.shuffled.p_value if held.performance.is_tested else None,
             "left_out": "cohorts" if held.folds.by_cohort else "folds",
             "random_signatures_p": held.random.p_value if held.random else None,
             "gene_list_overlap": held.stability[0],
@@ -113,7 +124,8 @@ def _validation_summary(result: ValidationAnalysis) -> dict[str, Any]:
     rows = [
         {name: value for name, value in row.items() if pd.notna(value)} for row in result.performance.to_dict("records")
     ]
-    return {"validation": result.pooled | random, "cohorts": rows}
+    untested = result.untested("held-out") | result.untested("validation")
+    return {"validation": result.pooled | random, "cohorts": rows, **({"not_tested": untested} if untested else {})}
 
 
 def held_out_design(result: SignatureAnalysis) -> str:
@@ -130,42 +142,81 @@ def usual_tests(outcome: Outcome) -> list[str]:
 
 
 def _headline(result: SignatureAnalysis) -> str:
-    """Validation is part of it, since a reader may stop here."""
-    beyond = f" beyond {listing(result.options.adjust)}" if result.adjusted else ""
-    verb = "predicts" if result.signal else "does not clearly predict"
-    claim = f"the {len(result.model.genes)}-gene signature {verb} {result.outcome.label}{beyond} in held-out samples"
-    if not result.pooled:
-        return f"{'Signal' if result.signal else 'No signal'}: {claim}."
+    """Validation is part of it, and what could not be tested, since a reader may stop here."""
+    subject, outcome = f"the {len(result.model.genes)}-gene signature", f"{result.outcome.label}{_beyond(result)}"
+    signal = result.signal if _is_tested(result, "held-out") else None
+    validated = result.validated if _is_tested(result, "validation") else None
+    verb = {True: "predicts", False: "does not clearly predict", None: "could not be tested for"}[signal]
     label, link = {
         (True, True): ("Signal", "and holds"),
         (True, False): ("Signal in training only", "but is not confirmed"),
+        (True, None): ("Signal", ""),
         (False, True): ("No signal in training", "yet holds"),
         (False, False): ("No signal", "nor"),
-    }[result.signal, result.validated]
-    return f"{label}: {claim}, {link} in {_validated_in(result)}."
+        (False, None): ("No signal", ""),
+        (None, True): ("Signal in validation", "but holds"),
+        (None, False): ("No signal in validation", "and is not confirmed"),
+        (None, None): ("Not tested", ""),
+    }[signal, validated]
+    part = f" of {joined(result.tested_in('held-out'))}" if signal is not None and result.untested("held-out") else ""
+    elsewhere = f", {link} in {_validated_in(result)}" if link else ""
+    headline = f"{label}: {subject} {verb} {outcome} in held-out samples{part}{elsewhere}."
+    return prose(headline, _untested(result, "held-out", "validation"))
+
+
+def _beyond(result: ValidationAnalysis) -> str:
+    return f" beyond {listing(result.options.adjust)}" if result.options.adjust else ""
+
+
+def _is_tested(result: ValidationAnalysis, role: Role) -> bool:
+    return result.performance_of(role).is_tested
+
+
+def _reasons(result: ValidationAnalysis, *roles: Role) -> str:
+    return "; ".join(f"{name} {why}" for role in roles for name, why in result.untested(role).items())
+
+
+def _untested(result: ValidationAnalysis, *roles: Role) -> str:
+    names = [name for role in roles for name in result.untested(role)]
+    return f"It could not be tested in {joined(names)}: {_reasons(result, *roles)}." if names else ""
+
+
+def _thinly_covered(result: ValidationAnalysis) -> dict[str, int]:
+    """The validation cohorts that tested it with under 80% of its genes, and how many they have."""
+    return {
+        result.source_of(each.cohort): each.genes_measured or 0
+        for each in result.evaluations_of("validation")
+        if not each.why_untested and has_code(each.notes, "low_coverage")
+    }
 
 
 def _held_out(result: SignatureAnalysis) -> str:
     shuffled, numbers, metric = result.held_out.shuffled, result.overall("held-out"), result.outcome.METRIC
-    as_good = round(shuffled.p_value * (len(shuffled.null) + 1)) - 1
+    as_good, adjust = round(shuffled.p_value * (len(shuffled.null) + 1)) - 1, result.options.adjust
     return prose(
         f"In held-out samples ({held_out_design(result)}; {result.outcome.size(numbers)}), the {metric.name} is "
         f"{estimate_text(numbers, metric.key)}, where {metric.chance:g} is chance.",
-        result.adjusted and f"With the covariates taken out of the score it is {shuffled.observed:.2f}.",
-        f"Of {len(shuffled.null):,} reruns on shuffled outcomes, {as_good or 'none'} did as well "
-        f"({p_phrase(shuffled.p_value)}).",
+        adjust and f"That includes what it shares with {listing(adjust)}, which the test takes out.",
+        f"Of {len(shuffled.null):,} reruns on shuffled outcomes, {as_good or 'none'} "
+        f"{'added as much' if adjust else 'did as well'} ({p_phrase(shuffled.p_value)}).",
         result.held_out.rests_on_degenerate_null
-        and "Many of those selected nothing, so beating them shows little, and the interval includes chance.",
+        and "Many of those selected nothing, so beating them shows little, and the result is not clear by itself.",
     )
 
 
 def _validation(result: ValidationAnalysis) -> list[str]:
     pooled, metric, effect = result.pooled, result.outcome.METRIC, result.outcome.EFFECT
-    text = f"In validation ({result.outcome.size(pooled)}), the {metric.name} is {estimate_text(pooled, metric.key)}"
+    found, added = result.performance_of("validation"), result.outcome.ADDED_VALUE
+    opening = "In validation" if found.is_tested else "As far as it could be scored"
+    alone = " of the score alone" if result.options.adjust else ""
+    text = f"{opening} ({result.outcome.size(pooled)}), the {metric.name}{alone} is {estimate_text(pooled, metric.key)}"
     if effect:
         text += f", and the {effect.name}{effect.unit} {estimate_text(pooled, effect.key)}"
     text += f"; {p_phrase(pooled['p_value'])}."
-    if cohorts := result.performance_of("validation").rows[:-1]:
+    if found.is_tested and added.key in pooled:
+        text += f" Given {listing(result.options.adjust)}, the {added.name} is {estimate_text(pooled, added.key)}."
+    cohorts = [row for row, own in zip(found.rows, found.cohorts, strict=False) if own in found.counted]
+    if len(cohorts) > 1:
         key, name, *_ = effect or metric
         each = "; ".join(f"{row['cohort']} {row[key]:.2f}, {p_phrase(row['p_value'])}" for row in cohorts)
         text += f" {capitalised(name)} by cohort: {each}."
@@ -173,9 +224,11 @@ def _validation(result: ValidationAnalysis) -> list[str]:
 
 
 def _validated_in(result: ValidationAnalysis) -> str:
-    source_of = {c.name: source for c, source in zip(result.dataset.cohorts, result.dataset.sources, strict=True)}
-    names = list(dict.fromkeys(source_of[each.cohort] for each in result.performance_of("validation").cohorts))
-    return f"{len(names)} validation cohorts taken together" if len(names) > 1 else names[0]
+    names, thin, genes = result.tested_in("validation"), _thinly_covered(result), len(result.model.genes)
+    if len(names) == 1:
+        return names[0] + (f", which measures only {thin[names[0]]:,} of its {genes:,} genes" if thin else "")
+    each = joined(f"{measured:,} of its {genes:,} genes in {name}" for name, measured in thin.items())
+    return f"{len(names)} validation cohorts taken together" + (f", with only {each}" if thin else "")
 
 
 def _comparisons(result: ValidationAnalysis, role: Role, random: NullTest | None) -> list[str]:
@@ -196,19 +249,24 @@ def _comparisons(result: ValidationAnalysis, role: Role, random: NullTest | None
 def _signature_strength(result: SignatureAnalysis) -> str:
     """Only cohorts that had no part in training can make the evidence strong."""
     if result.validated:
-        return _validation_strength(result, [] if result.signal else ["it did not beat chance in the training data"])
+        failed = _is_tested(result, "held-out") and not result.signal
+        return _validation_strength(result, ["it did not beat chance in the training data"] if failed else [])
+    if not _is_tested(result, "held-out"):
+        return (
+            _validation_strength(result) if _is_tested(result, "validation") else strength("not tested", _NEITHER_WAY)
+        )
     if not result.signal:
-        limit = "" if result.adjusted else _not_ruled_out(result, "held-out")
-        return strength("none", f"Do not use these genes as a signature. {limit}")
-    if result.pooled:
+        limit = "" if result.options.adjust else _not_ruled_out(result, "held-out")
+        return strength("none", f"Do not use these genes as a signature{_beyond(result)}. {limit}")
+    if _is_tested(result, "validation"):
         return strength("weak", f"It worked within the training data only. {_failure(result)}")
     held, metric = result.held_out, result.outcome.METRIC
-    doubts = _doubts(result, "held-out", held.random, held.shuffled.p_value, adds=result.adjusted)
+    doubts = _doubts(result, "held-out", held.random, held.shuffled.p_value)
     if result.overall("held-out")[f"{metric.key}_lower"] <= metric.chance:
         doubts.append("its interval includes chance")
     design = "with each cohort left out in turn" if held.folds.by_cohort else "in cross-validation"
     lacking = (
-        "No validation cohort could judge it, so it is not yet validated."
+        "No validation cohort could test it, so it is not yet validated."
         if result.evaluations_of("validation")
         else "It has yet to be validated in a cohort that had no part in training."
     )
@@ -219,7 +277,10 @@ def _signature_strength(result: SignatureAnalysis) -> str:
 def _validation_strength(result: ValidationAnalysis, earlier_doubts: Sequence[str] = ()) -> str:
     if not result.validated:
         return strength("none", _failure(result))
-    doubts = [*earlier_doubts, *_doubts(result, "validation", result.random, result.pooled["p_value"])]
+    p_value = result.pooled["p_value"]
+    if result.options.adjust:
+        p_value = max(p_value, result.performance_of("validation").estimate(result.outcome.ADDED_VALUE.key).p_value)
+    doubts = [*earlier_doubts, *_doubts(result, "validation", result.random, p_value)]
     if result.performance_of("validation").events < _ENOUGH_EVENTS:
         doubts.append(f"there are only {_information(result, 'validation')}")
     grade: Grade = "strong" if not doubts else "moderate" if len(doubts) <= _MOST_DOUBTS else "weak"
@@ -227,16 +288,20 @@ def _validation_strength(result: ValidationAnalysis, earlier_doubts: Sequence[st
     return strength(grade, f"It beats chance in validation{rest}. {_in_practice(result, 'validation')}")
 
 
-def _doubts(
-    result: ValidationAnalysis, role: Role, random: NullTest | None, p_value: float, adds: bool = False
-) -> list[str]:
-    numbers, added = result.overall(role), result.outcome.ADDED_VALUE
-    adds = adds or numbers.get(f"{added.key}_lower", np.nan) > added.chance or numbers.get("gain_lower", 0) > 0
+def _doubts(result: ValidationAnalysis, role: Role, random: NullTest | None, p_value: float) -> list[str]:
+    numbers, metric, cohorts = result.overall(role), result.outcome.METRIC, result.metric_by_cohort(role)
+    failed = [name for name, each in cohorts.items() if each.value <= metric.chance and len(cohorts) > 1]
+    differ = numbers.get("heterogeneity_p", 1) <= SIGNIFICANCE or disagree(cohorts.values())
+    is_validation = role == "validation"
     doubts = {
         f"P is above {_CLEAR_P}": p_value > _CLEAR_P,
-        "the cohorts disagree": numbers.get("heterogeneity_p", 1) <= SIGNIFICANCE,
+        "the cohorts disagree": differ,
+        f"it does no better than chance in {joined(failed)}": bool(failed) and not differ,
+        "validation and the held-out samples disagree": is_validation
+        and _is_tested(result, "held-out")
+        and disagree(result.performance_of(each).estimate(metric.key) for each in ("held-out", "validation")),
         "it is not clearly better than random genes": random is not None and random.p_value > SIGNIFICANCE,
-        f"it is not shown to add to {listing(result.options.adjust)}": bool(result.options.adjust) and not adds,
+        "only part of it was measured": is_validation and _thinly_covered(result),
     }
     return [doubt for doubt, applies in doubts.items() if applies]
 
@@ -246,8 +311,16 @@ def _but(doubts: list[str]) -> str:
 
 
 def _in_practice(result: ValidationAnalysis, role: Role) -> str:
-    """Strong evidence can be of a small effect."""
-    return result.outcome.in_practice(result.overall(role)[result.outcome.METRIC.key])
+    """Strong evidence can be of a small effect. Estimates that differ are quoted together."""
+    metric, found = result.outcome.METRIC, result.metric_by_cohort(role)
+    if role == "validation" and _is_tested(result, "held-out"):
+        found["the held-out samples"] = result.performance_of("held-out").estimate(metric.key)
+    low, high = (pick(found, key=lambda where: found[where].value) for pick in (min, max))
+    overall = result.overall(role)[metric.key]
+    if overall - found[low].value < NOTABLE_GAP / 2 or found[high].value - found[low].value < NOTABLE_GAP:
+        return result.outcome.in_practice(overall)
+    span = f"from {found[low].value:.2f} in {low} to {found[high].value:.2f} in {high}"
+    return f"Its {metric.name} ranges {span}, where {metric.chance:g} is chance."
 
 
 def _failure(result: ValidationAnalysis) -> str:

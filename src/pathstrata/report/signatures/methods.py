@@ -5,7 +5,7 @@ Each sentence is there only if its step ran.
 
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.notes import has_code
-from pathstrata.report.methods import cohort_sizes, ordinal_terms, preparation, selection_of_samples, sets_tested
+from pathstrata.report.methods import cohort_sizes, covariate_coding, preparation, selection_of_samples, sets_tested
 from pathstrata.report.signatures.conclusions import held_out_design
 from pathstrata.scoring.pathways import RANK_METHODS
 from pathstrata.signatures.analysis import SignatureAnalysis
@@ -28,7 +28,14 @@ def paragraphs(result: ValidationAnalysis) -> list[str]:
     return [
         _data_used(result),
         prose(
-            found and screening(found), found and found.learner.describe(found.tables), has_genes and _scoring(result)
+            found and screening(found),
+            found and found.learner.describe(found.tables),
+            found
+            and has_genes
+            and found.platforms_differ
+            and "Where enough strong genes allowed it, they were chosen so that each cohort, held-out and validation "
+            "cohorts first, measured at least 80% of them. This used no outcome of those cohorts.",
+            has_genes and _scoring(result),
         ),
         prose(found and has_genes and held_out_testing(found), is_judged(result) and measures(result)),
     ]
@@ -40,7 +47,7 @@ def is_judged(result: ValidationAnalysis) -> bool:
 
 def cohorts_used(result: ValidationAnalysis) -> str:
     training, others = (cohort_sizes(part.sources, part.cohorts) if part else "" for part in _parts(result))
-    unused = [e.cohort for e in result.evaluations_of("validation") if not e.metrics]
+    unused = [*result.untested("held-out"), *result.untested("validation")] if result.model.genes else []
     caveat = unused and f"The signature could not be evaluated in {joined(unused)}."
     if isinstance(result, SignatureAnalysis):
         return prose(
@@ -149,13 +156,19 @@ def missing_values(result: ValidationAnalysis) -> str:
 
 
 def held_out_testing(result: SignatureAnalysis) -> str:
-    given = " of the score, with the covariates regressed out," if result.adjusted else ""
+    tested = f"The held-out {result.outcome.METRIC.name}"
+    if result.options.adjust:
+        tested = (
+            f"The partial correlation of the held-out score with the outcome's residuals, given "
+            f"{joined(result.options.adjust)} and over its robust standard error,"
+        )
     return prose(
         f"Performance was estimated by {held_out_design(result)}, with the selection of pathways and genes and the "
         "fitting of the model repeated without the samples to be scored. Scores were ranked only within their cohort "
         "and fold, and standard errors that span folds were multiplied by √2, since folds share training data.",
-        f"The held-out {result.outcome.METRIC.name}{given} was tested against "
-        f"{len(result.held_out.shuffled.null):,} reruns on outcomes permuted within cohort and fold.",
+        result.held_out.performance.is_tested
+        and f"{tested} was tested against {len(result.held_out.shuffled.null):,} reruns on outcomes permuted within "
+        f"cohort and fold{', together with the covariates' if result.options.adjust else ''}.",
     )
 
 
@@ -178,7 +191,12 @@ def measures(result: ValidationAnalysis) -> str:
         has_gain
         and f"The gain in {metric} from adding the score to a model of {adjust} was estimated by cross-validation "
         "within each cohort.",
-        has_gain and ordinal_terms(result.ordinal_covariates),
+        has_gain
+        and result.pooled
+        and result.outcome.ADDED_VALUE.key == "partial_correlation"
+        and "In validation, what the score adds was tested by its partial correlation with the outcome, with a robust "
+        "standard error.",
+        has_gain and covariate_coding(result.covariate_terms),
         is_pooled and result.outcome.describe_pooling(),
         random
         and f"The signature was compared with {len(random.null):,} random signatures of the same size and expression "

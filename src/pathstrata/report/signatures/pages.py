@@ -76,9 +76,10 @@ def _add_held_out(page: Page, result: SignatureAnalysis) -> None:
     repeats = len(held.folds.fold) > 1 and "Tables are means over the repeats; curves are of the first."
     page.text(prose(methods.held_out_testing(result), "Samples were scored as the predict command would.", repeats))
     _add_measures(page, result, "held-out")
-    tested = f"Held-out {metric}" + (", covariates taken out" if result.adjusted else "")
-    _add_null(page, "held_out_shuffled", held.shuffled, tested, "The whole pipeline on shuffled outcomes")
-    _add_null(page, "held_out_random", held.random, f"Held-out {metric}", f"{_RANDOM} in each fold")
+    if held.performance.is_tested:
+        tested = "Held-out z, given the covariates" if held.is_adjusted else f"Held-out {metric}"
+        _add_null(page, "held_out_shuffled", held.shuffled, tested, "The whole pipeline on shuffled outcomes")
+        _add_null(page, "held_out_random", held.random, f"Held-out {metric}", f"{_RANDOM} in each fold")
     _add_comparators(page, result, "held-out")
     own, plain = held.stability
     page.text(
@@ -118,7 +119,8 @@ def _add_measures(page: Page, result: ValidationAnalysis, role: Role) -> None:
     """A table per outcome, with a column per cohort."""
     for outcome in result.dataset.outcomes:
         hidden = usual_tests(outcome) if role == "held-out" else []
-        rows = pd.DataFrame(result.performance_of(role, outcome).rows).drop(columns=hidden, errors="ignore")
+        found = result.performance_of(role, outcome)
+        rows = pd.DataFrame(found.rows).drop(columns=hidden, errors="ignore")
         if rows.empty:
             continue
         words = {
@@ -135,6 +137,8 @@ def _add_measures(page: Page, result: ValidationAnalysis, role: Role) -> None:
             f"Performance for {outcome.label}, with 95% intervals. What the follow-up or the events do not allow is "
             "not estimable."
         )
+        if apart := [each.cohort for each in found.cohorts if each not in found.counted]:
+            caption += f" The pooled figures leave out {joined(apart)}, which could not test it."
         page.table(
             f"{role}_{outcome.name}", rows, caption, pd.DataFrame(cells, columns=["", *rows["cohort"]]), whole=True
         )

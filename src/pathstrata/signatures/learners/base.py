@@ -53,6 +53,7 @@ class SelectionTables:
 
     pathways: pd.DataFrame
     candidates: pd.DataFrame
+    are_listed: bool = False  # whether the user gave the genes to choose among
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,10 @@ class Learner(ABC):
 
     @abstractmethod
     def fit(self, training: Training) -> Selection:
-        """It runs once for every fold and shuffle, perhaps in another process. It must change nothing it is given."""
+        """It runs once for every fold and shuffle, perhaps in another process. It must change nothing it is given.
+
+        `training.choice` has the genes that it may take, and keeps their weights to what the cohorts measure.
+        """
 
     @abstractmethod
     def describe(self, tables: SelectionTables) -> str:
@@ -93,12 +97,14 @@ def selection_tables(
     outputs: Sequence[str],
 ) -> SelectionTables:
     parts = [_tables(selection, screen, parameters, gene_sets) for screen in screens(training, parameters.test)]
+    are_listed = training.choice.listed is not None
     if not outputs:
-        return SelectionTables(*parts[0])
+        return SelectionTables(*parts[0], are_listed)
     stacked = (
         pd.concat(dict(zip(outputs, own, strict=True)), names=["output", None]) for own in zip(*parts, strict=True)
     )
-    return SelectionTables(*(table.droplevel(1).reset_index() for table in stacked))
+    pathways, candidates = (table.droplevel(1).reset_index() for table in stacked)
+    return SelectionTables(pathways, candidates, are_listed)
 
 
 def _tables(

@@ -20,7 +20,10 @@ _Tests: TypeAlias = Callable[[Level], Floats]  # outcomes x rows of z, for one o
 
 
 class TwoStageLearner(Learner):
-    """The candidate genes are those whose sign is that of a selected pathway that holds them."""
+    """The candidate genes are those whose sign is that of a selected pathway that holds them.
+
+    If the user lists genes, those are the candidates: a short list may have few genes in any pathway.
+    """
 
     MODEL = "A weighted score of genes from selected pathways; the software tuned no setting."
     WHY_NOTHING = "the thresholds selected nothing"
@@ -36,14 +39,17 @@ class TwoStageLearner(Learner):
         return self._select([screen.z for screen in screens(training, self.parameters.test)], training)
 
     def fit_shuffled(self, training: Training, orders: Ints) -> Iterator[Selection]:
-        in_a_set = np.flatnonzero(np.bincount(training.membership.matrix.indices))
+        listed = training.choice.listed
+        possible = np.flatnonzero(np.bincount(training.membership.matrix.indices) if listed is None else listed)
         for start in range(0, len(orders), _ORDERS_AT_ONCE):
             some = orders[start : start + _ORDERS_AT_ONCE]
-            shuffled = [ShuffledScreen(screen, some, in_a_set) for screen in screens(training, self.parameters.test)]
+            shuffled = [ShuffledScreen(screen, some, possible) for screen in screens(training, self.parameters.test)]
             for order in range(len(some)):
                 yield self._select([partial(screen.z, order) for screen in shuffled], training)
 
-    def fit_without_pathways(self, training: Training) -> Selection:
+    def fit_without_pathways(self, training: Training) -> Selection | None:
+        if training.choice.listed is not None:
+            return None
         tests = [screen.z("genes") for screen in screens(training, self.parameters.test)]
         return Selection(np.array([self._gene_weights(z, ~np.isnan(z[0]), training) for z in tests]))
 
@@ -51,10 +57,13 @@ class TwoStageLearner(Learner):
         pathways = np.array([self._pathway_signs(tests("pathways")) for tests in outputs])
         weights = np.zeros((len(outputs), len(training.membership.genes)))
         candidates = np.zeros(weights.shape, bool)
-        for output in np.flatnonzero(pathways.any(axis=1)).tolist():
+        listed = training.choice.listed
+        for output in np.flatnonzero(pathways.any(axis=1) | (listed is not None)).tolist():
             z, by_sign = outputs[output]("genes"), np.column_stack([pathways[output] > 0, pathways[output] < 0])
             in_up, in_down = np.asarray(training.membership.matrix.T @ by_sign.astype(float)).T > 0
             candidates[output] = (in_up & (z[0] > 0)) | (in_down & (z[0] < 0))
+            if listed is not None:
+                candidates[output] = listed & ~np.isnan(z[0])
             weights[output] = self._gene_weights(z, candidates[output], training)
         return Selection(weights, pathways, candidates)
 
@@ -72,8 +81,10 @@ class TwoStageLearner(Learner):
             strength *= training.shrinkage[rows]
         strong = _strong(strength, p.gene_share)
         if strong.any():
-            genes, signs = rows[strong], np.sign(z[0, rows[strong]])
-            weights[genes] = self.weigh(genes, strength[strong], signs, training)
+            genes, signs, own = rows[strong], np.sign(z[0, rows[strong]]), strength[strong]
+            weights[genes] = training.choice.weights(
+                genes, own, p.max_genes, lambda pool: self.weigh(genes[pool], own[pool], signs[pool], training)
+            )
         return weights
 
     def describe(self, tables: SelectionTables) -> str:
@@ -85,6 +96,13 @@ class TwoStageLearner(Learner):
         strength = (
             "|z|" if p.rank_by == "z" else "|z|, shrunk for genes that varied little or were measured in few samples"
         )
+        candidates = (
+            f"Whatever their pathways, the {len(tables.candidates):,} measured genes of a given list were tested in "
+            "the same way, and"
+            if tables.are_listed
+            else f"Their genes were tested in the same way, and the {len(tables.candidates):,} whose direction agreed "
+            "with a selected pathway that held them"
+        )
         return prose(
             _has_endpoints(tables)
             and "Pathways and genes needed the same direction for every endpoint; any limit on P held for each, and "
@@ -92,9 +110,8 @@ class TwoStageLearner(Learner):
             "We selected the pathways with "
             f"{_rule(p.pathway_adjustment, p.pathway_p, p.pathway_share, 'the largest |z|')} "
             f"({chosen:,} {'was' if chosen == 1 else 'were'} selected).",
-            chosen
-            and f"Their genes were tested in the same way, and the {len(tables.candidates):,} whose direction agreed "
-            f"with a selected pathway that held them were ranked by {strength}. We kept "
+            (chosen or tables.are_listed)
+            and f"{candidates} were ranked by {strength}. We kept "
             f"{f'at most {p.max_genes:,} of ' if p.max_genes else ''}those with "
             f"{_rule(p.gene_adjustment, p.gene_p, p.gene_share, 'the top value')}, which gave {count(kept, 'gene')}.",
             self.describe_weights() if kept else "No signature was therefore built.",
@@ -102,6 +119,8 @@ class TwoStageLearner(Learner):
 
     def nearest_miss(self, tables: SelectionTables) -> str:
         p, chosen = self.parameters, int(tables.pathways["selected"].sum())
+        if tables.are_listed:
+            return f"None of the listed genes came below {threshold(p.gene_adjustment, p.gene_p)}."
         if tables.pathways.empty:
             return "No pathway could be tested, as none varies among the samples."
         if chosen and tables.candidates.empty:

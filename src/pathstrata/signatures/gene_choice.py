@@ -1,0 +1,79 @@
+"""Which genes a signature may have: those that the user lists, and enough that each cohort measures.
+
+No outcome has a say in what a cohort measures, so the cohorts that are to judge a signature can ask this of it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.parallel import compiled
+
+_GENES_PER_GAP = 5  # a cohort may lack one in so many
+_LEAST_EVIDENCE = 0.05  # of the summed squared strength of the genes that would be chosen freely
+
+
+@dataclass(frozen=True, eq=False)
+class GeneChoice:
+    """Over the dataset's genes: those `listed`, if any were, and those that each cohort `lacks`, by precedence."""
+
+    listed: Bools | None
+    lacks: Bools
+
+    def weights(self, genes: Ints, strength: Floats, most: int, weigh: Callable[[Ints], Floats]) -> Floats:
+        """Weights for these genes, such that each cohort measures 80% of those that get one, where that is possible.
+
+        `weigh` takes positions among the genes, and gives at most `most` of them a weight; 0 is no limit.
+        """
+        if not len(self.lacks):
+            return weigh(np.arange(len(genes)))
+        order, size = np.argsort(-strength, kind="stable"), min(most or len(genes), len(genes))
+        served, pool = self.lacks[:, genes], np.arange(len(genes))
+        if not _within_quota(served[:, order[:size]], size).all():
+            served = served[_can_be_served(served[:, order], strength[order] ** 2, size)]
+            pool = np.sort(order[_within_quota(served[:, order], size)])
+        weights = np.zeros(len(genes))
+        weights[pool] = weigh(pool)
+        heaviest = np.argsort(-np.abs(weights), kind="stable")[: np.count_nonzero(weights)]
+        if (kept := _within_quota(served[:, heaviest], len(heaviest))).any():
+            weights[heaviest[~kept]] = 0
+        return weights
+
+
+def _can_be_served(lacks: Bools, evidence: Floats, size: int) -> list[int]:
+    """A tiny panel, or one that shares little with an earlier cohort's, would leave no signature worth testing."""
+
+    def is_possible(cohorts: list[int]) -> bool:
+        kept = evidence[_within_quota(lacks[cohorts], size)]
+        return bool(kept[:size].sum() >= _LEAST_EVIDENCE * evidence[:size].sum())
+
+    if is_possible(everyone := list(range(len(lacks)))):
+        return everyone
+    served: list[int] = []
+    for cohort in everyone:
+        served += [cohort] if is_possible([*served, cohort]) else []
+    return served
+
+
+def _within_quota(lacks: Bools, size: int) -> Bools:
+    """Of genes in their order, those to keep so that no cohort lacks more than its share of any `size` of them."""
+    kept, by_gene = np.zeros(lacks.shape[1], bool), np.ascontiguousarray(lacks.T)
+    while True:
+        _fill(by_gene, np.full(len(lacks), size // _GENES_PER_GAP), kept)
+        if kept.sum() >= size:
+            return kept
+        size = int(kept.sum())
+
+
+@compiled
+def _fill(lacks: Bools, allowed: Ints, kept: Bools) -> None:
+    for gene in range(lacks.shape[0]):
+        kept[gene] = True
+        for cohort in range(lacks.shape[1]):
+            if lacks[gene, cohort] and allowed[cohort] == 0:
+                kept[gene] = False
+        for cohort in range(lacks.shape[1]):
+            if kept[gene] and lacks[gene, cohort]:
+                allowed[cohort] -= 1

@@ -1,0 +1,108 @@
+"""Measurements as curves in a regression: restricted cubic splines, and steps where the outcome jumps."""
+
+import re
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.arrays import Floats, rows_with_gaps
+from pathstrata.stats.partial import covariate_basis
+
+Residuals: TypeAlias = Callable[[Floats], Floats]  # of an outcome, given samples x terms: samples x outputs
+
+_EVENTS_PER_TERM = 10
+_MOST_TERMS = 5  # of one spline
+_MOST_STEPS = 3
+_FEWEST_BESIDE_CUT = 5
+_CLEAR_STEP = 2.0  # z
+
+
+def shape_term(name: str, number: int) -> str:
+    """The name of a term that refines a covariate's effect, and means nothing by itself."""
+    return f"{name} (shape {number})"
+
+
+def shaped_covariate(term: object) -> str | None:
+    """The reverse of `shape_term`; None for any other term."""
+    return found[1] if (found := re.fullmatch(r"(.*) \(shape \d+\)", str(term), re.DOTALL)) else None
+
+
+def with_curves(terms: pd.DataFrame, events: int, residuals: Residuals | None = None) -> pd.DataFrame:
+    """Samples x terms, with further ones that let each column of more than two values act through a curve.
+
+    They are orthogonal to that column, so its own coefficient is the curve's average slope. No spline follows a
+    threshold, so with `residuals`, steps are added where the outcome still jumps. That takes complete terms.
+    """
+    values = terms.to_numpy(float)
+    measured = [
+        number
+        for number, name in enumerate(terms.columns)
+        if not shaped_covariate(name) and len(np.unique(values[~np.isnan(values[:, number]), number])) > 2
+    ]
+    if not measured:
+        return terms
+    spare = events / _EVENTS_PER_TERM - (terms.shape[1] - len(measured))
+    size = int(np.clip(spare / len(measured), 2 if events < 3 * _EVENTS_PER_TERM else 3, _MOST_TERMS))
+    shapes = {number: _spline(values[:, number], size) for number in measured}
+    for _ in range(min(_MOST_STEPS, events // _EVENTS_PER_TERM) if residuals else 0):
+        assert residuals
+        assert not rows_with_gaps(values).any()
+        basis = _basis(np.column_stack([values, *shapes.values()]))
+        left = residuals(basis[:, 1:] * np.sqrt(len(basis)))
+        z, cut, number = max((*_best_step(values[:, n], basis, left), n) for n in measured)
+        if z < _CLEAR_STEP:
+            break
+        shapes[number] = np.column_stack([shapes[number], values[:, number] > cut])
+    further = {
+        shape_term(str(terms.columns[number]), place): shape
+        for number, own in shapes.items()
+        for place, shape in enumerate(_beside_the_line(own, values[:, number]).T, 1)
+    }
+    return pd.concat([terms, pd.DataFrame(further, terms.index)], axis=1)
+
+
+def _spline(x: Floats, size: int) -> Floats:
+    """The `size` - 1 terms that make x a restricted cubic spline. Knots are at quantiles, which suits skewed values."""
+    known = x[~np.isnan(x)]
+    outer = 0.1 if size < 3 else 0.05
+    places = np.linspace(outer, 1 - outer, size + 1)
+    knots = np.unique(np.quantile(known, places, method="nearest"))
+    if len(knots) < len(places):  # many ties, as of patients with no positive node
+        common = knots[0] if np.mean(known == knots[0]) > np.mean(known == knots[-1]) else knots[-1]
+        rest = np.quantile(known[known != common], np.linspace(outer, 1 - outer, size), method="nearest")
+        knots = np.union1d([common], rest)
+    if len(knots) < 3:
+        knots = np.unique(np.quantile(np.unique(known), places, method="nearest"))
+    cubes = np.maximum((x[:, None] - knots) / np.ptp(knots), 0) ** 3
+    share = (knots[-1] - knots[:-2]) / (knots[-1] - knots[-2])
+    return np.asarray(cubes[:, :-2] - cubes[:, -2:-1] * share + cubes[:, -1:] * (share - 1))
+
+
+def _best_step(x: Floats, basis: Floats, residuals: Floats) -> tuple[float, float]:
+    """The largest |z| of a step in x beside the basis, and its cut."""
+    order = np.argsort(x, kind="stable")
+    below = np.flatnonzero(np.diff(x[order]) > 0) + 1
+    below = below[(below >= _FEWEST_BESIDE_CUT) & (below <= len(x) - _FEWEST_BESIDE_CUT)]
+    if not len(below):
+        return 0, 0
+    left = below - np.sum(np.cumsum(basis[order], axis=0)[below - 1] ** 2, axis=1)
+    variance = np.where(left > 1e-6, left, np.inf)[:, None] * np.maximum(np.mean(residuals**2, axis=0), 1e-12)
+    z = np.max(np.abs(np.cumsum(residuals[order], axis=0)[below - 1]) / np.sqrt(variance), axis=1)
+    return float(z.max()), float(x[order[below[z.argmax()] - 1]])
+
+
+def _basis(values: Floats) -> Floats:
+    """Orthonormal: the constant, then what spans the columns."""
+    return np.column_stack([np.full(len(values), len(values) ** -0.5), covariate_basis(values)])
+
+
+def _beside_the_line(shapes: Floats, x: Floats) -> Floats:
+    """Columns of unit SD that span the same curves beside x, orthogonal to it and to each other."""
+    known = ~np.isnan(x)
+    line = _basis(x[known, None])
+    axes = _basis(shapes[known] - line @ (line.T @ shapes[known]))[:, 1:]
+    result = np.full((len(x), axes.shape[1]), np.nan)
+    result[known] = axes * np.sqrt(known.sum())
+    return result
