@@ -204,7 +204,7 @@ def test_an_outcome_with_several_outputs_has_a_score_for_each(tmp_path):
     assert result.signal
     assert result.validated
     assert result.pooled["mean_auc"] > 0.95
-    assert result.held_out.shuffled.observed == pytest.approx(result.held_out.random.observed, abs=0.02)
+    assert result.held_out.random.observed == pytest.approx(result.overall("held-out")[result.outcome.METRIC.key])
     heaviest = result.genes.sort_values("weight").groupby("output")["gene"].last()
     assert [heaviest[name] in SETS[f"set0{code + 2}"] for code, name in enumerate("abc")] == [True] * 3
 

@@ -189,6 +189,10 @@ class Outcome(ABC):
         """Whether cohorts state it in one unit."""
         return True
 
+    def contradicts_unit_of(self, calibration: Any) -> bool:
+        """Whether its times cannot be in the unit that it shares with a model's."""
+        return False
+
     def unit_conflict(self, cohorts: Sequence[str]) -> str:
         """Why its values cannot be pooled over the samples' cohorts; empty if they can."""
         return ""

@@ -20,6 +20,7 @@ from pathstrata.stats.survival_data import SurvivalData
 
 _THRESHOLDS = np.arange(1, 19) / 20
 _SAMPLES_PER_RISK_GROUP = 25
+_MOST_WITHOUT_RISK = 0.2
 
 RISK_MEASURES = {
     "brier": Measure("Brier score{at}", digits=3),
@@ -52,8 +53,8 @@ class RiskOutcome(Outcome):
         return concordances(self.ordering(strata), scores[..., 0])
 
     def prepared(self, passes: Sequence[Scored], setting: Setting) -> tuple[Sequence[Scored], list[Note]]:
-        """Scores that came without an absolute risk get one by cross-fitting."""
-        lack_risk = any(np.isnan(scored.risk).any() for scored in passes)
+        """Scores that came without an absolute risk get one by cross-fitting. A few without one are left as they are."""
+        lack_risk = any(np.isnan(scored.risk).mean() > _MOST_WITHOUT_RISK for scored in passes)
         if not (setting.is_evidence and lack_risk and self.status(setting.horizon)):
             return passes, []
         text = (
@@ -73,7 +74,7 @@ class RiskOutcome(Outcome):
 
     def risk_measures(self, scored: Scored, horizon: float | None) -> Measures:
         """Absolute risk against what happened. `brier_null` is the error of giving everyone the observed rate."""
-        risk, status = scored.risk[:, 0], self.status(horizon)
+        risk, status = self._with_risk(scored, horizon)
         if status is None or not status.case.any():
             return dict.fromkeys(RISK_MEASURES, NOT_ESTIMABLE)
         observed, expected = status.observed(), max(float(risk.mean()), 1e-12)
@@ -90,9 +91,14 @@ class RiskOutcome(Outcome):
         return measures
 
     def calibration_table(self, scored: Scored, setting: Setting) -> pd.DataFrame | None:
-        status = self.status(setting.horizon) if setting.is_evidence else None
-        groups = int(np.clip(len(scored.risk) // _SAMPLES_PER_RISK_GROUP, 2, 5))
-        return status.calibration(scored.risk[:, 0], groups) if status else None
+        risk, status = self._with_risk(scored, setting.horizon)
+        groups = int(np.clip(len(risk) // _SAMPLES_PER_RISK_GROUP, 2, 5))
+        return status.calibration(risk, groups) if status and setting.is_evidence else None
+
+    def _with_risk(self, scored: Scored, horizon: float | None) -> tuple[Floats, Status | None]:
+        """The risks and the status of the samples that have a risk."""
+        rows = ~np.isnan(scored.risk[:, 0])
+        return scored.risk[rows, 0], self.take(rows).status(horizon) if rows.any() else None
 
     def pooling_weight(self, measure: str) -> float | None:
         is_a_rate = measure in ("brier", "brier_null", "net_benefit", "net_benefit_of_all")

@@ -204,9 +204,9 @@ def analyse_validation(
     dataset = Dataset.of(unseen, outcome_spec).stratified(stratify)
     own_horizon = model.calibration.horizon if model.calibration and gives_risk_of(model, dataset.outcomes[0]) else None
     covariates = Covariates.read(dataset.cohorts, adjust, dataset.sources)
-    options = EvaluationOptions(
-        outcome_spec, covariates, dataset.horizon(parameters.horizon or own_horizon), parameters.seed
-    )
+    is_off = model.calibration and dataset.outcomes[0].contradicts_unit_of(model.calibration)
+    horizon = None if is_off else dataset.horizon(parameters.horizon or own_horizon)
+    options = EvaluationOptions(outcome_spec, covariates, horizon, parameters.seed)
     roles: list[Role] = ["training" if model.was_trained_on(c).any() else "validation" for c in dataset.cohorts]
     evaluations = evaluate_cohorts(model, dataset, roles, options, comparators)
     if not any(evaluation.metrics for evaluation in evaluations):
