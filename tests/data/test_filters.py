@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import outcome_tables
+from support import outcome_tables, quick_signature
 
 import pathstrata as ps
 from pathstrata.data.filters import apply_filters
@@ -68,6 +68,7 @@ def test_comparisons_keep_the_right_samples(conditions, expected):
         ("arm!=NA", "missing cell meets no condition"),
         ("age>95", "'>89', which may or may not"),
         ("stage>=IIIB", "'III', which may or may not"),
+        ("stage!=III", "stage iiia, which would count as other"),
         ("T>N1", "not on one scale"),
         ("seen>2010", "such as 2010-03-25"),
     ],
@@ -134,9 +135,7 @@ def test_a_compared_class_is_stored_and_the_filter_is_in_the_conclusion(tmp_path
     expression, clinical = outcome_tables(0, 80)
     clinical["size"] = np.where(clinical["group"] == "case", 50, 10) + np.arange(80) % 20
     cohort = ps.Cohort(expression, clinical, name="c")
-    sets = {"all": list(expression.index[:40])}
-    quick = {"permutations": 19, "repeats": 1, "random_signatures": 0}
-    result = ps.find_signature(cohort, sets, class_="size>=50", where=["size!=10"], **quick)
+    result = quick_signature(cohort, class_="size>=50", where=["size!=10"])
     assert f"Kept {(clinical['size'] != 10).sum()} of 80 samples with size != 10" in result.conclusion[-1]
     result.model.save(tmp_path / "model.json")
     expression, clinical = outcome_tables(1, 60)

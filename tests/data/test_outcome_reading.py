@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from support import outcome_tables
+from support import outcome_tables, quick_signature
 
 import pathstrata as ps
 from pathstrata.data.endpoints import read_endpoint
@@ -74,6 +74,9 @@ def test_a_class_that_is_filled_in_only_for_its_members_is_refused():
         ("Dead", {"Expired": 1, "0:LIVING": 0, "not dead": 0, "Lost to follow-up": 0, "?": None, "unk": None}),
         ("Dead", {"1": 1, "0": 0, "Dead": 1, "alive with disease": 0, "Alive or dead tumor free": 0}),
         ("Died of disease", {"Died of Disease": 1, "DOD": 1, "Died of other causes": 0, "Dead, no disease": 0}),
+        ("Died of sepsis", {"died of sepsis": 1, "Died of disease": 0, "Died of unknown cause": 0}),
+        ("Died of lung cancer", {"Died of lung cancer": 1, "Died of breast cancer": 0}),
+        ("relapse", {"Dead after relapse": 1, "Died without relapse": 0, "no evidence of recurrence": 0}),
         ("relapse", {"Relapsed": 1, "recurrence": 1, "no relapse": 0, "relapse-free": 0, "died": 0}),
         ("1", {"1": 1, "1:DECEASED": 1, "0": 0, "2": 0, "99": None, "-1": None}),
         ("1", {"Dead": 1, "Alive": 0}),
@@ -86,7 +89,8 @@ def test_the_event_counts_in_any_spelling(event, cells):
 
 
 @pytest.mark.parametrize(
-    ("event", "other"), [("Dead", "Daed"), ("Dead", "D"), ("Dead", "2"), ("DOD", "Dead"), ("2", "Deceased")]
+    ("event", "other"),
+    [("Dead", "Daed"), ("Dead", "D"), ("Dead", "2"), ("DOD", "Dead"), ("D", "DOD"), ("2", "Deceased")],
 )
 def test_what_may_be_an_event_is_not_censored(event, other):
     with pytest.raises(ps.InputError, match="may be an event too"):
@@ -98,8 +102,7 @@ def test_times_in_a_wrong_unit_give_no_absolute_risk(column, factor):
     expression, clinical = outcome_tables(0, 80)
     months = clinical.pop("os_months").rank()
     cohort = ps.Cohort(expression, clinical.assign(**{column: months * factor}))
-    sets = {"all": list(expression.index[:40])}
-    result = ps.find_signature(cohort, sets, survival="os", permutations=19, repeats=1, random_signatures=0)
+    result = quick_signature(cohort, survival="os")
     assert result.model.predict(cohort)["risk"].isna().all()
     assert "time_units_differ" in {note.code for note in result.notes}
 

@@ -18,7 +18,7 @@ from pathstrata.data.cells import (
     parse_numbers,
     stated_labels,
 )
-from pathstrata.data.ordering import compare
+from pathstrata.data.ordering import compare, is_substage
 from pathstrata.data.spelling import other_spellings
 from pathstrata.errors import InputError, listing, suggestion
 
@@ -123,6 +123,18 @@ class Condition:
                 f'values = {{ "{value}" = ["SPELLING"] }}. If that cohort has no such samples, name its values as the '
                 "others do."
             )
+
+    def require_whole_stages(self, cohorts: Sequence["Cohort"]) -> None:
+        """Where the other samples are used too: IVA is not other than IV."""
+        for cohort in cohorts if self.operator in ("=", "!=") else ():
+            labels = as_labels(self.cells(cohort)).dropna().drop_duplicates()
+            others = sorted(labels[~has_any_value(labels, self.values)])
+            if parts := [label for label in others if any(is_substage(label, value) for value in self.values)]:
+                raise InputError(
+                    f"{cohort.name} has {self.column} = {listing(parts)}, which would count as other than "
+                    f"{listing(self.values)}. Compare with < <= > or >=, which take in substages, or give them one "
+                    f"label with columns.{self.column}.values in a study file."
+                )
 
     def holds(self, cohort: "Cohort") -> "pd.Series[float]":
         """1 where it does, 0 where it does not, and NaN where the cell is missing."""

@@ -109,6 +109,11 @@ class Endpoint:
         # Where no unit is named, times of another size are probably in another.
         return usual / 3 < own < usual * 3
 
+    def contradicts_unit_of(self, calibration: Any) -> bool:
+        """Whether these times and a model's are both said to be in years, and cannot both be."""
+        are_years = self.in_years and getattr(calibration, "in_years", False)
+        return bool(are_years and self.events and not self.is_in_unit(True, calibration.median_time))
+
     def take(self, rows: Ints | Bools) -> Self:
         return replace(self, time=self.time[rows], event=self.event[rows])
 

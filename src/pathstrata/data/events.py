@@ -25,14 +25,16 @@ _TWO_FACED_NAME = re.compile(r".*(cens(or|ored|oring)?|alive|living|survived)(st
 _CAUSE_SPECIFIC_NAME = re.compile(r".*(dss|css|specific|cause).*")
 
 # What a label says, by the first pattern that is found in its words.
-_DIED = r"(dead|died|death|deceas|expired|exitus|^dod$|^doc$|^dwd$|^dooc$)"
+_DIED = r"(dead|died|death|deceased|expired|exitus)"
+_NEGATION = r"\b(no|not|non|never|without|un) ?"
+_RELAPSED = r"(relaps|recur|progress)"
 _SENSES = {
-    "none": r"^(no|not|non|never|without|un)\s?(dead|died|dea|deceas|relaps|recur|progress|event)|^alive or dead|^ned$",
-    "other death": rf"^doo?c$|{_DIED}.*(other|unrelated|\bno|without|free|intercurrent)|^(other|non).*{_DIED}",
-    "disease death": rf"^dod$|{_DIED}.*(disease|cancer|tumou?r)|(disease|cancer|tumou?r).*{_DIED}",
-    "death": _DIED,
-    "free": r"(relapse|recurrence|progression|disease|event) ?free|\b(no|without) ",
-    "relapse": r"relaps|recur|progress",
+    "none": rf"{_NEGATION}({_DIED}|event)|^alive or dead",
+    "death": rf"^{_DIED}$",
+    "disease death": rf"^dod$|^{_DIED} (of|from|due to) (the )?(disease|cancer|tumou?r)$",
+    "other death": rf"^(doc|dooc|dwd|dwod)$|\b{_DIED}",
+    "free": rf"(relapse|recurrence|progression|disease|event) ?free|{_NEGATION}(.* )?{_RELAPSED}|^ned$",
+    "relapse": _RELAPSED,
     "alive": r"alive|living|^awd$|censor|\blost\b|^ltfu?$|^lfu$",
 }
 _NOT_EVENTS = ("none", "free", "alive")
@@ -137,7 +139,7 @@ def _meanings_beside(event: str, values: list[str], name: str, subject: str) -> 
     events = exact | {value for value in values if _says(value, [event])}
     # Merged cohorts, or one of several, may write 1 and 0 where the others have words, or the reverse.
     rest = [value for value in values if value not in events]
-    is_code = event.lstrip("-").isdigit() or event.lower() in _ANSWERS
+    is_code = event.lstrip("-").isdigit() or event.lower() in (*_ANSWERS, "event")
     if sense in ("death", "relapse"):
         answers = [value for value in rest if _ANSWERS.get(value.lower()) is not None]
         is_plain = not _TWO_FACED_NAME.fullmatch(name) and all(x in answers or not x.isdigit() for x in rest)
@@ -147,12 +149,13 @@ def _meanings_beside(event: str, values: list[str], name: str, subject: str) -> 
         return _plain_meanings(values, name) or dict.fromkeys(values, 0.0)
     else:
         unclear = [value for value in rest if is_code and _sense(value) in _DEATHS and not _CODE.fullmatch(value)]
-    if sense == "disease death":
+    if sense in ("disease death", "other death"):
         unclear += [value for value in rest if events and _sense(value) == "death"]
     if sense == "death" and _CAUSE_SPECIFIC_NAME.fullmatch(name):
         unclear += [value for value in events if _sense(value) == "other death"]
     if not is_code:  # such as D, or Deda
-        unclear += [x for x in rest if not _sense(x) and x not in events and _is_garbled(x, event)]
+        unread = (None,) if sense else (None, *_DEATHS)
+        unclear += [x for x in rest if _sense(x) in unread and x not in events and _is_garbled(x, event)]
     if unclear:
         raise InputError(
             f"{subject} holds {listing(sorted(unclear))} beside the event value {event!r}, and that may be an "
@@ -166,11 +169,12 @@ def _says(label: str, events: list[str]) -> bool:
     """Whether it is one of the events in other words. A death of any cause is a death."""
     for event in events:
         sense, code = _sense(event), _CODE.fullmatch(label)
-        same = _DEATHS if sense == "death" else () if sense in (None, *_NOT_EVENTS) else (sense,)
-        if sense == "relapse" and plain_name(event) not in _RELAPSE:  # a distant relapse is not a local one
-            same = ()
+        same = {"death": _DEATHS, "disease death": ("disease death",)}.get(sense or "", ())
         if spelling(label) == spelling(event) or _sense(label) in same:
             return True
+        # Any relapse is a relapse, but a distant one is not a local one.
+        if plain_name(event) in _RELAPSE and re.search(_RELAPSED, words := _words(label)):
+            return not re.search(_SENSES["free"], words)
         own = code[1] if code and _sense(label) not in _NOT_EVENTS else label.lower()
         if any({own, event.lower()} <= words for words in (YES, NO)):
             return True
@@ -183,5 +187,9 @@ def _is_garbled(label: str, event: str) -> bool:
 
 
 def _sense(label: str) -> str | None:
-    words = " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower()))
+    words = _words(label)
     return next((sense for sense, pattern in _SENSES.items() if re.search(pattern, words)), None)
+
+
+def _words(label: str) -> str:
+    return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower()))

@@ -59,6 +59,8 @@ def select(cohort: Filtered, column: str, values: object) -> tuple[Filtered, Con
 
 
 def keep_samples(cohort: Filtered, condition: Condition) -> Filtered:
+    if condition.operator == "!=":
+        condition.require_whole_stages([cohort])
     holds = condition.holds(cohort)
     keep, column = (holds == 1).to_numpy(), condition.column
     if not keep.any():

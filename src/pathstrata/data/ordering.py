@@ -19,7 +19,7 @@ _QUANTITY = re.compile(rf"([<>]=?)? ?({_NUMBER})(?:(\+)| ?(?:-|to) ?({_NUMBER}))
 _UNITS = re.compile(r"%|y|yrs?|years?( old)?|months?|weeks?|days?|[cm]m|kg")
 _STEP = re.compile(r"(?:ajcc|figo|who)?(?:(stage|grade|g)|[ypc]{0,2}([tnm]))?(iv|i{1,3}|[0-4]|x)(?:([a-d])([1-3])?)?")
 _ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4}
-_CODE = re.compile(r"-1|-9+|99+")
+_CODE = re.compile(r"-1|-?9+")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -48,6 +48,12 @@ def compare(column: "pd.Series[Any]", operator: str, limit: str, cohort: str) ->
         )
     known = {label: span for label, span in cells.items() if not math.isnan(span.low)}
     return labels.map({x: (span.low >= boundary) == (">" in operator) for x, span in known.items()}).astype(float)
+
+
+def is_substage(label: str, stage: str) -> bool:
+    """As IIIA is of III."""
+    part, whole = _steps(label), _steps(stage)
+    return bool(part and whole and part[:2] != whole[:2] and whole.low <= part.low < part.high <= whole.high)
 
 
 def _numbers_or_steps(labels: list[str], limit: str, subject: str) -> tuple[dict[str, _Span], _Span]:
@@ -84,7 +90,9 @@ def _unknown_codes(labels: Iterable[str], numbers: dict[str, _Span | None]) -> s
     if len(rest) < 3:
         return set()
     codes = {label: value for label, value in values.items() if _CODE.fullmatch(label)}
-    return {label for label, value in codes.items() if value > 3 * max(rest) or value < 0 < min(rest)}
+    # A lone 9 is a code only beside the few steps of a stage or grade.
+    highest = 3 * max(rest) if min(rest) < 1 or max(rest) > 4 else 4
+    return {label for label, value in codes.items() if value > highest or value < 0 < min(rest)}
 
 
 def _quantity(text: str, whole: bool) -> _Span | None:

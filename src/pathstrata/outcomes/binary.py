@@ -108,7 +108,7 @@ class BinarySpec(OutcomeSpec):
             notes.append(Note("class_unknown", text, "serious"))
         if condition.operator in ("=", "!="):
             others = sorted(set(labels[member == float(condition.operator == "!=")]))
-            # Such as IIIA beside III, or adenocarcinoma beside adeno.
+            # Such as adenocarcinoma beside adeno.
             value = condition.values[0]
             if alike := [x for x in others if spelling(x).startswith(spelling(value)) and are_alike(x, value)]:
                 text = f"{condition.column} = {listing(alike)} was taken to be other than {condition.value}."
@@ -133,6 +133,7 @@ class BinarySpec(OutcomeSpec):
         try:
             condition = self.condition.with_operator(cohorts)
             condition.require_values(training)
+            condition.require_whole_stages(cohorts)
             condition.require_one_spelling(cohorts)
         except InputError as error:
             yield error
