@@ -27,8 +27,9 @@ from pathstrata.affy.vendor_files import (
     text_columns,
 )
 from pathstrata.arrays import Floats
+from pathstrata.data.barcodes import gsm_accession
 from pathstrata.data.cells import as_labels, as_text
-from pathstrata.data.samples import gsm_accession, named_columns, rows_by_id
+from pathstrata.data.samples import named_columns, rows_by_id
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import reading
 from pathstrata.parallel import parallel_map

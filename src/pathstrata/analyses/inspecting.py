@@ -15,12 +15,15 @@ from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
 from pathstrata.data.endpoints import Endpoint, endpoint_names
 from pathstrata.data.gene_sets import GeneSets, SetsLike, locate_genes
 from pathstrata.data.genes import current_symbol, is_current_symbol
-from pathstrata.data.samples import is_normal_tissue, patient_ids
-from pathstrata.dataset.patients import screen_samples
+from pathstrata.data.samples import is_normal_tissue
+from pathstrata.dataset.eligibility import screen_samples
+from pathstrata.dataset.overlap import Roster
+from pathstrata.dataset.patients import Patients
 from pathstrata.dataset.quality import Finding, check_cohorts
+from pathstrata.dataset.survey import survey_columns
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
-from pathstrata.outcomes.base import OutcomeSpec, parse_outcome
+from pathstrata.outcomes.base import parse_outcome
 from pathstrata.outcomes.survival_spec import SurvivalSpec
 from pathstrata.parameters import DEFAULT_GENE_SETS, DEFAULT_MIN_SIZE, keys_of, unknown_parameter
 from pathstrata.registry import OUTCOMES
@@ -106,13 +109,25 @@ def inspect(
     event = None if event_value is None else as_text(event_value)
     outcome_spec = parse_outcome(keys | {"event_value": event})
     given, sets = as_cohorts(cohorts), as_gene_sets(gene_sets)
-    facts = tuple(_facts(cohort, sets, outcome_spec, event) for cohort in given)
-    return Inspection(facts, tuple(check_cohorts(given, outcome_spec)))
+    facts, rosters, findings = [], [], []
+    for cohort in given:
+        outcomes = outcome_spec.read(cohort) if outcome_spec else ()  # one that was asked for must be there
+        names = [outcome.name for outcome in outcomes if isinstance(outcome, Endpoint)] or endpoint_names(cohort)
+        specs = [SurvivalSpec(survival=(name,), event_value=event) for name in names]
+        patients = Patients(cohort, outcomes[0].identifier if outcomes else None)
+        notes, endpoints = [*cohort.notes, *patients.notes], [_endpoint_facts(cohort, spec) for spec in specs]
+        readable = [spec for spec, found in zip(specs, endpoints, strict=True) if "problem" not in found]
+        asked = [outcome_spec] if outcome_spec else readable
+        notes += [note for spec in asked for note in spec.reading_notes(cohort)]
+        columns, found = survey_columns(patients, asked)
+        rest = {"clinical_tests": columns, "endpoints": endpoints, "notes": tuple(notes), "sha256": cohort.checksums}
+        facts.append(_facts(cohort, patients.ids.nunique(), sets) | rest)
+        rosters.append(Roster(cohort, patients.ids))
+        findings += found
+    return Inspection(tuple(facts), (*check_cohorts(given, outcome_spec, rosters=rosters), *findings))
 
 
-def _facts(cohort: Cohort, sets: GeneSets, outcome_spec: OutcomeSpec | None, event_value: str | None) -> dict[str, Any]:
-    outcomes = outcome_spec.read(cohort) if outcome_spec else ()  # one that was asked for must be there
-    names = [outcome.name for outcome in outcomes if isinstance(outcome, Endpoint)] or endpoint_names(cohort)
+def _facts(cohort: Cohort, patients: int, sets: GeneSets) -> dict[str, Any]:
     genes = cohort.expression.index
     mapped = _are_human_genes(cohort.symbols)
     members = list({gene for members in sets.values() for gene in members})
@@ -120,7 +135,7 @@ def _facts(cohort: Cohort, sets: GeneSets, outcome_spec: OutcomeSpec | None, eve
     return {
         "name": cohort.name,
         "samples": len(cohort.samples),
-        "patients": patient_ids(cohort.clinical).nunique(),
+        "patients": patients,
         "normal_samples": int(is_normal_tissue(cohort.clinical).sum()),
         "features": len(cohort.measurements),
         "genes": len(genes),
@@ -135,9 +150,6 @@ def _facts(cohort: Cohort, sets: GeneSets, outcome_spec: OutcomeSpec | None, eve
             "coverage": len(measured) / max(len(members), 1),
         },
         "clinical_columns": [str(name) for name in cohort.clinical.columns],
-        "endpoints": [_endpoint_facts(cohort, name, event_value) for name in names],
-        "notes": cohort.notes,
-        "sha256": cohort.checksums,
     }
 
 
@@ -161,13 +173,14 @@ def _identifier_type(ids: pd.Index) -> str:
     return "symbol" if counts["symbol"] > 0.3 * counts.total() else counts.most_common(1)[0][0]
 
 
-def _endpoint_facts(cohort: Cohort, name: str, event_value: str | None) -> dict[str, Any]:
+def _endpoint_facts(cohort: Cohort, spec: SurvivalSpec) -> dict[str, Any]:
     """Of the samples that an analysis would use."""
+    name = str(spec)
     try:
-        [endpoint] = SurvivalSpec(survival=(name,), event_value=event_value).read(cohort)
+        [endpoint] = spec.read(cohort)
     except InputError as error:
         return {"name": name, "problem": str(error)}
-    counted = (screen_samples([cohort], [[endpoint]], for_signature=False)[0]["reason"] == "").to_numpy()
+    counted = screen_samples([cohort], [[endpoint]], for_signature=False)[0].kept
     known = ~np.isnan(endpoint.time)
     used = endpoint.take(counted & known)
     return {
@@ -199,6 +212,7 @@ def _describe(facts: dict[str, Any]) -> list[str]:
         ),
         ("Clinical", listing(facts["clinical_columns"], 20)),
         *(("Endpoint", _describe_endpoint(endpoint)) for endpoint in facts["endpoints"]),
+        *_describe_columns(facts["clinical_tests"]),
         *(("Note", note if len(note) < 400 else f"{note[:400]}...") for note in facts["notes"]),
     ]
     return [facts["name"], *(f"  {label:<10} {text}" for label, text in rows)]
@@ -212,3 +226,10 @@ def _describe_endpoint(facts: dict[str, Any]) -> str:
     left_out = f"; {facts['left_out']:,} normal or repeat samples left out" if facts["left_out"] else ""
     counts = f"{facts['events']:,} events in {facts['patients']:,} patients"
     return f"{facts['name']}: {counts}; median follow-up {follow_up}{left_out}"
+
+
+def _describe_columns(tests: list[dict[str, Any]]) -> list[tuple[str, str]]:
+    both = [
+        f"{test['column']} ({listing(test['goes_with'])})" for test in tests if test["expression"] and test["goes_with"]
+    ]
+    return [("Linked", f"to expression and to an outcome: {listing(both, 12)}")] if both else []

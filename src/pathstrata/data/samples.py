@@ -12,14 +12,28 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Ints
+from pathstrata.data.barcodes import (
+    barcode,
+    gsm_accession,
+    is_normal_barcode,
+    is_primary_tumour_barcode,
+    public_id,
+    public_patient,
+)
+from pathstrata.data.barcodes import is_public_sample_id as is_public_sample_id
+from pathstrata.data.barcodes import is_tcga as is_tcga
 from pathstrata.data.cells import as_labels, as_texts
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
 
-_TCGA = re.compile(r"(TCGA)[-._](\w\w)[-._](\w{4})(?:[-._](\d\d)([A-Z])?.*)?", re.IGNORECASE)
-_GSM = re.compile(r"GSM\d+(?![a-z\d])", re.IGNORECASE)
 _ID_COLUMNS = {"sample", "sampleid", "samplename", "id", "idref", "feature", "featureid", "probe", "probeid"}
-PATIENT_COLUMNS = {"patient", "patientid", "subject", "subjectid", "caseid", "bcrpatientbarcode", "donor", "individual"}
+_PATIENT_COLUMN = re.compile(
+    r"(study|trial|bcr|unique|anon|anonymi[sz]ed|submitter|cases|target)?"
+    r"((patient|participant|subject|u?subj|donor|individual|person|usi|mrn)(submitter)?(QUALIFIER)?|(case|pat|pt)"
+    r"(submitter)?(QUALIFIER))".replace("QUALIFIER", "id|no|nr|num|number|code|name|barcode|identifier|uuid|key|label")
+)
+_LATER_SAMPLE = re.compile(r"relapse|recurren|metasta|progress|resistan|\b(post|on|after)[-_ ]?(treat|therap|chemo|tx)")
+_TIMING_COLUMN = re.compile(r".*(type|timepoint|tissue|specimen|visit|primaryorrecurrent)|sample(status|origin|source)")
 _TISSUE_COLUMNS = {"tissue", "tissuetype", "sampletype", "histology", "sourcename", "diseasestate"}
 # "Normal-like" and "normal karyotype" are tumours.
 _NORMAL = re.compile(
@@ -40,24 +54,11 @@ def named_columns(header: Iterable[object], wanted: Iterable[str]) -> list[int]:
     return [names.index(name) for name in wanted if name in names]
 
 
-def is_tcga(name: str) -> bool:
-    return _TCGA.fullmatch(name) is not None
-
-
-def gsm_accession(name: str) -> str | None:
-    """That with which an id or a file name starts."""
-    return found[0].upper() if (found := _GSM.match(name)) else None
-
-
-def is_public_sample_id(name: str) -> bool:
-    return is_tcga(name) or _GSM.match(name) is not None
-
-
 def match_ids(wanted: Sequence[str], offered: Sequence[str]) -> Ints:
     """For each wanted id, its position among the offered ones, or -1.
 
     Exact matches come first. Then come ids that R or a spreadsheet changed, file names that start with a GSM
-    id, and TCGA barcodes cut to the sample or the patient, wherever only one offered id fits.
+    id, and barcodes cut to the sample or the patient, wherever only one offered id fits.
     """
     positions = np.full(len(wanted), -1, np.intp)
     _match(wanted, offered, positions, str, str, share=True)
@@ -65,9 +66,9 @@ def match_ids(wanted: Sequence[str], offered: Sequence[str]) -> Ints:
     if any(map(is_public_sample_id, wanted[:: max(1, len(wanted) // 1000)])):
         _match(wanted, offered, positions, gsm_accession, gsm_accession, share=False)
         for fields in (5, 4):
-            barcode = partial(_barcode, fields=fields)
-            _match(wanted, offered, positions, barcode, barcode, share=True)
-        _match(wanted, offered, positions, partial(_barcode, fields=3), _bare_patient_barcode, share=True)
+            cut = partial(barcode, fields=fields)
+            _match(wanted, offered, positions, cut, cut, share=True)
+        _match(wanted, offered, positions, partial(barcode, fields=3), _bare_patient_barcode, share=True)
         _match(wanted, offered, positions, _bare_patient_barcode, _patient_of_primary_tumour, share=True)
     return positions
 
@@ -124,16 +125,44 @@ def join_clinical(tables: Mapping[Path, pd.DataFrame], samples: pd.Index) -> tup
     return joined, notes
 
 
+def stated_patients(clinical: pd.DataFrame) -> "pd.Series[Any]":
+    """Each sample's patient by its barcode, or else by a column that is named for them. NaN where neither says."""
+    patients = pd.Series(list(map(public_patient, own_ids(clinical))), clinical.index, dtype=object)
+    for name in filter(names_patients, clinical.columns):
+        labels = as_labels(clinical[name])
+        if not labels.nunique() <= min(3, labels.count() / 4):  # "donor: healthy" is a kind, not a person
+            tidied = labels.map(lambda label: public_patient(label) or label, na_action="ignore")
+            patients = patients.where(patients.notna(), tidied)
+    return patients
+
+
 def patient_ids(clinical: pd.DataFrame) -> "pd.Series[Any]":
-    """Each sample's patient: from its TCGA barcode, else from a patient column, else the sample itself."""
-    samples = _own_ids(clinical)
-    patients = pd.Series([_barcode(sample, 3) for sample in samples], clinical.index, dtype=object)
-    for name in clinical.columns:
-        if plain_name(name) in PATIENT_COLUMNS:
-            labels = as_labels(clinical[name])
-            if not labels.nunique() <= min(3, labels.count() / 4):  # "donor: healthy" is a kind, not a person
-                patients = patients.where(patients.notna(), labels)
-    return patients.where(patients.notna(), pd.Series(samples, clinical.index, dtype=object))
+    """`stated_patients`, or else the sample itself."""
+    patients = stated_patients(clinical)
+    return patients.where(patients.notna(), pd.Series(own_ids(clinical), clinical.index, dtype=object))
+
+
+def public_ids(clinical: pd.DataFrame) -> "pd.Series[Any]":
+    """What other studies would know each sample's patient by, from its id or any column of such ids; else NaN."""
+    found = pd.Series(list(map(public_id, own_ids(clinical))), clinical.index, dtype=object)
+    for _, column in clinical.items():
+        if found.hasnans and any(public_patient(str(cell)) for cell in column.dropna()[:5]):
+            found = found.where(found.notna(), pd.Series(list(map(public_patient, as_texts(column))), clinical.index))
+    return found
+
+
+def names_patients(column: object) -> bool:
+    return _PATIENT_COLUMN.fullmatch(plain_name(column)) is not None
+
+
+def is_later_sample(clinical: pd.DataFrame) -> Bools:
+    """Samples of a relapse or a metastasis, or taken after treatment, by their barcode, their id or their type."""
+    ids = own_ids(clinical)
+    later = np.array([barcode(name, 4) is not None and not is_primary_tumour_barcode(name) for name in ids], bool)
+    timing = [as_texts(clinical[name]) for name in clinical.columns if _TIMING_COLUMN.fullmatch(plain_name(name))]
+    for cells in (ids, *timing):
+        later |= np.array([_LATER_SAMPLE.search(cell.lower().replace("_", " ")) is not None for cell in cells], bool)
+    return later
 
 
 def sexes(column: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -142,9 +171,8 @@ def sexes(column: "pd.Series[Any]") -> "pd.Series[Any]":
 
 
 def is_normal_tissue(clinical: pd.DataFrame) -> Bools:
-    """Samples known not to be tumour, by TCGA's sample type or by a column such as `tissue`."""
-    codes = [(_barcode(sample, 4) or "00")[-2:] for sample in _own_ids(clinical)]
-    normal = np.array(["10" <= code <= "29" for code in codes], dtype=bool)
+    """Samples known not to be tumour, by the type of sample in a barcode or by a column such as `tissue`."""
+    normal = np.array(list(map(is_normal_barcode, own_ids(clinical))), dtype=bool)
     for name in clinical.columns:
         if plain_name(name) in _TISSUE_COLUMNS:
             normal |= [bool(_NORMAL.fullmatch(re.sub(r"[-_]", " ", cell.lower()))) for cell in as_texts(clinical[name])]
@@ -153,13 +181,13 @@ def is_normal_tissue(clinical: pd.DataFrame) -> Bools:
 
 def _match_equal_vials(wanted: list[str], table: pd.DataFrame, offered: pd.Index) -> Ints:
     """TCGA-05-4249-01 fits both vials 01A and 01B. That is no ambiguity if their rows say the same."""
-    rows = table.astype(str).assign(_barcode=[_barcode(name, 4) or name for name in table.index])
+    rows = table.astype(str).assign(_barcode=[barcode(name, 4) or name for name in table.index])
     distinct = table.index[~rows.duplicated().to_numpy()].unique()
     positions = match_ids(wanted, distinct.tolist())
     return np.where(positions < 0, -1, offered.get_indexer(distinct)[positions])
 
 
-def _own_ids(clinical: pd.DataFrame) -> list[str]:
+def own_ids(clinical: pd.DataFrame) -> list[str]:
     """The ids that the samples had before any merge put their cohort's name in front."""
     before = as_texts(clinical["original_sample"]) if "original_sample" in clinical else [""] * len(clinical)
     return [old or new for old, new in zip(before, clinical.index, strict=True)]
@@ -191,26 +219,21 @@ def _unmangled(name: str) -> str:
 
 
 def _patient_of_primary_tumour(name: str) -> str | None:
-    return _barcode(name, 3) if (_barcode(name, 4) or "")[-2:] in ("01", "03") else None
+    return barcode(name, 3) if is_primary_tumour_barcode(name) else None
 
 
 def _bare_patient_barcode(name: str) -> str | None:
-    return _barcode(name, 3) if _barcode(name, 4) is None else None
-
-
-def _barcode(name: str, fields: int) -> str | None:
-    parts = _TCGA.fullmatch(name)
-    return "-".join(parts.groups()[:fields]).upper() if parts and parts[fields] else None
+    return barcode(name, 3) if barcode(name, 4) is None else None
 
 
 def _links_samples_to_patients(table: pd.DataFrame) -> bool:
     names = set(map(plain_name, table.columns))
-    return bool(names & PATIENT_COLUMNS and names & {"sample", "sampleid"})
+    return any(map(names_patients, names)) and bool(names & {"sample", "sampleid"})
 
 
 def _rows(table: pd.DataFrame, joined: pd.DataFrame, name: str) -> tuple[pd.DataFrame, list[str]]:
     known, own = set(map(plain_name, joined.columns)), set(map(plain_name, table.columns))
-    if known & PATIENT_COLUMNS and not own & {"sample", "sampleid"}:
+    if any(map(names_patients, known)) and not own & {"sample", "sampleid"}:
         with suppress(InputError):  # it may be a table of samples all the same
             rows, unused = rows_by_id(table, pd.Index(patient_ids(joined)), name)
             return rows.set_axis(joined.index), unused

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import locate_genes
+from pathstrata.data.samples import public_ids
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.parallel import map_blocks
@@ -24,7 +25,7 @@ _PAIRS, _GENES = 160, 240
 _FEWEST_SIGNS = 48
 _FEWEST_FOR_MEDIANS = 10
 _GAP = 0.6  # a match's disagreement, against that of the third nearest
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FEWEST_TO_STANDARDISE = 10
 _LEAST_COVERAGE = 0.2
 _GOOD_COVERAGE = 0.8
@@ -94,18 +95,25 @@ def _signs(expression: pd.DataFrame, questions: Sequence[tuple[str, ...]]) -> Fl
 
 
 class StoredModel(Record):
-    """A validation knows training data by `training_samples`, exact fingerprints, and by each cohort's sketches."""
+    """A validation knows training data by `training_samples`, exact fingerprints, and by each cohort's sketches.
 
-    format_version: Literal[1] = 1
+    On another platform it knows them by `training_patients`: digests of public barcodes, never of a study's own ids.
+    Version 2 only adds fields, each with a default.
+    """
+
+    format_version: Literal[1, 2] = 2
     name: str
     training_samples: tuple[str, ...] = ()
     sketches: tuple[Sketch, ...] = ()
+    training_patients: tuple[str, ...] = ()
 
     def was_trained_on(self, cohort: Cohort) -> Bools:
         if not self.training_samples:
             return np.zeros(len(cohort.samples), bool)
         similar = [sketch.knows(cohort.expression) for sketch in self.sketches]
-        return np.asarray(np.any([np.isin(fingerprints(cohort), self.training_samples), *similar], axis=0))
+        same = np.isin(fingerprints(cohort), self.training_samples)
+        by_barcode = _public_digests(cohort).isin(self.training_patients).to_numpy()
+        return np.asarray(np.any([same, by_barcode, *similar], axis=0))
 
     def save(self, path: str | Path) -> None:
         """Write the model as JSON, for `load_model`.
@@ -123,7 +131,16 @@ def training_record(cohorts: Sequence[Cohort]) -> dict[str, Any]:
     return {
         "training_samples": tuple(sorted(mark for cohort in cohorts for mark in fingerprints(cohort))),
         "sketches": tuple(sketch for cohort in cohorts for sketch in Sketch.of(cohort.expression)),
+        "training_patients": tuple(sorted({mark for cohort in cohorts for mark in _public_digests(cohort).dropna()})),
     }
+
+
+def _public_digests(cohort: Cohort) -> "pd.Series[Any]":
+    return public_ids(cohort.clinical).map(_digest, na_action="ignore")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def fingerprints(cohort: Cohort) -> list[str]:
@@ -136,7 +153,7 @@ def fingerprints(cohort: Cohort) -> list[str]:
         return np.array([whole.sum(axis=0), np.einsum("gs,gs->s", whole, whole)])
 
     totals = np.sum(map_blocks(sums, len(cohort.symbols), len(cohort.samples)), axis=0)
-    return [hashlib.sha256(f"{total} {squares}".encode()).hexdigest()[:12] for total, squares in totals.T]
+    return [_digest(f"{total} {squares}") for total, squares in totals.T]
 
 
 def is_covered(measured: ArrayLike, total: int) -> Bools:

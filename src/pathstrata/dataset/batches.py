@@ -1,49 +1,233 @@
-"""Groups within a cohort whose patients must be compared only with each other."""
+"""How a clinical column goes with expression and with an outcome, and the strata that follow from that.
 
-from collections.abc import Sequence
+A batch can pass for signal only if it goes with both. Its samples are then compared only with each other.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy import special
+from scipy.sparse import csr_array
 
-from pathstrata.data.cells import as_labels
-from pathstrata.data.cohort import Cohort, optional_column
-from pathstrata.errors import InputError
-from pathstrata.outcomes.base import Outcome
+from pathstrata.arrays import Floats, Ints
+from pathstrata.data.cells import as_labels, parse_numbers
+from pathstrata.data.cohort import Cohort
+from pathstrata.dataset.columns import handling, in_time_order
+from pathstrata.dataset.duplicates import some_rows, well_measured
+from pathstrata.dataset.likeness import profile_directions
+from pathstrata.errors import InputError, listing
+from pathstrata.outcomes.base import Outcome, OutcomeSpec
+from pathstrata.stats.estimate import resampling_p
+from pathstrata.stats.geometry import principal_components, standardise_rows
 
-_MOST_STRATA = 10
-_BATCH_COLUMNS = ("cohort", "batch")
-_SMALLEST_BATCH = 8
-# A batch effect can pass for signal only about as often as the batches themselves go with the outcome.
-_CONFOUNDED_P = 0.05
+# Both are lenient, as a needless stratum costs little. A signature is a weaker test of either than these are.
+OUTCOME_P, EXPRESSION_P = 0.1, 0.2
+MOST_STRATA = 10
+_SMALLEST_STRATUM = 8
+_SHUFFLES = 39
+_GENES = 4000
+_AXES = 10
+_MOST_PERIODS, _SAMPLES_PER_PERIOD, _SHORTEST_PERIOD = 8, 15, 5
 
 
-def named_strata(cohort: Cohort, column: str) -> "pd.Series[Any]":
-    """Each sample's value; empty throughout if the cohort has none."""
+@dataclass(frozen=True, eq=False)
+class Batches:
+    """A way in which a column divides the samples. `tested` is a like division that expression had no say in."""
+
+    column: str
+    labels: "pd.Series[Any]"
+    tested: Ints
+
+
+def divide(column: "pd.Series[Any]", axes: Callable[[], Floats]) -> Iterator[Batches]:
+    """Many dates or numbers are cut into stretches. Values that recur are batches too; the rest are one batch.
+
+    `axes` gives the samples' places on the main axes of expression.
+    """
+    labels, name, role = as_labels(column), str(column.name), handling(column)
+    numbers, text = parse_numbers(column)
+    is_ordered = labels.nunique() > MOST_STRATA and (role == "time" or numbers.count() > len(text))
+    if is_ordered and (order := in_time_order(column)).nunique() > 1:
+        count = int(np.clip(order.count() // _SAMPLES_PER_PERIOD, 2, _MOST_PERIODS))
+        even = np.ceil(order.rank(pct=True).fillna(0).to_numpy() * count).astype(np.intp)
+        periods = pd.Series(_periods(order, axes(), count) if role else even, labels.index)
+        ends = labels.iloc[np.argsort(order.to_numpy())].groupby(periods).agg(["first", "last"])
+        yield Batches(name, periods.map(ends["first"] + " to " + ends["last"]).where(order.notna(), "unknown"), even)
+    labels = labels.where(labels.duplicated(keep=False), "other").where(labels.notna(), "unknown")
+    if labels.nunique() > 1 and (role or not is_ordered):
+        yield Batches(name, labels, pd.factorize(labels)[0])
+
+
+class ColumnTests:
+    """Of one cohort, whose samples are in the order of their ids."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        self.cohort = cohort
+
+    def divisions(self, column: "pd.Series[Any]") -> Iterator[Batches]:
+        return divide(column, lambda: self._axes)
+
+    def expression_p(self, batch: Ints, outcome: Outcome | None = None) -> float:
+        """By shuffling. It answers to a few genes that differ much as well as to many that differ little.
+
+        What the outcome explains is left out, unless the batches so nearly restate it that too little would be left.
+        """
+        values, batch = self._genes, pd.factorize(batch)[0]
+        if outcome is not None and _explained(residuals := _residuals(outcome), batch).max() <= 0.5:
+            values = values - (residuals @ np.linalg.lstsq(residuals, values)[0]).astype(np.float32)
+        sizes, rng, everyone = np.bincount(batch), np.random.default_rng(0), np.arange(len(batch))
+        if len(sizes) < 2 or not values.size:
+            return 1
+
+        def statistic(codes: Ints) -> float:
+            members = csr_array((sizes[codes].astype(np.float32) ** -0.5, (codes, everyone)))
+            return float(special.logsumexp(np.sum((members @ values) ** 2, axis=0) / (4 * np.sqrt(len(sizes) - 1))))
+
+        return resampling_p(statistic(batch), np.array([statistic(rng.permutation(batch)) for _ in range(_SHUFFLES)]))
+
+    @cached_property
+    def _genes(self) -> Floats:
+        """Samples x genes z-scores."""
+        values = well_measured(some_rows(self.cohort.expression.to_numpy(), _GENES))
+        return np.ascontiguousarray(np.nan_to_num(standardise_rows(values, values)).T, np.float32)
+
+    @cached_property
+    def _axes(self) -> Floats:
+        values = some_rows(self._genes.T, _GENES // 4)
+        return principal_components(profile_directions(values), _AXES)[0] if len(values) else self._genes
+
+
+def outcome_p(outcome: Outcome, batch: Ints, within: Ints | None = None) -> float:
+    """The F test that the outcome's residuals differ between batches, beyond any coarser groups that hold them."""
+    known = outcome.known
+    within = np.zeros(len(batch), np.intp) if within is None else within
+    residuals, batch, within = _residuals(outcome)[known], pd.factorize(batch[known])[0], pd.factorize(within[known])[0]
+    more, free = batch.max(initial=0) - within.max(initial=0), len(batch) - batch.max(initial=0) - 1
+    if not outcome.events or min(more, free) < 1:
+        return 1
+    fine, coarse = _explained(residuals, batch), _explained(residuals, within)
+    ratio = np.maximum(fine - coarse, 0) / more / (np.maximum(1 - fine, 1e-12) / free)
+    return min(1, len(ratio) * float(special.fdtrc(more, free, ratio.max())))
+
+
+def find_confounders(
+    cohort: Cohort, spec: OutcomeSpec, outcome: Outcome, groups: pd.Index, skipped: Sequence[str] = ()
+) -> list[Batches]:
+    """The records of handling that go with expression, and with the outcome beyond what those before them do.
+
+    Samples of one of the `groups` that have one outcome count as one.
+    """
+    columns = [
+        column
+        for name, column in cohort.clinical.items()
+        if name not in skipped and not spec.is_read_from(str(name)) and handling(column)
+    ]
+    tests, found = ColumnTests(cohort), list[Batches]()
+    counted = outcome.only(~pd.DataFrame({"group": groups, "outcome": outcome.response}).duplicated().to_numpy())
+    candidates = [each for column in columns for each in tests.divisions(column)]
+    for each in sorted(candidates, key=lambda each: (outcome_p(counted, _cells([each])), each.column)):
+        further = outcome_p(counted, _cells([*found, each]), _cells(found) if found else None)
+        if further <= OUTCOME_P and tests.expression_p(each.tested, outcome) <= EXPRESSION_P:
+            found.append(each)
+    return found
+
+
+def named_strata(cohort: Cohort, column: str, outcome: Outcome) -> "pd.Series[Any]":
+    """Each sample's stratum by a column that the user named; empty throughout if the cohort has none."""
     cells = cohort.find_column(column)
     labels = pd.Series("", cohort.samples) if cells is None or cells.isna().all() else as_labels(cells)
-    if labels.nunique() > _MOST_STRATA:
+    if cells is None or labels.nunique() <= MOST_STRATA:
+        return labels.map(lambda label: label and f"{column} {label}", na_action="ignore")
+    numbers, text = parse_numbers(cells)
+    divisions = list(ColumnTests(cohort).divisions(cells)) if handling(cells) or numbers.count() < len(text) else []
+    if not divisions:
         raise InputError(
-            f"Column {column!r} of {cohort.name} has over {_MOST_STRATA} values. Stratify by a column of few groups."
+            f"Column {column!r} of {cohort.name} has over {MOST_STRATA} values. Stratify by a column of few groups, "
+            "or give a measurement to --adjust."
         )
-    return labels
+    return strata_of(divisions[-1:], outcome).where(labels.notna())
 
 
-def confounding_batches(
-    cohorts: Sequence[Cohort], outcomes: Sequence[Outcome]
-) -> tuple[str, list["pd.Series[Any]"]] | None:
-    """A column of batches that goes with the outcome in some cohort, and each cohort's strata by it."""
-    for column in _BATCH_COLUMNS:
-        strata = [_batches(cohort, column, outcome) for cohort, outcome in zip(cohorts, outcomes, strict=True)]
-        if any(labels.nunique() > 1 for labels in strata):
-            return column, strata
-    return None
+def strata_of(divisions: Sequence[Batches], outcome: Outcome) -> "pd.Series[Any]":
+    """The batches or, where they are many or small, pools of those with like outcomes (Rosenbaum and Rubin 1984).
+
+    Within such a pool, the batch says nothing of the outcome.
+    """
+    cells, index = _cells(divisions), divisions[0].labels.index
+    sizes = np.bincount(cells)
+    if len(sizes) > MOST_STRATA or sizes.min() < _SMALLEST_STRATUM:
+        cells = _pooled(cells, outcome)
+    names = [
+        each.column + " " + each.labels.groupby(cells).transform(lambda own: listing(sorted(set(own)), 2))
+        for each in divisions
+    ]
+    labels = pd.Series(map("; ".join, zip(*names, strict=True)), index)
+    return labels if labels.nunique() == cells.max() + 1 else labels + [f"; pool {cell + 1}" for cell in cells]
 
 
-def _batches(cohort: Cohort, column: str, outcome: Outcome) -> "pd.Series[Any]":
-    if (cells := optional_column(cohort, column)) is not None:
-        labels = as_labels(cells)
-        labels = labels.where(labels.map(labels.value_counts()) >= _SMALLEST_BATCH, "other")
-        batch, outcome = pd.factorize(labels[outcome.known])[0], outcome.take(outcome.known)
-        if batch.any() and outcome.events and outcome.batch_p(batch) <= _CONFOUNDED_P:
-            return labels
-    return pd.Series("", cohort.samples)
+def _cells(divisions: Sequence[Batches]) -> Ints:
+    """The batches of all the divisions together. One of a single sample can mislead nobody, and is not split off."""
+    cells = np.zeros(len(divisions[0].labels), np.intp)
+    for each in divisions:
+        own = pd.factorize(each.labels, sort=True)[0] + 1
+        crossed = cells * (own.max() + 1) + own
+        cells = np.unique(np.where(np.bincount(crossed)[crossed] > 1, crossed, crossed - own), return_inverse=True)[1]
+    return cells
+
+
+def _pooled(cells: Ints, outcome: Outcome) -> Ints:
+    """Ward's method on the cells' mean residuals, for as long as it hides less difference than chance would make."""
+    residuals = _residuals(outcome)
+    sizes = np.bincount(cells).astype(float)
+    means = np.column_stack([np.bincount(cells, own) / sizes for own in residuals.T]) / np.maximum(
+        residuals.std(0), 1e-9
+    )
+    pool = np.arange(len(sizes))
+    while len(left := np.unique(pool)) > 1:
+        apart = np.sum((means[left, None] - means[left]) ** 2, axis=2) / (1 / sizes[left, None] + 1 / sizes[left])
+        np.fill_diagonal(apart, np.inf)
+        if len(left) <= MOST_STRATA and apart.min() > 1:
+            break
+        first, second = left[list(np.unravel_index(apart.round(9).argmin(), apart.shape))]
+        means[first] = np.average(means[[first, second]], axis=0, weights=sizes[[first, second]])
+        sizes[first] += sizes[second]
+        pool[pool == second] = first
+    return np.unique(pool[cells], return_inverse=True)[1]
+
+
+def _periods(order: "pd.Series[float]", axes: Floats, count: int) -> Ints:
+    """Stretches of time, cut one by one where expression changes most. Samples without a date have 0."""
+    rows = np.argsort(order.to_numpy(), kind="stable")[: order.count()]
+    sums = np.vstack([np.zeros(axes.shape[1]), np.cumsum(axes[rows], axis=0)])
+    possible, edges = np.flatnonzero(np.diff(order.to_numpy()[rows])) + 1, [0, len(rows)]
+
+    def fit(start: Any, stop: Any) -> Floats:
+        return np.asarray(np.sum((sums[stop] - sums[start]) ** 2, axis=-1) / (stop - start))
+
+    while len(edges) <= count:
+        gains: dict[int, float] = {}
+        for start, stop in pairwise(edges):
+            cuts = possible[(possible >= start + _SHORTEST_PERIOD) & (possible <= stop - _SHORTEST_PERIOD)]
+            gains |= dict(zip(cuts.tolist(), fit(start, cuts) + fit(cuts, stop) - fit(start, stop), strict=True))
+        if not gains:
+            break
+        edges = sorted([*edges, max(gains, key=gains.__getitem__)])
+    periods = np.zeros(len(order), np.intp)
+    periods[rows] = np.searchsorted(edges, np.arange(len(rows)), side="right")
+    return periods
+
+
+def _residuals(outcome: Outcome) -> Floats:
+    """Samples x outputs."""
+    return np.column_stack([output.residuals(np.empty((len(outcome.response), 0))) for output in outcome.outputs()])
+
+
+def _explained(residuals: Floats, batch: Ints) -> Floats:
+    """For each column, the share of its squares that lies between the batches."""
+    between = np.array([np.sum(np.bincount(batch, own) ** 2 / np.bincount(batch)) for own in residuals.T])
+    return np.asarray(between / np.maximum(np.sum(residuals**2, axis=0), 1e-12))

@@ -1,7 +1,7 @@
 """Cohorts with their outcomes, cut down to the samples that count and put in a fixed order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,14 +10,15 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Ints
 from pathstrata.data.cohort import Cohort
-from pathstrata.dataset.batches import confounding_batches, named_strata
+from pathstrata.dataset.batches import find_confounders, named_strata, strata_of
+from pathstrata.dataset.eligibility import exclusion_table, screen_samples
 from pathstrata.dataset.merge import refuse_kept_outcome
-from pathstrata.dataset.patients import exclusion_table, screen_samples
-from pathstrata.dataset.quality import Finding, check_cohorts
-from pathstrata.errors import InputError, listing
+from pathstrata.dataset.quality import Finding, check_outcomes_by_cohort, check_samples
+from pathstrata.errors import InputError
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
+from pathstrata.parallel import parallel_map
 from pathstrata.parameters import NO_STRATA
-from pathstrata.wording import reasons_text
+from pathstrata.wording import joined, reasons_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +28,11 @@ class Dataset:
     cohorts: tuple[Cohort, ...]
     sources: tuple[str, ...]  # the cohort that each was given as, before any split into strata
     outcome_spec: OutcomeSpec
-    patients: pd.Index
+    patients: pd.Index  # what no split may part: a patient, or samples as alike as one patient's
     duplicates: Mapping[str, "pd.Series[int]"]  # the groups of copies in each cohort as given, if they were sought
     exclusions: pd.DataFrame  # cohort, sample, reason
-    strata: str | None = None  # the column that cohorts were split by
-    found_strata: bool = False  # whether that was for going with the outcome, and not by request
+    named_strata: str | None = None  # the column that cohorts were split by on request
+    confounders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by source, those that it needed too
 
     @classmethod
     def of(cls, cohorts: Sequence[Cohort], outcome_spec: OutcomeSpec, *, for_signature: bool = True) -> Self:
@@ -41,23 +42,18 @@ class Dataset:
         screens = screen_samples(
             cohorts, [outcome_spec.read(cohort) for cohort in cohorts], for_signature=for_signature
         )
-        kept = [screen[screen["reason"] == ""].sort_index() for screen in screens]
-        for cohort, screen, rows in zip(cohorts, screens, kept, strict=True):
-            if rows.empty:
-                reasons = reasons_text(screen["reason"])
+        subsets, patients, duplicates = [], [], {}
+        for cohort, screen in zip(cohorts, screens, strict=True):
+            if (rows := screen.table[screen.kept].sort_index()).empty:
+                reasons = reasons_text(screen.table["reason"])
                 raise InputError(f"No sample of {cohort.name} is left to analyse: {reasons}. Leave that cohort out.")
-        subsets = tuple(cohort.view(rows.index) for cohort, rows in zip(cohorts, kept, strict=True))
-        patients = [
-            f"{cohort.name}:{name}" for cohort, rows in zip(cohorts, kept, strict=True) for name in rows["patient"]
-        ]
-        return cls(
-            subsets,
-            tuple(cohort.name for cohort in cohorts),
-            outcome_spec,
-            pd.Index(patients),
-            {c.name: screen["duplicates"] for c, screen in zip(cohorts, screens, strict=True) if for_signature},
-            exclusion_table(cohorts, screens),
-        )
+            notes = [*outcome_spec.reading_notes(cohort), *screen.notes]
+            subsets.append(cohort.view(rows.index).annotated(notes=notes))
+            patients += [f"{cohort.name}:{name}" for name in rows["group"]]
+            if for_signature:
+                duplicates[cohort.name] = screen.table["duplicates"]
+        names = tuple(cohort.name for cohort in cohorts)
+        return cls(tuple(subsets), names, outcome_spec, pd.Index(patients), duplicates, exclusion_table(screens))
 
     @cached_property
     def outcomes(self) -> tuple[Outcome, ...]:
@@ -69,6 +65,13 @@ class Dataset:
         return np.repeat(np.arange(len(self.cohorts)), [len(cohort.samples) for cohort in self.cohorts])
 
     @cached_property
+    def outcome_ranks(self) -> Ints:
+        """Equal for samples with the same primary outcome."""
+        primary = self.outcomes[0]
+        both = pd.DataFrame({"response": primary.response, "identifier": primary.identifier}).astype(float)
+        return np.asarray(both.groupby(list(both), dropna=False).ngroup(), np.intp)
+
+    @cached_property
     def findings(self) -> list[Finding]:
         """What the checks find in the samples that were kept for a signature."""
         # Duplicates must stand out among their neighbours, so a cohort that has lost samples is searched again.
@@ -77,15 +80,22 @@ class Dataset:
             np.asarray(groups[cohort.samples], np.intp) if len(groups) == len(cohort.samples) else None
             for cohort, groups in zip(self.cohorts, searched, strict=True)
         ]
-        findings = check_cohorts(self.cohorts, self.outcome_spec, duplicates=own, are_apart=not self.is_split)
-        if not self.found_strata:
-            return findings
-        text = (
-            f"The outcome is confounded with the column {self.strata!r}, so samples were compared only within its "
-            "values: a batch effect would otherwise pass for signal. --stratify none compares them all."
-        )
-        split = Finding("confounding", listing(dict.fromkeys(self.sources)), (), text, serious=True)
-        return [*(finding for finding in findings if finding.check != "confounding"), split]
+        findings = [
+            finding
+            for found in parallel_map(lambda n: check_samples(self.cohorts[n], own[n]), range(len(own)))
+            for finding in found
+        ]
+        return findings + ([] if self.is_split else check_outcomes_by_cohort(self.cohorts, self.outcome_spec))
+
+    @property
+    def found_strata(self) -> list[str]:
+        """The columns that some cohort was split by because they go with both the outcome and expression."""
+        return list(dict.fromkeys(column for columns in self.confounders.values() for column in columns))
+
+    @property
+    def strata(self) -> str | None:
+        """All the columns that cohorts were split by, in words."""
+        return joined([*filter(None, [self.named_strata]), *self.found_strata]) or None
 
     @property
     def is_split(self) -> bool:
@@ -107,26 +117,36 @@ class Dataset:
             exclusions=exclusions,
         )
 
-    def stratified(self, column: str | None) -> Self:
-        """Each cohort that has the column as one cohort per value. Samples without a value are left out.
+    def stratified(self, column: str | None, adjusted: Sequence[str] = ()) -> Self:
+        """Each cohort as one cohort per value of the column, without the samples that have none; then per batch.
 
-        Without a column, cohorts are split by their batches where those go with the outcome.
+        Batches count where they go with both the outcome and expression, unless they are `adjusted` for.
         """
         if column == NO_STRATA:
             return self
+        dataset = self
         if column:
-            unlabelled = np.concatenate([named_strata(cohort, column).isna() for cohort in self.cohorts])
-            dataset = self.without(unlabelled, f"no {column}")
-            return dataset._split(column, [named_strata(cohort, column) for cohort in dataset.cohorts])
-        found = confounding_batches(self.cohorts, [self.outcomes_of(n)[0] for n in range(len(self.cohorts))])
-        return replace(self._split(*found), found_strata=True) if found else self
+            strata = [named_strata(c, column, self.outcomes_of(n)[0]) for n, c in enumerate(self.cohorts)]
+            dataset = self.without(np.concatenate([labels.isna() for labels in strata]), f"no {column}")
+            dataset = replace(dataset._split([labels.dropna() for labels in strata]), named_strata=column)
+        strata, confounders = [], dict[str, tuple[str, ...]]()
+        for number, (cohort, source) in enumerate(zip(dataset.cohorts, dataset.sources, strict=True)):
+            outcome, groups = dataset.outcomes_of(number)[0], dataset.patients[dataset.rows_of(number)]
+            skipped = [str(own.name) for name in adjusted if (own := cohort.find_column(name)) is not None]
+            found = find_confounders(cohort, self.outcome_spec, outcome, groups, skipped)
+            strata.append(strata_of(found, outcome) if found else pd.Series("", cohort.samples))
+            if strata[-1].nunique() > 1:
+                confounders[source] = tuple(dict.fromkeys([*confounders.get(source, ()), *(b.column for b in found)]))
+            else:
+                strata[-1][:] = ""
+        return replace(dataset._split(strata), confounders=confounders) if confounders else dataset
 
-    def _split(self, column: str, strata: Sequence["pd.Series[Any]"]) -> Self:
+    def _split(self, strata: Sequence["pd.Series[Any]"]) -> Self:
         parts, sources, rows = [], [], []
         for number, (cohort, labels) in enumerate(zip(self.cohorts, strata, strict=True)):
             for label in sorted(labels.unique()):
                 inside = (labels == label).to_numpy()
-                parts.append(cohort.view(inside).annotated(name=f"{cohort.name} ({column} {label})" if label else None))
+                parts.append(cohort.view(inside).annotated(name=f"{cohort.name} ({label})" if label else None))
                 sources.append(self.sources[number])
                 rows.append(self.rows_of(number)[inside])
         return replace(
@@ -134,7 +154,6 @@ class Dataset:
             patients=self.patients[np.concatenate(rows)],
             cohorts=tuple(parts),
             sources=tuple(sources),
-            strata=column,
         )
 
     def without(self, samples: Bools, reason: str) -> Self:

@@ -98,8 +98,8 @@ def _directions(values: Floats) -> Floats:
     return np.asarray(points / np.where(length > 0, length, 1))
 
 
-def some_rows(rows: NDArray[Any]) -> NDArray[Any]:
-    return rows[:: max(1, len(rows) // _GENES_USED)]
+def some_rows(rows: NDArray[Any], least: int = _GENES_USED) -> NDArray[Any]:
+    return rows[:: max(1, len(rows) // least)]
 
 
 def well_measured(values: Floats) -> Floats:

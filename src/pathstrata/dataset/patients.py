@@ -1,139 +1,269 @@
-"""Which samples count: each patient once, in one cohort, and no normal tissue in an analysis of survival."""
+"""Which samples of a cohort come from one patient, or are so alike that they must be treated as if they did.
+
+Barcodes and a column that is named for patients are believed. Anything else that gathers samples in small groups,
+be it a column, a part of the ids or a repeated row, counts if the profiles and the other columns bear it out.
+"""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cells import as_labels, parse_numbers
-from pathstrata.data.cohort import Cohort
-from pathstrata.data.endpoints import find_endpoint
-from pathstrata.data.samples import is_normal_tissue, patient_ids
-from pathstrata.dataset.duplicates import Duplicates, duplicates_between
-from pathstrata.errors import InputError
+from pathstrata.data.cohort import Cohort, optional_column
+from pathstrata.data.samples import own_ids, public_ids, stated_patients
+from pathstrata.dataset.columns import ages, endpoints_found, handling, numbers_own_patients
+from pathstrata.dataset.likeness import Likeness
+from pathstrata.dataset.overlap import Roster, shared_patients
+from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome
-from pathstrata.parallel import parallel_map
+from pathstrata.stats.association import exceeds
+from pathstrata.wording import count, joined
 
-_WORLDWIDE_ID = re.compile(r"TCGA-\w\w-\w{4}|GSM\d+")
-
-
-def screen_samples(
-    cohorts: Sequence[Cohort], outcomes: Sequence[Sequence[Outcome]], *, for_signature: bool
-) -> list[pd.DataFrame]:
-    """Per cohort, each sample's `patient` and the `reason` it is left out, if any.
-
-    A patient in several cohorts stays in the first. For a signature, samples without an outcome go too, and
-    so do duplicates of an earlier cohort's. Of duplicates within a cohort that have one outcome, the first stays.
-    With different outcomes they all stay, as one `patient`, so that no split parts them. `duplicates` numbers them.
-    """
-    tables: list[pd.DataFrame] = []
-    for cohort, own in zip(cohorts, outcomes, strict=True):
-        table = _screen_cohort(cohort, own, for_signature)
-        kept = [(earlier, (other["reason"] == "").to_numpy()) for earlier, other in zip(cohorts, tables, strict=False)]
-        copied = parallel_map(partial(_copied_from, cohort), kept) if for_signature else [False] * len(kept)
-        for (earlier, rows), other, duplicates in zip(kept, tables, copied, strict=True):
-            repeated = _share_patient_id(table, other[rows]) | duplicates
-            table.loc[repeated & (table["reason"] == ""), "reason"] = f"patient is also in {earlier.name}"
-        tables.append(table)
-    return [table.assign(patient=table.pop("group")) for table in tables]
+_USUAL_SIZE, _LARGEST_SIZE = 6, 30  # of a patient's samples; larger groups are batches or subtypes
+_FEWEST_GROUPS = 10
+_ALIKE_Z, _ALIKE_BY_CHANCE = 2, 0.04  # the share of unrelated tumours that are so alike
+_CLEARLY_ALIKE_Z = 3
+_AGREEMENT = 0.85
+# By profile alone. Among unrelated tumours, up to a seventh have a neighbour this near, and a half one nearly so.
+_NEAR, _NEARLY = (0.2, 6), (0.15, 4)  # partial correlation, and z
+_SHARE_OF_REPEATS = 0.2
+_LARGEST_BY_PROFILE = 8
+_FEWEST_IN_A_CLASS = 5
 
 
-def shared_patients(cohort: Cohort, earlier: Cohort) -> Bools:
-    """The samples whose patient is in the earlier cohort too, by id."""
-    own, other = (patient_ids(c.clinical).to_frame("patient") for c in (cohort, earlier))
-    if not own["patient"].isin(other["patient"]).any():
-        return np.zeros(len(own), bool)
-    return _share_patient_id(
-        own.assign(evidence=_evidence(cohort)), other.assign(evidence=_evidence(earlier))
-    ).to_numpy()
+@dataclass(frozen=True, eq=False)
+class _Grouping:
+    """`codes` has -1 for a sample in no group. An identifier is equal on purpose, and a number often by chance."""
+
+    source: str
+    codes: Ints
+    is_identifier: bool
+    is_handling: bool = False
 
 
-def exclusion_table(cohorts: Sequence[Cohort], screens: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    rows = [
-        (cohort.name, sample, reason)
-        for cohort, screen in zip(cohorts, screens, strict=True)
-        for sample, reason in screen["reason"].sort_index().items()
-        if reason
-    ]
-    return pd.DataFrame(rows, columns=["cohort", "sample", "reason"])
+class Patients:
+    """`ids` has each sample's patient, and `found_by` says what showed it, where nothing had stated it."""
 
+    def __init__(self, cohort: Cohort, times: Floats | None = None) -> None:
+        """`times` are those of an endpoint under names of its own."""
+        self.cohort, self._times = cohort, times
+        stated, samples = stated_patients(cohort.clinical), pd.Series(own_ids(cohort.clinical), cohort.samples)
+        if stated.hasnans:
+            stated = stated.where(stated.notna(), public_ids(cohort.clinical).where(lambda ids: ids.duplicated(False)))
+        self.ids: pd.Series[Any] = stated.where(stated.notna(), samples)
+        self.ids = self._apart_by_study(self.ids)
+        self.found_by: list[str] = []
+        codes = pd.factorize(self.ids)[0]
+        for grouping in self._groupings if stated.hasnans else ():
+            pairs = self._same_patient(grouping)
+            pairs = pairs[stated.isna().to_numpy()[pairs].any(axis=1)]
+            if (codes[pairs[:, 0]] != codes[pairs[:, 1]]).any():
+                codes = _joined(codes, pairs)
+                self.found_by.append(grouping.source)
+        self.ids = self.ids.groupby(codes).transform("min") if self.found_by else self.ids
 
-def _copied_from(cohort: Cohort, earlier: tuple[Cohort, Bools]) -> Bools | bool:
-    other, kept = earlier
-    return bool(kept.any()) and duplicates_between(cohort.expression, other.expression, kept) >= 0
+    @property
+    def notes(self) -> list[Note]:
+        text = (
+            f"Its {len(self.ids):,} samples come from {count(self.ids.nunique(), 'patient')}, going by "
+            f"{joined(self.found_by)} and by their profiles. If that is wrong, add a column named patient."
+        )
+        return [Note("patients_found", text, "serious")] if self.found_by else []
 
+    def look_alikes(self, outcome: Outcome, counted: Bools) -> tuple[Ints, list[str]]:
+        """Groups of the counted samples that share an outcome and much of their profile, and what showed them.
 
-def _screen_cohort(cohort: Cohort, outcomes: Sequence[Outcome], for_signature: bool) -> pd.DataFrame:
-    primary = outcomes[0]
-    table = pd.DataFrame(
-        {
-            "patient": patient_ids(cohort.clinical),
-            "reason": "",
-            "unknown": ~primary.known,
-            "kind": 0 if primary.IS_OF_PATIENT else primary.response,  # a patient counts once for each
-            "evidence": _ages(cohort) if primary.identifier is None else primary.identifier,
+        They may be one patient, one small batch or a rare subtype. None can be learnt from to predict another.
+        """
+        kind = _combined([outcome.response, *([] if outcome.identifier is None else [outcome.identifier])])
+        kind, codes, sources = np.where(counted, kind, -1), np.arange(len(kind)), []
+        for grouping in self._groupings:
+            pairs = _pairs(np.where(kind >= 0, grouping.codes, -1))
+            same = kind[pairs[:, 0]] == kind[pairs[:, 1]]
+            # Batches that hold several outcomes become strata.
+            is_pure = same.sum() >= _AGREEMENT * len(same) if grouping.is_handling else True
+            if (
+                is_pure
+                and exceeds(same, _chance_of_agreement(kind), 0.001)
+                and len(pairs := self._alike(grouping, pairs[same]))
+            ):
+                codes = _joined(codes, pairs)
+                sources.append(grouping.source)
+        if len(pairs := self._near_neighbours(kind)):
+            codes = _joined(codes, pairs, _LARGEST_BY_PROFILE)
+            sources.append("their profiles")
+        # A class of a few such groups cannot be told from a rare subtype, and would have nothing left to learn from.
+        groups = pd.Series(codes).groupby(np.nan_to_num(outcome.response, nan=-1)).transform("nunique").to_numpy()
+        codes = np.where(groups < _FEWEST_IN_A_CLASS, np.arange(len(codes)), codes)
+        return codes, sources if len(np.unique(codes)) < len(codes) else []
+
+    def _apart_by_study(self, ids: "pd.Series[Any]") -> "pd.Series[Any]":
+        """Studies and sites number their own patients. An id that two use needs the evidence that two cohorts would."""
+        for name in filter(numbers_own_patients, self.cohort.clinical.columns if ids.duplicated().any() else ()):
+            study, apart = as_labels(self.cohort.clinical[name]).fillna(""), ids.copy()
+            for label in sorted(study.unique()):
+                own, earlier = (study == label).to_numpy(), (study < label).to_numpy()
+                if ids[own].isin(ids[earlier]).any():
+                    rosters = (
+                        Roster(self.cohort.view(rows), ids[rows], None if self._times is None else self._times[rows])
+                        for rows in (own, earlier)
+                    )
+                    clashing = ids[own].isin(ids[earlier]) & ~shared_patients(next(rosters), next(rosters))
+                    apart[clashing.index[clashing]] = f"{label}:" + ids[own][clashing]
+            ids = apart
+        return ids
+
+    @cached_property
+    def _likeness(self) -> Likeness:
+        return Likeness(self.cohort.expression)
+
+    @cached_property
+    def _columns(self) -> dict[str, Ints]:
+        """Those that have some value twice, and not only one."""
+        coded = {str(name): pd.factorize(as_labels(column))[0] for name, column in self.cohort.clinical.items()}
+        return {name: codes for name, codes in coded.items() if 0 < codes.max(initial=0) < np.sum(codes >= 0) - 1}
+
+    @cached_property
+    def _facts(self) -> dict[str, Ints]:
+        """What is true of the person, whichever sample is taken."""
+        sex = optional_column(self.cohort, "sex")
+        facts: dict[str, Any] = {"age": ages(self.cohort), "sex": None if sex is None else as_labels(sex)}
+        facts |= {"time": self._times} | {
+            each.name: each.time + 1j * each.event for each in endpoints_found(self.cohort)
         }
-    )
-    if "cohort" in cohort.clinical:
-        table["patient"] = _apart_by_study(table, as_labels(cohort.clinical["cohort"]))
-    if for_signature:
-        table.loc[~np.any([outcome.known for outcome in outcomes], axis=0), "reason"] = "no outcome"
-    if primary.IS_OF_PATIENT:
-        table.loc[is_normal_tissue(cohort.clinical), "reason"] = "normal tissue"
-    open_rows = table[table["reason"] == ""].sort_index().sort_values("unknown", kind="stable")
-    table.loc[open_rows.index[open_rows.duplicated(["patient", "kind"])], "reason"] = "repeat sample of a patient"
-    table["group"] = table["patient"]
-    if for_signature:
-        table["duplicates"] = groups = Duplicates(cohort.expression).groups
-        for first in np.flatnonzero(np.bincount(groups) > 1):
-            same = table["group"].isin(table["group"][groups == first])
-            table.loc[same, "group"] = table["group"][same].min()
-        copies = table.assign(response=primary.response, identifier=primary.identifier)[
-            table["reason"] == ""
-        ].sort_index()
-        table.loc[copies.index[copies.duplicated(["duplicates", "response", "identifier"])], "reason"] = (
-            "duplicate of a sample"
-        )
-    return table
+        coded = {name: pd.factorize(values)[0] for name, values in facts.items() if values is not None}
+        return {name: codes for name, codes in coded.items() if codes.max(initial=0) > 0}
+
+    @cached_property
+    def _groupings(self) -> list[_Grouping]:
+        found: dict[bytes, _Grouping] = {}
+        for grouping in self._candidates():
+            if _are_small_groups(grouping.codes):
+                found.setdefault(grouping.codes.tobytes(), grouping)
+        return list(found.values())
+
+    def _candidates(self) -> Iterator[_Grouping]:
+        for name, codes in sorted(self._columns.items()):
+            if _are_small_groups(codes):
+                column = self.cohort.clinical[name]
+                numbers, text = parse_numbers(column)
+                yield _Grouping(f"the column {name!r}", codes, len(text) > numbers.count(), bool(handling(column)))
+        for stems in _id_stems(own_ids(self.cohort.clinical)):
+            yield _Grouping("a part of their ids", stems, is_identifier=True)
+        for columns in (self._facts, self._columns):
+            if columns:
+                yield _Grouping("repeated clinical rows", _combined(list(columns.values()), gaps=True), False)
+
+    def _same_patient(self, grouping: _Grouping) -> Ints:
+        """Its pairs, if they look alike and agree on the person's facts or, where none is known, on some column."""
+        pairs = _pairs(grouping.codes)
+        if grouping.is_handling or not len(pairs := self._alike(grouping, pairs)):
+            return pairs[:0]
+        others = {name: own for name, own in self._columns.items() if not np.array_equal(own, grouping.codes)}
+        witnesses = self._facts or others
+        agreeing = [own for own in witnesses.values() if _agrees(own, pairs)]
+        if (witnesses and not agreeing) or _contradicts(self._facts, pairs):
+            return pairs[:0]
+        for own in () if grouping.is_identifier else agreeing:
+            pairs = pairs[own[pairs[:, 0]] == own[pairs[:, 1]]]
+        # With no fact of the person to go by, a family of cell lines or a rare histology could have got this far.
+        is_certain = self._facts or np.mean(self._likeness.z(pairs) > _ALIKE_Z) >= _AGREEMENT
+        return pairs if is_certain and (agreeing or grouping.is_identifier) else pairs[:0]
+
+    def _alike(self, grouping: _Grouping, pairs: Ints) -> Ints:
+        """None, unless far more look alike than chance allows. Of numbers that are equal, only those that do."""
+        z = self._likeness.z(pairs) if len(pairs) else np.zeros(0)
+        alike = z > _ALIKE_Z
+        if not exceeds(alike, _ALIKE_BY_CHANCE) or alike.mean() < 0.25:
+            return pairs[:0]
+        return pairs if grouping.is_identifier or alike.mean() >= _AGREEMENT else pairs[z > _CLEARLY_ALIKE_Z]
+
+    def _near_neighbours(self, kind: Ints) -> Ints:
+        """Pairs of one outcome, the most alike first. None, unless so many samples have one that repeats are likely."""
+
+        def near(limits: tuple[float, float], rows: Ints) -> Ints:
+            pairs = self._likeness.pairs_above(*limits, rows) if len(rows) else np.zeros((0, 2), np.intp)
+            return np.asarray(pairs[kind[pairs[:, 0]] == kind[pairs[:, 1]]])
+
+        rows = np.flatnonzero(kind >= 0)
+        some = rows[np.argsort(self.cohort.samples[rows])][:: -(-len(kind) // 1000)]
+        if len(np.unique(near(_NEAR, some)[:, 0])) <= _SHARE_OF_REPEATS * len(some):
+            return np.zeros((0, 2), np.intp)
+        pairs = near(_NEARLY, rows)
+        return np.asarray(pairs[np.argsort(-self._likeness.z(pairs))])
 
 
-def _apart_by_study(table: pd.DataFrame, dataset: "pd.Series[Any]") -> "pd.Series[Any]":
-    """In a merged cohort, an id that two studies use is one patient only on the evidence needed between cohorts."""
-    patients = table["patient"].copy()
-    for name in sorted(dataset.dropna().unique()):
-        own, earlier = (
-            table[dataset == name],
-            table[dataset.isin([other for other in dataset.dropna().unique() if other < name])],
-        )
-        clashing = own["patient"].isin(earlier["patient"]) & ~_share_patient_id(own, earlier)
-        patients[own.index[clashing]] = f"{name}:" + own["patient"][clashing]
-    return patients
+def with_their_patients(cohort: Cohort, samples: Bools) -> Bools:
+    """These samples, and all others of their patients."""
+    if samples.all() or not samples.any():
+        return samples
+    ids = Patients(cohort).ids
+    return ids.isin(ids[samples]).to_numpy()
 
 
-def _evidence(cohort: Cohort) -> Any:
-    with suppress(InputError):
-        endpoint = find_endpoint(cohort, "os")
-        return endpoint.time if endpoint else _ages(cohort)
-    return np.nan
+def _joined(codes: Ints, pairs: Ints, largest: float = np.inf) -> Ints:
+    """The groups after each pair in turn has joined its two, where that makes no more than the largest."""
+    codes = codes.copy()
+    for pair in pairs:
+        first, second = codes[pair]
+        if first != second and np.sum(both := (codes == first) | (codes == second)) <= largest:
+            codes[both] = min(first, second)
+    return codes
 
 
-def _ages(cohort: Cohort) -> Any:
-    column = cohort.find_column("age")
-    return np.nan if column is None else parse_numbers(column)[0]
+def _id_stems(ids: list[str]) -> Iterator[Ints]:
+    """The groups that the first few, or the last few, words and numbers of each id make."""
+    tokens = [re.findall(r"\d+|[^\W\d_]+", name.casefold()) for name in ids]
+    for length in range(1, min(max(map(len, tokens)), 12)):
+        for part in (slice(length), slice(-length, None)):
+            yield pd.factorize(pd.Series([" ".join(own[part]) for own in tokens]))[0]
 
 
-def _share_patient_id(table: pd.DataFrame, earlier: pd.DataFrame) -> "pd.Series[bool]":
-    """Two studies may both have a patient P1. Such ids mean one person only if survival or age bears that out."""
-    shared = table["patient"].isin(earlier["patient"])
-    if not shared.any():
-        return shared
-    theirs = table["patient"].map(earlier.groupby("patient")["evidence"].first()).astype(float)
-    difference = (table["evidence"] - theirs).abs().dropna()
-    if len(difference) and (difference <= 0.01 * theirs[difference.index]).mean() >= 0.8:
-        return shared
-    return shared & table["patient"].map(lambda name: _WORLDWIDE_ID.fullmatch(name) is not None).astype(bool)
+def _combined(columns: list[Any], gaps: bool = False) -> Ints:
+    """A code for each distinct row. One with a gap has -1, unless `gaps` are values like any other."""
+    table = pd.DataFrame(dict(enumerate(columns)))
+    codes = table.groupby(list(table.columns), sort=False).ngroup().fillna(-1).to_numpy(np.intp)
+    return np.asarray(np.where((table < 0).all(axis=1), -1, codes) if gaps else codes, np.intp)
+
+
+def _are_small_groups(codes: Ints) -> bool:
+    sizes = np.bincount(codes[codes >= 0])
+    if len(sizes) < _FEWEST_GROUPS or sizes.max() == 1:
+        return False
+    return bool(np.median(np.repeat(sizes, sizes)) <= _USUAL_SIZE)
+
+
+def _pairs(codes: Ints) -> Ints:
+    """Of the samples that share a group of at most `_LARGEST_SIZE`."""
+    order = np.argsort(codes, kind="stable")
+    order = order[(codes[order] >= 0) & (np.bincount(codes + 1)[codes[order] + 1] <= _LARGEST_SIZE)]
+    pairs = np.concatenate([np.column_stack([order[:-step], order[step:]]) for step in range(1, _LARGEST_SIZE)])
+    return np.asarray(pairs[codes[pairs[:, 0]] == codes[pairs[:, 1]]])
+
+
+def _agreement(codes: Ints, pairs: Ints) -> Bools:
+    """Of the pairs that both have a value."""
+    first, second = codes[pairs].T
+    return np.asarray((first == second)[(first >= 0) & (second >= 0)])
+
+
+def _agrees(codes: Ints, pairs: Ints) -> bool:
+    same = _agreement(codes, pairs)
+    return exceeds(same, _chance_of_agreement(codes), 0.01) and same.mean() >= _AGREEMENT
+
+
+def _contradicts(facts: Mapping[str, Ints], pairs: Ints) -> bool:
+    """Age and survival may be counted from each sample's date, but a patient has one sex."""
+    same = _agreement(facts["sex"], pairs) if "sex" in facts else np.zeros(0, bool)
+    return bool(same.sum() < _AGREEMENT * len(same))
+
+
+def _chance_of_agreement(codes: Ints) -> float:
+    sizes = np.bincount(codes[codes >= 0])
+    return float(sizes @ (sizes - 1) / max(sizes.sum() * (sizes.sum() - 1), 1))

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.data.cells import as_labels
 from pathstrata.data.cohort import Cohort, optional_column
 from pathstrata.data.endpoints import Endpoint, endpoint_names, find_endpoint
 from pathstrata.data.gene_sets import locate_genes
 from pathstrata.data.samples import is_normal_tissue, patient_ids, sexes
+from pathstrata.dataset.batches import outcome_p
 from pathstrata.dataset.duplicates import (
     FEWEST_SAMPLES,
     Duplicates,
@@ -25,15 +25,16 @@ from pathstrata.dataset.duplicates import (
     some_rows,
     well_measured,
 )
-from pathstrata.dataset.patients import shared_patients
+from pathstrata.dataset.overlap import Roster, shared_patients
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
 from pathstrata.outcomes.binary import Binary
 from pathstrata.outcomes.survival import Survival
 from pathstrata.parallel import parallel_map
-from pathstrata.wording import count
+from pathstrata.wording import count, p_phrase
 
+_CLEAR_P = 0.001
 _Y_GENES = ("RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "UTY", "USP9Y")
 
 
@@ -41,7 +42,9 @@ _Y_GENES = ("RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "UTY", "USP9Y")
 class Finding:
     """`serious` if it can change a conclusion, and so belongs beside it."""
 
-    check: Literal["outlier", "duplicate", "sex_mismatch", "missing_values", "shared_samples", "confounding"]
+    check: Literal[
+        "outlier", "duplicate", "sex_mismatch", "missing_values", "shared_samples", "confounding", "batch_effect"
+    ]
     cohort: str
     samples: tuple[str, ...]
     text: str
@@ -57,19 +60,19 @@ def check_cohorts(
     outcome_spec: OutcomeSpec | None = None,
     *,
     duplicates: Sequence[Ints | None] = (),
-    are_apart: bool = False,
+    rosters: Sequence[Roster] = (),
 ) -> list[Finding]:
-    """Without an outcome, confounding is checked for each endpoint that is found, and for normal against tumour.
-
-    `duplicates` has each cohort's `Duplicates.groups`, if they were searched for already.
-    Cohorts that `are_apart` have lost the samples that they shared already.
-    """
+    """`duplicates` has each cohort's `Duplicates.groups`, and `rosters` its patients, if they are known already."""
     within = parallel_map(
-        lambda n: list(_within(cohorts[n], duplicates[n] if duplicates else None)), range(len(cohorts))
+        lambda n: check_samples(cohorts[n], duplicates[n] if duplicates else None), range(len(cohorts))
     )
-    pairs = [] if are_apart else list(combinations(cohorts, 2))
-    between = parallel_map(lambda pair: list(_between(pair[1], pair[0])), pairs)
-    return [*chain(*within, *between), *_confounding(cohorts, outcome_spec)]
+    rosters = rosters or [Roster(cohort, patient_ids(cohort.clinical)) for cohort in cohorts]
+    between = parallel_map(lambda pair: list(_between(pair[1], pair[0])), list(combinations(rosters, 2)))
+    return [*chain(*within, *between), *check_outcomes_by_cohort(cohorts, outcome_spec)]
+
+
+def check_samples(cohort: Cohort, duplicates: Ints | None) -> list[Finding]:
+    return list(_within(cohort, duplicates))
 
 
 def _within(cohort: Cohort, duplicates: Ints | None) -> Iterator[Finding]:
@@ -111,7 +114,8 @@ def _within(cohort: Cohort, duplicates: Ints | None) -> Iterator[Finding]:
         )
 
 
-def _between(cohort: Cohort, earlier: Cohort) -> Iterator[Finding]:
+def _between(roster: Roster, earlier_roster: Roster) -> Iterator[Finding]:
+    cohort, earlier = roster.cohort, earlier_roster.cohort
     duplicates = duplicates_between(cohort.expression, earlier.expression)
     pairs = sorted(zip(cohort.samples[duplicates >= 0], earlier.samples[duplicates[duplicates >= 0]], strict=True))
     if pairs:
@@ -120,7 +124,7 @@ def _between(cohort: Cohort, earlier: Cohort) -> Iterator[Finding]:
             f"{listing(f'{own} = {other}' for own, other in pairs)}."
         )
         yield Finding("duplicate", cohort.name, tuple(own for own, _ in pairs), text, serious=True)
-    if shared := sorted(cohort.samples[shared_patients(cohort, earlier)]):
+    if shared := sorted(cohort.samples[shared_patients(roster, earlier_roster)]):
         text = (
             f"{cohort.name}: {count(len(shared), 'sample')} from patients who are also in {earlier.name}: "
             f"{listing(shared)}."
@@ -128,28 +132,26 @@ def _between(cohort: Cohort, earlier: Cohort) -> Iterator[Finding]:
         yield Finding("shared_samples", cohort.name, tuple(shared), text, serious=True)
 
 
-def _confounding(cohorts: Sequence[Cohort], outcome_spec: OutcomeSpec | None) -> Iterator[Finding]:
-    """Cohorts are compared, or else the parts of one cohort that was merged or has batches."""
-    kind, groups = "cohort", np.array([cohort.name for cohort in cohorts for _ in cohort.samples], dtype=object)
-    for name in ("batch", "cohort") if len(cohorts) == 1 else ():
-        column = optional_column(cohorts[0], name)
-        if column is not None and 1 < as_labels(column).nunique() <= len(column) / 5:
-            kind, groups = name, as_labels(column).to_numpy()
-    if pd.Series(groups).nunique() < 2:
-        return
-    tumour = np.concatenate([~is_normal_tissue(cohort.clinical) for cohort in cohorts])
-    for parts in zip(*map(outcome_spec.read, cohorts), strict=True) if outcome_spec else _likely_outcomes(cohorts):
+def check_outcomes_by_cohort(cohorts: Sequence[Cohort], outcome_spec: OutcomeSpec | None) -> list[Finding]:
+    """Without an outcome, each endpoint that is found is checked, and normal tissue against tumour."""
+    if len(cohorts) < 2:
+        return []
+    cohort_of = np.repeat(np.arange(len(cohorts)), [len(cohort.samples) for cohort in cohorts])
+    tumour, findings = np.concatenate([~is_normal_tissue(cohort.clinical) for cohort in cohorts]), []
+    for parts in zip(*map(outcome_spec.read, cohorts), strict=True) if outcome_spec else likely_outcomes(cohorts):
         outcome = parts[0].pooled(parts)
-        rows = pd.notna(groups) & (tumour if outcome.IS_OF_PATIENT else True)
-        if outcome.are_comparable(parts) and (problem := outcome.take(rows).confounding(groups[rows])):
+        outcome = outcome.only(tumour) if outcome.IS_OF_PATIENT else outcome
+        if outcome.are_comparable(parts) and (p_value := outcome_p(outcome, cohort_of)) < _CLEAR_P:
+            counts = listing(f"{outcome.take(cohort_of == n).frequency()} in {c.name}" for n, c in enumerate(cohorts))
             text = (
-                f"The outcome is confounded with {kind}: {problem}. A difference between outcomes can then be a batch "
-                f"effect, and correcting for {kind} can remove a real one."
+                f"{outcome.name} differs between the cohorts ({p_phrase(p_value)}; {counts}). Patients are compared "
+                "only within a cohort, unless ComBat has pooled them: that can remove real signal, and leave false."
             )
-            yield Finding("confounding", listing(cohort.name for cohort in cohorts), (), text, serious=True)
+            findings.append(Finding("confounding", listing(cohort.name for cohort in cohorts), (), text, serious=False))
+    return findings
 
 
-def _likely_outcomes(cohorts: Sequence[Cohort]) -> Iterator[Sequence[Outcome]]:
+def likely_outcomes(cohorts: Sequence[Cohort]) -> Iterator[Sequence[Outcome]]:
     """Each endpoint that some cohort has, and normal tissue against tumour, by cohort."""
     for name in dict.fromkeys(name for cohort in cohorts for name in endpoint_names(cohort)):
         yield [Survival(**vars(_endpoint(cohort, name))) for cohort in cohorts]

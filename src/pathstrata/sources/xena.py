@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from pathstrata.data.samples import is_tcga
+from pathstrata.data.barcodes import is_tcga
 from pathstrata.errors import InputError
 from pathstrata.io.cohort_files import CohortFiles, Tables, read_tables
 from pathstrata.io.formats import read_clinical, read_expression

@@ -7,11 +7,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pathstrata.arrays import Column, Floats, Ints, Matrix, Values, as_flags, as_frame, by_sample, numbers
+from pathstrata.arrays import Bools, Column, Floats, Ints, Matrix, Values, as_flags, as_frame, by_sample, numbers
 from pathstrata.errors import InputError
 from pathstrata.stats.estimate import chi_square_p, resampling_p
 from pathstrata.stats.moments import group_moments
 
+BEYOND_CHANCE = 1e-6  # for evidence that is sought in hundreds of places
 _SHUFFLES = 1999
 _LEAST_EXPECTED = 5
 
@@ -45,6 +46,11 @@ def rank_association(groups: Ints, values: Floats) -> tuple[float, Floats]:
     shares = np.bincount(groups, ranks) ** 2 / sizes / np.sum(ranks**2)
     p_value = chi_square_p((count - 1) * shares.sum(), len(sizes) - 1)
     return p_value, _adjusted(shares * count / (count - sizes), count, 2)
+
+
+def exceeds(hits: Bools, chance: float, p_value: float = BEYOND_CHANCE) -> bool:
+    """Whether there are more hits than so great a chance of each would give, by the binomial test."""
+    return bool(hits.any() and special.bdtrc(hits.sum() - 1, len(hits), chance) < p_value)
 
 
 def _adjusted(r_squared: Floats, count: int, terms: int) -> Floats:

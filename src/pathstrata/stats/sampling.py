@@ -13,16 +13,22 @@ def balanced_folds(kind: Floats, count: int, rng: np.random.Generator) -> Ints:
     return np.argsort(np.lexsort((rng.random(keys.shape[1]), *keys))) % count
 
 
-def shuffle_within(groups: Ints, patients: Ints, rng: np.random.Generator) -> Ints:
+def shuffle_within(groups: Ints, patients: Ints, rng: np.random.Generator, outcome: Ints | None = None) -> Ints:
     """A permutation of the samples that moves each only within its group.
 
-    A patient's samples move together, to a patient with as many: they are not independent, and a null in which
-    they were would be too narrow.
+    A patient's samples are not independent, and a null in which they were would be too narrow. So they move together,
+    to a patient with as many; or, if they have one `outcome`, which is given by its rank, they again get one.
     """
     _, unit, sizes = np.unique(groups * len(patients) + patients, return_inverse=True, return_counts=True)
-    shuffled = np.empty(len(groups), np.intp)
-    targets = np.lexsort((rng.random(len(groups)), rng.random(len(sizes))[unit], sizes[unit], groups))
-    shuffled[np.lexsort((unit, sizes[unit], groups))] = targets
+    shuffled, size, turn = np.empty(len(groups), np.intp), sizes[unit], unit
+    keys = [rng.random(len(groups)), rng.random(len(sizes))[unit]]
+    if outcome is not None:
+        has_one = (np.bincount(np.unique(unit * len(unit) + outcome) // len(unit)) == 1)[unit]
+        if (has_one & (size > 1)).any():
+            # The patients queue in a random order, and the outcomes are dealt out in theirs.
+            size, turn = np.where(has_one, 1, size), rng.permutation(len(sizes))[unit]
+            keys.append(np.where(has_one, outcome, 0))
+    shuffled[np.lexsort((turn, size, groups))] = np.lexsort((*keys, size, groups))
     return shuffled
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pathstrata import progress
 from pathstrata.arrays import Floats
-from pathstrata.data.cells import as_labels, commonest_first
+from pathstrata.data.cells import commonest_first
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.data.stored import training_record
@@ -23,7 +23,7 @@ from pathstrata.parameters import SubtypeParameters
 from pathstrata.registry import CLUSTERERS, load
 from pathstrata.stats.kaplan_meier import survival_by_group
 from pathstrata.subtypes.agreement import Agreement, Separation, compare_pathways, compare_with_labels
-from pathstrata.subtypes.clinical import clinical_associations, pooled_column
+from pathstrata.subtypes.clinical import clinical_associations
 from pathstrata.subtypes.clusterers.base import Clusterer, Clustering, Support, group_noun
 from pathstrata.subtypes.k_selection import KSelection, Stability
 from pathstrata.subtypes.markers import HeatMap, Markers, axis_pathways, find_markers, order_heat_map
@@ -50,7 +50,7 @@ class SubtypeAnalysis:
     """`assignments` has a row per sample; `partitions` and the columns of `profiles` are in the same order.
 
     `k` is 1 if there are no subtypes. There may then still be a `cut` in `assignments`, which sets `is_cut`: stability,
-    markers, agreement, associations and survival are those of its parts. `batch` is the clinical column whose batches
+    markers, agreement, associations and survival are those of its parts. `batch` names the columns whose batches
     were aligned, and `sex_genes` were left out. What only a report needs is worked out when it is first asked for.
     """
 
@@ -69,6 +69,7 @@ class SubtypeAnalysis:
     text: ClustererText
     features: pd.DataFrame
     batch: str | None
+    batch_names: "pd.Series[Any] | None"
     sex_genes: tuple[str, ...]
     gene_count: int
     feature_genes: pd.Index
@@ -138,9 +139,9 @@ class SubtypeAnalysis:
     def batches(self) -> "pd.Categorical[Any]":
         """Each sample's cohort, split by any batch column. Past the largest 16, those are `OTHER_BATCHES`."""
         cohorts = cohort_names(self.cohorts)
-        if not self.batch:
+        if self.batch_names is None:
             return cohorts
-        names = as_labels(pooled_column(self.cohorts, self.batch))
+        names = self.batch_names
         if len(self.cohorts) > 1:
             names = (pd.Series(cohorts, dtype=object) + ": " + names.astype(str)).where(names.notna())
         largest = sorted(set(commonest_first(names).index[:_MOST_BATCHES]) - {OTHER_BATCHES})
@@ -163,7 +164,8 @@ def analyse_subtypes(
     parameters: SubtypeParameters,
 ) -> SubtypeAnalysis:
     """Labels and survival are compared with the finished groups. Labels are never a batch."""
-    samples = choose_samples(cohorts, labels, outcome_spec, parameters.keep_normal)
+    finds_batches = parameters.batch != "none" and parameters.preset != "paper"
+    samples = choose_samples(cohorts, labels, outcome_spec, parameters.keep_normal, adjust, finds_batches)
     covariates = pooled_covariates(samples.cohorts, adjust)
     clusterer: Clusterer = load(CLUSTERERS[parameters.clustering])(samples, gene_sets, parameters)
     clusterer.check()
@@ -202,6 +204,7 @@ def analyse_subtypes(
         ),
         features=profiles.features,
         batch=data.batch,
+        batch_names=data.batch_names if data.batch else None,
         sex_genes=profiles.sex_genes,
         gene_count=len(profiles.genes),
         feature_genes=profiles.genes[data.matrix.features],
@@ -271,7 +274,7 @@ def _survival(
 ) -> tuple[SubtypeSurvival, ...]:
     if not (dataset := samples.dataset):
         return ()
-    strata, known, pathways = dataset.cohort_of, samples.known, clustering.data.pathways
+    strata, known, pathways = samples.strata, samples.known, clustering.data.pathways
     signature_genes = clustering.data.profiles.table(pathways.genes_of(pathways.members))
     return tuple(
         SubtypeSurvival(
@@ -290,7 +293,7 @@ def _model(
     """New samples are expected at the level of the largest batch."""
     data, values = clustering.data, centred.to_numpy()
     cohort_of, core = data.profiles.cohort_of, data.matrix.core
-    largest = data.batch_of == np.bincount(data.batch_of).argmax()
+    largest = (batch_of := data.batch_of) == np.bincount(batch_of).argmax()
     number = cohort_of[largest][0]
     expression, inside = samples.cohorts[number].expression, largest[cohort_of == number]
     measured, rows = expression.to_numpy(), expression.index.get_indexer(centred.index)

@@ -1,10 +1,9 @@
-"""Finding the clinical column, if any, by which samples were processed, and aligning its batches and the cohorts.
+"""Finding the records of handling that shape the main axes of expression, and aligning their batches and the cohorts.
 
 Centring a batch on its mean also takes out its mix of subtypes, which puts the same subtype in a different place in
 each. So the batches are then shifted to lie over each other.
 """
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,29 +13,18 @@ from scipy import special
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cells import as_labels
+from pathstrata.dataset.batches import Batches, divide
+from pathstrata.dataset.columns import handling
 from pathstrata.parallel import map_blocks
 from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.estimate import resampling_p
 from pathstrata.stats.geometry import product
 from pathstrata.subtypes.feature_matrix import FeatureMatrix, at_most, feature_matrix, main_axes
 
-_UNIT = (
-    "batch|plate|cohort|study|dataset|series|platform|chip|run|lane|flowcell|scan|(?<!germinal.)cent(?:er|re)"
-    "|lab|institution|hospital|tss|source.?site"
-)
-_QUALIFIER = (
-    "id|no|nr|num|number|name|code|barcode|date|of|ch|array|microarray|seq|sequencing|rna|library|prep"
-    "|extraction|hyb|hybridi[sz]ation|processing|experiment|technical|sample|tissue"
-)
-# The whole name must be technical: study_group and lab_diagnosis are biology.
-_TECHNICAL = re.compile(rf"(?=.*(?:{_UNIT}))(?:{_UNIT}|{_QUALIFIER})+")
-_DATE = re.compile(r"(?<![a-z])(era|period|year|date)(?![a-z])")
-# These can stand for how or when samples were collected, but biology often decides them. They only raise a doubt.
-_SUSPECT = re.compile(rf"(?<![a-z])({_UNIT}|treatment|regimen|protocol|arm|trial)(id|no)?(?![a-z])|batch|therapy")
-_OF_THE_PATIENT = re.compile(r"respon|outcome|birth|(?<![a-z])age|surviv|death|follow|relapse|recur|smok")
 _AXES = 7
 # Finding a batch column
 _LEAST_SHARE = 0.4
+_LEAST_OF_TREATMENT = 0.7  # doctors treat by biology too, but less strictly than two series of samples differ
 _AS_GOOD = 0.9  # of that share, which another column must explain to leave the cause in doubt
 _SMALLEST_BATCH = 5
 _SHUFFLES = 199
@@ -48,15 +36,6 @@ _STEPS = 15
 _FEWEST_TO_SEARCH = 15
 _LEAST_GAIN = 1.2  # one cloud laid over another gains a little from any search
 _VALLEY_P = 0.15  # lenient: the null is a flat density, and that of one mode falls steeply
-
-
-def is_technical(column: object) -> bool:
-    letters = re.sub(r"\(.*\)|[\W\d_]", "", str(column).lower())
-    return _TECHNICAL.fullmatch(letters) is not None
-
-
-def could_be_batch(column: object) -> bool:
-    return is_technical(column) or _names(_SUSPECT, column) or _names(_DATE, column)
 
 
 def batch_codes(column: "pd.Series[Any]", cohort_of: Ints) -> Ints:
@@ -72,29 +51,36 @@ def batch_codes(column: "pd.Series[Any]", cohort_of: Ints) -> Ints:
 
 
 def find_batch(
-    clinical: pd.DataFrame, labels: set[str], cohort_of: Ints, matrix: FeatureMatrix, rng: np.random.Generator
-) -> str | None:
-    """The column named like a batch that explains most of a direction among the main axes, if it explains much.
+    clinical: pd.DataFrame, spared: set[str], cohort_of: Ints, matrix: FeatureMatrix, rng: np.random.Generator
+) -> Batches | None:
+    """The record of handling that explains most of a direction among the main axes, if it explains much.
 
-    It is never one of the `labels`. If a column that may be biology, such as histology or treatment, explains that
-    direction as well, the data cannot tell which is the cause, and there is none.
+    It is never one of the `spared` columns. If a column that may be biology, such as histology, explains that direction
+    as well, the data cannot tell which is the cause, and there is none.
     """
-    technical = [name for name in clinical if is_technical(name) and name not in labels]
-    comparators = [name for name in clinical if name in labels or not (name in technical or _names(_DATE, name))]
-    codes = {name: batch_codes(clinical[name], cohort_of)[matrix.fitted] for name in technical}
-    cohorts = len(np.unique(cohort_of[matrix.fitted]))
-    codes = {name: own for name, own in codes.items() if len(np.unique(own)) > cohorts}
-    if not codes:
+    roles = {name: None if name in spared else handling(column) for name, column in clinical.items()}
+    if not any(roles.values()):
         return None
-    points = main_axes(matrix, min(_AXES, max(len(matrix.fitted) // 10, 1)), rng)[1][matrix.fitted]
-    frame = np.linalg.qr((points - points.mean(axis=0))[:, points.any(axis=0)])[0]
-    effects = {name: _effect(frame, own, rng) for name, own in codes.items() if frame.size}
-    for name, effect in sorted(effects.items(), key=lambda item: (-item[1].share, str(item[0]))):
-        if effect.share >= _LEAST_SHARE and effect.p_value <= 0.01:
-            others = (batch_codes(clinical[other], cohort_of) for other in comparators)
-            comparator = max((_effect(effect.position, own[matrix.fitted], rng).share for own in others), default=0)
-            if comparator < _AS_GOOD * effect.share:
-                return str(name)
+    points = main_axes(matrix, min(_AXES, max(len(matrix.fitted) // 10, 1)), rng)[1]
+    fitted = points[matrix.fitted]
+    frame = np.linalg.qr((fitted - fitted.mean(axis=0))[:, fitted.any(axis=0)])[0]
+
+    def codes(labels: Any) -> Ints:
+        return batch_codes(pd.Series(labels), cohort_of)[matrix.fitted]
+
+    cohorts = len(np.unique(cohort_of[matrix.fitted]))
+    effects = [
+        (_effect(frame, own, rng), batches)
+        for name in filter(roles.get, roles)
+        for batches in divide(clinical[name], lambda: points)
+        if frame.size and len(np.unique(own := codes(batches.tested))) > cohorts
+    ]
+    for effect, batches in sorted(effects, key=lambda item: (-item[0].share, item[1].column)):
+        least = _LEAST_OF_TREATMENT if roles[batches.column] == "treatment" else _LEAST_SHARE
+        if effect.share >= least and effect.p_value <= 0.01:
+            others = (codes(clinical[name]) for name, role in roles.items() if not role)
+            if max((_effect(effect.position, own, rng).share for own in others), default=0) < _AS_GOOD * effect.share:
+                return batches
     return None
 
 
@@ -119,11 +105,6 @@ def _effect(frame: Floats, codes: Ints, rng: np.random.Generator) -> _Effect:
     chance = np.linalg.eigvalsh([between(rng.permutation(codes)) for _ in range(_SHUFFLES)])[:, -1]
     net = (shares[-1] - chance.mean()) / max(1 - chance.mean(), 1e-9)
     return _Effect(frame @ directions[:, -1:], float(net), resampling_p(shares[-1], chance))
-
-
-def _names(words: re.Pattern[str], column: object) -> bool:
-    name = str(column).lower()
-    return bool(words.search(name)) and not _OF_THE_PATIENT.search(name)
 
 
 def align_batches(

@@ -10,10 +10,10 @@ from pathstrata.arrays import Ints
 from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
 from pathstrata.dataset.cohort_axes import cohort_names
+from pathstrata.dataset.columns import handling
 from pathstrata.errors import InputError
 from pathstrata.stats.association import category_association, rank_association
 from pathstrata.stats.estimate import adjust_p
-from pathstrata.subtypes.batches import is_technical
 
 _MOST_LABELS = 50
 _MOST_CODES = 10  # numbers with more distinct values are a measurement
@@ -45,15 +45,15 @@ def known_labels(cohorts: Sequence[Cohort], column: str) -> "pd.Categorical[Any]
 def clinical_associations(cohorts: Sequence[Cohort], groups: Ints, seed: int) -> pd.DataFrame:
     """A row per column. `explained` is the largest adjusted R² for membership of one group, that in `subtype`.
 
-    A `technical` column is named like a batch. The groups `follow` a column that explains much of one of them.
-    Identifiers are left out.
+    A `technical` column records how samples were handled. The groups `follow` a column that explains much of one
+    of them. Identifiers are left out.
     """
     table = pooled_clinical(cohorts)
     if len(cohorts) > 1:
         table["cohort (as given)" if "cohort" in table else "cohort"] = cohort_names(cohorts).astype(object)
     rows = []
     for name, column in table.items():
-        if row := _test(column, groups, technical := is_technical(name), seed):
+        if row := _test(column, groups, technical := handling(column) is not None, seed):
             rows.append((str(name), *row, technical))
     found = pd.DataFrame(rows, columns=_COLUMNS).sort_values(["explained", "column"], ascending=[False, True])
     found.insert(4, "adjusted_p", adjust_p(found["p_value"], "bh"))

@@ -15,15 +15,18 @@ from pathstrata.arrays import Bools, Floats, Ints, rows_with_gaps
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.endpoints import Endpoint
 from pathstrata.data.genes import collapse_features, current_symbol
-from pathstrata.data.samples import is_normal_tissue, patient_ids
+from pathstrata.data.samples import is_later_sample, is_normal_tissue, patient_ids
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.description import DataDescription, describe_data
 from pathstrata.dataset.duplicates import Duplicates
 from pathstrata.dataset.merge import common_genes, pooled_ids
+from pathstrata.dataset.overlap import Roster, shared_patients
+from pathstrata.dataset.patients import Patients
 from pathstrata.dataset.quality import check_cohorts, flag_samples
 from pathstrata.errors import InputError
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parallel import map_blocks, parallel_map
+from pathstrata.parameters import NO_STRATA
 from pathstrata.stats.geometry import median_centred, row_medians
 from pathstrata.subtypes.clinical import known_labels
 
@@ -49,6 +52,8 @@ class Samples:
     labels: str | None  # the clinical column of known classes
     known: "pd.Categorical[Any] | None"  # each sample's value in it
     dataset: Dataset | None = None
+    stratified: Dataset | None = None
+    patients: Sequence["pd.Series[Any]"] = ()  # by cohort, if there is no dataset
 
     def __len__(self) -> int:
         return sum(len(cohort.samples) for cohort in self.cohorts)
@@ -69,17 +74,35 @@ class Samples:
         return np.concatenate([flag_samples(cohort.expression, searched) for cohort, searched in pairs])
 
     @cached_property
+    def rosters(self) -> list[Roster]:
+        """A dataset has one sample of each patient."""
+        found = self.patients or [patient_ids(cohort.clinical) for cohort in self.cohorts]
+        return [Roster(cohort, ids) for cohort, ids in zip(self.cohorts, found, strict=True)]
+
+    @cached_property
     def repeats(self) -> Bools:
         """The samples after a patient's first, tumour and normal apart, and after the first of 3 or more duplicates.
 
         Left in, each patient would be a tight little group.
         """
         repeats = []
-        for cohort, searched in zip(self.cohorts, self.duplicates, strict=True):
-            kinds = pd.DataFrame({"patient": patient_ids(cohort.clinical), "normal": is_normal_tissue(cohort.clinical)})
+        for number, (roster, searched) in enumerate(zip(self.rosters, self.duplicates, strict=True)):
+            clinical = roster.cohort.clinical
+            kinds = pd.DataFrame({"patient": roster.patients, "normal": is_normal_tissue(clinical)})
+            again = kinds.iloc[np.argsort(is_later_sample(clinical), kind="stable")].duplicated()[kinds.index]
+            for earlier in () if self.dataset else self.rosters[:number]:
+                again |= shared_patients(roster, earlier) & ~kinds["normal"]
             copies = pd.Series(searched.groups, kinds.index)
-            repeats.append(kinds.duplicated() | (copies.duplicated() & (copies.map(copies.value_counts()) > 2)))
+            repeats.append(again | (copies.duplicated() & (copies.map(copies.value_counts()) > 2)))
         return np.concatenate(repeats)
+
+    @property
+    def strata(self) -> Ints:
+        """Those within which survival is compared: the cohorts, split by any batches that go with it."""
+        if not self.stratified:
+            return np.zeros(len(self), np.intp)
+        assert self.dataset
+        return self.stratified.cohort_of[self.stratified.patients.get_indexer(self.dataset.patients)]
 
     @property
     def normal_count(self) -> int:
@@ -92,6 +115,8 @@ def choose_samples(
     labels: str | None,
     outcome_spec: OutcomeSpec | None,
     keep_normal: bool,
+    adjust: Sequence[str],
+    stratify: bool = True,
 ) -> Samples:
     """Normal tissue would be a subtype of its own. It stays only if asked for, or if there is little else."""
 
@@ -101,7 +126,8 @@ def choose_samples(
     if outcome_spec:
         dataset = Dataset.of(cohorts, outcome_spec, for_signature=False)
         dataset.require_one_time_unit()
-        samples = Samples(dataset.cohorts, dataset.exclusions, labels, known(dataset.cohorts), dataset)
+        stratified = dataset.stratified(None if stratify else NO_STRATA, [*adjust, *filter(None, [labels])])
+        samples = Samples(dataset.cohorts, dataset.exclusions, labels, known(dataset.cohorts), dataset, stratified)
         for endpoint in samples.endpoints:
             if not endpoint.events:
                 raise InputError(
@@ -116,7 +142,10 @@ def choose_samples(
     pairs = list(zip(cohorts, normal, strict=True))
     gone = [(cohort.name, sample, "normal tissue") for cohort, own in pairs for sample in sorted(cohort.samples[own])]
     kept = tuple(cohort.view(cohort.samples[~own].sort_values()) for cohort, own in pairs if not own.all())
-    return Samples(kept, pd.DataFrame(gone, columns=["cohort", "sample", "reason"]), labels, known(kept))
+    found = parallel_map(lambda cohort: Patients(cohort.annotated()), kept)
+    kept = tuple(each.cohort.annotated(notes=each.notes) for each in found)
+    exclusions = pd.DataFrame(gone, columns=["cohort", "sample", "reason"])
+    return Samples(kept, exclusions, labels, known(kept), patients=[each.ids for each in found])
 
 
 def check_size(samples: int, k: int | None) -> None:
@@ -132,7 +161,9 @@ def describe_samples(
     """Who was studied, and what the checks find in them."""
     cohorts = [cohort for part in parts for cohort in part.cohorts]
     duplicates = [searched.groups for part in parts for searched in part.duplicates]
-    findings = check_cohorts(cohorts, outcome_spec, duplicates=duplicates)
+    findings = check_cohorts(
+        cohorts, outcome_spec, duplicates=duplicates, rosters=[each for part in parts for each in part.rosters]
+    )
     columns = [*adjust, labels] if (labels := parts[0].labels) else adjust
     return describe_data(cohorts, exclusions, findings, outcome_spec, columns)
 

@@ -13,6 +13,7 @@ from pathstrata.arrays import Floats, Ints, empty_rows
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.stored import model_values
 from pathstrata.dataset.description import DataDescription
+from pathstrata.dataset.patients import with_their_patients
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
@@ -127,12 +128,12 @@ def analyse_replication(
     """Each cohort by itself, without the samples that the model was trained on."""
     replications, excluded = [], []
     for given in cohorts:
-        seen = model.was_trained_on(given)
+        seen = with_their_patients(given, model.was_trained_on(given))
         if seen.all():
             raise InputError(f"The model was trained on {given.name}, which cannot replicate it. Give another cohort.")
         excluded += [(given.name, sample, "the model was trained on it") for sample in sorted(given.samples[seen])]
         unseen = given.view(given.samples[~seen].sort_values())
-        samples = choose_samples([unseen], labels, outcome_spec, model.includes_normal)
+        samples = choose_samples([unseen], labels, outcome_spec, model.includes_normal, adjust)
         excluded += samples.exclusions.itertuples(index=False)
         replications.append(_replicate(model, samples, adjust))
     exclusions = pd.DataFrame(excluded, columns=["cohort", "sample", "reason"])
@@ -174,7 +175,7 @@ def _replicate(model: SubtypeModel, samples: Samples, adjust: Sequence[str]) -> 
     if samples.known is not None:
         assignments["label"] = samples.known
         label_ari = rand_index_of_codes(nearest, samples.known.codes.astype(np.intp))
-    covariates, strata = pooled_covariates([cohort], adjust), np.zeros_like(nearest)
+    covariates, strata = pooled_covariates([cohort], adjust), samples.strata
     return CohortReplication(
         samples=samples,
         assignments=assignments,

@@ -11,8 +11,8 @@ import pandas as pd
 from pathstrata.errors import listing
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import outcome_fields
+from pathstrata.report.strata import strata_sentences
 from pathstrata.subtypes.analysis import SubtypeAnalysis
-from pathstrata.subtypes.batches import could_be_batch
 from pathstrata.subtypes.clusterers.base import group_sizes
 from pathstrata.subtypes.feature_matrix import SMALLEST_SUBTYPE
 from pathstrata.subtypes.k_selection import FEW_SAMPLES
@@ -34,7 +34,7 @@ def subtype_conclusion(result: SubtypeAnalysis) -> list[str]:
     first, *details = result.text.conclusion
     if not result.was_clustered:
         return [first, *details]
-    if not result.is_cut and _may_be_batch(result):
+    if not result.is_cut and not _followed_batches(result).empty:
         first += " They may be a batch effect."
     followed = _followed(result)
     sentences = [first, _strength(result, followed), *details]
@@ -53,7 +53,8 @@ def subtype_conclusion(result: SubtypeAnalysis) -> list[str]:
             f"of {agreement.ari:.2f} (1 is full agreement, 0 chance), with {agreement.misallocated:,} of "
             f"{agreement.labels.notna().sum():,} labelled samples misallocated."
         )
-    return sentences + [survival_sentence(survival, result.adjust, result.noun) for survival in result.survival]
+    survival = [survival_sentence(survival, result.adjust, result.noun) for survival in result.survival]
+    return [*sentences, *survival, *strata_sentences(result.samples.stratified)]
 
 
 def _strength(result: SubtypeAnalysis, followed: list[str]) -> str:
@@ -66,7 +67,7 @@ def _strength(result: SubtypeAnalysis, followed: list[str]) -> str:
     if not result.k_selection.supports(result.k):
         return strength("none", prose(f"The data do not bear out {result.k} groups.", *followed))
     doubts = {
-        "they may come from the processing": _may_be_batch(result),
+        "they may come from the processing": not _followed_batches(result).empty,
         "not all are stable": result.stability and result.stability.unstable,
         f"there are fewer than {FEW_SAMPLES} samples": len(result.assignments) < FEW_SAMPLES,
     }
@@ -80,14 +81,7 @@ def _strength(result: SubtypeAnalysis, followed: list[str]) -> str:
 
 def _followed_batches(result: SubtypeAnalysis) -> pd.DataFrame:
     table = result.associations
-    return table[table["technical"].astype(bool) & table["follow"]]
-
-
-def _may_be_batch(result: SubtypeAnalysis) -> bool:
-    """Treatments and dates go with the era in which samples were collected and processed."""
-    table = result.associations
-    followed = table.loc[table["follow"] & (table["column"] != result.label_column), "column"]
-    return bool(len(_followed_batches(result))) or any(map(could_be_batch, followed))
+    return table[table["technical"].astype(bool) & table["follow"] & (table["column"] != result.label_column)]
 
 
 def _followed(result: SubtypeAnalysis) -> list[str]:
@@ -95,7 +89,7 @@ def _followed(result: SubtypeAnalysis) -> list[str]:
     table, noun = result.associations, result.noun
     batches = _followed_batches(result)
     others = table[table["follow"] & (table["column"] != result.label_column)].drop(batches.index, errors="ignore")
-    if (table["follow"] & (table["column"] == result.label_column)).any() and not _may_be_batch(result):
+    if (table["follow"] & (table["column"] == result.label_column)).any() and batches.empty:
         return []  # the known labels explain the groups, and other columns follow from those
     warnings = (
         (batches, f"The {noun}s may be a batch effect, not biology."),
@@ -115,7 +109,7 @@ def _followed(result: SubtypeAnalysis) -> list[str]:
 def _can_align(result: SubtypeAnalysis, column: str) -> bool:
     in_all = all(column in cohort.clinical for cohort in result.cohorts)
     is_free = column not in (result.batch, result.label_column)
-    return result.clusterer.aligns_batches and in_all and is_free and could_be_batch(column)
+    return result.clusterer.aligns_batches and in_all and is_free
 
 
 def _main_axis(result: SubtypeAnalysis) -> list[str]:
@@ -235,7 +229,8 @@ def replication_conclusion(result: ReplicationAnalysis) -> list[str]:
         parts = [_verdict(item), detail] if several else [detail]
         if item.label_ari is not None:
             parts.append(f"Against {result.labels}, the adjusted Rand index there is {item.label_ari:.2f}.")
-        sentences.append(" ".join(parts + [survival_sentence(survival, result.adjust) for survival in item.survival]))
+        parts += [survival_sentence(survival, result.adjust) for survival in item.survival]
+        sentences.append(" ".join(parts + strata_sentences(item.samples.stratified)))
     return sentences
 
 

@@ -5,13 +5,15 @@ Only expression is clustered. Clinical columns, the labels among them, bear only
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from pathstrata import progress
 from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.data.cells import as_labels
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.errors import listing
 from pathstrata.notes import Note
@@ -32,14 +34,29 @@ _MOST_NAMES = 8
 class Prepared:
     """What is clustered: the centred `profiles` of all genes, the `matrix` of feature genes, and their `pathways`.
 
-    `batch_of` numbers the samples that were centred together: cohorts, split by any clinical column `batch`.
+    `batches` has each sample's batch under the name of each clinical column that was taken out.
     """
 
     profiles: Profiles
     matrix: FeatureMatrix
     pathways: SignaturePathways
-    batch_of: Ints
-    batch: str | None = None
+    batches: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @property
+    def batch(self) -> str | None:
+        """Those columns, in words."""
+        return joined(map(str, self.batches.columns)) or None
+
+    @property
+    def batch_names(self) -> "pd.Series[Any]":
+        """Each sample's batch by all of them together; NaN where one is unknown."""
+        labels = self.batches.apply(as_labels)
+        return labels.astype(str).agg("; ".join, axis=1).where(labels.notna().all(axis=1))
+
+    @property
+    def batch_of(self) -> Ints:
+        """It numbers the samples that were centred together: cohorts, split by those batches."""
+        return batch_codes(self.batch_names, self.profiles.cohort_of) if self.batch else self.profiles.cohort_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,25 +131,25 @@ class Clusterer(ABC):
         """Profiles without the sex genes, with their batches aligned. Outliers and repeat samples are set aside."""
         samples, p = self.samples, self.parameters
         profiles = prepare_profiles(samples.cohorts, p.max_missing)
-        values, batch_of = profiles.values, profiles.cohort_of
-        batch = None if p.batch in ("auto", "none") else p.batch
-        if batch:
-            batch_of = batch_codes(pooled_column(samples.cohorts, batch), profiles.cohort_of)
+        values, cohort_of, batches = profiles.values, profiles.cohort_of, dict[str, "pd.Series[Any]"]()
+        if p.batch not in ("auto", "none"):
+            batches[p.batch] = pooled_column(samples.cohorts, p.batch)
         with progress.step("Choosing genes and samples"):
             # Data that do not vary at all are refused for that, further on.
             repeats = samples.repeats & np.ptp(values, axis=1).any()
             check_size(int(np.sum(~repeats)), p.k)
-            matrix = align_batches(values, batch_of, repeats, p, rng)
-            if p.batch == "auto":
-                clinical = pooled_clinical(samples.cohorts)
-                labels = {str(cohort.column(samples.labels).name) for cohort in samples.cohorts if samples.labels}
-                # Its own generator, so that columns which are not batches have no say in the result.
-                own_rng = np.random.default_rng([p.seed, 0, 2])
-                if batch := find_batch(clinical, labels, profiles.cohort_of, matrix, own_rng):
-                    batch_of = batch_codes(clinical[batch], profiles.cohort_of)
-                    matrix = align_batches(values, batch_of, repeats, p, rng)
+            matrix = align_batches(
+                values, batch_codes(batches[p.batch], cohort_of) if batches else cohort_of, repeats, p, rng
+            )
+            clinical = pooled_clinical(samples.cohorts) if p.batch == "auto" else pd.DataFrame()
+            labels = {str(cohort.column(samples.labels).name) for cohort in samples.cohorts if samples.labels}
+            # Its own generator, so that columns which are not batches have no say in the result.
+            own_rng = np.random.default_rng([p.seed, 0, 2])
+            while found := find_batch(clinical, labels, cohort_of, matrix, own_rng):
+                batches[found.column], clinical = found.labels, clinical.drop(columns=found.column)
+                matrix = align_batches(values, batch_codes(found.labels, cohort_of), repeats, p, rng)
         pathways = signature_pathways(profiles.genes, matrix, self.gene_sets, p)
-        return Prepared(profiles, matrix, pathways, batch_of, batch)
+        return Prepared(profiles, matrix, pathways, pd.DataFrame(batches))
 
     @property
     def gap_filler(self) -> str:
@@ -150,7 +167,7 @@ class Clusterer(ABC):
         return prose(
             batch
             and self.parameters.batch == "auto"
-            and f"The variable {batch} explained much of a main axis of expression, and was treated as a batch.",
+            and f"Batches by {batch} explained much of a main axis of expression.",
             f"Each gene was centred on its mean{f' within each {joined(units)}' if units else ''}.",
             units
             and "Each such batch was scaled to the spread of the largest and, where its mix of samples differed, "

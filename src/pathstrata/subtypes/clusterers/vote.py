@@ -58,7 +58,7 @@ class VoteClusterer(Clusterer):
         )
         matrix = unscaled_matrix(profiles.values, p)
         pathways = signature_pathways(profiles.genes, matrix, self.gene_sets, p)
-        return Prepared(profiles, matrix, pathways, profiles.cohort_of)
+        return Prepared(profiles, matrix, pathways)
 
     def fit(self, data: Prepared, rng: np.random.Generator) -> Clustering:
         values, pathways, k = data.profiles.values, data.pathways, self.k

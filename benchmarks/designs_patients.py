@@ -1,0 +1,103 @@
+"""Studies in which one patient has several samples, or is in two cohorts."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from design_support import Study, classes, cohort, finds_signal, outcome, signature, tumours, with_program
+
+import pathstrata as ps
+
+NAMES = ["participant_id", "Subject ID", "PtNo", "USUBJID", "case", "study_code", "tumour_of", "V7"]
+
+
+def _repeats(rng, planted, only_classes=False):
+    """30 to 50 patients with 1 to 4 samples each, which share 50 to 85% of their variance."""
+    patient = np.repeat(np.arange(count := rng.integers(30, 51)), rng.integers(rng.integers(1, 3), 5, count))
+    real, share, activity = tumours(rng, 400), rng.uniform(0.5, 0.85), rng.normal(size=count)
+    mean = real.mean(axis=1).to_numpy()[:, None]
+    departures = real.to_numpy() - mean
+    own = count + np.arange(len(patient)) % (real.shape[1] - count)
+    values = mean + share**0.5 * departures[:, patient] + (1 - share) ** 0.5 * departures[:, own]
+    expression = with_program(rng, pd.DataFrame(values, real.index), activity[patient], 1.2)
+    risk = 1.2 * planted * activity
+    columns, asked = (classes(rng, 2 * risk), {"class_": "response=yes"}) if only_classes else outcome(rng, risk)
+    return expression, {name: own[patient] for name, own in columns.items()}, asked, patient
+
+
+def _study(expression, clinical, asked, patient, ids, given):
+    table = expression.set_axis(ids, axis=1)
+    return Study(
+        partial(finds_signal, cohort(table, clinical | given), **asked),
+        partial(finds_signal, cohort(table, clinical | {"patient": patient}), **asked),
+    )
+
+
+def _accessions(rng, patient):
+    return [f"GSM{number}" for number in 10_000 + rng.permutation(len(patient))]
+
+
+def _nth(patient):
+    return np.arange(len(patient)) - np.searchsorted(patient, patient)
+
+
+def in_a_column(rng, planted):
+    *data, patient = _repeats(rng, planted)
+    codes = rng.permutation(900)[patient] + 100
+    column = {rng.choice(NAMES): codes if rng.random() < 0.5 else [f"X{code}" for code in codes]}
+    return _study(*data, patient, _accessions(rng, patient), column)
+
+
+def in_the_ids(rng, planted):
+    *data, patient = _repeats(rng, planted)
+    form = rng.choice(["TARGET-20-PA{0:04}-0{1}A", "rna_TCGA.AB.{0:04}.0{1}A.bam", "CRUK{0:04}_R{1}", "b{1}.pt{0}"])
+    return _study(*data, patient, [form.format(*pair) for pair in zip(patient, _nth(patient) + 1, strict=True)], {})
+
+
+def in_repeated_rows(rng, planted):
+    *data, patient = _repeats(rng, planted)
+    age, sex = rng.integers(35, 85, 50)[patient], rng.choice(["F", "M"], 50)[patient]
+    return _study(*data, patient, _accessions(rng, patient), {"age": age, "sex": sex, "region": _nth(patient)})
+
+
+def by_profile_alone(rng, planted):
+    *data, patient = _repeats(rng, planted, only_classes=True)
+    return _study(*data, patient, _accessions(rng, patient), {})
+
+
+def _validates(training, validation, asked):
+    try:
+        return signature(training, validate=validation, repeats=1, permutations=19, **asked).validated
+    except ps.InputError:
+        return False
+
+
+def in_both_cohorts(rng, planted):
+    """A third to nine tenths of the validation cohort was in training, measured again and under other ids."""
+    size, shared = 69, int(69 * rng.uniform(0.33, 0.9) * (0.5 if planted else 1))
+    real, activity = tumours(rng, 2 * size), rng.normal(size=2 * size)
+    expression, (columns, asked) = with_program(rng, real, activity, 1.2), outcome(rng, 0.9 * planted * activity)
+    first, second = np.arange(size), np.arange(size - shared, 2 * size - shared)
+    error = rng.uniform(0.6, 1.2) * real.std(axis=1).to_numpy()[:, None] * rng.normal(size=(len(real), size))
+    again = expression.iloc[:, second] + error + rng.normal(size=(len(real), 1))
+    forms = [("TCGA-20-{:04}", "TCGA_TCGA.20.{:04}"), ("OV-{:03}", "array_ov{}.CEL"), ("GSM1{:03}", "GSM7{:03}")]
+    before, after = forms[rng.integers(3 if "survival" in asked else 2)]
+
+    def named(table, rows, form, name):
+        ids = [form.format(row if form[0] != "G" else row * 7 % 1000) for row in rows]
+        return cohort(table.set_axis(ids, axis=1), {key: own[rows] for key, own in columns.items()}, name)
+
+    training = named(expression.iloc[:, first], first, before, "first")
+    return Study(
+        partial(_validates, training, named(again, second, after, "second"), asked),
+        partial(_validates, training, named(again.iloc[:, shared:], second[shared:], after, "second"), asked),
+    )
+
+
+DESIGNS = {
+    "Repeat samples, by a column of any name": in_a_column,
+    "Repeat samples, by their ids": in_the_ids,
+    "Repeat samples, by repeated clinical rows": in_repeated_rows,
+    "Repeat samples, by their profiles alone": by_profile_alone,
+    "Training patients in the validation cohort": in_both_cohorts,
+}

@@ -1,0 +1,136 @@
+"""What a clinical column records: a fact about the person, the handling of the sample, or perhaps biology."""
+
+import re
+from contextlib import suppress
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.data.cells import as_labels, parse_numbers
+from pathstrata.data.cohort import Cohort, optional_column
+from pathstrata.data.endpoints import Endpoint, endpoint_columns, endpoint_names, find_endpoint
+from pathstrata.errors import InputError
+
+Handling: TypeAlias = Literal["processing", "time", "treatment"]
+
+_PROCESSING = (
+    "batch|batches|plate|cohort|study|dataset|series|platform|chip|slide|run|lane|flowcell|scanner|scan|cent(?:er|re)"
+    "|lab|laboratory|institution|institute|hospital|clinic|facility|tss|site|operator|technician|kit|lot|instrument"
+    "|machine|sequencer|protocol|pool|shipment|preservation|fixation|fixative|storage|ffpe|chemistry|biobank|country"
+    "|sentrix|beadchip|pipeline|wave|round|library|extraction|hyb|hybridi[sz]ation|processing|prep|preparation|trial"
+    "|array|microarray|seq|sequencing|experiment|technology|assay|provider|vendor|supplier"
+)
+_TREATMENT = (
+    "treatment|treated|therapy|regimen|arm|chemo|chemotherapy|radio|radiation|radiotherapy|endocrine|immunotherapy"
+    "|adjuvant|neoadjuvant|tx|trt|rx|drug"
+)
+_WHEN = "order|day|week|month|time"
+_TIME = "date|dt|year|yr|era|period|timestamp"
+_QUALIFIER = (
+    "id|no|nr|num|number|name|code|barcode|label|of|ch|rna|rnaseq|cdna|technical|sample|specimen|tissue|source|type"
+    "|method|version|collection|collecting|recruit(?:ment|ing)|enrol+(?:ment|ing)|accrual"
+    "|submit(?:ting|ter)|contributing|treating|participating|clinical|medical|data|geo|gdc|original|isolation|profiling"
+    "|received|given|assigned|first|line|prior|hormone|hormonal|systemic|status|labell?ing|amplification|reagent|sub"
+)
+
+
+def _name_with(words: str, further: str) -> re.Pattern[str]:
+    """The whole name must say so: study_group, tumour_site and treatment_response may be biology."""
+    return re.compile(f"(?:{_QUALIFIER}|{further})*(?:{words})(?:{words}|{_QUALIFIER}|{further})*")
+
+
+_NAMES: dict[Handling, re.Pattern[str]] = {
+    "treatment": _name_with(_TREATMENT, "group|study|trial"),
+    "time": _name_with(
+        f"{_TIME}|order", f"{_PROCESSING}|{_TREATMENT}|{_WHEN}|diagnosis|dx|initial|pathologic|surgery|biopsy"
+    ),
+    "processing": _name_with(_PROCESSING, _WHEN),
+}
+_OWN_NUMBERING = _name_with("cohort|study|dataset|series|trial|site|cent(?:er|re)|hospital|institution", "original")
+_ANATOMY = re.compile(
+    r"\b(left|right|upper|lower|proximal|distal|primary|metasta\w+|(extra)?nod(e|al)|lymph|blood|marrow|skin|bone|brain"
+    r"|liver|lung|colon|rectum|breast|ovary|omentum|peritoneum|stomach|kidney|bladder|oral|tongue|\w*(phar|lar)ynx|lobe)\b"
+)
+_AN_OUTCOME = re.compile(
+    r"respon|recist|outcome|surviv|vital|death|dead|died|follow|relaps|recur|progress|\blast|contact|event|censor|alive"
+    r"|remission|\b(os|rfs|dfs|pfs|dss|pfi|dfi|dmfs|efs|cr|dod|fu|seen|end|stop)\b"
+)
+_OF_THE_PATIENT = re.compile(rf"{_AN_OUTCOME.pattern}|birth|born|dob|metasta|smok")
+_BATCH_VALUE = re.compile(
+    r"^((batch|plate|run|lane|site|cent(er|re)|lab|chip|cohort|pool)([-_ #]*\d+|[-_ ]?[a-z])|g(se|pl)\d+)$"
+)
+_DATE_VALUE = re.compile(
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ]?[a-z]{3}[- ]?\d{2,4}|[a-z]{3,9} \d\d?,? \d{4})"
+    r"([ t]\d.*)?$"
+)
+_LONGEST_NAME = 60
+
+
+def handling(column: "pd.Series[Any]") -> Handling | None:
+    """Whether it records how or where samples were processed, when, or how patients were treated.
+
+    Dates, and labels such as `plate 3`, speak for themselves. Otherwise only the name can tell a batch from biology.
+    """
+    words = _words(column.name)
+    letters = words.replace(" ", "")[:_LONGEST_NAME]
+    known = column.dropna()
+    cells = [str(cell).strip().lower() for cell in known.iloc[:: len(known) // 50 + 1]]
+
+    def share(pattern: re.Pattern[str]) -> float:
+        return sum(pattern.search(cell) is not None for cell in cells) / max(len(cells), 1)
+
+    if _NAMES["treatment"].fullmatch(letters):
+        return "treatment"
+    if _OF_THE_PATIENT.search(words) or ("site" in letters and share(_ANATOMY) > 0.3):
+        return None
+    if share(_DATE_VALUE) > 0.8 or _NAMES["time"].fullmatch(letters):
+        return "time"
+    is_batch = "batch" in letters or _NAMES["processing"].fullmatch(letters) or share(_BATCH_VALUE) > 0.8
+    return "processing" if is_batch else None
+
+
+def numbers_own_patients(column: object) -> bool:
+    """Whether it names studies or hospitals, each of which may have a patient 1."""
+    return _OWN_NUMBERING.fullmatch(_words(column).replace(" ", "")[:_LONGEST_NAME]) is not None
+
+
+def _words(name: object) -> str:
+    return re.sub(r"\(.*\)|[\W\d_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))).lower().strip()
+
+
+def in_time_order(column: "pd.Series[Any]") -> "pd.Series[float]":
+    """Numbers that sort as the dates do. NaN for a cell that is no date."""
+    numbers, text = parse_numbers(column)
+    if len(text) < numbers.count():
+        return numbers
+    labels = as_labels(column)
+    # Either convention will do if both fit: a few dates out of order only blur the edge of a period.
+    readings = (
+        pd.to_datetime(labels, format=form, errors="coerce", utc=True, exact=False)
+        for form in ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d/%m/%y", "%m/%d/%y")
+    )
+    best = max(readings, key=pd.Series.count)
+    if best.count() < labels.count():
+        best = pd.to_datetime(labels, format="mixed", errors="coerce", utc=True)
+    return best.rank(method="dense")
+
+
+def endpoints_found(cohort: Cohort) -> list[Endpoint]:
+    """Those that can be read without being told more."""
+    found = []
+    for name in endpoint_names(cohort):
+        with suppress(InputError):  # reported by whatever uses that endpoint
+            found.append(find_endpoint(cohort, name))
+    return [endpoint for endpoint in found if endpoint]
+
+
+def is_an_outcome(column: "pd.Series[Any]", cohort: Cohort) -> bool:
+    """Whether it tells what became of the patient, as the columns of any endpoint do."""
+    names = [own.name for name in endpoint_names(cohort) for each in endpoint_columns(cohort, name) for own in each]
+    return column.name in names or _AN_OUTCOME.search(_words(column.name)) is not None
+
+
+def ages(cohort: Cohort) -> "pd.Series[float]":
+    column = optional_column(cohort, "age")
+    return pd.Series(np.nan, cohort.samples) if column is None else parse_numbers(column)[0]

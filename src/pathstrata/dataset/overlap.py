@@ -1,0 +1,140 @@
+"""Patients who are in two cohorts.
+
+A public barcode proves it. Otherwise two of ids, profiles, survival and age must agree far more often than by chance:
+two studies may well both have a patient P1.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.data.barcodes import public_id
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.samples import public_ids
+from pathstrata.dataset.columns import ages, endpoints_found
+from pathstrata.dataset.duplicates import some_rows
+from pathstrata.dataset.likeness import profile_directions
+from pathstrata.stats.association import exceeds
+
+_GENES, _FEWEST_GENES = 400, 30
+_MOST_PAIRS = 5_000_000  # that are held at once
+_CLOSEST = 0.02  # of a sample's correlations with the other cohort
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    """A cohort's samples with their `patients`. `times` are those of the endpoint in question, if there is one."""
+
+    cohort: Cohort
+    patients: "pd.Series[Any]"
+    times: Floats | None = None
+
+    @cached_property
+    def public(self) -> "pd.Series[Any]":
+        own = public_ids(self.cohort.clinical)
+        return own.where(own.notna(), self.patients.map(public_id))
+
+    @cached_property
+    def keys(self) -> "pd.Series[Any]":
+        """The patients' ids without punctuation, leading zeros, or the words that all of them begin or end with."""
+        words = [re.findall(r"[1-9]\d*|0(?!\d)|[^\W\d_]+", name.casefold()) for name in self.patients]
+        start, end = (_in_common([own[::step] for own in words]) for step in (1, -1))
+        return pd.Series([" ".join(own[start : len(own) - end] or own) for own in words])
+
+    @cached_property
+    def facts(self) -> dict[str, tuple[Floats, float]]:
+        """Survival time and age, each with the step that it was rounded to."""
+        endpoints = endpoints_found(self.cohort) if self.times is None else []
+        facts = {"time": endpoints[0].time if endpoints else self.times, "age": ages(self.cohort).to_numpy()}
+        steps = {name: np.diff(np.unique(own[~np.isnan(own)])) for name, own in facts.items() if own is not None}
+        return {name: (np.asarray(facts[name]), float(own.min())) for name, own in steps.items() if len(own) > 2}
+
+
+def shared_patients(own: Roster, other: Roster, among: Bools | None = None) -> Bools:
+    """The samples whose patient is also one of the other cohort's, or of some of its samples."""
+    among = np.ones(len(other.patients), bool) if among is None else among
+    shared = own.public.isin(other.public[among].dropna()).to_numpy()
+    if not shared.all() and among.any():
+        count = -(-len(shared) * len(among) // _MOST_PAIRS)
+        profiles = _shared_profiles(own.cohort, other.cohort)
+        blocks = np.array_split(np.argsort(own.cohort.samples), count)
+        for rows in blocks:
+            shared[rows] |= _Comparison(own, other, rows, profiles).matches[:, among].any(axis=1)
+    return own.patients.isin(own.patients[shared]).to_numpy()
+
+
+@dataclass(frozen=True, eq=False)
+class _Comparison:
+    """Each table has some `rows` of one cohort against all the samples of the other."""
+
+    own: Roster
+    other: Roster
+    rows: Ints
+    profiles: tuple[Floats, Floats] | None
+
+    @property
+    def matches(self) -> Bools:
+        by_id = self._same_id
+        time, age = (self._agreement(name) for name in ("time", "age"))
+        fact = time if time is not None else age
+        found = np.zeros(by_id.shape, bool)
+        for witness in (time, age, self._nearest):
+            if witness is not None and _bears_out(witness, by_id):
+                found |= by_id if witness[by_id].mean() >= 0.5 else by_id & witness
+        if time is not None and age is not None and _bears_out(age, time):
+            found |= time & age
+        if fact is not None and self._nearest is not None and _bears_out(fact, self._nearest):
+            # Now that some are shared, less will do: survival may have been updated, or the platform be another.
+            r = self._correlation
+            usual, close = np.median(r[self._nearest & fact]), np.quantile(r, 1 - _CLOSEST, axis=1, method="lower")
+            found |= (fact & (r >= np.maximum(close[:, None], usual / 2))) | (self._nearest & (r >= usual))
+        return found
+
+    @cached_property
+    def _same_id(self) -> Bools:
+        codes = pd.factorize(pd.concat([self.own.keys.iloc[self.rows], self.other.keys]))[0]
+        return np.asarray(codes[: len(self.rows), None] == codes[len(self.rows) :])
+
+    def _agreement(self, name: str) -> Bools | None:
+        if name not in self.own.facts or name not in self.other.facts:
+            return None
+        (values, step), (others, other_step) = self.own.facts[name], self.other.facts[name]
+        return np.asarray(np.abs(values[self.rows, None] - others) < 0.99 * max(step, other_step))
+
+    @cached_property
+    def _correlation(self) -> Floats:
+        assert self.profiles
+        return np.asarray(self.profiles[0][:, self.rows].T @ self.profiles[1])
+
+    @cached_property
+    def _nearest(self) -> Bools | None:
+        """The pairs in which each is the other's best match."""
+        if not self.profiles:
+            return None
+        r = self._correlation
+        return np.asarray((r == r.max(axis=1, keepdims=True)) & (r == r.max(axis=0)) & (r > 0))
+
+
+def _bears_out(witness: Bools, pairs: Bools) -> bool:
+    """Whether it holds for these pairs five times as often as for any, and beyond doubt."""
+    chance = max(float(witness.mean()), 1 / witness.size)
+    return exceeds(witness[pairs], min(5 * chance, 1), 0.05) and exceeds(witness[pairs], chance)
+
+
+def _shared_profiles(own: Cohort, other: Cohort) -> tuple[Floats, Floats] | None:
+    genes = some_rows(np.sort(own.expression.index.intersection(other.expression.index)), _GENES)
+    if len(genes) < _FEWEST_GENES:
+        return None
+    first, second = (profile_directions(each.expression.loc[genes].to_numpy()) for each in (own, other))
+    return first.astype(np.float32), second.astype(np.float32)
+
+
+def _in_common(words: list[list[str]]) -> int:
+    """How many words they all begin with."""
+    return len(list(takewhile(lambda nth: len(set(nth)) == 1, zip(*words, strict=False))))
