@@ -26,6 +26,11 @@ def _study(expression, clinical, asked, given, right, **options):
     )
 
 
+def _dates(rng, days):
+    form = str(rng.choice(["%Y-%m-%d", "%d/%m/%Y", "%b %d %Y"]))
+    return (pd.Timestamp("2012-01-09") + pd.to_timedelta(days, "D")).strftime(form)
+
+
 def few_batches(rng, planted):
     batch = rng.permutation(np.arange(rng.integers(80, 131)) % rng.integers(2, 6))
     data = _in_batches(rng, planted, batch, rng.uniform(0.3, 1.2))
@@ -36,9 +41,7 @@ def few_batches(rng, planted):
 def many_small_batches(rng, planted):
     batch = rng.permutation(np.arange(rng.integers(100, 131)) // rng.integers(4, 10))
     data = _in_batches(rng, planted, batch, rng.uniform(0.8, 2))
-    dates = (pd.Timestamp("2019-03-04") + pd.to_timedelta(9 * batch, "D")).strftime(
-        rng.choice(["%Y-%m-%d", "%d/%m/%Y"])
-    )
+    dates = _dates(rng, 9 * batch)
     given = {"run_date": dates} if rng.random() < 0.5 else {rng.choice(["chip", "Run ID", "tss"]): batch}
     return _study(*data, given, {"batch": batch}, stratify="batch")
 
@@ -47,7 +50,7 @@ def eras(rng, planted):
     """Every sample has a date of its own, and the laboratory changed its ways once or twice."""
     days = rng.permutation(1500)[: rng.integers(80, 131)]
     era = np.searchsorted([[rng.uniform(450, 1050)], [500, 1000]][rng.integers(2)], days)
-    dates = (pd.Timestamp("2012-01-09") + pd.to_timedelta(days, "D")).strftime(rng.choice(["%Y-%m-%d", "%b %d %Y"]))
+    dates = _dates(rng, days)
     data = _in_batches(rng, planted, era, rng.uniform(0.3, 1.2))
     return _study(
         *data, {rng.choice(["ScanDate", "hybridised", "date of surgery"]): dates}, {"batch": era}, stratify="batch"

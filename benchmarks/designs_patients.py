@@ -17,8 +17,9 @@ def _repeats(rng, planted, only_classes=False):
     real, share, activity = tumours(rng, 400), rng.uniform(0.5, 0.85), rng.normal(size=count)
     mean = real.mean(axis=1).to_numpy()[:, None]
     departures = real.to_numpy() - mean
-    own = count + np.arange(len(patient)) % (real.shape[1] - count)
-    values = mean + share**0.5 * departures[:, patient] + (1 - share) ** 0.5 * departures[:, own]
+    others = departures[:, count:]  # a sample's own part is a random mix of the other tumours
+    own = others @ rng.normal(size=(others.shape[1], len(patient))) / others.shape[1] ** 0.5
+    values = mean + share**0.5 * departures[:, patient] + (1 - share) ** 0.5 * own
     expression = with_program(rng, pd.DataFrame(values, real.index), activity[patient], 1.2)
     risk = 1.2 * planted * activity
     columns, asked = (classes(rng, 2 * risk), {"class_": "response=yes"}) if only_classes else outcome(rng, risk)

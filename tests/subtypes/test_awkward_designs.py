@@ -75,7 +75,7 @@ def in_batches(column, **others):
     return ps.Cohort(expression, cohort.clinical.assign(**{column: second}, **others))
 
 
-@pytest.mark.parametrize(("column", "batch"), [("Plate_ID", "auto"), ("ScanDate", "auto"), ("therapy", "therapy")])
+@pytest.mark.parametrize(("column", "batch"), [("Plate_ID", "auto"), ("treatment", "auto"), ("V7", "V7")])
 def test_batches_are_evened_out_and_named(column, batch):
     cohort = in_batches(column)
     result = find(cohort, labels="group", batch=batch)
@@ -99,13 +99,21 @@ def test_batches_stay_if_asked_or_if_biology_explains_them_as_well():
         find(in_batches("plate"), batch="lot")
 
 
-@pytest.mark.parametrize("column", ["hormone_therapy", "protocol", "study_group"])
-def test_subtypes_that_decide_the_treatment_are_kept_with_a_doubt(column):
+def test_subtypes_that_guide_the_treatment_are_kept_with_a_doubt():
     groups = two_groups(1, 36, 24, 0)
-    result = find(ps.Cohort(groups.expression, groups.clinical.rename(columns={"group": column})))
+    treated = (groups.clinical["group"] == groups.clinical["group"].iloc[0]) ^ (np.arange(60) % 10 == 0)
+    result = find(ps.Cohort(groups.expression, treated.to_frame("hormone_therapy")))
     assert (result.batch, result.k) == (None, 2)
     assert "may be a batch effect" in result.conclusion[0]
-    assert f"--batch {column}" in result.conclusion[1]
+    assert "--batch hormone_therapy" in result.conclusion[1]
+
+
+def test_every_batch_that_shapes_the_data_is_taken_out():
+    cohort, days = in_batches("Site"), np.random.default_rng(0).permutation(60)
+    expression = cohort.expression + np.outer(np.random.default_rng(1).normal(0, 1.5, 600), days > 25)
+    dates = (pd.Timestamp("2020-01-01") + pd.to_timedelta(7 * days, "D")).strftime("%d/%m/%Y")
+    result = find(ps.Cohort(expression, cohort.clinical.assign(hybridised=dates)), labels="group")
+    assert (sorted(result.batch.split(" and ")), result.k, result.agreement.ari) == (["Site", "hybridised"], 2, 1)
 
 
 def test_the_labels_are_never_a_batch():

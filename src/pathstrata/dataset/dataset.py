@@ -95,7 +95,8 @@ class Dataset:
     @property
     def strata(self) -> str | None:
         """All the columns that cohorts were split by, in words."""
-        return joined([*filter(None, [self.named_strata]), *self.found_strata]) or None
+        columns = [*filter(None, [self.named_strata]), *self.found_strata]
+        return joined(columns) if columns else None
 
     @property
     def is_split(self) -> bool:

@@ -5,9 +5,10 @@ be it a column, a part of the ids or a repeated row, counts if the profiles and 
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -64,8 +65,8 @@ class Patients:
             pairs = self._same_patient(grouping)
             pairs = pairs[stated.isna().to_numpy()[pairs].any(axis=1)]
             if (codes[pairs[:, 0]] != codes[pairs[:, 1]]).any():
-                codes = _joined(codes, pairs)
-                self.found_by.append(grouping.source)
+                before, codes = codes, _joined(codes, pairs, None if grouping.is_identifier else self._belong_together)
+                self.found_by += [grouping.source] if (codes != before).any() else []
         self.ids = self.ids.groupby(codes).transform("min") if self.found_by else self.ids
 
     @property
@@ -96,7 +97,7 @@ class Patients:
                 codes = _joined(codes, pairs)
                 sources.append(grouping.source)
         if len(pairs := self._near_neighbours(kind)):
-            codes = _joined(codes, pairs, _LARGEST_BY_PROFILE)
+            codes = _joined(codes, pairs, partial(self._belong_together, z=_CLEARLY_ALIKE_Z, most=_LARGEST_BY_PROFILE))
             sources.append("their profiles")
         # A class of a few such groups cannot be told from a rare subtype, and would have nothing left to learn from.
         groups = pd.Series(codes).groupby(np.nan_to_num(outcome.response, nan=-1)).transform("nunique").to_numpy()
@@ -163,12 +164,14 @@ class Patients:
     def _same_patient(self, grouping: _Grouping) -> Ints:
         """Its pairs, if they look alike and agree on the person's facts or, where none is known, on some column."""
         pairs = _pairs(grouping.codes)
-        if grouping.is_handling or not len(pairs := self._alike(grouping, pairs)):
+        if not len(pairs := self._alike(grouping, pairs)):
             return pairs[:0]
         others = {name: own for name, own in self._columns.items() if not np.array_equal(own, grouping.codes)}
         witnesses = self._facts or others
+        if grouping.is_handling:  # a plate may well hold one class, or one sex
+            witnesses = {name: own for name, own in self._facts.items() if name != "sex"}
         agreeing = [own for own in witnesses.values() if _agrees(own, pairs)]
-        if (witnesses and not agreeing) or _contradicts(self._facts, pairs):
+        if ((witnesses or grouping.is_handling) and not agreeing) or _contradicts(self._facts, pairs):
             return pairs[:0]
         for own in () if grouping.is_identifier else agreeing:
             pairs = pairs[own[pairs[:, 0]] == own[pairs[:, 1]]]
@@ -183,6 +186,11 @@ class Patients:
         if not exceeds(alike, _ALIKE_BY_CHANCE) or alike.mean() < 0.25:
             return pairs[:0]
         return pairs if grouping.is_identifier or alike.mean() >= _AGREEMENT else pairs[z > _CLEARLY_ALIKE_Z]
+
+    def _belong_together(self, first: Ints, second: Ints, z: float = _ALIKE_Z, most: int = _LARGEST_SIZE) -> bool:
+        """Average linkage, so that one chance likeness does not chain two patients."""
+        pairs = np.array(list(product(first, second)))
+        return len(first) + len(second) <= most and self._likeness.z(pairs).mean() > z
 
     def _near_neighbours(self, kind: Ints) -> Ints:
         """Pairs of one outcome, the most alike first. None, unless so many samples have one that repeats are likely."""
@@ -207,13 +215,14 @@ def with_their_patients(cohort: Cohort, samples: Bools) -> Bools:
     return ids.isin(ids[samples]).to_numpy()
 
 
-def _joined(codes: Ints, pairs: Ints, largest: float = np.inf) -> Ints:
-    """The groups after each pair in turn has joined its two, where that makes no more than the largest."""
+def _joined(codes: Ints, pairs: Ints, allows: Callable[[Ints, Ints], bool] | None = None) -> Ints:
+    """The groups after each pair in turn has joined its two, if that is allowed of their samples."""
     codes = codes.copy()
     for pair in pairs:
-        first, second = codes[pair]
-        if first != second and np.sum(both := (codes == first) | (codes == second)) <= largest:
-            codes[both] = min(first, second)
+        if codes[pair[0]] != codes[pair[1]]:
+            first, second = (np.flatnonzero(codes == code) for code in codes[pair])
+            if allows is None or allows(first, second):
+                codes[first] = codes[second] = codes[pair].min()
     return codes
 
 

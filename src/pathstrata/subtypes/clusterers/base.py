@@ -45,7 +45,7 @@ class Prepared:
     @property
     def batch(self) -> str | None:
         """Those columns, in words."""
-        return joined(map(str, self.batches.columns)) or None
+        return joined(map(str, self.batches.columns)) if len(self.batches.columns) else None
 
     @property
     def batch_names(self) -> "pd.Series[Any]":
