@@ -1,6 +1,7 @@
 """What a clinical column records: a fact about the person, the handling of the sample, or perhaps biology."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal, TypeAlias
 
@@ -11,6 +12,7 @@ from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort, optional_column
 from pathstrata.data.endpoints import Endpoint, endpoint_columns, endpoint_names, find_endpoint
 from pathstrata.errors import InputError
+from pathstrata.outcomes.base import OutcomeSpec
 
 Handling: TypeAlias = Literal["processing", "time", "treatment"]
 
@@ -125,10 +127,14 @@ def endpoints_found(cohort: Cohort) -> list[Endpoint]:
     return [endpoint for endpoint in found if endpoint]
 
 
-def is_an_outcome(column: "pd.Series[Any]", cohort: Cohort) -> bool:
-    """Whether it tells what became of the patient, as the columns of any endpoint do."""
-    names = [own.name for name in endpoint_names(cohort) for each in endpoint_columns(cohort, name) for own in each]
-    return column.name in names or _AN_OUTCOME.search(_words(column.name)) is not None
+def other_columns(cohort: Cohort, specs: Sequence[OutcomeSpec]) -> list["pd.Series[Any]"]:
+    """All but those that tell what became of the patient, or that these outcomes are read from."""
+    endpoints = {own.name for name in endpoint_names(cohort) for each in endpoint_columns(cohort, name) for own in each}
+    return [
+        column
+        for name, column in cohort.clinical.items()
+        if not (name in endpoints or _AN_OUTCOME.search(_words(name)) or any(s.is_read_from(str(name)) for s in specs))
+    ]
 
 
 def ages(cohort: Cohort) -> "pd.Series[float]":

@@ -9,7 +9,7 @@ import pandas as pd
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.samples import is_normal_tissue
 from pathstrata.dataset.batches import MOST_STRATA, ColumnTests, find_confounders, outcome_p
-from pathstrata.dataset.columns import handling, is_an_outcome
+from pathstrata.dataset.columns import handling, other_columns
 from pathstrata.dataset.patients import Patients
 from pathstrata.dataset.quality import Finding
 from pathstrata.errors import listing
@@ -30,9 +30,8 @@ def survey_columns(patients: Patients, specs: Sequence[OutcomeSpec]) -> tuple[li
     rows = whole.samples.get_indexer(kinds.index[~kinds.duplicated()])
     cohort, outcomes = whole.view(whole.samples[rows]), {spec: spec.read(whole)[0].take(rows) for spec in specs}
     tests, records, codes = ColumnTests(cohort), list[dict[str, Any]](), {}
-    for name, column in cohort.clinical.items():
-        if is_an_outcome(column, whole) or any(spec.is_read_from(str(name)) for spec in specs):
-            continue
+    for column in other_columns(cohort, specs):
+        name = column.name
         if divisions := [each.tested for each in tests.divisions(column)]:
             codes[str(name)] = pd.factorize(divisions[0])[0]
             p_values = {each.name: min(outcome_p(each, own) for own in divisions) for each in outcomes.values()}

@@ -1,0 +1,101 @@
+"""Clinical columns that account for what a score predicts. Only the user can say whether one is biology or a batch."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from pathstrata.arrays import Floats, Ints
+from pathstrata.data.samples import plain_name
+from pathstrata.dataset.batches import ColumnTests
+from pathstrata.dataset.columns import other_columns
+from pathstrata.dataset.dataset import Dataset
+from pathstrata.outcomes.metrics import SIGNIFICANCE
+from pathstrata.signatures.evaluation import Evaluation, EvaluationOptions
+
+_LEFT_OF_CORRELATION = 0.5
+_CLEAR_P = 0.01
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Among samples that are alike in the column, the score has this `correlation` with the outcome's residuals.
+
+    It is NaN if the column `restates` the outcome, so that no such samples differ in it.
+    """
+
+    column: str
+    correlation: float
+    without: float  # the same among all samples
+
+    @property
+    def restates(self) -> bool:
+        return bool(np.isnan(self.correlation))
+
+
+def explanations(dataset: Dataset, evaluations: Sequence[Evaluation], options: EvaluationOptions) -> list[Explanation]:
+    """The one that leaves least comes first.
+
+    A column counts if it leaves under half of the correlation, and nothing clear. The score must also follow it in
+    samples with one outcome, which it does not if the column is only another measurement of that outcome.
+    """
+    position = {cohort.name: number for number, cohort in enumerate(dataset.cohorts)}
+    parts, levels, names = [], defaultdict[str, dict[int, Ints]](dict), {}
+    for each in (each for each in evaluations if each.metrics):
+        cohort, outcome = dataset.cohorts[position[each.cohort]], dataset.outcomes_of(position[each.cohort])[0]
+        score = _mean_scores(each.predictions).reindex(cohort.samples).to_numpy()
+        rows = outcome.known & ~np.isnan(score).any(axis=1)
+        residuals = [own.residuals(np.empty((rows.sum(), 0))) for own in outcome.take(rows).outputs()]
+        adjusted = [found.name for name in options.adjust if (found := cohort.find_column(name)) is not None]
+        tests = ColumnTests(cohort)
+        for column in other_columns(cohort, [dataset.outcome_spec]):
+            if column.name not in adjusted and (divisions := list(tests.divisions(column))):
+                names[key := plain_name(column.name)] = str(column.name)
+                levels[key][len(parts)] = divisions[0].tested[rows]
+        parts.append(np.stack([score[rows], np.column_stack(residuals)]))
+    if not parts:
+        return []
+    values = np.concatenate(parts, axis=1)
+    cohort_of = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
+    found = []
+    for key, own in sorted(levels.items()):
+        level = np.concatenate([own.get(n, np.zeros(part.shape[1], np.intp)) for n, part in enumerate(parts)])
+        groups = np.unique(cohort_of * (level.max() + 1) + level, return_inverse=True)[1]
+        found += _explanation(names[key], values, cohort_of, groups)
+    return sorted(found, key=lambda each: (each.restates, each.correlation))
+
+
+def _explanation(column: str, values: Floats, cohort_of: Ints, groups: Ints) -> list[Explanation]:
+    """`values` has the scores and the residuals, each samples x outputs."""
+    coarse, fine = _squares(values, cohort_of), _squares(values, groups)
+    more, free = groups.max() - cohort_of.max(), len(groups) - groups.max() - 2
+    if min(more, free) < 1 or not (coarse.diagonal() > 0).all():
+        return []
+    without = float(coarse[0, 1] / np.sqrt(coarse.diagonal().prod()))
+    if fine[1, 1] < 1e-9 * coarse[1, 1]:
+        return [Explanation(column, np.nan, without)]
+    left = float(fine[0, 1] / np.sqrt(max(fine.diagonal().prod(), 1e-300)))
+    before, after = (each[0, 0] - each[0, 1] ** 2 / each[1, 1] for each in (coarse, fine))
+    is_followed = special.fdtrc(more, free, max(before - after, 0) / more / max(after / free, 1e-300)) <= _CLEAR_P
+    is_clear = special.ndtr(-left * np.sqrt(free)) <= SIGNIFICANCE / 2
+    accounts = is_followed and not is_clear and left < _LEFT_OF_CORRELATION * without
+    return [Explanation(column, left, without)] if accounts else []
+
+
+def _squares(values: Floats, groups: Ints) -> Floats:
+    """The sums of squares and products of scores and residuals, within groups."""
+    centred = np.array(
+        [(own - pd.DataFrame(own).groupby(groups).transform("mean").to_numpy()).ravel() for own in values]
+    )
+    return centred @ centred.T
+
+
+def _mean_scores(predictions: pd.DataFrame) -> pd.DataFrame:
+    """By sample, in SDs within its fold, and over any repeats."""
+    scores = predictions.filter(regex="^score")
+    within = scores.groupby([predictions.get(name, pd.Series(0, scores.index)) for name in ("repeat", "fold")])
+    centred = scores - within.transform("mean")
+    return (centred / centred.std()).groupby(predictions["sample"]).mean()
