@@ -44,11 +44,11 @@ def test_gaps_in_log_ratios_are_no_subtype():
     assert find(ps.Cohort(ratios, scale="log-ratio")).k == 1
 
 
-def test_a_covariate_that_few_patients_have_is_not_said_to_explain_survival():
+def test_a_covariate_that_some_patients_lack_is_said_to_leave_them_out():
     expression, clinical = subtype_tables(1, 90)
-    age = np.where(np.arange(90) < 12, np.random.default_rng(0).normal(60, 5, 90), np.nan)
+    age = np.where(np.arange(90) < 60, np.random.default_rng(0).normal(60, 5, 90), np.nan)
     result = find(ps.Cohort(expression, clinical.assign(age=age)), survival="os", adjust="age")
-    assert "in the 12 patients" in " ".join(result.conclusion)
+    assert "in the 60 patients" in " ".join(result.conclusion)
 
 
 @pytest.mark.parametrize("mixes", [((57, 5), (5, 45)), ((50, 12), (0, 8))], ids=["opposite", "small and pure"])

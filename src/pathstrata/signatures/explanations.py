@@ -43,13 +43,13 @@ def explanations(dataset: Dataset, evaluations: Sequence[Evaluation], options: E
     samples with one outcome, which it does not if the column is only another measurement of that outcome.
     """
     position = {cohort.name: number for number, cohort in enumerate(dataset.cohorts)}
-    parts, levels, names = [], defaultdict[str, dict[int, Ints]](dict), {}
+    parts, levels, names = list[Floats](), defaultdict[str, dict[int, Ints]](dict), {}
     for each in (each for each in evaluations if each.metrics):
         cohort, outcome = dataset.cohorts[position[each.cohort]], dataset.outcomes_of(position[each.cohort])[0]
         score = _mean_scores(each.predictions).reindex(cohort.samples).to_numpy()
         rows = outcome.known & ~np.isnan(score).any(axis=1)
         residuals = [own.residuals(np.empty((rows.sum(), 0))) for own in outcome.take(rows).outputs()]
-        adjusted = [found.name for name in options.adjust if (found := cohort.find_column(name)) is not None]
+        adjusted = [own.name for name in options.adjust if (own := cohort.find_column(name)) is not None]
         tests = ColumnTests(cohort)
         for column in other_columns(cohort, [dataset.outcome_spec]):
             if column.name not in adjusted and (divisions := list(tests.divisions(column))):
@@ -61,8 +61,8 @@ def explanations(dataset: Dataset, evaluations: Sequence[Evaluation], options: E
     values = np.concatenate(parts, axis=1)
     cohort_of = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     found = []
-    for key, own in sorted(levels.items()):
-        level = np.concatenate([own.get(n, np.zeros(part.shape[1], np.intp)) for n, part in enumerate(parts)])
+    for key, by_part in sorted(levels.items()):
+        level = np.concatenate([by_part.get(n, np.zeros(part.shape[1], np.intp)) for n, part in enumerate(parts)])
         groups = np.unique(cohort_of * (level.max() + 1) + level, return_inverse=True)[1]
         found += _explanation(names[key], values, cohort_of, groups)
     return sorted(found, key=lambda each: (each.restates, each.correlation))
@@ -90,7 +90,7 @@ def _squares(values: Floats, groups: Ints) -> Floats:
     centred = np.array(
         [(own - pd.DataFrame(own).groupby(groups).transform("mean").to_numpy()).ravel() for own in values]
     )
-    return centred @ centred.T
+    return np.asarray(centred @ centred.T)
 
 
 def _mean_scores(predictions: pd.DataFrame) -> pd.DataFrame:

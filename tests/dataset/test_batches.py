@@ -1,0 +1,81 @@
+"""A record of handling cannot pass for signal, and real signal survives beside one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import SETS, outcome_tables, quick_signature
+
+import pathstrata as ps
+
+BATCH = np.arange(100) % 2
+SHIFT = np.random.default_rng(0).normal(0, 0.5, (600, 25))
+DAYS = 3 * np.arange(100) + 1000 * BATCH
+
+
+def confounded(batch=BATCH, **columns):
+    """Expression depends on the batch alone, and the class goes with its parity."""
+    expression, _ = outcome_tables(0, 100)
+    member = (batch % 2 == 1) ^ (np.random.default_rng(1).random(100) < 0.2)
+    return ps.Cohort(expression + SHIFT[:, batch], pd.DataFrame({"group": member, **columns}, expression.columns))
+
+
+def confounding(cohort):
+    findings = ps.inspect(cohort, SETS, class_="group=True").findings
+    return " ".join(each.text for each in findings if each.check == "confounding")
+
+
+def dates(days, form):
+    return (pd.Timestamp("2012-01-01") + pd.to_timedelta(days, "D")).strftime(form)
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "is_handling"),
+    [
+        *((name, BATCH, True) for name in ("Batch_ID", "site", "Sequencing Centre", "treatment", "year_of_surgery")),
+        ("V7", np.where(BATCH, "run 1", "run 2"), True),
+        ("hybridised", dates(DAYS, "%d/%m/%Y"), True),
+        ("date_of_relapse", dates(DAYS, "%Y-%m-%d"), False),
+        ("site", np.where(BATCH, "left colon", "rectum"), False),
+        *((name, BATCH, False) for name in ("tumor_site", "treatment_response", "label", "clinical_type")),
+    ],
+)
+def test_records_of_handling_are_told_from_biology(column, values, is_handling):
+    assert (column in confounding(confounded(**{column: values}))) == is_handling
+
+
+@pytest.mark.parametrize("batch", [BATCH, np.arange(100) // 4], ids=["two", "many small"])
+def test_a_confounded_batch_is_no_signal_and_is_named(batch):
+    cohort = confounded(batch, run_date=dates(7 * batch, "%Y-%m-%d"))
+    result = quick_signature(cohort, class_="group=True")
+    assert (result.signal, result.summary["parameters"]["stratify"]) == (False, "run_date")
+    assert "run_date" in " ".join(result.conclusion)
+    unguarded = quick_signature(cohort, class_="group=True", stratify="none")
+    assert unguarded.signal
+    assert "run_date" in unguarded.conclusion[0]
+
+
+def test_any_other_column_that_accounts_for_the_signal_is_in_the_headline():
+    cohort = confounded(V7=BATCH, sex=np.arange(100) // 50)
+    result = quick_signature(cohort, class_="group=True")
+    assert result.summary["accounted_for_by"] == ["V7"]
+    assert "V7" in result.conclusion[0]
+    assert result.conclusion[1].startswith("Strength of evidence: weak")
+    assert not quick_signature(cohort, class_="group=True", stratify="V7").signal
+
+
+def test_signal_survives_beside_harmless_batches_and_a_second_measurement_of_the_class():
+    expression, clinical = outcome_tables(0, 100)
+    member, rng = clinical["group"] == "case", np.random.default_rng(2)
+    columns = {"plate": BATCH, "site": member ^ (rng.random(100) < 0.25), "marker": member ^ (rng.random(100) < 0.05)}
+    result = quick_signature(ps.Cohort(expression + SHIFT[:, BATCH], clinical.assign(**columns)), class_="group=case")
+    assert (result.signal, result.summary["parameters"]["stratify"], result.summary["accounted_for_by"]) == (
+        True,
+        None,
+        [],
+    )
+
+
+def test_a_class_that_the_batch_determines_is_refused():
+    cohort = confounded(plate=BATCH)
+    with pytest.raises(ps.InputError, match=r"(?s)plate 0.*plate 1.*--stratify none"):
+        quick_signature(cohort.with_clinical(cohort.clinical.assign(group=BATCH == 1)), class_="group=True")
