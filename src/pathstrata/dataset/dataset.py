@@ -177,7 +177,7 @@ class Dataset:
 
     def time_unit_conflict(self) -> str:
         """Why an outcome cannot be pooled over the cohorts; else empty."""
-        names = [self.cohorts[cohort].name for cohort in self.cohort_of]
+        names = [self.sources[cohort] for cohort in self.cohort_of]
         return next(filter(None, (outcome.unit_conflict(names) for outcome in self.outcomes)), "")
 
     def horizon(self, wanted: float | None) -> float | None:

@@ -93,7 +93,8 @@ class _Comparison:
             # Now that some are shared, less will do: survival may have been updated, or the platform be another.
             r = self._correlation
             usual, close = np.median(r[self._nearest & fact]), np.quantile(r, 1 - _CLOSEST, axis=1, method="lower")
-            found |= (fact & (r >= np.maximum(close[:, None], usual / 2))) | (self._nearest & (r >= usual))
+            likely = (fact & (r >= np.maximum(close[:, None], usual / 2))) | (self._nearest & (r >= usual))
+            found |= _mutually_best(np.where(likely, r, 0))
         return found
 
     @cached_property
@@ -114,11 +115,12 @@ class _Comparison:
 
     @cached_property
     def _nearest(self) -> Bools | None:
-        """The pairs in which each is the other's best match."""
-        if not self.profiles:
-            return None
-        r = self._correlation
-        return np.asarray((r == r.max(axis=1, keepdims=True)) & (r == r.max(axis=0)) & (r > 0))
+        return _mutually_best(self._correlation) if self.profiles else None
+
+
+def _mutually_best(r: Floats) -> Bools:
+    """The pairs in which each is the other's best match."""
+    return np.asarray((r == r.max(axis=1, keepdims=True)) & (r == r.max(axis=0)) & (r > 0))
 
 
 def _bears_out(witness: Bools, pairs: Bools) -> bool:

@@ -125,9 +125,9 @@ class Patients:
         return Likeness(self.cohort.expression)
 
     @cached_property
-    def _columns(self) -> dict[str, Ints]:
+    def _columns(self) -> dict[Any, Ints]:
         """Those that have some value twice, and not only one."""
-        coded = {str(name): pd.factorize(as_labels(column))[0] for name, column in self.cohort.clinical.items()}
+        coded = {name: pd.factorize(as_labels(column))[0] for name, column in self.cohort.clinical.items()}
         return {name: codes for name, codes in coded.items() if 0 < codes.max(initial=0) < np.sum(codes >= 0) - 1}
 
     @cached_property
@@ -150,7 +150,7 @@ class Patients:
         return list(found.values())
 
     def _candidates(self) -> Iterator[_Grouping]:
-        for name, codes in sorted(self._columns.items()):
+        for name, codes in sorted(self._columns.items(), key=lambda item: str(item[0])):
             if _are_small_groups(codes):
                 column = self.cohort.clinical[name]
                 numbers, text = parse_numbers(column)
@@ -197,8 +197,16 @@ class Patients:
 
         def near(limits: tuple[float, float], rows: Ints) -> Ints:
             pairs = self._likeness.pairs_above(*limits, rows) if len(rows) else np.zeros((0, 2), np.intp)
+            for batch in batches:
+                pairs = pairs[(batch[pairs[:, 0]] != batch[pairs[:, 1]]) | (batch[pairs[:, 0]] < 0)]
             return np.asarray(pairs[kind[pairs[:, 0]] == kind[pairs[:, 1]]])
 
+        # A small batch on record explains why its samples are alike.
+        batches = [
+            codes
+            for name, codes in self._columns.items()
+            if _are_small_groups(codes, 2 * _USUAL_SIZE) and handling(self.cohort.clinical[name])
+        ]
         rows = np.flatnonzero(kind >= 0)
         some = rows[np.argsort(self.cohort.samples[rows])][:: -(-len(kind) // 1000)]
         if len(np.unique(near(_NEAR, some)[:, 0])) <= _SHARE_OF_REPEATS * len(some):
@@ -241,11 +249,11 @@ def _combined(columns: list[Any], gaps: bool = False) -> Ints:
     return np.asarray(np.where((table < 0).all(axis=1), -1, codes) if gaps else codes, np.intp)
 
 
-def _are_small_groups(codes: Ints) -> bool:
+def _are_small_groups(codes: Ints, usual: int = _USUAL_SIZE) -> bool:
     sizes = np.bincount(codes[codes >= 0])
     if len(sizes) < _FEWEST_GROUPS or sizes.max() == 1:
         return False
-    return bool(np.median(np.repeat(sizes, sizes)) <= _USUAL_SIZE)
+    return bool(np.median(np.repeat(sizes, sizes)) <= usual)
 
 
 def _pairs(codes: Ints) -> Ints:
