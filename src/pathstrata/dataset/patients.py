@@ -157,9 +157,10 @@ class Patients:
                 yield _Grouping(f"the column {name!r}", codes, len(text) > numbers.count(), bool(handling(column)))
         for stems in _id_stems(own_ids(self.cohort.clinical)):
             yield _Grouping("a part of their ids", stems, is_identifier=True)
-        for columns in (self._facts, self._columns):
-            if columns:
-                yield _Grouping("repeated clinical rows", _combined(list(columns.values()), gaps=True), False)
+        if set(self._facts) - {"sex"}:
+            others = [codes for name, codes in self._columns.items() if not handling(self.cohort.clinical[name])]
+            for row in (list(self._facts.values()), [*self._facts.values(), *others]):
+                yield _Grouping("repeated clinical rows", _combined(row, gaps=True), is_identifier=False)
 
     def _same_patient(self, grouping: _Grouping) -> Ints:
         """Its pairs, if they look alike and agree on the person's facts or, where none is known, on some column."""
