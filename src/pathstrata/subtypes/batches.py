@@ -24,7 +24,7 @@ from pathstrata.subtypes.feature_matrix import FeatureMatrix, at_most, feature_m
 _AXES = 7
 # Finding a batch column
 _LEAST_SHARE = 0.4
-_LEAST_OF_TREATMENT = 0.7  # doctors treat by biology too, but less strictly than two series of samples differ
+_LEAST_OF_TREATMENT = 0.8  # doctors treat by biology too, but less strictly than two series of samples differ
 _AS_GOOD = 0.9  # of that share, which another column must explain to leave the cause in doubt
 _SMALLEST_BATCH = 5
 _SHUFFLES = 199
