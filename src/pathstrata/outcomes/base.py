@@ -210,14 +210,14 @@ class Outcome(ABC):
         residuals = least_squares_residuals(self.response, covariates)
         return residuals / np.nanstd(self.response) if self.events else residuals
 
-    def adjusted_for(self, covariates: pd.DataFrame) -> tuple[pd.DataFrame, Floats]:
+    def adjusted_for(self, covariates: pd.DataFrame, scores: Floats | None = None) -> tuple[pd.DataFrame, Floats]:
         """From complete covariates: their terms, with the curves that this outcome needs, and its residuals."""
 
         def residuals(terms: Floats) -> Floats:
             basis = covariate_basis(terms) * np.sqrt(len(terms))
             return np.column_stack([output.residuals(basis) for output in self.outputs()])
 
-        terms = with_curves(covariates, self.events, residuals)
+        terms = with_curves(covariates, self.events, residuals, scores)
         return terms, residuals(terms.to_numpy(float))
 
     def coefficients(self, x: Floats) -> Floats:
@@ -274,7 +274,7 @@ class Outcome(ABC):
         rows = setting.adjustable
         if not setting.is_evidence or (outcome := self.take(rows)).events < 2:
             return {}
-        fitted, residuals = outcome.adjusted_for(setting.covariates[rows])
+        fitted, residuals = outcome.adjusted_for(setting.covariates[rows], scored.per_sd[rows])
         partial = partial_correlation(scored.per_sd[rows], residuals, fitted.to_numpy(float), scored.fold[rows])
         # Steps that were placed with all the outcomes would flatter the covariates.
         terms = with_curves(setting.covariates[rows], outcome.events).to_numpy(float)

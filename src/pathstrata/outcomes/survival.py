@@ -231,7 +231,7 @@ class Survival(Endpoint, RiskOutcome):
     def _adjusted_model(self, scored: Scored, setting: Setting) -> CoxFit:
         rows = setting.adjustable
         complete = self.take(rows)
-        terms = complete.adjusted_for(setting.covariates[rows])[0]
+        terms = complete.adjusted_for(setting.covariates[rows], scored.per_sd[rows])[0]
         return complete._cox_model(scored, terms, rows)
 
     def detail(self, passes: Sequence[Scored], setting: Setting) -> SurvivalDetail:

@@ -105,7 +105,7 @@ def covariate_coding(terms: Iterable[str]) -> str:
         f"{f', with terms for the subdivisions of {joined(stages)}' if stages else ''}.",
         curves
         and f"We entered {joined(curves)} as a restricted cubic spline with 3 to 6 knots, as the events allowed, and "
-        "with up to three steps where the residuals of the covariates' own model showed one.",
+        "with a step wherever the outcome, or the marker to be tested, still jumped with it.",
     )
 
 

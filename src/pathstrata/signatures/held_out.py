@@ -38,6 +38,7 @@ from pathstrata.signatures.screening import gene_signs
 from pathstrata.stats.estimate import Z_95
 from pathstrata.stats.partial import partial_correlation
 from pathstrata.stats.sampling import shuffle_within
+from pathstrata.stats.splines import measured_columns, with_score_steps
 
 WITHOUT_PATHWAYS = "top genes without pathways"
 _MOST_EMPTY_SHUFFLES = 0.1
@@ -204,12 +205,13 @@ def _joined(results: Sequence[_FoldResult], fold: Ints) -> _Pass:
 class _AddedValue:
     """The test of held-out scores given the covariates.
 
-    For each cohort that has those, `models` has the `rows` of the dataset that are complete, their terms, and the
-    outcome's residuals. A shuffle moves covariates and outcomes together, so one model serves for all.
+    For each cohort that has those, `models` has the `rows` of the dataset that are complete, their terms, which of those
+    are measurements, and the outcome's residuals. A shuffle moves covariates and outcomes together, so one model
+    serves for all.
     """
 
     outcome: Outcome
-    models: Sequence[tuple[Ints, Floats, Floats]]
+    models: Sequence[tuple[Ints, Floats, list[int], Floats]]
 
     @classmethod
     def of(cls, dataset: Dataset, covariates: Covariates) -> Self:
@@ -219,22 +221,23 @@ class _AddedValue:
             complete = ~rows_with_gaps(table.to_numpy(float)) & outcome.known[rows]
             if not covariates.lacked_by(cohort) and outcome.take(rows[complete]).events >= 2:
                 terms, residuals = outcome.take(rows[complete]).adjusted_for(table[complete])
-                models.append((rows[complete], terms.to_numpy(float), residuals))
+                models.append((rows[complete], terms.to_numpy(float), measured_columns(terms), residuals))
         return cls(outcome, models)
 
     def z(self, scores: Floats, order: Ints, fold: Ints) -> float:
         """That of the partial correlation, summed over the cohorts by the root of their events."""
         total, events, place = 0.0, 0, np.argsort(order)
-        for rows, terms, residuals in self.models:
+        for rows, terms, measured, residuals in self.models:
             score, own = scores[place[rows]], fold[place[rows]]
             scored, varies = ~rows_with_gaps(score), np.zeros(len(rows), bool)
             for number in np.unique(own[scored]):
                 inside = scored & (own == number)
                 varies[inside] = (sd := score[inside].std(axis=0)).all()
-                score[inside] /= np.where(sd > 0, sd, 1)
+                score[inside] = (score[inside] - score[inside].mean(axis=0)) / np.where(sd > 0, sd, 1)
             events += self.outcome.take(rows[scored]).events
             if varies.any():  # a fold that selected nothing adds to the events alone
-                found = partial_correlation(score[varies], residuals[varies], terms[varies], own[varies])
+                stepped = with_score_steps(terms[varies], measured, score[varies])
+                found = partial_correlation(score[varies], residuals[varies], stepped, own[varies])
                 total += np.nan_to_num(found.value / found.se) * np.sqrt(self.outcome.take(rows[varies]).events)
         return float(total / np.sqrt(max(events, 1)))
 

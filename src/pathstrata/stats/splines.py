@@ -1,22 +1,22 @@
 """Measurements as curves in a regression: restricted cubic splines, and steps where the outcome jumps."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats, rows_with_gaps
+from pathstrata.arrays import Bools, Floats
 from pathstrata.stats.partial import covariate_basis
 
-Residuals: TypeAlias = Callable[[Floats], Floats]  # of an outcome, given samples x terms: samples x outputs
+Residuals: TypeAlias = Callable[[Floats], Floats]  # samples x outputs, given orthogonal terms of mean 0 and SD 1
 
 _EVENTS_PER_TERM = 10
 _MOST_TERMS = 5  # of one spline
 _MOST_STEPS = 3
-_FEWEST_BESIDE_CUT = 5
-_CLEAR_STEP = 2.0  # z
+_FEWEST_BESIDE_CUT = 4
+_CLEAR_STEP = 2.5  # z
 
 
 def shape_term(name: str, number: int) -> str:
@@ -29,38 +29,61 @@ def shaped_covariate(term: object) -> str | None:
     return found[1] if (found := re.fullmatch(r"(.*) \(shape \d+\)", str(term), re.DOTALL)) else None
 
 
-def with_curves(terms: pd.DataFrame, events: int, residuals: Residuals | None = None) -> pd.DataFrame:
-    """Samples x terms, with further ones that let each column of more than two values act through a curve.
-
-    They are orthogonal to that column, so its own coefficient is the curve's average slope. No spline follows a
-    threshold, so with `residuals`, steps are added where the outcome still jumps. That takes complete terms.
-    """
-    values = terms.to_numpy(float)
-    measured = [
+def measured_columns(terms: pd.DataFrame) -> list[int]:
+    """The positions of the measurements among some terms."""
+    return [
         number
-        for number, name in enumerate(terms.columns)
-        if not shaped_covariate(name) and len(np.unique(values[~np.isnan(values[:, number]), number])) > 2
+        for number, (name, values) in enumerate(zip(terms.columns, terms.to_numpy(float).T, strict=True))
+        if not shaped_covariate(name) and len(np.unique(values[~np.isnan(values)])) > 2
     ]
+
+
+def with_curves(
+    terms: pd.DataFrame, events: int, residuals: Residuals | None = None, scores: Floats | None = None
+) -> pd.DataFrame:
+    """Samples x terms, with further ones that let each measurement act through a curve.
+
+    They are orthogonal to the measurement, so its own coefficient is the curve's average slope. No spline follows a
+    threshold, so steps are added where the `scores` to be tested, or the outcome's `residuals`, still jump: what is
+    left of a covariate misleads only if it is left in both. Steps need complete terms.
+    """
+    values, measured = terms.to_numpy(float), measured_columns(terms)
     if not measured:
         return terms
     spare = events / _EVENTS_PER_TERM - (terms.shape[1] - len(measured))
     size = int(np.clip(spare / len(measured), 2 if events < 3 * _EVENTS_PER_TERM else 3, _MOST_TERMS))
     shapes = {number: _spline(values[:, number], size) for number in measured}
-    for _ in range(min(_MOST_STEPS, events // _EVENTS_PER_TERM) if residuals else 0):
-        assert residuals
-        assert not rows_with_gaps(values).any()
-        basis = _basis(np.column_stack([values, *shapes.values()]))
-        left = residuals(basis[:, 1:] * np.sqrt(len(basis)))
-        z, cut, number = max((*_best_step(values[:, n], basis, left), n) for n in measured)
-        if z < _CLEAR_STEP:
-            break
-        shapes[number] = np.column_stack([shapes[number], values[:, number] > cut])
+    for left in filter(None, (None if scores is None else _least_squares(scores), residuals)):
+        for number, step in _steps(np.column_stack([values, *shapes.values()]), measured, left):
+            shapes[number] = np.column_stack([shapes[number], step])
     further = {
         shape_term(str(terms.columns[number]), place): shape
         for number, own in shapes.items()
         for place, shape in enumerate(_beside_the_line(own, values[:, number]).T, 1)
     }
     return pd.concat([terms, pd.DataFrame(further, terms.index)], axis=1)
+
+
+def with_score_steps(terms: Floats, measured: Sequence[int], scores: Floats) -> Floats:
+    """Only the steps of the scores, for terms that have their curves."""
+    return np.column_stack([terms, *(step for _, step in _steps(terms, measured, _least_squares(scores)))])
+
+
+def _steps(terms: Floats, measured: Sequence[int], residuals: Residuals) -> Iterator[tuple[int, Bools]]:
+    """Each clear step, with the position of its measurement."""
+    for _ in range(_MOST_STEPS if measured else 0):
+        basis = _basis(terms)
+        left = residuals(basis[:, 1:] * np.sqrt(len(basis)))
+        z, cut, number = max((*_best_step(terms[:, n], basis, left), n) for n in measured)
+        if z < _CLEAR_STEP:
+            return
+        yield number, (step := terms[:, number] > cut)
+        terms = np.column_stack([terms, step])
+
+
+def _least_squares(scores: Floats) -> Residuals:
+    centred = scores - scores.mean(axis=0)
+    return lambda basis: centred - basis @ (basis.T @ centred) / len(basis)
 
 
 def _spline(x: Floats, size: int) -> Floats:

@@ -110,7 +110,7 @@ def group_survival(
     def residuals(x: Floats) -> Floats:
         return plain_fit(x[data.order], data)[1].martingale_residuals()[np.argsort(data.order), None]
 
-    curved = with_curves(covariates[used], known.events, residuals)
+    curved = with_curves(covariates[used], known.events, residuals, terms[used].to_numpy())
     full, reduced = (
         fit_cox(design, known.time, known.event, strata=strata[used])
         for design in (pd.concat([terms[used], curved], axis=1), curved)
