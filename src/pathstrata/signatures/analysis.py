@@ -99,7 +99,7 @@ def analyse_signature(
     """
     require_same_outputs(comparators, dataset.outcome_spec)
     if parameters.combine != "combat":
-        dataset = dataset.stratified(stratify)
+        dataset = dataset.stratified(stratify, adjust)
     covariates = Covariates.read(dataset.cohorts, adjust, dataset.sources)
     if adjust and parameters.test == "residual":
         dataset = _with_complete_training(dataset, training_cohorts, covariates)

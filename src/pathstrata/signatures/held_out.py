@@ -119,7 +119,12 @@ def hold_out(final: Fit, comparators: Sequence[SignatureModel], options: Evaluat
     folds = make_folds(dataset, parameters.folds, parameters.repeats, rng)
     repeats, samples = folds.fold.shape
     groups, patients = folds.fold * len(dataset.cohorts) + dataset.cohort_of, pd.factorize(dataset.patients)[0]
-    orders = np.array([shuffle_within(groups[n % repeats], patients, rng) for n in range(parameters.permutations)])
+    orders = np.array(
+        [
+            shuffle_within(groups[n % repeats], patients, rng, dataset.outcome_ranks)
+            for n in range(parameters.permutations)
+        ]
+    )
 
     def run(split: tuple[int, int]) -> _FoldResult:
         fit = Fit(trainer, learner, folds.fold[split[0]] != split[1])

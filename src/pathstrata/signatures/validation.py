@@ -17,6 +17,7 @@ from pathstrata.dataset.cohort_axes import cohort_names
 from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.description import MOST_LEVELS, DataDescription, describe_data, usual_columns
+from pathstrata.dataset.patients import with_their_patients
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note, with_severity
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
@@ -201,7 +202,7 @@ def analyse_validation(
         raise InputError("This model has no genes, as none passed the thresholds. There is nothing to validate.")
     require_same_outputs([model, *comparators], outcome_spec)
     unseen = [_without_training_samples(model, cohort, outcome_spec) for cohort in cohorts]
-    dataset = Dataset.of(unseen, outcome_spec).stratified(stratify)
+    dataset = Dataset.of(unseen, outcome_spec).stratified(stratify, adjust)
     own_horizon = model.calibration.horizon if model.calibration and gives_risk_of(model, dataset.outcomes[0]) else None
     covariates = Covariates.read(dataset.cohorts, adjust, dataset.sources)
     is_off = model.calibration and dataset.outcomes[0].contradicts_unit_of(model.calibration)
@@ -278,7 +279,7 @@ def overlap_table(model: SignatureModel, comparators: Sequence[SignatureModel]) 
 
 
 def _without_training_samples(model: SignatureModel, cohort: Cohort, outcome_spec: OutcomeSpec) -> Cohort:
-    seen = model.was_trained_on(cohort)
+    seen = with_their_patients(cohort, model.was_trained_on(cohort))
     if not seen.any() or not outcome_spec.read(cohort)[0].take(~seen).events:
         return cohort
     text = f"{seen.sum():,} samples that the model was trained on were left out: {listing(cohort.samples[seen])}."
