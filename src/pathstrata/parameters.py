@@ -11,7 +11,7 @@ from pydantic_core import PydanticCustomError
 from pathstrata.errors import InputError, listing, suggestion
 from pathstrata.registry import CLUSTERERS, LEARNERS
 
-Scale: TypeAlias = Literal["log", "log-ratio", "linear", "ratio", "counts"]
+Scale: TypeAlias = Literal["log", "log-ratio", "linear", "ratio", "counts", "ct"]
 Collapse: TypeAlias = Literal["mean", "geometric"]
 ScoreMethod: TypeAlias = Literal["faime", "ssgsea", "singscore", "zscore", "gsva"]
 Adjustment: TypeAlias = Literal["holm", "bh", "none"]

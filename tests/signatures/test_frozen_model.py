@@ -136,7 +136,7 @@ def test_a_reference_need_not_have_the_training_mix_of_classes(classifier, cases
 
 def test_a_reference_of_one_class_is_not_cut_in_two(classifier):
     new = two_classes(2, 0, 200, shift=2)
-    predictions = classifier.predict(new, new)
+    predictions = classifier.predict(new, new.expression)
     assert predictions["score"].notna().all()
     assert predictions[["group", "risk"]].isna().all(axis=None)
     assert "do not fall into two classes" in predictions["note"][0]

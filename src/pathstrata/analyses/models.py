@@ -11,7 +11,7 @@ from pathstrata.data import EMBEDDED
 from pathstrata.data.stored import FORMAT_VERSION
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import file_of, open_text
-from pathstrata.io.gene_lists import read_weights
+from pathstrata.io.weights import read_weights
 from pathstrata.signatures.model import SignatureGene, SignatureModel
 from pathstrata.subtypes.model import SubtypeModel
 
@@ -27,7 +27,7 @@ def load_model(source: str | Path) -> Model:
     ----------
     source : str or Path
         A `model.json` or its output folder, a table of genes and weights, `lung-prognosis-43` or
-        `lung-adenocarcinoma-32`.
+        `lung-adenocarcinoma-32`. Hazard or odds ratios in a table give their logs as weights.
 
     Returns
     -------
@@ -50,8 +50,9 @@ def load_model(source: str | Path) -> Model:
     path = model_file(path)
     if path.suffix.lower() == ".json":
         return _stored(path)
-    genes = (SignatureGene(gene=str(gene), weight=weight) for gene, weight in read_weights(path).items())
-    return SignatureModel(name=path.name, genes=tuple(genes))
+    weights, from_ratios = read_weights(path)
+    genes = (SignatureGene(gene=str(gene), weight=weight) for gene, weight in weights.items())
+    return SignatureModel(name=path.name, genes=tuple(genes), from_ratios=from_ratios)
 
 
 def model_file(path: Path) -> Path:

@@ -97,10 +97,9 @@ def _inspect(flags: Namespace) -> None:
 
 
 def _predict(flags: Namespace) -> None:
-
     _check_out_file(flags, flags.model, Path(flags.model, "model.json"))
     model = ps.load_model(flags.model)
-    cohort, reference = _read_with_reference(flags)
+    cohort, reference = model.read(*_read_with_reference(flags))
     table = model.predict(cohort, reference)
     with output_file(flags.out, flags.force) as path:
         write_table(table, path)
@@ -156,22 +155,48 @@ def _check_out_file(flags: Namespace, *inputs: Path | str | None) -> None:
 
 
 def _read_with_reference(flags: Namespace) -> tuple[Cohort, Cohort | None]:
-    if flags.reference == flags.data[0] and not flags.where and len(flags.scale or []) < 2:
-        (cohort,) = _read_data(flags)
-        return cohort, cohort
-    cohort, *reference = _read_data(flags, flags.reference)
-    return cohort, reference[0] if reference else None
+    if not flags.reference:
+        return _read_data(flags)[0], None
+    if flags.reference == flags.data[0] and len(flags.scale or []) < 2:
+        (whole,) = _read(_cohort_tables(flags))
+        return apply_filters([whole], flags.where)[0], whole
+    cohort, reference = _read_sharing_clinical(_cohort_tables(flags, [flags.reference]), flags.clinical or [])
+    return apply_filters([cohort], flags.where)[0], reference
 
 
-def _read_data(flags: Namespace, reference: Path | None = None) -> list[Cohort]:
-    """For a command that writes no folder: the DATA cohorts, filtered, then any reference."""
-    tables = _cohort_tables(flags, [reference] if reference else [], judged=False)
-    read = [ps.read_cohort(table.pop("data"), name=name, **table) for name, table in tables.items()]
-    return [*apply_filters(read[: len(flags.data)], flags.where), *read[len(flags.data) :]]
+def _read_data(flags: Namespace) -> list[Cohort]:
+    """For a command that writes no folder: the DATA cohorts, filtered."""
+    return [*apply_filters(_read(_cohort_tables(flags)), flags.where)]
 
 
-def _cohort_tables(flags: Namespace, further: Sequence[Path] = (), *, judged: bool = True) -> dict[str, Any]:
-    """How to read the DATA cohorts and then the further ones, by name. Only `judged` ones take a clinical table."""
+def _read(tables: Mapping[str, Any], **changes: Any) -> list[Cohort]:
+    options = [{"name": name, **table, **changes} for name, table in tables.items()]
+    return [ps.read_cohort(each.pop("data"), **each) for each in options]
+
+
+def _read_sharing_clinical(tables: Mapping[str, Any], files: list[Path]) -> list[Cohort]:
+    """DATA and its reference, each with the clinical tables that have its samples. New patients seldom have a row."""
+    cohorts, unused, errors = [], set(files), []
+    for number, (name, table) in enumerate(tables.items()):
+        # A reference folder has its own table, and takes only what DATA could not.
+        offered = [file for file in files if not number or table["clinical"] or file in unused]
+        choices = [table["clinical"] if len(files) == 2 else offered, offered, *([file] for file in offered)]
+        for choice in filter(None, dict.fromkeys(map(tuple, choices))):
+            try:
+                cohorts += _read({name: table}, clinical=choice)
+                unused -= set(choice)
+                break
+            except InputError as error:
+                errors.append(error)
+        else:
+            cohorts += _read({name: table}, clinical=[])
+    if unused:
+        raise errors[0] if errors else InputError("Give --clinical once, or once each for DATA and the reference.")
+    return cohorts
+
+
+def _cohort_tables(flags: Namespace, further: Sequence[Path] = ()) -> dict[str, Any]:
+    """How to read the DATA cohorts and then the further ones, by name."""
     paths = [*flags.data, *further]
     sources = [locate(path, is_cohort_name) for path in paths]
     scales = flags.scale or [None]
@@ -179,8 +204,7 @@ def _cohort_tables(flags: Namespace, further: Sequence[Path] = (), *, judged: bo
         raise InputError(
             f"--scale was given {len(scales)} times for {len(paths)} cohorts. Give it once, or once for each."
         )
-    count = len(paths) if judged else len(flags.data)
-    clinical = _dealt(flags.clinical, sources[:count], len(flags.data)) + [[]] * (len(paths) - count)
+    clinical = _dealt(flags.clinical, sources, len(flags.data))
     features = _dealt(flags.features, sources, len(flags.data))
     if any(len(own) > 1 for own in features):
         raise InputError("Give --features once, or once for each expression file.")

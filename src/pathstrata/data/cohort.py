@@ -1,7 +1,7 @@
 """One study's expression data and clinical table."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
 
@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints, empty_rows, numbers
-from pathstrata.data.cells import as_labels, as_list, as_text, has_any_value, has_value
+from pathstrata.data.cells import as_labels, as_text, has_value
+from pathstrata.data.filters import select
 from pathstrata.data.genes import collapse_features, feature_labels, gene_column, map_genes
 from pathstrata.data.limits import check_size
 from pathstrata.data.origin import Origin, fingerprint
 from pathstrata.data.samples import plain_name, rows_by_id
-from pathstrata.data.scale import DESCRIPTIONS, detect_scale, to_log2
+from pathstrata.data.scale import DESCRIPTIONS, depths, detect_scale, from_log2, looks_like_ct, to_log2
 from pathstrata.errors import InputError, listing, suggestion
 from pathstrata.notes import Note
 from pathstrata.parameters import Collapse, Scale
@@ -66,8 +67,8 @@ class Cohort:
         A row per sample, and the gene of each feature. They are joined by id, in their index or in a column.
     name : str, default "cohort"
         What reports and messages call it.
-    scale : {"log", "log-ratio", "linear", "ratio", "counts"}, optional
-        Of the values as given. It is detected unless stated.
+    scale : {"log", "log-ratio", "linear", "ratio", "counts", "ct"}, optional
+        Of the values as given. It is detected unless stated, but "ct" must be stated.
     keep_symbols : bool, default False
         Keep gene ids as they are written, in place of the current human symbols.
     copy : bool, default True
@@ -98,12 +99,14 @@ class Cohort:
     symbols: pd.Index
     clinical: pd.DataFrame
     scale: Scale  # of the values as they were given
+    scale_is_guessed: bool
     notes: tuple[Note, ...]
     checksums: Mapping[str, str]  # SHA-256 of each file read
     left_out: tuple[tuple[str, int], ...]  # for each filter, why samples were left out, and how many
     origin: Origin | None  # None unless it was read from files or an accession
     _table: pd.DataFrame
     _columns: Ints | None  # of that table, in a view
+    _depths: Floats | None  # of that table's samples, if they were taken for counts
 
     def __init__(
         self,
@@ -124,8 +127,12 @@ class Cohort:
         check_size(len(ids), len(samples), name)
         values = numbers(expression, f"The expression table of {name}")
         found = scale or detect_scale(values)
+        depth = depths(values) if found == "counts" and not scale else None
         measurements = pd.DataFrame(to_log2(values, found, copy), ids, samples, copy=False)
         notes = [Note("scale", f"Scale ({'stated' if scale else 'detected'}): {DESCRIPTIONS[found]}.")]
+        if not scale and found == "log" and looks_like_ct(values):
+            text = f"{name} looks like qPCR Ct values, which fall as expression rises. If it is, state --scale ct."
+            notes.append(Note("like_ct", text, "serious"))
         if len(empty := samples[empty_rows(measurements.to_numpy().T)]):
             raise InputError(f"{name} has no measurement for the samples {listing(empty)}. Remove those columns.")
 
@@ -153,6 +160,8 @@ class Cohort:
             symbols=symbols,
             clinical=table,
             scale=found,
+            scale_is_guessed=not scale,
+            _depths=depth,
             notes=tuple(notes),
             checksums={},
             left_out=(),
@@ -221,15 +230,16 @@ class Cohort:
             )
         return f"Choose from: {listing(self.clinical.columns, 40)}."
 
-    def where(self, column: str, values: object) -> Self:
+    def where(self, column: str, values: object = None) -> Self:
         """The samples with certain values in a clinical column.
 
         Parameters
         ----------
         column : str
-            Its name, without regard to case or punctuation.
-        values : object or list
-            One value, or several of which any will do. Letter case is ignored, and 1 equals 1.0.
+            Its name, without regard to case or punctuation; or a whole condition, such as "age>=49" or "arm!=A".
+        values : object or list, optional
+            One value, or several of which any will do. Letter case is ignored, and 1 equals 1.0. Or a comparison,
+            such as ">=49".
 
         Returns
         -------
@@ -241,22 +251,11 @@ class Cohort:
         >>> import pathstrata as ps
         >>> len(ps.demo_cohort().where("molecular", ["BCR/ABL", "NEG"]).samples)
         111
+        >>> len(ps.demo_cohort().where("age>=50").samples)
+        22
         """
-        cells = self.column(column)
-        wanted = as_list(values)
-        keep = has_any_value(cells, wanted).to_numpy()
-        if not keep.any():
-            raise InputError(
-                f"No sample of {self.name} has {column} = {listing(wanted)}. "
-                f"Choose from: {listing(sorted(as_labels(cells).dropna().unique()), 20)}."
-            )
-        note = Note("filter", f"Kept {keep.sum():,} of {len(keep):,} samples with {column} = {listing(wanted)}.")
-        left_out = [(f"{column} is not {listing(wanted)}", int(np.sum(~keep)))]
-        kept = self.subset(keep).annotated(notes=[note], left_out=left_out)
-        if self.origin is None:
-            return kept
-        present = [as_text(value) for value in wanted if has_value(cells, value).any()]
-        return kept._changed(origin=replace(self.origin, filters={**self.origin.filters, str(cells.name): present}))
+        kept, condition = select(self, column, values)
+        return kept if self.origin is None else kept._changed(origin=self.origin.filtered(condition))
 
     def subset(self, samples: Bools | pd.Index | Sequence[str]) -> Self:
         """Some of the samples. The scale and the genes stay as they were established.
@@ -278,7 +277,7 @@ class Cohort:
         22
         """
         view = self.view(samples)
-        return view if view._columns is None else view._changed(_table=view.measurements, _columns=None)
+        return view if view._columns is None else view._changed(**view._own_columns())
 
     def view(self, samples: Bools | pd.Index | Sequence[str]) -> Self:
         """`subset` without a copy of the measurements, which must then not be changed."""
@@ -286,10 +285,23 @@ class Cohort:
         chosen = pd.DataFrame([positions], columns=self.samples).loc[:, samples].iloc[0]
         if chosen.index.equals(self.samples):
             return self
-        view = self._changed(_columns=chosen.to_numpy(), clinical=self.clinical.loc[chosen.index])
+        return self._with_values(_columns=chosen.to_numpy(), clinical=self.clinical.loc[chosen.index])
+
+    def on_scale(self, scale: Scale, note: Note) -> Self:
+        """The values that were given, read on another scale than the one guessed. The `note` says so."""
+        own = self._own_columns()
+        values = to_log2(from_log2(own["_table"].to_numpy(), self.scale, own["_depths"]), scale)
+        table = pd.DataFrame(values, self._table.index, self.samples, copy=False)
+        notes = (note, *(each for each in self.notes if each.code not in ("scale", "like_ct")))
+        return self._with_values(
+            _table=table, _columns=None, _depths=None, scale=scale, scale_is_guessed=False, notes=notes, origin=None
+        )
+
+    def _with_values(self, **fields: object) -> Self:
+        changed = self._changed(**fields)
         for by_gene in ("expression", "_geometric"):
-            vars(view).pop(by_gene, None)
-        return view
+            vars(changed).pop(by_gene, None)
+        return changed
 
     def annotated(
         self,
@@ -335,6 +347,10 @@ class Cohort:
             return False
         return not self.expression.equals(self._collapsed("mean"))
 
+    def _own_columns(self) -> dict[str, Any]:
+        depth = self._depths if self._depths is None or self._columns is None else self._depths[self._columns]
+        return {"_table": self.measurements, "_columns": None, "_depths": depth}
+
     def _changed(self, **fields: object) -> Self:
         changed = object.__new__(type(self))
         vars(changed).update(vars(self) | fields)
@@ -342,7 +358,7 @@ class Cohort:
 
     def __getstate__(self) -> dict[str, Any]:
         # A view that is stored, or sent to a cluster, does not take the other samples along.
-        return vars(self) | {"_table": self.measurements, "_columns": None}
+        return vars(self) | self._own_columns()
 
     def __repr__(self) -> str:
         return (

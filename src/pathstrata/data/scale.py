@@ -12,9 +12,12 @@ DESCRIPTIONS: dict[Scale, str] = {
     "linear": "linear values, taken as log2(x + 1)",
     "ratio": "linear ratios, taken as log2(x)",
     "counts": "read counts, taken as log2(counts per million + 1)",
+    "ct": "qPCR cycle thresholds, taken as 40 - Ct with undetermined wells missing, or as minus delta Ct",
 }
 
 _LARGEST_LOG = 40  # 2 ** 40 is far beyond any intensity or count
+_LAST_CYCLE = 40
+_EARLY_CYCLE = 15  # the median of raw Ct values lies above this, and that of delta Ct below
 
 
 def detect_scale(values: Floats) -> Scale:
@@ -22,6 +25,8 @@ def detect_scale(values: Floats) -> Scale:
     rows = values[np.argsort(_sums(values, axis=1))[:: max(1, values.size // 1_000_000)]]
     seen = rows[~np.isnan(rows)]
     if not seen.size:
+        return "log"
+    if looks_like_ct(seen):  # only the user can say that they are, but they are on a log scale either way
         return "log"
     low, median, high = np.percentile(seen, [1, 50, 99])
     if low > 0 and seen.min() >= 0 and 0.7 < median < 1.4 and 0.2 < low * high < 5:
@@ -36,12 +41,25 @@ def detect_scale(values: Floats) -> Scale:
     return "log-ratio" if np.mean(seen < 0) > 0.2 and np.nanmean(measured, axis=1).std() < 2 else "log"
 
 
+def looks_like_ct(values: Floats) -> bool:
+    """Whether values lie where cycle thresholds do, far above the logs of any count or array intensity."""
+    seen = values[:: max(1, values.size // 100_000)]
+    seen = seen[~np.isnan(seen)]
+    wells = seen[~np.isin(seen, (-1, 0, 99, 999))]  # the codes of instruments for no amplification
+    if len(wells) <= 0.7 * len(seen):
+        return False
+    low, median = np.percentile(wells, [5, 50])
+    return bool(low > 10 and median > 18 and wells.max() <= 50 and np.mean(wells % 1 == 0) < 0.5)
+
+
 def to_log2(values: Floats, scale: Scale, copy: bool = True) -> Floats:
     """Each sample is converted by itself, so its values do not depend on the other samples."""
     if scale not in DESCRIPTIONS:
         raise InputError(f"Unknown scale {scale!r}. Use one of {', '.join(DESCRIPTIONS)}.")
     if scale in ("log", "log-ratio"):
         return values.copy(order="C") if copy else np.ascontiguousarray(values)
+    if scale == "ct":
+        return _from_ct(values)
     negative = np.mean(values < 0)
     if negative > 0 and (scale != "linear" or np.nanmax(values) <= _LARGEST_LOG):
         raise InputError(
@@ -58,8 +76,30 @@ def to_log2(values: Floats, scale: Scale, copy: bool = True) -> Floats:
     return np.log2(logs, out=logs)
 
 
+def from_log2(logs: Floats, scale: Scale, depth: Floats) -> Floats:
+    """The reverse of `to_log2` for a scale that can be detected, given the `depths` of the values."""
+    if scale in ("log", "log-ratio"):
+        return logs
+    values = np.exp2(logs) - (scale != "ratio")
+    return np.asarray(values * depth / 1e6 if scale == "counts" else values)
+
+
+def depths(values: Floats) -> Floats:
+    return _sums(values, axis=0)
+
+
+def _from_ct(values: Floats) -> Floats:
+    """A well that never amplified is missing: as cycle 40 it would outweigh all the other genes of its sample."""
+    amplified = (values > 0) & (values < _LAST_CYCLE)
+    if np.mean(values > _LAST_CYCLE + 10) > 0.3:
+        raise InputError("The values cannot be on the ct scale: many are above 50. Leave out --scale ct.")
+    if amplified.any() and np.median(values[amplified]) > _EARLY_CYCLE:
+        return np.ascontiguousarray(np.where(amplified, _LAST_CYCLE - values, np.nan))
+    return np.ascontiguousarray(np.where(values < _LAST_CYCLE, -values, np.nan))
+
+
 def _depths_differ(values: Floats) -> bool:
-    depth = _sums(values, axis=0)
+    depth = depths(values)
     return bool(depth.max() > 1.5 * depth.min())
 
 

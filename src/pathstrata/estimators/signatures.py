@@ -21,8 +21,10 @@ from pathstrata.outcomes.binary import BinarySpec
 from pathstrata.outcomes.survival_spec import SurvivalSpec
 from pathstrata.parameters import DEFAULT_GENE_SETS, Scale, SignatureParameters
 from pathstrata.signatures.analysis import train
-from pathstrata.signatures.model import Assessment
+from pathstrata.signatures.calls import Assessment, Caller
 from pathstrata.stats.accuracy import concordance
+
+_PLAINLY_UNLIKE = 1.5  # times the distance up to which `predict` gives groups
 
 
 class _Signature(BaseEstimator):
@@ -60,12 +62,18 @@ class _Signature(BaseEstimator):
         self.scale_, self.model_, self.pathways_ = whole.scale, found.model, found.tables.pathways
         return self
 
-    def _assess(self, x: Any) -> Assessment:
+    def _assess(self, x: Any, *, calls: bool = False) -> Assessment:
         check_is_fitted(self)
         cohort = Cohort(self._split(x)[0], name="X", scale=self.scale_)
         self.model_.coverage(cohort)
-        # scikit-learn's contract is that X is like the training data.
-        found = self.model_.assess(cohort.gene_values(self.model_.collapse), trust=True)
+        table = cohort.gene_values(self.model_.collapse)
+        # scikit-learn has no empty cells, and presumes that X is like the training data. So only a plain breach counts.
+        if calls and _PLAINLY_UNLIKE < Caller(self.model_, table, None).nearest_platform[1].batch < np.inf:
+            raise InputError(
+                "X is unlike the training data, so its classes would be wrong. Rank it with decision_function, or use "
+                "model_.predict(X.T, reference)."
+            )
+        found = self.model_.assess(table, trust=True)
         if np.isnan(found.group).any():
             rows = listing(np.flatnonzero(np.isnan(found.group)))
             raise InputError(f"Rows {rows} of X cannot be scored, as they lack most of the model's genes. Drop them.")
@@ -166,9 +174,9 @@ class DiagnosticSignature(ClassifierMixin, _Signature):
         return self._assess(X).score[:, 0]
 
     def predict_proba(self, X: Any) -> Floats:
-        chance = self._assess(X).risk[:, 0]
+        chance = self._assess(X, calls=True).risk[:, 0]
         return np.column_stack([1 - chance, chance])
 
     def predict(self, X: Any) -> NDArray[Any]:
         """By the frozen cut-off, which weighs sensitivity and specificity alike, not by a chance of 0.5."""
-        return np.asarray(self.classes_[(self._assess(X).group == 1).astype(int)])
+        return np.asarray(self.classes_[(self._assess(X, calls=True).group == 1).astype(int)])

@@ -18,6 +18,8 @@ from pathstrata.errors import InputError
 from pathstrata.io.files import open_text
 
 Decimal: TypeAlias = Literal["point", "comma"]
+# Ways to write that there is no measurement. qPCR instruments have their own, for a well that never amplified.
+NO_VALUE = NO_NUMBER | {"undetermined", "undet", "undet.", "undetected", "no ct", "no cq", "no amp"}
 _ROWS_EXAMINED = (10, 100)
 _CHARACTERS_EXAMINED = 2**18
 _ID_NAME = re.compile(
@@ -48,7 +50,7 @@ def read_number(cell: str, decimal: Decimal) -> float | None:
     """NaN for a way to write missing, and None for any other text."""
     if _NUMBER[decimal].fullmatch(cell):
         return float(cell.translate(_PLAIN[decimal]))
-    return np.nan if cell.lower() in NO_NUMBER else None
+    return np.nan if cell.lower() in NO_VALUE else None
 
 
 def shown_decimal(cells: Iterable[str]) -> Decimal | None:

@@ -14,12 +14,13 @@ from pyarrow import csv
 
 from pathstrata.arrays import Floats, empty_rows
 from pathstrata.data import limits
-from pathstrata.data.cells import NO_NUMBER, as_texts, tidy
+from pathstrata.data.cells import as_texts, tidy
 from pathstrata.data.genes import GENE_ID_COLUMNS, SYMBOL_COLUMNS, current_symbol, gene_column, share_of_genes
 from pathstrata.data.samples import is_public_sample_id, match_ids, plain_name
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import count_lines, open_bytes, reading
 from pathstrata.io.layout import (
+    NO_VALUE,
     Decimal,
     Layout,
     assumed_decimal,
@@ -61,7 +62,7 @@ _CLINICAL_NAME = re.compile(
 
 _CHUNK_BYTES = 2**23
 _SPARE_ROWS = 100  # for totals and footnotes: the exact size is checked later
-_NULLS = sorted({form for word in NO_NUMBER for form in (word, word.upper(), word.title())})
+_NULLS = sorted({form for word in NO_VALUE for form in (word, word.upper(), word.title())})
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,7 +187,7 @@ def _side_named_in(table: pd.DataFrame, rows: pd.Index, columns: pd.Index) -> Sa
 
 def _is_values(header: list[str]) -> bool:
     """Whether the first row is data. Sample ids may be whole numbers, but not beside the id of a gene."""
-    cells = [cell for cell in header[1:] if cell.lower() not in NO_NUMBER]
+    cells = [cell for cell in header[1:] if cell.lower() not in NO_VALUE]
     if not cells or not all(map(looks_numeric, cells)) or _ROW_NAMES.fullmatch(plain_name(header[0])):
         return False
     return not names_ids(header[0]) and (not all(map(str.isdecimal, cells)) or current_symbol(header[0]) is not None)
@@ -197,7 +198,7 @@ def _classify_columns(header: list[str], rows: list[list[str]], path: Path) -> t
     text: list[int] = []
     numbers: list[int] = []
     filled = [
-        [row[n] for row in rows[:30] if n < len(row) and row[n].lower() not in NO_NUMBER] for n in range(len(header))
+        [row[n] for row in rows[:30] if n < len(row) and row[n].lower() not in NO_VALUE] for n in range(len(header))
     ]
     for position, (name, cells) in enumerate(zip(header, filled, strict=True)):
         is_text = 2 * sum(map(looks_numeric, cells)) < len(cells)

@@ -13,6 +13,7 @@ import pandas as pd
 from pathstrata.arrays import Bools, Floats, known_quantile, rows_with_gaps
 from pathstrata.data.stored import Record
 from pathstrata.notes import Note
+from pathstrata.outcomes.class_mix import ClassMix
 
 UNLIKE = "unlike the training data: give --reference for a group and a risk"
 
@@ -39,10 +40,14 @@ class Calibration(Record):
     A kind of outcome extends it with the fields that it stores. `horizon` is the time that risk is quoted at.
     """
 
-    NO_GROUP_BY_REFERENCE: ClassVar[str] = UNLIKE  # why a sample has no group although there is a reference
+    HAS_CLASSES: ClassVar[bool] = False  # whether a reference must hold two classes, and may bring their labels
 
     cut_off: float
     horizon: float | None = None
+
+    @property
+    def classes(self) -> ClassMix | None:
+        return None
 
     def relative(self, scores: Floats, reference: Floats) -> Floats:
         """Scores made relative by those of a reference cohort on their platform."""

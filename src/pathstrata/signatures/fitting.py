@@ -8,18 +8,20 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints, known_quantile
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE
+from pathstrata.dataset.comparability import distances, landmark_likeness, level_spread
 from pathstrata.outcomes.base import Outcome
 from pathstrata.outcomes.calibration import Calibration
+from pathstrata.outcomes.class_mix import ClassMix
 from pathstrata.parallel import computed_once
 from pathstrata.signatures.learners.base import Learner, Selection
 from pathstrata.signatures.model import SignatureGene, SignatureModel
-from pathstrata.signatures.platforms import Platform, distances, per_output
+from pathstrata.signatures.platforms import Platform, per_output
 from pathstrata.signatures.resampling import make_folds
 from pathstrata.signatures.scores import FrozenScale, signature_scores
 from pathstrata.signatures.training import Trainer, Training
 from pathstrata.signatures.views import FeatureView, Joined
 
-_LANDMARKS = 100
+_LANDMARKS, _ENOUGH_LANDMARKS = 100, 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +76,17 @@ class Fit:
             SignatureGene(
                 gene=name,
                 weight=per_output(weights),
-                mean=frozen.mean[number] if frozen else None,
-                sd=frozen.sd[number] if frozen else None,
+                mean=self.training.mean[rows[number]],
+                sd=self.training.sd[rows[number]],
             )
             for number, (name, weights) in enumerate(
                 zip(self.trainer.genes[rows], self.selection.gene_weights.T, strict=True)
             )
         ]
         calibration, platforms = self._calibrated(horizon, rng) if frozen and genes else (None, ())
+        classes = None
+        if genes and not frozen:
+            platforms, classes = tuple(platform for platform, _ in self._platforms()), self._classes()
         return SignatureModel(
             name=f"{len(genes)}-gene signature for {spec}",
             standardise=parameters.standardise,
@@ -89,6 +94,7 @@ class Fit:
             genes=tuple(genes),
             calibration=calibration,
             platforms=platforms,
+            class_mix=classes,
             **spec.model_dump(),
         )
 
@@ -99,10 +105,9 @@ class Fit:
         return FrozenScale(self.training.mean[genes], self.training.sd[genes], levels)
 
     def _calibrated(self, horizon: float | None, rng: np.random.Generator) -> tuple[Calibration, tuple[Platform, ...]]:
-        dataset, genes = self.trainer.dataset, self.selection.genes
+        dataset = self.trainer.dataset
         folds = make_folds(dataset, self.trainer.parameters.folds, 1, rng, self.used)
-        scores = self.scores(self.selection, self.used)
-        held_out = np.full(scores.shape, np.nan)
+        held_out = np.full((len(self.used), len(self.selection.gene_weights)), np.nan)
         for number in range(len(folds.names)):
             held = folds.fold[0] == number
             held_out[held] = replace(self, used=self.used & ~held).relative_scores(held)[held]
@@ -113,10 +118,20 @@ class Fit:
             raise TypeError(f"The outcome's spec must name {type(calibration).__name__} as its CALIBRATION.")
         return calibration, tuple(
             platform.model_copy(update={"survival": calibration.baseline(held_out[samples], primary.take(samples))})
-            for platform, samples in _Platforms(
-                self.trainer, self._cohorts, genes, self.training.sd[genes], scores
-            ).platforms()
+            for platform, samples in self._platforms()
         )
+
+    def _platforms(self) -> list[tuple[Platform, Ints]]:
+        genes, scores = self.selection.genes, self.scores(self.selection, self.used)
+        return _Platforms(self.trainer, self._cohorts, genes, self.training.sd[genes], scores).platforms()
+
+    def _classes(self) -> ClassMix | None:
+        """For a model without a calibration, which must still tell whether a reference holds both."""
+        dataset = self.trainer.dataset
+        if not dataset.outcome_spec.CALIBRATION.HAS_CLASSES:
+            return None
+        scores = self.relative_scores(self.used)
+        return dataset.outcomes[0].calibrate(scores, scores, dataset.cohort_of, None).classes
 
     @computed_once
     def _cohorts(self) -> dict[int, FeatureView]:
@@ -149,8 +164,8 @@ class _Platforms:
     def _is_alike(self, platform: Platform, cohort: int) -> bool:
         own = self.cohorts[cohort]
         columns, landmarks = np.flatnonzero(own.used), self.trainer.genes.get_indexer(pd.Index(platform.landmarks))
-        distance = platform.landmark_distance(own.rows(landmarks, columns))
-        return (platform.gene_distance(own.rows(self.genes, columns), self.sd) if np.isnan(distance) else distance) <= 1
+        found = landmark_likeness(platform.landmark_range, own.rows(landmarks, columns))
+        return (found or platform.gene_likeness(own.rows(self.genes, columns), self.sd)).batch <= 1
 
     def _platform(self, cohorts: list[int]) -> Platform:
         dataset, samples, measured = self.trainer.dataset, self._samples(cohorts), self.cohorts[cohorts[0]]
@@ -173,6 +188,8 @@ class _Platforms:
             score_sd=per_output(np.nan_to_num(spread)),
             landmarks={name: (measured.mean[row], measured.sd[row]) for name, row in zip(names, steady, strict=True)},
             reach=(reach[0], reach[1]),
+            level_sd=level_spread(deviations[1]),
+            scale=dataset.cohorts[cohorts[0]].scale,
         )
 
     def _steady(self, measured: FeatureView) -> Ints:
@@ -182,8 +199,10 @@ class _Platforms:
         rows = np.flatnonzero(complete)
         if not len(rows):
             return rows
-        rows = rows[measured.mean[rows] >= np.median(measured.mean[rows])]
-        rows = rows[measured.sd[rows] <= np.median(measured.sd[rows])]
+        for merit in (measured.mean, -measured.sd):
+            # A small panel keeps more than half, to have enough.
+            share = max(0, min(0.5, 1 - _ENOUGH_LANDMARKS / len(rows)))
+            rows = rows[merit[rows] >= np.quantile(merit[rows], share)]
         return rows[:: -(-len(rows) // _LANDMARKS)]
 
     def _samples(self, cohorts: list[int]) -> Ints:

@@ -1,7 +1,7 @@
 """A signature that can be stored, and that scores new samples."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,18 +10,20 @@ from pydantic import ConfigDict, Field, SerializeAsAny, model_validator
 
 from pathstrata.arrays import Floats, empty_rows
 from pathstrata.data.cohort import Cohort, as_cohort
-from pathstrata.data.gene_sets import locate_genes
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record, StoredModel, coverage_note, model_values
 from pathstrata.dataset.quality import flag_samples
+from pathstrata.dataset.readings import Levels, read_like, require_direction
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec, stored_outcome
-from pathstrata.outcomes.calibration import UNLIKE, Calibration, Predictions, median_split, prediction_columns
+from pathstrata.outcomes.calibration import UNLIKE, Calibration, prediction_columns
+from pathstrata.outcomes.class_mix import ClassMix
 from pathstrata.parameters import Collapse
-from pathstrata.signatures.platforms import PerOutput, Platform, distances
-from pathstrata.signatures.scores import FrozenScale, shared_reference, signature_scores
+from pathstrata.signatures.calls import Assessment, Caller
+from pathstrata.signatures.platforms import PerOutput, Platform
+from pathstrata.signatures.references import Pattern
 
-_FAR_OUT = 2.5  # times the distance at which a sample is still alike
+__all__ = ["Assessment", "SignatureGene", "SignatureModel"]
 
 
 class SignatureGene(Record):
@@ -30,11 +32,6 @@ class SignatureGene(Record):
     mean: float | None = None
     sd: float | None = Field(None, gt=0)
     pathways: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Assessment(Predictions):
-    platform: Platform | None = None  # the training platform that the data are like, if that set groups and risks
 
 
 class SignatureModel(StoredModel):
@@ -71,9 +68,11 @@ class SignatureModel(StoredModel):
     standardise: Literal["frozen", "cohort"] = "cohort"
     collapse: Collapse = "mean"
     genes: tuple[SignatureGene, ...]
+    from_ratios: bool = False  # whether the weights are the logs of a table's hazard or odds ratios
     pathways: dict[str, float] = Field(default_factory=dict)
     calibration: SerializeAsAny[Calibration] | None = None
     platforms: tuple[Platform, ...] = ()
+    class_mix: ClassMix | None = None  # of a model that has no calibration to hold them
 
     @model_validator(mode="before")
     @classmethod
@@ -101,6 +100,8 @@ class SignatureModel(StoredModel):
                 len(p.means) == len(self.genes) and self.calibration.is_baseline(p.survival) for p in self.platforms
             ):
                 raise ValueError("each platform needs a mean per gene and a survival per time")
+        elif any(len(platform.means) != len(self.genes) for platform in self.platforms):
+            raise ValueError("each platform needs a mean per gene")
         return self
 
     @property
@@ -129,19 +130,52 @@ class SignatureModel(StoredModel):
         index = pd.MultiIndex.from_product(levels, names=["output", "gene"]) if self.output_names else self.gene_names
         return pd.Series(self.weight_matrix.ravel(), index, float, "weight")
 
+    @property
+    def sds(self) -> Floats:
+        """Each gene's in training."""
+        return np.array([gene.sd for gene in self.genes], dtype=float)
+
+    @property
+    def levels(self) -> list[Levels]:
+        """On each training platform, of its genes and then of the landmarks."""
+        return [platform.with_landmarks(self.gene_names, self.sds) for platform in self.platforms]
+
+    @property
+    def knows_its_scale(self) -> bool:
+        """Models of version 1 and tables of weights do not."""
+        return any(platform.scale for platform in self.platforms)
+
+    @property
+    def pattern(self) -> Pattern | None:
+        """How its genes varied together in training, if it has one score and that is known."""
+        if self.output_names or not self.platforms:
+            return None
+        variances = [self.centre_and_sd(platform)[1] ** 2 for platform in self.platforms]
+        sizes = [platform.samples for platform in self.platforms]
+        within = float(np.average(variances, weights=sizes))
+        classes = self.calibration.classes if self.calibration else self.class_mix
+        return Pattern.of(within, self.weight_matrix[0], classes, sum(sizes)) if within else None
+
+    def centre_and_sd(self, platform: Platform) -> tuple[float, float]:
+        """Those of a model's one score on a training platform, as a weighted mean and not a sum."""
+        measured = np.abs(self.weight_matrix[0])[~np.isnan(platform.levels)]
+        total = (measured.sum() or 1) if self.standardise == "cohort" else 1
+        return np.ravel(platform.score_centre)[0] / total, np.ravel(platform.score_sd)[0] / total
+
     def predict(self, cohort: Cohort | pd.DataFrame, reference: Cohort | pd.DataFrame | None = None) -> pd.DataFrame:
         """Score samples, and give each a group and a risk where those are valid.
 
         A frozen model's score is the same alone as in a batch. Its group and risk need data like the training data,
         or a reference. Any other model is relative to the reference or, without one, to the samples themselves, and
-        gives no risk.
+        gives no risk. A sample that is unlike its reference gets no group, and nor does any if the reference is unfit.
 
         Parameters
         ----------
         cohort : Cohort or DataFrame
             The samples. A table has genes in rows.
         reference : Cohort or DataFrame, optional
-            Ten or more typical patients, measured like the samples.
+            Ten or more typical patients, measured like the samples. For a class it needs both sides; if it has the
+            model's clinical column, those labels place the cut-off.
 
         Returns
         -------
@@ -156,25 +190,24 @@ class SignatureModel(StoredModel):
         >>> table["group"].value_counts().to_dict()
         {'low': 64, 'high': 64}
         """
-        cohort, basis = as_cohort(cohort), None if reference is None else as_cohort(reference)
         if not self.genes:
             raise InputError(
                 "This model has no genes, as none passed the thresholds. Its report shows how near they came."
             )
+        cohort, basis = self.read(as_cohort(cohort), None if reference is None else as_cohort(reference))
         table, spec = cohort.gene_values(self.collapse), self.outcome_spec
         notes = list(dict.fromkeys(self.coverage(each) for each in (cohort, basis) if each))
         if basis or self.standardise == "cohort":
             _require_enough(basis or cohort)
-        found = self.assess(table, basis.gene_values(self.collapse) if basis else None)
-        no_group = self.calibration.NO_GROUP_BY_REFERENCE if basis and self.calibration else UNLIKE
-        if self.output_names and not self.calibration:
-            no_group = "several scores give a group only with --standardise frozen"
-        reasons = [~found.is_scored, np.isnan(found.group)], ["too few of the model's genes are measured", no_group]
+        if basis:
+            found = Caller(self, table, None).by_reference(basis.gene_values(self.collapse), self._labels(basis))
+        else:
+            found = self.assess(table)
         predictions = pd.DataFrame(
             {
                 "sample": cohort.samples,
                 **(spec.table(found) if spec else prediction_columns(found)),
-                "note": np.select(*reasons, ""),
+                "note": found.reason,
                 "genes_used": np.sum(~np.isnan(model_values(table, self.gene_names)), axis=0),
                 "flag": flag_samples(cohort.expression).to_numpy(),
             }
@@ -182,10 +215,20 @@ class SignatureModel(StoredModel):
         predictions.attrs["notes"] = (*notes, *self._notes(found, cohort, basis))
         return predictions
 
+    def read(self, cohort: Cohort, reference: Cohort | None) -> tuple[Cohort, Cohort | None]:
+        """The samples on the scale of their reference or of the training data, and the reference."""
+        return read_like(cohort, reference, self.levels, self.gene_names)
+
+    def require_direction(self, cohort: Cohort) -> None:
+        """Refuse Ct values, and any others that fall as expression rises."""
+        require_direction(cohort, self.levels)
+
     def coverage(self, cohort: Cohort) -> Note:
-        """Say how many of the genes a cohort has. Too few are refused."""
+        """Say how many of the genes a cohort has. Too few are refused, and so are reversed values."""
         values = model_values(cohort.gene_values(self.collapse), self.gene_names)
-        return coverage_note(cohort.name, int(np.sum(~empty_rows(values))), len(self.genes))
+        note = coverage_note(cohort.name, int(np.sum(~empty_rows(values))), len(self.genes))
+        self.require_direction(cohort)
+        return note
 
     def assess(
         self,
@@ -195,42 +238,26 @@ class SignatureModel(StoredModel):
         *,
         trust: bool = False,
     ) -> Assessment:
-        """The numbers behind `predict`, for genes x samples tables. `trust` takes them to be like training data."""
-        names, weights = self.gene_names, self.weight_matrix
-        values, present = model_values(table, names), locate_genes(names, table.index) >= 0
-        known = values if reference is None else model_values(reference, names)
-        if self.standardise == "cohort" or self.calibration is None:
-            score = signature_scores(weights, values, present, None, known)
-            typical = signature_scores(weights, shared_reference(known, values), present, None)
-            return Assessment(score, median_split(score, typical), np.full(score.shape, np.nan))
+        """The numbers behind `predict`, for genes x samples tables, without any labels.
 
-        mean, sd = np.array([(gene.mean, gene.sd) for gene in self.genes], dtype=float).T
-        scale = FrozenScale(mean, sd, np.array([platform.levels for platform in self.platforms]))
-        score, nearest = signature_scores(weights, values, present, scale), None
-        if reference is not None:
-            shared = present & ~empty_rows(known)
-            own = signature_scores(weights, np.where(shared[:, None], values, np.nan), shared, scale)
-            typical = signature_scores(weights, known, shared, scale)
-            relative = self.calibration.relative(own, typical)
-            group = self.calibration.groups_by_reference(relative, own, typical)
-        else:
-            apart = [platform.distance(table, values, sd) for platform in self.platforms]
-            if not (trust or min(apart) <= 1):
-                return Assessment(score, np.full(len(score), np.nan), np.full(score.shape, np.nan))
-            nearest = self.platforms[int(np.argmin(apart))]
-            centred = score - signature_scores(weights, nearest.levels[:, None], present, scale) - nearest.score_centre
-            relative = centred / np.where(nearest.score_sd, nearest.score_sd, np.nan)
-            if not trust:
-                relative[distances((values - nearest.levels[:, None]) / sd[:, None]) > _FAR_OUT * nearest.reach[0]] = (
-                    np.nan
-                )
-            group = self.calibration.groups(relative)
-        baselines = [(platform.samples, platform.survival) for platform in ([nearest] if nearest else self.platforms)]
-        return Assessment(score, group, self.calibration.risk(relative, baselines, horizon), nearest)
+        `trust` takes them to be like the training data.
+        """
+        caller = Caller(self, table, horizon)
+        if reference is None and self.standardise == "frozen" and self.calibration:
+            return caller.by_training(trust)
+        return caller.by_reference(table if reference is None else reference)
+
+    def _labels(self, reference: Cohort) -> Floats | None:
+        spec = self.outcome_spec
+        if not (spec and spec.CALIBRATION.HAS_CLASSES) or any(reference.find_column(c) is None for c in spec.columns):
+            return None
+        return spec.read(reference)[0].response
 
     def _notes(self, found: Assessment, cohort: Cohort, reference: Cohort | None) -> Iterator[Note]:
+        basis, spec = reference or cohort, self.outcome_spec
+        if self.from_ratios:
+            yield Note("from_ratios", f"{self.name} holds hazard or odds ratios, so their logs are the weights.")
         if self.calibration is None:
-            basis = reference or cohort
             text = (
                 f"Scores and groups are relative to the {len(basis.samples):,} samples of {basis.name}: this model "
                 "standardises each gene within a cohort, and gives no absolute risk."
@@ -238,19 +265,32 @@ class SignatureModel(StoredModel):
             yield Note("cohort_standardised", text, "caveat")
         if self.signal is False:
             yield Note("no_signal", "This model did not beat chance on held-out samples.", "serious")
-        if self.calibration is None or (spec := self.outcome_spec) is None:
+        for reason, count in Counter(found.reason[found.reason != ""].tolist()).items():
+            if reason == UNLIKE:
+                text = (
+                    f"Scores can be compared within one platform only. These data are {UNLIKE}. The reference may be "
+                    f"these same samples, if they are {FEWEST_TO_STANDARDISE} or more typical patients."
+                )
+                yield Note("unlike_training", text, "serious")
+            else:
+                text = f"No group or risk for {count:,} of {len(found.reason):,} samples ({reason})."
+                yield Note("no_groups", text, "serious")
+        if np.isnan(found.group).all():
             return
         if found.platform:
             text = f"The data are like those of {found.platform.name} in training, which set the groups and risks."
             yield Note("like_training", text)
-        if found.platform or reference:
-            yield from self.calibration.notes(str(spec.primary), found, reference.name if reference else None)
-        else:
+        elif found.placed_by == "labels":
+            text = f"The labels of {basis.name} placed the cut-off. No sample's own label counted for its call."
+            yield Note("cut_off_by_labels", text)
+        elif self.calibration and self.calibration.classes:
             text = (
-                f"Scores can be compared within one platform only. These data are {UNLIKE}. The reference may be "
-                f"these same samples, if they are {FEWEST_TO_STANDARDISE} or more typical patients."
+                f"The scores of {basis.name} fall into two classes, which placed the cut-off. Its labels would place "
+                "it more exactly."
             )
-            yield Note("unlike_training", text, "serious")
+            yield Note("cut_off_fitted", text, "caveat")
+        if self.calibration and spec:
+            yield from self.calibration.notes(str(spec.primary), found, None if found.platform else basis.name)
 
 
 def _require_enough(cohort: Cohort) -> None:

@@ -1,17 +1,19 @@
 """What a model remembers of its training platforms, to tell whether new data are like one."""
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats, empty_rows, known_quantile
+from pathstrata.arrays import Floats, empty_rows
 from pathstrata.data.stored import Record, model_values
+from pathstrata.dataset.comparability import Likeness, Range, likeness
+from pathstrata.dataset.readings import Levels
+from pathstrata.parameters import Scale
 
-_FEWEST_LANDMARKS = 20
 _SHARED_GENES = 0.8
-_MARGIN = 1.15
-_DRIFT = 0.25  # in SDs, beyond what sampling explains
+_USUAL_LEVEL_SD = 0.3  # for a model of version 1, which does not have its own
 
 PerOutput: TypeAlias = float | tuple[float, ...]
 
@@ -20,8 +22,9 @@ class Platform(Record):
     """Training cohorts that were measured alike.
 
     `means` has the level of each signature gene, and `landmarks` the mean and SD of other, steady genes. `reach` is
-    how far 95% of the samples lay from each of those two. `score_centre`, counted from the score at `means`, and
-    `score_sd` make a score relative. `survival` is the calibration's baseline there.
+    how far 95% of the samples lay from each of those two, and `level_sd` how much they differed in the level of all
+    landmarks. `score_centre`, counted from the score at `means`, and `score_sd` make a score relative. `survival` is
+    the calibration's baseline there, and `scale` that of the values as they were given.
     """
 
     name: str
@@ -32,44 +35,37 @@ class Platform(Record):
     landmarks: dict[str, tuple[float, float]]
     reach: tuple[float, float]
     survival: tuple[float | None, ...] = ()
+    level_sd: float = _USUAL_LEVEL_SD
+    scale: Scale | None = None
 
     @property
     def levels(self) -> Floats:
         return np.array(self.means, dtype=float)
 
-    def distance(self, table: pd.DataFrame, values: Floats, sd: Floats) -> float:
-        """How far a genes x samples table, with the signature's `values`, lies from this cohort: up to 1 is alike."""
-        landmarks = self.landmark_distance(model_values(table, list(self.landmarks)))
-        own = self.gene_distance(values, sd)
-        return float(np.fmax(own, landmarks))
+    @property
+    def landmark_range(self) -> Range:
+        mean, sd = np.array(list(self.landmarks.values())).reshape(-1, 2).T
+        return Range(mean, sd, self.samples, self.reach[1], self.level_sd)
 
-    def gene_distance(self, values: Floats, sd: Floats) -> float:
+    def with_landmarks(self, genes: Sequence[str], sd: Floats) -> Levels:
+        """The levels of the signature's genes, which have this `sd`, and then of the landmarks."""
+        steady = self.landmark_range
+        mean, sd = np.append(self.levels, steady.mean), np.append(sd, steady.sd)
+        return Levels("the training data", [*genes, *self.landmarks], mean, sd, self.scale)
+
+    def likeness(self, table: pd.DataFrame, values: Floats, sd: Floats) -> Likeness:
+        """Of a genes x samples table, which has these `values` of the signature's genes."""
+        return self.gene_likeness(values, sd, model_values(table, list(self.landmarks)))
+
+    def gene_likeness(self, values: Floats, sd: Floats, landmark_values: Floats | None = None) -> Likeness:
         measured, known = ~empty_rows(values), ~np.isnan(self.levels)
-        if not (np.any(self.score_sd) and self.reach[0]) or np.sum(measured & known) < _SHARED_GENES * np.sum(
-            measured | known
-        ):
-            return np.inf
-        return known_quantile(distances((values - self.levels[:, None]) / sd[:, None])) / (_MARGIN * self.reach[0])
-
-    def landmark_distance(self, values: Floats) -> float:
-        """The same by the values of the landmarks, which another mix of patients does not move. NaN without them."""
-        mean, spread = np.array(list(self.landmarks.values())).reshape(-1, 2).T
-        z = ((values - mean[:, None]) / spread[:, None])[~empty_rows(values)]
-        if len(z) < _FEWEST_LANDMARKS:
-            return np.nan
-        # A whole batch can sit off by less than any one sample shows.
-        drift = known_quantile(np.abs(_means(z.T))) / (_DRIFT + 1.5 * np.sqrt(1 / z.shape[1] + 1 / self.samples))
-        return float(max(known_quantile(distances(z)) / (_MARGIN * self.reach[1]), drift))
-
-
-def distances(z: Floats) -> Floats:
-    """Per sample, the root mean square of genes x samples deviations."""
-    return np.sqrt(_means(z**2))
-
-
-def _means(values: Floats) -> Floats:
-    count = np.sum(~np.isnan(values), axis=0)
-    return np.asarray(np.nansum(values, axis=0) / np.where(count > 0, count, np.nan))
+        is_shared = np.sum(measured & known) >= _SHARED_GENES * np.sum(measured | known)
+        if not (np.any(self.score_sd) and self.reach[0] and is_shared):
+            return Likeness(np.inf, np.full(values.shape[1], np.inf))
+        genes = Range(self.levels, sd, self.samples, self.reach[0], np.nan)
+        if landmark_values is None:
+            return likeness(genes, values, None, values[:0])
+        return likeness(genes, values, self.landmark_range, landmark_values)
 
 
 def per_output(values: Floats) -> PerOutput:

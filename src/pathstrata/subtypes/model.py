@@ -10,7 +10,9 @@ from pydantic import Field, model_validator
 from pathstrata.arrays import Bools, Floats, Ints, empty_rows
 from pathstrata.data.cohort import Cohort, as_cohort
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record, StoredModel, coverage_note, is_covered, model_values
+from pathstrata.dataset.comparability import compare_with_reference
 from pathstrata.dataset.quality import flag_samples
+from pathstrata.dataset.readings import Levels, read_like, require_direction
 from pathstrata.errors import InputError
 from pathstrata.notes import Note, has_code
 from pathstrata.stats.geometry import row_variance, unit_columns
@@ -20,6 +22,7 @@ UNCLASSIFIED = "unclassified"
 LEAST_CONFIDENCE = 0.8
 CENTRED_ON_COHORT = "centred_on_cohort"  # the code of the note for samples that were not centred as in training
 _LEAST_RESEMBLANCE = 0.35
+_SAMPLE_REACH = 1.5  # times the distance of the farthest training sample
 _SAMPLES_AT_ONCE = 256
 
 
@@ -132,19 +135,31 @@ class SubtypeModel(StoredModel):
         >>> [note.code for note in table.attrs["notes"]]
         ['coverage', 'centred_as_in_training']
         """
-        cohort = as_cohort(cohort)
-        table = self.classify(cohort, None if reference is None else as_cohort(reference))
+        cohort, basis = self.read(as_cohort(cohort), None if reference is None else as_cohort(reference))
+        table = self.classify(cohort, basis)
         table["flag"] = flag_samples(cohort.expression).to_numpy()
         return table
+
+    def read(self, cohort: Cohort, reference: Cohort | None) -> tuple[Cohort, Cohort | None]:
+        """The samples on the scale of their reference or of the training data, and the reference."""
+        return read_like(cohort, reference, self._levels(), self._gene_names) if self.genes else (cohort, reference)
 
     def classify(self, cohort: Cohort, reference: Cohort | None = None) -> pd.DataFrame:
         """`predict` without the flags, which take a search for duplicates."""
         values, notes = self.profiles(cohort, reference)
+        require_direction(cohort, self._levels())
         found = self.assign(values)
         used = np.sum(~np.isnan(values), axis=0)
         covered, reason = is_covered(used, len(self.genes)), found.reason
         if has_code(notes, CENTRED_ON_COHORT) and self._lacks_the_pattern(found, reference):
             reason = reason.mask(covered, "the cohort lacks these subtypes")
+        if has_code(notes, CENTRED_ON_COHORT):
+            compared = compare_with_reference(cohort.expression, (reference or cohort).expression, self._gene_names)
+            unlike = covered & ~compared.likeness.is_alike
+            reason = reason.mask(unlike, "unlike the reference" if reference else "unlike the other samples")
+        else:
+            unlike = covered & (self._distances(values) > _SAMPLE_REACH * self.reach)
+            reason = reason.mask(unlike & (reason == ""), "unlike the training data")
         table = pd.DataFrame(
             {
                 "sample": cohort.samples,
@@ -208,17 +223,28 @@ class SubtypeModel(StoredModel):
         return bool(np.median(basis.correlation) < _LEAST_RESEMBLANCE * self.usual_correlation)
 
     def _values(self, cohort: Cohort) -> Floats:
-        values = model_values(cohort.expression, [gene.gene for gene in self.genes])
+        values = model_values(cohort.expression, self._gene_names)
         coverage_note(cohort.name, int(np.sum(~empty_rows(values))), len(self.genes))
         return values
+
+    @property
+    def _gene_names(self) -> list[str]:
+        return [gene.gene for gene in self.genes]
+
+    def _levels(self) -> list[Levels]:
+        return [Levels("the training data", self._gene_names, self._column("level"), self._column("sd"))]
 
     def _column(self, field: str) -> Floats:
         return np.array([getattr(gene, field) for gene in self.genes])
 
-    def _is_at_training_level(self, profiles: Floats) -> bool:
+    def _distances(self, profiles: Floats) -> Floats:
+        """Each sample's root mean square distance from the nearest centroid, or from their middle."""
         centres = np.column_stack([self.centroids(), np.zeros(len(profiles))])
         squared = _compare_with_centroids(profiles, centres)[0].min(axis=1)
-        distance = np.sqrt(np.maximum(squared, 0) / np.maximum(np.sum(~np.isnan(profiles), axis=0), 1))
+        return np.asarray(np.sqrt(np.maximum(squared, 0) / np.maximum(np.sum(~np.isnan(profiles), axis=0), 1)))
+
+    def _is_at_training_level(self, profiles: Floats) -> bool:
+        distance = self._distances(profiles)
         # One sample may be an unusual one; if most of a cohort are, it was measured differently.
         limit = self.reach if len(distance) < FEWEST_TO_STANDARDISE else self.usual_reach
         return bool(np.median(distance) <= 1.1 * limit)

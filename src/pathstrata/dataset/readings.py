@@ -1,0 +1,123 @@
+"""The scale and the direction of new samples, told from the levels that their genes have in other data."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pathstrata.arrays import Floats, known_quantile
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.scale import DESCRIPTIONS
+from pathstrata.data.stored import FEWEST_TO_STANDARDISE, model_values
+from pathstrata.dataset.comparability import column_means
+from pathstrata.errors import InputError
+from pathstrata.notes import Note, has_code
+from pathstrata.parameters import Scale
+
+_NEAR = 2  # the median deviation in SDs
+_GUESSES: tuple[Scale, ...] = ("counts", "linear", "ratio", "log")
+_LEAST_RANGE = 0.7  # the SD of the levels, in log2; ratios have less, as they lose the differences in abundance
+# Fisher's z of the correlation of levels between two platforms: its usual size, and its SD.
+_USUAL_AGREEMENT, _AGREEMENT_SD = 0.6, 0.3
+_ODDS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The `mean` and `sd` of some `genes` in the data called `name`, and the `scale` of those if it is known."""
+
+    name: str
+    genes: Sequence[str]
+    mean: Floats
+    sd: Floats
+    scale: Scale | None = None
+
+    @classmethod
+    def of(cls, cohort: Cohort, genes: Sequence[str]) -> Self:
+        """Of these genes and some others."""
+        table = cohort.expression
+        genes = list(dict.fromkeys([*genes, *table.index[:: max(1, len(table) // 100)]]))
+        values = model_values(table, genes).T
+        mean = column_means(values)
+        return cls(cohort.name, genes, mean, np.sqrt(column_means((values - mean) ** 2)), cohort.scale)
+
+    def deviation(self, cohort: Cohort) -> float:
+        apart = model_values(cohort.expression, self.genes) - self.mean[:, None]
+        return known_quantile(np.abs(apart) / np.where(self.sd > 0, self.sd, np.nan)[:, None])
+
+    def direction(self, cohort: Cohort) -> int:
+        """1 if the genes that are abundant here are high in the cohort, -1 if they are low, and 0 if it is unclear."""
+        own = column_means(model_values(cohort.expression, self.genes).T)
+        both = ~np.isnan(own + self.mean)
+        if both.sum() < 5 or min(own[both].std(), self.mean[both].std()) < _LEAST_RANGE:
+            return 0
+        agreement = np.arctanh(np.clip(np.corrcoef(own[both], self.mean[both])[0, 1], -0.999, 0.999))
+        log_odds = 2 * agreement * _USUAL_AGREEMENT / (1 / (both.sum() - 3) + _AGREEMENT_SD**2)
+        return int(np.sign(log_odds)) if abs(log_odds) > np.log(_ODDS) else 0
+
+
+def read_like(
+    cohort: Cohort, reference: Cohort | None, training: Sequence[Levels], genes: Sequence[str]
+) -> tuple[Cohort, Cohort | None]:
+    """Samples and their reference, each on the scale that it is set against. `genes` are a model's."""
+    if reference is None or reference is cohort:
+        cohort = _on_scale_of(cohort, training)
+        require_direction(cohort, training)
+        return cohort, reference and cohort
+    reference = _on_scale_of(reference, training)
+    require_direction(reference, training)
+    known = [Levels.of(reference, genes)]
+    cohort = _on_scale_of(cohort, known)
+    require_direction(cohort, known)
+    return cohort, reference
+
+
+def _on_scale_of(cohort: Cohort, known: Sequence[Levels]) -> Cohort:
+    """A few columns do not show their scale: counts, say, are told by zeros or by depths that differ.
+
+    So a guess gives way to the scale of the `known` data, if that brings the samples to their levels.
+    """
+    if not cohort.scale_is_guessed:
+        return cohort
+    is_few = len(cohort.samples) < FEWEST_TO_STANDARDISE
+    options = [
+        (levels, scale)
+        for levels in known
+        for scale in ([levels.scale] if levels.scale else _GUESSES if is_few else ())
+        if scale != cohort.scale
+    ]
+    if not options:
+        return cohort
+    some = cohort.view(cohort.samples[:FEWEST_TO_STANDARDISE])
+    # Where two readings do about as well, the known one is the likelier.
+    is_known = any(levels.scale in (None, cohort.scale) for levels in known)
+    best, found = min(_NEAR, *(levels.deviation(some) * (1 if is_known else 1.2) for levels in known)), None
+    for levels, scale in options:
+        note = Note("scale", f"Scale (that of {levels.name}): {DESCRIPTIONS[scale]}.")
+        with suppress(InputError):  # such as negative counts
+            if (deviation := levels.deviation(some.on_scale(scale, note))) < best - 1e-9:
+                best, found = deviation, (scale, note)
+    return cohort.on_scale(*found) if found else cohort
+
+
+def require_direction(cohort: Cohort, known: Sequence[Levels]) -> None:
+    """Refuse values that fall as expression rises, for which every call would be the opposite of the right one."""
+    directions = {levels.direction(cohort): levels.name for levels in known}
+    if 1 in directions:
+        return
+    if -1 in directions:
+        remedy = (
+            f"It was read with --scale ct: leave that out, unless {directions[-1]} needs it too."
+            if cohort.scale == "ct"
+            else "If it holds qPCR Ct or delta Ct values, or others that fall as expression rises, state --scale ct."
+        )
+        raise InputError(
+            f"{cohort.name} runs the wrong way: the genes that are high in {directions[-1]} are low in it. {remedy}"
+        )
+    if has_code(cohort.notes, "like_ct"):
+        raise InputError(
+            f"{cohort.name} looks like qPCR Ct values, which fall as expression rises. If it is, state --scale ct; if "
+            "higher means more, state --scale log."
+        )

@@ -1,0 +1,197 @@
+"""When a patient may be called: a group and a risk need evidence that the sample is like what places the cut-off."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pathstrata.arrays import Bools, Floats, empty_rows, rows_with_gaps
+from pathstrata.data.gene_sets import locate_genes
+from pathstrata.data.stored import FEWEST_TO_STANDARDISE, model_values
+from pathstrata.dataset.comparability import Likeness, column_means, compare_with_reference
+from pathstrata.outcomes.calibration import UNLIKE, Predictions, above, median_split
+from pathstrata.signatures.platforms import Platform
+from pathstrata.signatures.references import Position, Reference, score_shift
+from pathstrata.signatures.scores import FrozenScale, shared_reference, signature_scores
+
+if TYPE_CHECKING:
+    from pathstrata.signatures.model import SignatureModel
+
+TOO_FEW_GENES = "too few of the model's genes are measured"
+_STRAY = "this sample is unlike the training data: check its quality and scale"
+_STRAY_FROM_REFERENCE = "this sample is unlike the reference: check its quality and scale"
+_UNLIKE_REFERENCE = "unlike the reference: give one that was measured and scaled like the samples"
+_SMALL_REFERENCE = f"the reference has under {FEWEST_TO_STANDARDISE} usable samples that are alike and that vary"
+_SEVERAL_SCORES = "several scores give a group only with --standardise frozen"
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment(Predictions):
+    """`reason` says why a sample has no group. The cut-off is that of a training `platform`, or else `placed_by` a
+    reference's scores or labels."""
+
+    platform: Platform | None = None
+    reason: NDArray[np.str_] = field(default_factory=lambda: np.array(""))
+    placed_by: Literal["scores", "labels"] | None = None
+
+    def withheld(self, samples: Bools | bool, reason: str) -> "Assessment":
+        """The first reason that a sample is given stays."""
+        new = samples & (self.reason == "") & np.ones(len(self.group), bool)
+        group, risk = np.where(new, np.nan, self.group), np.where(new[:, None], np.nan, self.risk)
+        return replace(self, group=group, risk=risk, reason=np.where(new, reason, self.reason))
+
+
+@dataclass(frozen=True, eq=False)
+class Caller:
+    """A model on a genes x samples table. `horizon` is the time that risk is wanted at."""
+
+    model: "SignatureModel"
+    table: pd.DataFrame
+    horizon: float | None
+
+    def by_training(self, trust: bool = False) -> Assessment:
+        """For a frozen model. `trust` takes the samples to be like the nearest training platform."""
+        model, score, (nearest, found) = self.model, self._frozen_scores(self._values), self.nearest_platform
+        assert model.calibration
+        if not (trust or found.batch <= 1):
+            return _uncalled(score).withheld(True, UNLIKE)
+        centred = score - self._frozen_scores(nearest.levels[:, None]) - nearest.score_centre
+        relative = centred / np.where(nearest.score_sd, nearest.score_sd, np.nan)
+        risk = model.calibration.risk(relative, [(nearest.samples, nearest.survival)], self.horizon)
+        called = _called(score, model.calibration.groups(relative), risk, platform=nearest)
+        return called.withheld(np.isnan(called.group) | ~(trust | found.is_alike), _STRAY)
+
+    def by_reference(self, reference: pd.DataFrame, member: Floats | None = None) -> Assessment:
+        """`member` has the labels of the reference: 1 for the class, 0 for the rest, and NaN for none."""
+        model, known = self.model, model_values(reference, self.model.gene_names)
+        score, own, theirs = self._scores_with(known)
+        if model.output_names and not model.calibration:
+            return _uncalled(score).withheld(True, _SEVERAL_SCORES)
+        if not model.genes or rows_with_gaps(score).all():
+            return _uncalled(score)
+        weights, landmarks = model.weight_matrix[0], [gene for each in model.platforms for gene in each.landmarks]
+        compared = compare_with_reference(self.table, reference, model.gene_names, landmarks, np.sign(weights))
+        used = compared.typical & ~rows_with_gaps(theirs)
+        if used.sum() < min(FEWEST_TO_STANDARDISE, 0.8 * len(used)) or not theirs[used].std(axis=0).all():
+            return _uncalled(score).withheld(True, _SMALL_REFERENCE)
+        if not compared.likeness.batch <= 1:
+            return _uncalled(score).withheld(True, _UNLIKE_REFERENCE)
+
+        values = shared_reference(known, self._values)[:, used]
+        position = self._position(reference.loc[:, used])
+        basis = Reference(values, theirs[used, 0], compared.landmarks[:, used], weights, model.pattern, position)
+        called = self._by_scores(score, own, theirs[used]).withheld(bool(basis.fault), basis.fault)
+        if member is not None and not np.isnan(member[used]).all():
+            called = self._by_labels(called, own, basis, member[used], self._same_samples(reference.loc[:, used]))
+        else:
+            called = called.withheld(bool(basis.fault_without_labels), basis.fault_without_labels)
+        # Samples that are like the training data do not depend on a reference that is unfit, or has another mix.
+        is_doubtful = called.placed_by == "scores" and basis.is_off_centre
+        if model.calibration and (is_doubtful or np.isnan(called.group).all()) and self.nearest_platform[1].batch <= 1:
+            called = self.by_training()
+        return called.withheld(~compared.likeness.is_alike, _STRAY_FROM_REFERENCE)
+
+    @cached_property
+    def nearest_platform(self) -> tuple[Platform, Likeness]:
+        found = [(each, each.likeness(self.table, self._values, self.model.sds)) for each in self.model.platforms]
+        return min(found, key=lambda pair: np.nan_to_num(pair[1].batch, nan=np.inf))
+
+    def _by_scores(self, score: Floats, own: Floats, theirs: Floats) -> Assessment:
+        if (calibration := self.model.calibration) is None:
+            return _called(score, median_split(own, theirs), np.full(score.shape, np.nan), placed_by="scores")
+        relative = calibration.relative(own, theirs)
+        group = calibration.groups_by_reference(relative, own, theirs)
+        return _called(score, group, self._risk(relative), placed_by="scores")
+
+    def _by_labels(
+        self, by_scores: Assessment, own: Floats, basis: Reference, member: Floats, same: Bools
+    ) -> Assessment:
+        """Each sample's cut-off comes from the labels of the others. With too few, it is that `by_scores`."""
+        model, everyone = self.model, basis.labelled(member)
+        each = [basis.labelled(np.where(itself, np.nan, member)) if itself.any() else everyone for itself in same]
+        midpoint, sd, separation, error = np.array([found.numbers for found in each]).T
+        apart = (own[:, 0] - midpoint) / sd
+        group, risk = above(apart, 0), np.full(own.shape, np.nan)
+        if model.calibration and (classes := model.calibration.classes):
+            # Classes that are less far apart than in training give less sure risks.
+            kept = np.minimum(separation / max(classes.separation, 1e-9), 1)
+            risk = self._risk((model.calibration.cut_off + apart * classes.sd * kept)[:, None])
+        use = ~np.isnan(midpoint)
+        if not model.knows_its_scale:
+            # Version 1 placed the cut-off by the scores alone, and its calls stand unless the labels refute them.
+            differs = by_scores.group != group
+            use &= np.any(np.abs(apart[differs & use]) > 2 * error[differs & use])
+        group, risk = np.where(use, group, by_scores.group), np.where(use[:, None], risk, by_scores.risk)
+        called = _called(by_scores.score, group, risk, placed_by="labels" if use.any() else "scores")
+        faults = np.array([found.fault for found in each])
+        for fault in set(faults.tolist()) - {""}:
+            called = called.withheld(faults == fault, fault)
+        return called
+
+    def _same_samples(self, reference: pd.DataFrame) -> Bools:
+        """Samples x the reference's samples: whether they have one id, or the same values under another."""
+        known = model_values(reference, self.model.gene_names)
+        shared = ~empty_rows(known) & ~empty_rows(self._values)
+        marks = [
+            [hash(np.nan_to_num(column).round(3).tobytes()) for column in each[shared].T]
+            for each in (self._values, known)
+        ]
+        return np.asarray(
+            np.equal.outer(*marks) | np.equal.outer(self.table.columns.to_numpy(), reference.columns.to_numpy())
+        )
+
+    def _position(self, reference: pd.DataFrame) -> Position:
+        """By the training platform that tells it best."""
+        model, found = self.model, [Position()]
+        for platform, levels in zip(model.platforms, model.levels, strict=True) if model.pattern else ():
+            means = column_means(model_values(reference, levels.genes).T)
+            shift, error = score_shift(levels, means, model.weight_matrix[0])
+            centre, sd = model.centre_and_sd(platform)
+            found += [Position(shift / sd, error / sd, -centre / sd)] if sd else []
+        return min(found, key=lambda each: np.nan_to_num(each.error, nan=np.inf))
+
+    def _scores_with(self, known: Floats) -> tuple[Floats, Floats, Floats]:
+        """The samples' scores; then theirs and the reference's on the genes that both have."""
+        values, weights = self._values, self.model.weight_matrix
+        if self.model.calibration is None or self.model.standardise == "cohort":
+            score = signature_scores(weights, values, self._present, None, known)
+            return score, score, signature_scores(weights, shared_reference(known, values), self._present, None)
+        shared = self._present & ~empty_rows(known)
+        own = self._frozen_scores(np.where(shared[:, None], values, np.nan), shared)
+        return self._frozen_scores(values), own, self._frozen_scores(known, shared)
+
+    def _frozen_scores(self, values: Floats, present: Bools | None = None) -> Floats:
+        model = self.model
+        means = np.array([gene.mean for gene in model.genes], dtype=float)
+        scale = FrozenScale(means, model.sds, np.array([platform.levels for platform in model.platforms]))
+        return signature_scores(model.weight_matrix, values, self._present if present is None else present, scale)
+
+    def _risk(self, relative: Floats) -> Floats:
+        assert self.model.calibration
+        baselines = [(platform.samples, platform.survival) for platform in self.model.platforms]
+        return self.model.calibration.risk(relative, baselines, self.horizon)
+
+    @cached_property
+    def _values(self) -> Floats:
+        return model_values(self.table, self.model.gene_names)
+
+    @cached_property
+    def _present(self) -> Bools:
+        return locate_genes(self.model.gene_names, self.table.index) >= 0
+
+
+def _called(
+    score: Floats,
+    group: Floats,
+    risk: Floats,
+    platform: Platform | None = None,
+    placed_by: Literal["scores", "labels"] | None = None,
+) -> Assessment:
+    return Assessment(score, group, risk, platform, placed_by=placed_by).withheld(rows_with_gaps(score), TOO_FEW_GENES)
+
+
+def _uncalled(score: Floats) -> Assessment:
+    return _called(score, np.full(len(score), np.nan), np.full(score.shape, np.nan))
