@@ -7,6 +7,7 @@ import threading
 
 import numpy as np
 import pytest
+from shortcuts import draw_no_figures
 from support import SETS, outcome_tables, quick_signature, subtype_tables, write_cohort
 
 import pathstrata as ps
@@ -51,7 +52,10 @@ def tables_of(folder):
     return {path.name: path.read_bytes() for path in [*(folder / "tables").iterdir(), folder / "model.json"]}
 
 
-def test_the_command_gives_the_same_tables_on_one_core_two_or_a_cluster_that_loses_a_worker(cluster, watcher, tmp_path):
+def test_the_command_gives_the_same_tables_on_one_core_two_or_a_cluster_that_loses_a_worker(
+    cluster, watcher, tmp_path, monkeypatch
+):
+    draw_no_figures(monkeypatch)
     (tmp_path / "sets.gmt").write_text("".join("\t".join([name, "", *genes]) + "\n" for name, genes in SETS.items()))
     cohort = write_cohort(tmp_path / "a", *outcome_tables(0))
     command = ["signature", cohort, "--survival", "os", "--gene-sets", tmp_path / "sets.gmt", "--repeats", 3]
@@ -66,7 +70,10 @@ def test_the_command_gives_the_same_tables_on_one_core_two_or_a_cluster_that_los
 
 
 def test_subtypes_are_the_same_on_a_cluster(cluster, watcher):
-    cohort, options = ps.Cohort(*subtype_tables(0)), {"labels": "group", "survival": "os", "null_sets": 19}
+    cohort, options = (
+        ps.Cohort(*subtype_tables(0)),
+        {"labels": "group", "survival": "os", "null_sets": 19, "resamples": 20},
+    )
     here = ps.find_subtypes(cohort, SETS, **options)
     with ps.use_scheduler(cluster.scheduler_address):
         there = ps.find_subtypes(cohort, SETS, **options)

@@ -8,11 +8,11 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 from docs_support import serve_public_data, write_placeholders, write_raw_arrays
+from shortcuts import draw_no_figures, read_the_demo_once, resample_less
 
 import pathstrata as ps
 from pathstrata.cli.commands import COMMANDS
 from pathstrata.cli.main import main
-from pathstrata.report.page import Image
 
 ROOT = Path(__file__).parent.parent
 PAGES = {page.stem: page for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -61,8 +61,8 @@ def run(examples, capsys):
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    # Saving the figures would take most of the time, and has tests of its own.
-    monkeypatch.setattr("pathstrata.report.page.render", lambda *_: Image("", 1))
+    draw_no_figures(monkeypatch)
+    read_the_demo_once(monkeypatch)
     with ps.use_jobs(1):
         yield
     plt.close("all")
@@ -70,8 +70,10 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("folder")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page) and page not in NOT_RUN])
-def test_the_examples_run(page, mirror, capsys):
+def test_the_examples_run(page, mirror, capsys, monkeypatch):
     examples = blocks(page)
+    if page != "tutorial-signatures":  # which quotes a strength of evidence
+        resample_less(monkeypatch)
     if page == "tutorial-signatures":
         examples.insert(0, blocks("tutorial-subtypes")[0])
     if any("cohort_a" in code for _, code in examples):

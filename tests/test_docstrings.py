@@ -4,6 +4,7 @@ import doctest
 import inspect
 
 import pytest
+from shortcuts import draw_no_figures, read_the_demo_once, resample_less
 
 import pathstrata as ps
 
@@ -24,6 +25,8 @@ def section(text, title):
 @pytest.mark.parametrize("name", [*PUBLIC, *METHODS])
 def test_a_docstring_is_whole_and_its_examples_pass(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for shortcut in (draw_no_figures, read_the_demo_once, resample_less):
+        shortcut(monkeypatch)
     public = (PUBLIC | METHODS)[name]
     text = inspect.getdoc(public)
     if not inspect.isclass(public):

@@ -7,19 +7,28 @@ import sys
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from shortcuts import draw_no_figures, resample_less
 from support import SETS, outcome_tables, subtype_tables, write_cohort
 
 import pathstrata as ps
 from pathstrata.cli.main import main
+from pathstrata.data.stored import FORMAT_VERSION
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
+    resample_less(monkeypatch)
     monkeypatch.chdir(tmp_path)
     for seed, name in enumerate("ab"):
         write_cohort(tmp_path / name, *outcome_tables(seed, 60, name=name))
     (tmp_path / "sets.gmt").write_text("".join("\t".join([name, "", *genes]) + "\n" for name, genes in SETS.items()))
     return lambda command: main(command.split())
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """The demo draws them all."""
+    draw_no_figures(monkeypatch)
 
 
 def table(path, **options):
@@ -32,7 +41,7 @@ def check_folder(folder):
     assert sorted(summary["files"]) == sorted(
         p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file()
     )
-    assert ps.load_model(folder / "model.json").format_version == 1
+    assert ps.load_model(folder / "model.json").format_version == FORMAT_VERSION
     for figure in (folder / "figures").iterdir():
         assert (folder / "tables" / f"{figure.stem}.tsv").exists()
     page = (folder / "report.html").read_text()
@@ -42,6 +51,7 @@ def check_folder(folder):
     return summary
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_signature_then_predict_then_validate(run, tmp_path):
     assert (
         run("signature a --validate b --survival os --survival rfs --adjust age,stage --gene-sets sets.gmt --out sig")
@@ -62,6 +72,7 @@ def test_signature_then_predict_then_validate(run, tmp_path):
     assert check_folder(tmp_path / "val")["validation"] == pytest.approx(summary["validation"])
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_flag_overrides_the_preset(run, tmp_path):
     assert (
         run(
@@ -84,6 +95,7 @@ def test_finding_nothing_is_a_result(run, tmp_path, command, key, value):
     assert "The nearest was" in (tmp_path / "out/report.html").read_text()
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_subtypes_then_predict(run, tmp_path, capsys):
     write_cohort(tmp_path / "c", *subtype_tables(0))
     assert (

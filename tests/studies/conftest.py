@@ -1,14 +1,14 @@
 import pytest
+from shortcuts import draw_no_figures
 from support import SETS, outcome_tables, write_cohort
 
 from pathstrata.cli.main import main
-from pathstrata.report.page import Image
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """The command, in a folder with the cohorts a and b and the gene sets sets.gmt. No figure is drawn."""
-    monkeypatch.setattr("pathstrata.report.page.render", lambda *_: Image("", 1))
+    draw_no_figures(monkeypatch)
     monkeypatch.chdir(tmp_path)
     for seed, name in enumerate("ab"):
         write_cohort(tmp_path / name, *outcome_tables(seed, 60, name=name))
