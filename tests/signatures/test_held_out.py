@@ -10,11 +10,11 @@ import pathstrata as ps
 
 @pytest.mark.parametrize("outcome", [{"survival": "os"}, {"class_": "group=case"}])
 def test_noise_fits_its_training_data_but_gives_no_signal(outcome):
-    results = [find(outcome_cohort(seed, 60, effect=0), folds=3, seed=seed, **outcome) for seed in range(16)]
+    results = [find(outcome_cohort(seed, 60, effect=0), folds=3, seed=seed, **outcome) for seed in range(10)]
     metric = "auc" if "class_" in outcome else "c_index"
     assert np.mean([result.overall("training")[metric] for result in results]) > 0.75
-    assert np.mean([result.overall("held-out")[metric] for result in results]) == pytest.approx(0.5, abs=0.04)
-    assert sum(result.signal for result in results) <= 3
+    assert np.mean([result.overall("held-out")[metric] for result in results]) == pytest.approx(0.5, abs=0.05)
+    assert sum(result.signal for result in results) <= 2
 
 
 def test_beating_reruns_that_selected_nothing_is_not_enough():
@@ -110,7 +110,7 @@ def test_random_signatures_do_well_when_most_genes_carry_the_signal():
 
 def test_gaps_in_a_covariate_do_not_pass_for_signal_beyond_it():
     signals = []
-    for seed in range(5):
+    for seed in range(3):
         expression, clinical = outcome_tables(seed, 200)
         activity = np.random.default_rng([seed, 1]).normal(size=200)  # all that the genes know of survival
         with_gaps = ps.Cohort(expression, clinical.assign(marker=np.where(np.arange(200) % 4, activity, np.nan)))

@@ -43,6 +43,13 @@ class Step(NamedTuple):
     part: str
     name: str
 
+    def named_like(self, other: "Step") -> str:
+        """Its name in the style of the other's, as cohorts may write one stage in several ways."""
+        if self.main not in range(len(_ROMAN)) or other.name in _GRADES:
+            return self.name
+        letter, number = other.name[0] * (other.name[0] in "TNMG"), int(self.main)
+        return f"{letter}{number if other.name[-1].isdecimal() else _ROMAN[number].upper()}"
+
 
 @dataclass(frozen=True, eq=False)
 class Cells:

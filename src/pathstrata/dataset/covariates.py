@@ -155,7 +155,7 @@ class _Covariate:
             other = next(source for source, own in cells.items() if not own.are_numbers)
             raise InputError(f"Column {name!r} has numbers in {measured[0]}, and groups in {other}. Write both alike.")
         by_use = [found[label] for label in commonest_first(labels).index if label in found]
-        names = {step.main: step.name for step in reversed(by_use)}
+        names = {step.main: step.named_like(by_use[0]) for step in reversed(by_use)}
         level = labels.map(lambda label: names[found[label].main] if label in found else label)
         if level.nunique() > MOST_LEVELS:
             raise InputError(

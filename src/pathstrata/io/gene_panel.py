@@ -5,7 +5,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from pathstrata.data.cells import is_missing
-from pathstrata.data.genes import GENE_ID_COLUMNS, SYMBOL_COLUMNS, current_symbol, share_of_genes
+from pathstrata.data.genes import GENE_ID_COLUMNS, SYMBOL_COLUMNS, share_of_genes
 from pathstrata.data.samples import named_columns
 from pathstrata.errors import InputError
 from pathstrata.io.files import open_text
@@ -40,4 +40,4 @@ def _unnamed(rows: list[list[str]]) -> list[str]:
     columns = [own for column in zip_longest(*rows, fillvalue="") if (own := [cell for cell in column if cell])]
     if not (known := [column for column in columns if share_of_genes(column[1:] or column) > 0.5]):
         return next((column for column in columns if not looks_numeric(column[-1])), columns[0])
-    return [cell for column in known for cell in column[current_symbol(column[0]) is None :]]
+    return [cell for column in known for cell in column[share_of_genes(column[0].split()) < 0.5 :]]

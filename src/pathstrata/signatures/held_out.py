@@ -174,12 +174,15 @@ def _run_fold(fit: Fit, orders: Ints, horizon: float | None, rng: np.random.Gene
         parts.append(found := assess(model, table.loc[:, inside], table.loc[:, fit.reference(cohort)], horizon))
         own_reference.append(np.full(inside.sum(), found.platform is None and inside.all()))
     real, plain = _stacked(parts), fit.learner.fit_without_pathways(fit.training)
+    # A fold that selects nothing has failed, and its ties count as chance; unless it had no pathway to select.
+    could_select = any(len(block.pathways.positions) for block in fit.training.blocks)
+    no_genes = np.full(real.score.shape, 0.0 if could_select else np.nan)
     shuffled = [
-        fit.scores(selection, held)[held] if len(selection.genes) else np.zeros(real.score.shape)
+        fit.scores(selection, held)[held] if len(selection.genes) else no_genes
         for selection in fit.learner.fit_shuffled(fit.training, orders)
     ]
     return _FoldResult(
-        real,
+        real if model.genes else replace(real, score=no_genes),
         np.concatenate(own_reference),
         np.reshape(shuffled, (-1, *real.score.shape)),
         fit.selection.genes,
@@ -200,9 +203,7 @@ def _joined(results: Sequence[_FoldResult], fold: Ints) -> _Pass:
     scored = Scored(
         real.score, real.group, real.risk, np.sort(fold), {WITHOUT_PATHWAYS: np.concatenate(plain)} if plain else {}
     ).take(place)
-    # A fold that selected nothing has failed, and its ties count as chance. Other samples without a score are untested.
-    had_no_genes = np.array([not len(result.genes) for result in results])[fold]
-    scored.score[had_no_genes] = 0
+    had_no_genes = np.array([not len(result.genes) for result in results])[fold] & scored.is_scored
     return _Pass(scored, np.concatenate([result.own_reference for result in results])[place], had_no_genes)
 
 
@@ -271,7 +272,7 @@ def _evaluate(
             "no part in the test. They have too few of the genes chosen without them, or no reference."
         )
         notes.append(Note("not_scored", text, "serious"))
-    too_few = "could not be scored with the genes chosen without it" if unscored == len(rows) else ""
+    too_few = "shares too few genes with the other cohorts" if unscored == len(rows) else ""
     evaluation = evaluate(cohort, dataset.outcomes_of(number), own, "held-out", options, too_few_genes=too_few)
     return replace(evaluation, notes=(*evaluation.notes, *notes))
 

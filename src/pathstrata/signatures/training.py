@@ -208,11 +208,18 @@ class Trainer:
 
     def _scored(self, genes: FeatureView) -> FeatureView:
         p, names = self.parameters, self.genes[genes.positions]
+        nothing = FeatureView.of(np.empty((0, genes.values.shape[1])), self.pathways[:0], self.pathways)
         if not self.gene_sets:
-            return FeatureView.of(np.empty((0, genes.values.shape[1])), self.pathways, self.pathways)
-        scores, membership = score_values(
-            genes.values, names, self.gene_sets, p.method, p.alpha, p.min_size, p.max_size
-        )
+            return nothing
+        try:
+            scores, membership = score_values(
+                genes.values, names, self.gene_sets, p.method, p.alpha, p.min_size, p.max_size
+            )
+        except InputError:
+            # A small panel beside a fuller platform may hold no set, and can still test the genes that it has.
+            if self.merges or len(names) == max(map(len, self.tables)):
+                raise
+            return nothing
         return FeatureView.of(np.ascontiguousarray(scores), membership.sets, self.pathways)
 
 
