@@ -109,7 +109,13 @@ def covariate_coding(terms: Iterable[str]) -> str:
     )
 
 
-ordinal_terms = covariate_coding
+def ordinal_terms(terms: Iterable[str]) -> str:
+    """The same for a comparison of subtypes."""
+    coding = covariate_coding(terms)
+    return coding and (
+        f"{coding} The likelihood-ratio statistic was multiplied by 1 - p/d, for p covariate terms and d events, as "
+        "it otherwise runs high in small cohorts."
+    )
 
 
 def software(summary: Mapping[str, Any], parameters: Parameters | None = None, source: str = "") -> str:

@@ -24,7 +24,7 @@ from pathstrata.outcomes.metrics import (
     widened,
 )
 from pathstrata.signatures.model import Assessment, SignatureModel
-from pathstrata.wording import joined
+from pathstrata.wording import joined, reasons_text
 
 _TOO_LITTLE = 0.5
 
@@ -73,6 +73,7 @@ def evaluate_model(
     values = model_values(table, model.gene_names)
     measured = ~empty_rows(values)
     too_few = _too_few_genes(model, measured)
+    model.require_direction(cohort)
     try:
         notes = [model.coverage(cohort)]
     except InputError as error:
@@ -87,6 +88,10 @@ def evaluate_model(
     if model.calibration and not found.platform:
         text = f"{cohort.name} is unlike the training data, so it serves as its own reference for groups and risks."
         notes.append(Note("own_reference", text))
+    if (withheld := np.isnan(found.group) & found.is_scored).any() and role != "training":
+        reasons = reasons_text(pd.Series(np.broadcast_to(found.reason, withheld.shape)[withheld]))
+        text = f"The model gives {withheld.sum():,} samples of {cohort.name} a score, but no group or risk: {reasons}."
+        notes.append(Note("groups_withheld", text))
     risk = found.risk if gives_risk_of(model, outcomes[0]) else np.full(found.risk.shape, np.nan)
     others, fold = comparator_scores(comparators, cohort), np.zeros(len(risk), np.intp)
     scored = Scored(found.score, found.group, risk, fold, others, own_reference=not found.platform)
@@ -150,12 +155,9 @@ def assess(model: SignatureModel, table: pd.DataFrame, reference: pd.DataFrame, 
     """As `predict` does. The reference is used only if the model needs one: to standardise, or for unlike data."""
     nothing = np.full((table.shape[1], len(model.output_names) or 1), np.nan)
     found = model.assess(table, None, horizon) if model.calibration else Assessment(nothing, nothing[:, 0], nothing)
-    unlike = np.isnan(found.group)
-    if not (model.genes and unlike.any() and reference.shape[1] >= FEWEST_TO_STANDARDISE):
+    if found.platform or not model.genes or reference.shape[1] < FEWEST_TO_STANDARDISE:
         return found
-    relative = model.assess(table, reference, horizon)
-    group, risk = np.where(unlike, relative.group, found.group), np.where(unlike[:, None], relative.risk, found.risk)
-    return Assessment(relative.score, group, risk, found.platform)
+    return model.assess(table, reference, horizon)
 
 
 def comparator_scores(comparators: Sequence[SignatureModel], cohort: Cohort) -> Mapping[str, Floats]:

@@ -32,7 +32,7 @@ _MOST_FOR_ALL_REPEATS = 500  # patients; with more, one round of folds differs l
 class GroupSurvival:
     """`cox` has the groups against the first, as its `terms`, then any covariates.
 
-    `cox_p` is the likelihood-ratio test of the groups.
+    `cox_p` is the likelihood-ratio test of the groups, corrected for the number of the covariates' terms.
     """
 
     endpoint: Endpoint
@@ -116,7 +116,9 @@ def group_survival(
         for design in (pd.concat([terms[used], curved], axis=1), curved)
     )
     degrees = int(np.sum(full.table["note"] != "redundant") - np.sum(reduced.table["note"] != "redundant"))
-    p_value = chi_square_p(2 * (full.log_likelihood - reduced.log_likelihood), degrees)
+    # Beside many terms and few events the ratio runs high: at 7 terms in 50 patients, a test at 5% would reject 8%.
+    shrinkage = 1 - np.sum(reduced.table["note"] != "redundant") / known.events
+    p_value = chi_square_p(2 * (full.log_likelihood - reduced.log_likelihood) * shrinkage, degrees)
     return GroupSurvival(endpoint, curves, full, tuple(terms.columns), p_value, tuple(curved.columns))
 
 
