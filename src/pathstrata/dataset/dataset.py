@@ -158,19 +158,24 @@ class Dataset:
         )
 
     def without(self, samples: Bools, reason: str) -> Self:
-        """The dataset less some samples, which join the exclusions. A cohort must keep at least one."""
-        cohorts, lost = [], [self.exclusions] if len(self.exclusions) else []
-        for number, cohort in enumerate(self.cohorts):
+        """The dataset less some samples, which join the exclusions. A stratum may go whole, but not a cohort."""
+        cohorts, sources, lost = [], [], [self.exclusions] if len(self.exclusions) else []
+        for number, (cohort, source) in enumerate(zip(self.cohorts, self.sources, strict=True)):
             gone = samples[self.rows_of(number)]
-            if gone.all():
-                raise InputError(f"No sample of {cohort.name} is left to analyse: {reason}. Leave that cohort out.")
-            cohorts.append(cohort.view(~gone))
+            if not gone.all():
+                cohorts.append(cohort.view(~gone))
+                sources.append(source)
             if gone.any():
-                lost.append(
-                    pd.DataFrame({"cohort": self.sources[number], "sample": cohort.samples[gone], "reason": reason})
-                )
-        exclusions = pd.concat(lost or [self.exclusions], ignore_index=True)
-        return replace(self, patients=self.patients[~samples], cohorts=tuple(cohorts), exclusions=exclusions)
+                lost.append(pd.DataFrame({"cohort": source, "sample": cohort.samples[gone], "reason": reason}))
+        if empty := [source for source in self.sources if source not in sources]:
+            raise InputError(f"No sample of {empty[0]} is left to analyse: {reason}. Leave that cohort out.")
+        return replace(
+            self,
+            patients=self.patients[~samples],
+            cohorts=tuple(cohorts),
+            sources=tuple(sources),
+            exclusions=pd.concat(lost or [self.exclusions], ignore_index=True),
+        )
 
     def outcomes_of(self, cohort: int) -> tuple[Outcome, ...]:
         return tuple(outcome.take(self.rows_of(cohort)) for outcome in self.outcomes)
