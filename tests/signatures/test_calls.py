@@ -165,6 +165,11 @@ def test_a_table_of_weights_knows_ct_values_by_their_range():
     assert is_high(published().predict(ps.Cohort(NEW + 18, scale="log"))) == is_high(published().predict(NEW))
 
 
+def test_a_built_in_model_knows_reversed_values_by_housekeeping_genes():
+    with pytest.raises(ps.InputError, match="state --scale ct"):
+        ps.load_model("lung-prognosis-43").predict(14 - ps.demo_cohort().expression.iloc[:, :12])
+
+
 def test_undetermined_wells_are_missing(tmp_path):
     (tmp_path / "ct.csv").write_text("gene,a,b,c\nTP53,25.5,Undetermined,40\nMYC,20.5,21.5,999\nEGFR,0,30.5,31.5\n")
     found = ps.read_cohort(tmp_path / "ct.csv", scale="ct").expression.loc[["TP53", "MYC", "EGFR"]]

@@ -17,10 +17,12 @@ from pathstrata.data.stored import FEWEST_TO_STANDARDISE, model_values
 FEWEST_LANDMARKS = 10
 _MOST_LANDMARKS = 200
 _BATCH_REACH, _SAMPLE_REACH = 1.15, 1.7  # times the distance of 95% of the cohort
+_LONE_REACH = 0.25  # further, over the size of the batch
+_TAILS = 1.35, 2.2
 _BIOLOGY = 1.5  # how much farther a model's genes may lie, if the landmarks show that the platform is the same
 _DRIFT = 0.25  # in SDs, beyond what sampling explains
 _BATCH_ERRORS, _SAMPLE_ERRORS = 3, 4  # standard errors of the level
-_SPREAD = np.log(1.5)
+_SPREADS = np.log([1 / 3, 1.5])  # one kind of tissue may vary far less than a mix
 _STRAY_REACH, _STRAY_LEVEL = 2.5, 7  # times the median within a reference
 _BORROWED = 4  # degrees of freedom that a gene's variance takes from the typical gene's
 
@@ -93,14 +95,16 @@ def landmark_likeness(landmarks: Range, values: Floats) -> Likeness | None:
     error = np.sqrt(1 / count + 1 / landmarks.samples)
     # A whole batch can sit off by less than any one sample shows.
     batch = [
-        known_quantile(own) / _BATCH_REACH,
+        known_quantile(own) / (_BATCH_REACH + _LONE_REACH / count),
         known_quantile(np.abs(gene_means := column_means(z.T))) / (_DRIFT + 1.5 * error),
         abs(known_quantile(level)) / (_DRIFT + _BATCH_ERRORS * level_sd * error),
     ]
     if count >= FEWEST_TO_STANDARDISE:
         spread = known_quantile(distances((z - gene_means[:, None]).T))
-        batch.append(abs(np.log(max(spread, 1e-9))) / (_SPREAD + error))
-    samples = np.fmax(own / _SAMPLE_REACH, np.abs(level) / (_DRIFT + _SAMPLE_ERRORS * level_sd))
+        batch += [np.log(max(spread, 1e-9)) / (limit + np.sign(limit) * error) for limit in _SPREADS]
+    # The farther the cohort's own samples stray, the longer is the tail beyond them.
+    tail = np.clip(landmarks.reach**2, *_TAILS)
+    samples = np.fmax(own / tail, np.abs(level) / (_DRIFT + _SAMPLE_ERRORS * level_sd))
     return Likeness(float(np.fmax.reduce(batch)), samples)
 
 
@@ -128,12 +132,14 @@ def compare_with_reference(
     `signs` has the direction in which patients are expected to differ in the `genes`.
     """
     steady, known_steady = _landmark_values(table, reference, genes, landmarks)
-    values, known = model_values(table, genes), model_values(reference, genes)
+    step = max(1, len(genes) // _MOST_LANDMARKS)  # subtypes have thousands
+    values, known = model_values(table, genes[::step]), model_values(reference, genes[::step])
+    signs = None if signs is None else signs[::step]
     typical = _typical(known_steady) if len(known_steady) else _typical(known, signs)
-    found = likeness(
-        Range.of(known[:, typical]), values, Range.of(known_steady[:, typical]) if len(steady) else None, steady
-    )
-    return ReferenceComparison(found, typical, known_steady)
+    own, others = Range.of(known[:, typical]), Range.of(known_steady[:, typical]) if len(steady) else None
+    if not typical.all():  # those that were only suspect count again
+        typical |= likeness(own, known, others, known_steady).samples <= 1
+    return ReferenceComparison(likeness(own, values, others, steady), typical, known_steady)
 
 
 def distances(z: Floats) -> Floats:

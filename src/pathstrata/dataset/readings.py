@@ -21,7 +21,11 @@ _GUESSES: tuple[Scale, ...] = ("counts", "linear", "ratio", "log")
 _LEAST_RANGE = 0.7  # the SD of the levels, in log2; ratios have less, as they lose the differences in abundance
 # Fisher's z of the correlation of levels between two platforms: its usual size, and its SD.
 _USUAL_AGREEMENT, _AGREEMENT_SD = 0.6, 0.3
-_ODDS = 100
+_ODDS, _SURE_Z = 100, 3.5
+_HOUSEKEEPERS = (
+    *("ACTB", "ACTG1", "B2M", "EEF1A1", "EEF2", "FTL", "GAPDH", "HSP90AB1", "PPIA", "TMSB10", "TPT1", "UBC"),
+    *("RPL8", "RPL13A", "RPL19", "RPL27", "RPL32", "RPL37A", "RPLP0", "RPLP1", "RPS11", "RPS18", "RPS27", "RPS29"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +111,11 @@ def require_direction(cohort: Cohort, known: Sequence[Levels]) -> None:
     directions = {levels.direction(cohort): levels.name for levels in known}
     if 1 in directions:
         return
+    if not directions.keys() - {0} and _has_low_housekeepers(cohort):
+        directions[-1] = "every tissue"
     if -1 in directions:
         remedy = (
-            f"It was read with --scale ct: leave that out, unless {directions[-1]} needs it too."
+            "It was read with --scale ct: leave that out, or state it for the data that it is set against too."
             if cohort.scale == "ct"
             else "If it holds qPCR Ct or delta Ct values, or others that fall as expression rises, state --scale ct."
         )
@@ -121,3 +127,14 @@ def require_direction(cohort: Cohort, known: Sequence[Levels]) -> None:
             f"{cohort.name} looks like qPCR Ct values, which fall as expression rises. If it is, state --scale ct; if "
             "higher means more, state --scale log."
         )
+
+
+def _has_low_housekeepers(cohort: Cohort) -> bool:
+    """For a model that has no levels. Ratios have none either, and chance must not explain it."""
+    table = cohort.expression
+    rows = table.index.isin(_HOUSEKEEPERS)
+    if rows.sum() < 5:
+        return False
+    levels = table.iloc[:, :FEWEST_TO_STANDARDISE].mean(axis=1)
+    ranks = levels.rank(pct=True)[rows].dropna()
+    return bool(levels.std() > 1 and ranks.mean() < min(0.2, 0.5 - _SURE_Z / np.sqrt(12 * max(len(ranks), 1))))

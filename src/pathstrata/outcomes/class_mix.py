@@ -14,6 +14,7 @@ _TRAINING_MIX_COUNTS_FOR = 8  # samples
 _KEPT, _CHANCE_KEPT = np.array([0.35, 0.5, 0.7, 1, 1.4]), np.array([0.1, 0.15, 0.25, 0.4, 0.1])
 _DEGREES = 30  # of Student's t, so that one stray sample does not decide
 _SPREAD_ERROR = 0.15  # the SD between platforms of the log of a class's spread
+_BAYES_FACTORS = 4, 12  # the least and the most that is asked
 _SKEWS = np.array([-0.3, -0.15, 0, 0.15, 0.3])  # one class need not be symmetric
 
 
@@ -29,6 +30,15 @@ class ClassMix(Record):
     def separation(self) -> float:
         """In SDs within the classes."""
         return (self.means[1] - self.means[0]) / self.sd
+
+    @property
+    def evidence_needed(self) -> float:
+        """The log Bayes factor at which the doubt costs no more wrong calls than the signature makes anyway.
+
+        A reference of one class would have half its samples called wrongly.
+        """
+        errors = max(float(special.ndtr(-self.separation / 2)), 1e-9)
+        return float(np.log(np.clip(0.5 / errors - 1, *_BAYES_FACTORS)))
 
     def placed(self, reference: Floats) -> tuple[float, float]:
         """The mean and SD that a reference's standardised scores have as relative scores.

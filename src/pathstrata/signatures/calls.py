@@ -1,5 +1,6 @@
 """When a patient may be called: a group and a risk need evidence that the sample is like what places the cut-off."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -107,11 +108,12 @@ class Caller:
         return _called(score, group, self._risk(relative), placed_by="scores")
 
     def _by_labels(
-        self, by_scores: Assessment, own: Floats, basis: Reference, member: Floats, same: Bools
+        self, by_scores: Assessment, own: Floats, basis: Reference, member: Floats, same: list[list[int]]
     ) -> Assessment:
         """Each sample's cut-off comes from the labels of the others. With too few, it is that `by_scores`."""
         model, everyone = self.model, basis.labelled(member)
-        each = [basis.labelled(np.where(itself, np.nan, member)) if itself.any() else everyone for itself in same]
+        rows = np.arange(len(member))
+        each = [basis.labelled(np.where(np.isin(rows, its), np.nan, member)) if its else everyone for its in same]
         midpoint, sd, separation, error = np.array([found.numbers for found in each]).T
         apart = (own[:, 0] - midpoint) / sd
         group, risk = above(apart, 0), np.full(own.shape, np.nan)
@@ -131,17 +133,16 @@ class Caller:
             called = called.withheld(faults == fault, fault)
         return called
 
-    def _same_samples(self, reference: pd.DataFrame) -> Bools:
-        """Samples x the reference's samples: whether they have one id, or the same values under another."""
+    def _same_samples(self, reference: pd.DataFrame) -> list[list[int]]:
+        """For each sample, the reference's that have its id, or its values under another."""
         known = model_values(reference, self.model.gene_names)
         shared = ~empty_rows(known) & ~empty_rows(self._values)
-        marks = [
-            [hash(np.nan_to_num(column).round(3).tobytes()) for column in each[shared].T]
-            for each in (self._values, known)
-        ]
-        return np.asarray(
-            np.equal.outer(*marks) | np.equal.outer(self.table.columns.to_numpy(), reference.columns.to_numpy())
-        )
+        own, theirs = (np.nan_to_num(values[shared].T).round(3) for values in (self._values, known))
+        places: dict[object, list[int]] = defaultdict(list)
+        for number, (name, values) in enumerate(zip(reference.columns, theirs, strict=True)):
+            places[name].append(number)
+            places[values.tobytes()].append(number)
+        return [places[name] + places[values.tobytes()] for name, values in zip(self.table.columns, own, strict=True)]
 
     def _position(self, reference: pd.DataFrame) -> Position:
         """By the training platform that tells it best."""

@@ -18,7 +18,6 @@ INCOHERENT = "the model's genes do not go together in the reference as in traini
 ONE_SIDED = "the reference scores far to one side of the training data: give one of typical patients"
 MIXED_PLATFORMS = "the reference's scores follow a shift in most of its genes: normalise it, or split its batches"
 
-_EVIDENCE = np.log(4)  # the Bayes factor that two classes need
 _LEAST_SPREAD, _USUAL_SPREAD = 0.5, 0.8  # of the training scores', on another platform
 _CHOSEN_Z = 2.2  # of a gene that was chosen by chance
 _FEWEST_LABELS = 3  # of each class
@@ -121,7 +120,7 @@ class Reference:
             classes.evidence_of_mean(self.position.origin + self.position.shift, self.position.error, len(self.scores)),
             0,
         )
-        return "" if evidence > _EVIDENCE and not self.spread < 1 else ONE_CLASS
+        return "" if evidence > classes.evidence_needed and not self.spread < 1 else ONE_CLASS
 
     @property
     def is_off_centre(self) -> bool:
