@@ -80,7 +80,7 @@ def comparison_in_a_filter(rng, is_planted):
     clinical = pd.DataFrame({"os_months": months, "os_event": dead.astype(int)}, expression.columns)
     clinical[key[:-2]] = np.where(wanted, rng.choice(inside, size), rng.choice(outside, size))
     given = cohort(expression, clinical)
-    return _study(is_planted, given, {"survival": "os", "where": {key: value}}, given.subset(wanted))
+    return _study(is_planted, given.where(key, value), {"survival": "os"}, given.subset(wanted))
 
 
 DESIGNS = {

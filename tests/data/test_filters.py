@@ -105,6 +105,13 @@ def test_study_files_take_comparisons_and_save_them(tmp_path, where, expected, p
         assert list(next(iter(run.results.values())).cohort.samples) == [f"s{row}" for row in expected]
 
 
+def test_comparisons_in_python_are_saved(tmp_path):
+    ps.write_cohort(cohort_with(CLINICAL), tmp_path / "c")
+    cohort = ps.read_cohort(tmp_path / "c").where("age>", 30).where("age", "<90").where("arm!=R-CHOP")
+    ps.write_cohort(cohort, tmp_path / "out")
+    assert list(ps.run_study(tmp_path / "out").results["export"].cohort.samples) == ["s2"]
+
+
 def test_a_study_that_was_saved_with_half_an_operator_gives_what_was_asked(tmp_path):
     ps.write_cohort(cohort_with(CLINICAL), tmp_path / "c")
     (tmp_path / "s.toml").write_text(

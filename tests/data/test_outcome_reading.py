@@ -56,6 +56,13 @@ def test_outcomes_that_are_missing_on_one_side_are_refused(time, status, message
         ps.validate("lung-prognosis-43", cohort_with(os_days=time, os_event=status), survival="os")
 
 
+def test_a_follow_up_shows_that_most_of_the_living_lack_a_status():
+    status = only(DEAD | (DAYS < 400), STATUS)
+    cohort = cohort_with(days_to_death=only(DEAD, DAYS), days_to_last_follow_up=only(~DEAD, DAYS), vital_status=status)
+    with pytest.raises(ps.InputError, match="one side only"):
+        read_endpoint(cohort, "os")
+
+
 def test_outcomes_that_are_missing_on_both_sides_are_left_out():
     cohort = cohort_with(os_days=only(DAYS > 700, DAYS), os_event=only(DAYS < 1600, STATUS))
     assert read_endpoint(cohort, "os").events == 14

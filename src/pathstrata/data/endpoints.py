@@ -252,12 +252,12 @@ def _completed(
     if _LAST_CONTACT.fullmatch(own):
         other, rows = _other_times(cohort, unit, _DEATH_TIME), (events == 1) & records_deaths(status)
     elif _DEATH_TIME.fullmatch(own) or times[censored].isna().all():
-        other, rows = _other_times(cohort, unit, _LAST_CONTACT, _FOLLOW_UP), censored & times.isna()
+        other, rows = _other_times(cohort, unit, _LAST_CONTACT, _FOLLOW_UP), (events != 1) & times.isna()
     else:
         return times, []
     if other is None or not (changed := rows & (other != times) & (other.notna() | times.notna())).any():
         return times, []
-    who = "without" if censored[changed].any() else "with"
+    who = "with" if (events[changed] == 1).any() else "without"
     samples = f"{count(int(changed.sum()), 'sample')} {who} an event"
     text = f"{name}: the time of {samples} was taken from {other.name!r}, in place of {column.name!r}."
     # That is what these two columns are for, unless the user named only one.
@@ -281,10 +281,11 @@ def _status_notes(status: _Column, events: "pd.Series[float]", event_value: obje
     labels = as_labels(status)
     sides = {"an event": events == 1, "censored": events == 0, "unknown": events.isna()}
     taken = {side: sorted(labels[rows].dropna().unique()) for side, rows in sides.items()}
-    if has_value(labels, event_value)[events == 1].all() and len(taken["censored"]) < 2 and not taken["unknown"]:
+    is_plain = len(taken["an event"]) < 2 and len(taken["censored"]) < 2 and not taken["unknown"]
+    if is_plain and has_value(labels, event_value)[events == 1].all():
         return []
     text = "; ".join(f"{listing(values)} as {side}" for side, values in taken.items() if values)
-    return [Note("status_values", f"In {status.name!r}, we counted {text}.", "serious")]
+    return [Note("status_values", f"In {status.name!r}, we counted {text}.", "info" if is_plain else "serious")]
 
 
 def _columns_named(cohort: Cohort, names: list[str]) -> tuple[list[_Column], list[_Column]]:
