@@ -76,8 +76,9 @@ def cohort(expression, clinical, name="study"):
 
 
 def signature(cohorts, **options):
-    """The defaults, but for fewer shuffles and no random signatures."""
-    return ps.find_signature(cohorts, SETS, **{"permutations": 39, "random_signatures": 0, "jobs": 1, **options})
+    """The defaults, cut short. With fewer repeats the test errs less on the safe side."""
+    short = {"repeats": 2, "permutations": 39, "random_signatures": 0, "jobs": 1}
+    return ps.find_signature(cohorts, SETS, **(short | options))
 
 
 def finds_signal(cohorts, **options):

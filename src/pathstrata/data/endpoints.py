@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.data.barcodes import is_tcga
 from pathstrata.data.cells import as_labels, has_value, parse_numbers
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.dates import days_between
 from pathstrata.data.events import never_held, read_events, records_deaths
 from pathstrata.data.missing_outcomes import require_times_on_both_sides, status_of_one_side
-from pathstrata.data.samples import is_tcga, plain_name
+from pathstrata.data.samples import plain_name
 from pathstrata.data.time_units import POSSIBLE_NINTH_DECILE, are_apart, unit_doubt, wrong_unit
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note

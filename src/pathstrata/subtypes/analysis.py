@@ -15,6 +15,7 @@ from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.data.stored import training_record
 from pathstrata.dataset.cohort_axes import CohortAxes, cohort_names, corrected_axes
+from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.description import DataDescription
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
@@ -29,7 +30,7 @@ from pathstrata.subtypes.k_selection import KSelection, Stability
 from pathstrata.subtypes.markers import HeatMap, Markers, axis_pathways, find_markers, order_heat_map
 from pathstrata.subtypes.model import SubtypeModel, build_model
 from pathstrata.subtypes.profiles import Samples, choose_samples, describe_samples
-from pathstrata.subtypes.survival import SubtypeSurvival, fit_compact_model, group_survival, pooled_covariates
+from pathstrata.subtypes.survival import SubtypeSurvival, fit_compact_model, group_survival
 
 OTHER_BATCHES = "other or unknown"
 _MOST_BATCHES = 16
@@ -166,7 +167,7 @@ def analyse_subtypes(
     """Labels and survival are compared with the finished groups. Labels are never a batch."""
     finds_batches = parameters.batch != "none" and parameters.preset != "paper"
     samples = choose_samples(cohorts, labels, outcome_spec, parameters.keep_normal, adjust, finds_batches)
-    covariates = pooled_covariates(samples.cohorts, adjust)
+    covariates = Covariates.read(samples.cohorts, adjust).pooled(samples.cohorts)
     clusterer: Clusterer = load(CLUSTERERS[parameters.clustering])(samples, gene_sets, parameters)
     clusterer.check()
     group_rng, null_rng, fold_rng = np.random.default_rng(parameters.seed).spawn(3)

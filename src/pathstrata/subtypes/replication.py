@@ -12,6 +12,7 @@ import pandas as pd
 from pathstrata.arrays import Floats, Ints, empty_rows
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.stored import model_values
+from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.description import DataDescription
 from pathstrata.dataset.patients import with_their_patients
 from pathstrata.errors import InputError
@@ -25,7 +26,7 @@ from pathstrata.subtypes.feature_matrix import SMALLEST_SUBTYPE, feature_matrix
 from pathstrata.subtypes.k_selection import APART_P, KSelection, select_k
 from pathstrata.subtypes.model import SubtypeModel
 from pathstrata.subtypes.profiles import Samples, check_size, choose_samples, describe_samples
-from pathstrata.subtypes.survival import GroupSurvival, group_survival, pooled_covariates
+from pathstrata.subtypes.survival import GroupSurvival, group_survival
 
 LEAST_OVERLAP = 0.6
 _SHUFFLES = 999
@@ -126,7 +127,7 @@ def analyse_replication(
     adjust: tuple[str, ...],
 ) -> ReplicationAnalysis:
     """Each cohort by itself, without the samples that the model was trained on."""
-    replications, excluded = [], []
+    parts, excluded = [], []
     for given in cohorts:
         seen = with_their_patients(given, model.was_trained_on(given))
         if seen.all():
@@ -135,12 +136,14 @@ def analyse_replication(
         unseen = given.view(given.samples[~seen].sort_values())
         samples = choose_samples([unseen], labels, outcome_spec, model.includes_normal, adjust)
         excluded += samples.exclusions.itertuples(index=False)
-        replications.append(_replicate(model, samples, adjust))
+        parts.append(samples)
+    covariates = Covariates.read([part.cohorts[0] for part in parts], adjust)
+    replications = tuple(_replicate(model, part, covariates.pooled(part.cohorts)) for part in parts)
     exclusions = pd.DataFrame(excluded, columns=["cohort", "sample", "reason"])
-    return ReplicationAnalysis(model, tuple(replications), labels, outcome_spec, adjust, exclusions)
+    return ReplicationAnalysis(model, replications, labels, outcome_spec, adjust, exclusions)
 
 
-def _replicate(model: SubtypeModel, samples: Samples, adjust: Sequence[str]) -> CohortReplication:
+def _replicate(model: SubtypeModel, samples: Samples, covariates: pd.DataFrame) -> CohortReplication:
     (cohort,), repeats = samples.cohorts, samples.repeats
     check_size(int(np.sum(~repeats)), None)
     assignments = model.classify(cohort)
@@ -175,7 +178,6 @@ def _replicate(model: SubtypeModel, samples: Samples, adjust: Sequence[str]) -> 
     if samples.known is not None:
         assignments["label"] = samples.known
         label_ari = rand_index_of_codes(nearest, samples.known.codes.astype(np.intp))
-    covariates, strata = pooled_covariates([cohort], adjust), samples.strata
     return CohortReplication(
         samples=samples,
         assignments=assignments,
@@ -186,7 +188,7 @@ def _replicate(model: SubtypeModel, samples: Samples, adjust: Sequence[str]) -> 
         p_value=p_value,
         closest_pair_p=_closest_pair_p(model, cohort, np.where(repeats, -1, nearest)),
         label_ari=label_ari,
-        survival=tuple(group_survival(endpoint, classified, strata, covariates) for endpoint in samples.endpoints),
+        survival=tuple(group_survival(each, classified, samples.strata, covariates) for each in samples.endpoints),
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pathstrata.dataset.covariates import covariate_notes
 from pathstrata.errors import listing
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import outcome_fields
@@ -136,9 +137,11 @@ def survival_sentence(survival: GroupSurvival, adjust: Sequence[str], noun: str 
     )
     if not adjust:
         return f"{sentence}."
+    if survival.cox is None:
+        return f"{sentence}; that could not be tested beyond {listing(adjust, 20)}, which too few patients have."
     if math.isnan(survival.cox_p):
         return f"{sentence}; their effect cannot be told from that of {listing(adjust, 20)}."
-    if survival.cox and survival.cox.events < survival.events:
+    if survival.cox.events < survival.events:
         return (
             f"{sentence}. Adjusted for {listing(adjust, 20)}, {p_phrase(survival.cox_p)}, but that is in the "
             f"{count(survival.cox.samples, 'patient')} ({count(survival.cox.events, 'event')}) with complete data only."
@@ -160,7 +163,7 @@ def subtype_notes(result: SubtypeAnalysis) -> list[Note]:
     if normals := result.samples.normal_count:
         text = f"The samples include {normals:,} of normal tissue. They may form a subtype of their own."
         notes.append(Note("normal_tissue_kept", text, "serious"))
-    return [*notes, *result.data.notes]
+    return [*notes, *covariate_notes(result.cohorts, result.adjust), *result.data.notes]
 
 
 def subtype_summary(result: SubtypeAnalysis) -> dict[str, Any]:
@@ -268,7 +271,7 @@ def replication_notes(result: ReplicationAnalysis) -> list[Note]:
         if item.survival and (left := len(item.assignments) - item.subtypes["classified"].sum()):
             text = f"Survival in {name} leaves out {count(left, 'unclassified sample')}."
             notes.append(Note("unclassified_left_out", text, "serious"))
-    return [*notes, *result.data.notes]
+    return [*notes, *covariate_notes(result.cohorts, result.adjust), *result.data.notes]
 
 
 def replication_summary(result: ReplicationAnalysis) -> dict[str, Any]:
