@@ -85,7 +85,7 @@ def test_genes_are_chosen_from_a_list_which_the_study_file_keeps(tmp_path):
     assert set(listed[:5]) <= set(result.genes["gene"]) <= set(listed)
     assert result.signal
     assert result.model == direct.model
-    assert [note for note in result.notes if note.code == "listed_genes_absent"][0].endswith(": absent.")
+    assert next(note for note in result.notes if note.code == "listed_genes_absent").endswith(": absent.")
     assert result.specification.as_keys["genes"][-2:] == ["GENE119", "absent"]
     with pytest.raises(ps.InputError, match="No training cohort measures any"):
         find(training, genes=["absent"])

@@ -15,6 +15,7 @@ from pathstrata.errors import InputError, listing
 MOST_LEVELS = 20
 MOST_NUMBERED_LEVELS = 10
 _OLDEST = 125
+_ENOUGH_TO_JUDGE = 30  # values, of what a column can hold
 _CODE = re.compile(r"-?(9|(9{2,}|99+[78]|98|8{2,}|7{2,})(\.9+)?)")
 _UNKNOWN = re.compile(
     r"un(k|kn|known|staged|graded|determined|specified|assessable|evaluable|available)|indetermina(te|ble)|"
@@ -78,6 +79,7 @@ def read_cells(name: str, column: "pd.Series[Any]", cohort: str) -> Cells:
         values = numbers.mask(numbers.isin(_codes(name, numbers.dropna().to_numpy())))
         if _AGE.search(name):
             _refuse(name, cohort, written[_impossible_ages(name, values)], "no possible age")
+        _refuse(name, cohort, written[_stray_negatives(values)], "a negative number far from all the others")
     else:
         numbered = numbers.dropna()
         codes = {number for number in numbered if number < 0 or _CODE.fullmatch(f"{number:g}")}
@@ -148,8 +150,9 @@ def _codes(name: str, values: Floats) -> list[float]:
         rest = ~usual | ((np.abs(distinct) < size) & ~np.isin(distinct, codes))
         reach, edge = np.abs(distinct[rest]).max(), counts[rest][-1] / counts[rest].sum()
         # Counts such as nodes have a thin tail, in which one far value is real. A scale ends abruptly.
-        is_far = size > (1.5 if counts[at] > 1 or edge > 0.05 else 3) * reach
-        is_heap = size >= 99 and counts[at] >= 3 and size > 1.05 * reach
+        is_far = size > (1.5 if counts[at] > 1 or edge > 0.05 else 3 if size == 9 else 2) * reach
+        neighbours = counts[np.abs(distinct - distinct[at]) <= 0.05 * size].sum() - counts[at]
+        is_heap = size >= 99 and counts[at] >= max(3 if size > reach else 5, 3 * neighbours)
         if (is_far or is_heap) and rest.sum() > 1:
             codes.append(distinct[at])
     left = distinct[~np.isin(distinct, codes)]
@@ -171,6 +174,13 @@ def _impossible_ages(name: str, ages: "pd.Series[float]") -> "pd.Series[bool]":
         return ages > np.inf
     in_years = not re.search("day|week|month", name, re.IGNORECASE) and (ages > _OLDEST).mean() < 0.1
     return (ages < 0) | (ages > (_OLDEST if in_years else _OLDEST * 366))
+
+
+def _stray_negatives(values: "pd.Series[float]") -> "pd.Series[bool]":
+    """In a column that is otherwise an amount, such as a size."""
+    low, high = values.quantile([0.25, 0.75]) if values.count() >= _ENOUGH_TO_JUDGE else (np.nan, np.nan)
+    is_amount = high > low and (values < 0).sum() <= 2 and (values[values < 0] < low - high).all()
+    return (values < 0) & is_amount
 
 
 def _refuse(name: str, cohort: str, cells: "pd.Series[Any]", what: str) -> None:

@@ -58,8 +58,9 @@ class Covariates:
                 if reason := _why_unusable(name, own.values):
                     lacking.setdefault(source, []).append(reason)
             usable = {source: own for source, own in cells.items() if not _why_unusable(name, own.values)}
-            strata = [(source_of[c.name], c.samples) for c in cohorts if source_of[c.name] in usable]
-            columns += [_Covariate.of(name, usable, strata)] if usable else []
+            for alike in _written_alike(usable):
+                strata = [(source_of[c.name], c.samples) for c in cohorts if source_of[c.name] in alike]
+                columns.append(_Covariate.of(name, alike, strata))
         for source, reasons in lacking.items():
             text = f"{source} {joined(reasons)}, so it cannot show what adds to {joined(names)}."
             notes.append(Note("covariate_absent", text, "serious"))
@@ -78,13 +79,16 @@ class Covariates:
         return pd.concat([pd.DataFrame(index=range(len(cohort.samples))), *terms], axis=1).set_axis(cohort.samples)
 
     def pooled(self, cohorts: Sequence[Cohort]) -> pd.DataFrame:
-        """Samples x terms by position, for one model of these cohorts. The rows of one that lacks any are missing."""
-        complete = np.concatenate([np.full(len(c.samples), not self.lacked_by(c)) for c in cohorts])
-        if not complete.any():
-            return pd.DataFrame(np.nan, range(len(complete)), list(self.names))
-        parts = [(self._sources[c.name], c.samples) for c in cohorts if not self.lacked_by(c)]
-        table = pd.concat([pd.DataFrame(index=range(complete.sum())), *(c.terms(parts) for c in self._columns)], axis=1)
-        return table.set_axis(np.flatnonzero(complete)).reindex(range(len(complete)))
+        """Samples x terms by position, for one model with these cohorts as strata. One that lacks any has only gaps."""
+        parts = [("" if self.lacked_by(c) else self._sources.get(c.name, ""), c.samples) for c in cohorts]
+        source = pd.Series([name for name, samples in parts for _ in samples])
+        terms = [pd.DataFrame(index=source.index)]
+        for each in self._columns:
+            if (rows := source.isin(each.sources)).any():
+                own = each.terms([part for part in parts if part[0] in each.sources])
+                terms.append(own.set_axis(source.index[rows]).reindex(source.index, fill_value=0.0))
+        table = pd.concat(terms, axis=1) if len(terms) > 1 else pd.DataFrame(np.nan, source.index, list(self.names))
+        return table.where(source != "", axis=0)
 
     def require_some(self, cohorts: Sequence[Cohort], role: str = "cohort") -> None:
         """Refuse these cohorts if none of them has all the covariates."""
@@ -144,16 +148,12 @@ class _Covariate:
     @classmethod
     def of(cls, name: str, cells: Mapping[str, Cells], strata: _Parts) -> Self:
         values = pd.concat({source: own.values.astype(object) for source, own in cells.items()})
-        measured = [source for source, own in cells.items() if own.are_numbers and not _are_few(own.values)]
-        if measured and all(own.are_numbers for own in cells.values()):
+        if any(map(_is_measured, cells.values())):
             return cls(name, values.astype(float).to_frame("value"), list(cells))
         labels = _one_spelling(name, as_labels(values))
         if (found := read_steps(name, labels)) is None:
             numbers = pd.to_numeric(labels, errors="coerce")
             found = {as_text(x): Step(x, "", as_text(x)) for x in numbers.dropna().unique()}
-        if measured and not all(label in found for label in labels.dropna()):
-            other = next(source for source, own in cells.items() if not own.are_numbers)
-            raise InputError(f"Column {name!r} has numbers in {measured[0]}, and groups in {other}. Write both alike.")
         by_use = [found[label] for label in commonest_first(labels).index if label in found]
         names = {step.main: step.named_like(by_use[0]) for step in reversed(by_use)}
         level = labels.map(lambda label: names[found[label].main] if label in found else label)
@@ -237,9 +237,19 @@ def _why_unusable(name: str, values: "pd.Series[Any]") -> str:
     return f"has only one value of {name}" if values.nunique() < 2 else ""
 
 
-def _are_few(numbers: "pd.Series[float]") -> bool:
-    """Whether they are the steps of a scale, or codes, and no measurement."""
-    return numbers.nunique() <= min(MOST_NUMBERED_LEVELS, max(numbers.count() / _WELL_FILLED, 5))
+def _written_alike(cells: Mapping[str, Cells]) -> list[dict[str, Cells]]:
+    """All the cohorts together, unless some have a measurement and others groups of it, such as <50."""
+    is_measured = any(map(_is_measured, cells.values()))
+    kinds = [
+        {s: own for s, own in cells.items() if (is_measured and own.are_numbers) == kind} for kind in (True, False)
+    ]
+    return [kind for kind in kinds if kind]
+
+
+def _is_measured(cells: Cells) -> bool:
+    """A few different numbers are the steps of a scale, or codes."""
+    few = min(MOST_NUMBERED_LEVELS, max(cells.values.count() / _WELL_FILLED, 5))
+    return cells.are_numbers and cells.values.nunique() > few
 
 
 def _one_spelling(name: str, labels: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -53,7 +53,7 @@ class RiskOutcome(Outcome):
         return concordances(self.ordering(strata), scores[..., 0])
 
     def prepared(self, passes: Sequence[Scored], setting: Setting) -> tuple[Sequence[Scored], list[Note]]:
-        """Scores that came without an absolute risk get one by cross-fitting. A few without one are left as they are."""
+        """Scores that came without an absolute risk get one by cross-fitting, unless only a few lack it."""
         lack_risk = any(np.isnan(scored.risk).mean() > _MOST_WITHOUT_RISK for scored in passes)
         if not (setting.is_evidence and lack_risk and self.status(setting.horizon)):
             return passes, []

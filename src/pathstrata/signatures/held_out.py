@@ -211,9 +211,9 @@ def _joined(results: Sequence[_FoldResult], fold: Ints) -> _Pass:
 class _AddedValue:
     """The test of held-out scores given the covariates.
 
-    For each cohort that has those, `models` has the `rows` of the dataset that are complete, their terms, which of those
-    are measurements, and the outcome's residuals. A shuffle moves covariates and outcomes together, so one model
-    serves for all.
+    For each cohort that has those, `models` has the `rows` of the dataset that are complete, their terms, which of
+    those are measurements, and the outcome's residuals. A shuffle moves covariates and outcomes together, so one
+    model serves for all.
     """
 
     outcome: Outcome

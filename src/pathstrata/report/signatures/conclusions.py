@@ -46,8 +46,9 @@ def validation_conclusion(result: ValidationAnalysis) -> list[str]:
         return [
             "Not a validation: the model was trained on these samples, so the figures below overstate how well it does."
         ]
+    reasons = "; ".join(f"{cohort} {why}" for cohort, why in result.untested("validation").items())
     return [
-        f"{name} could not be tested for {outcome}: {_reasons(result, 'validation')}.",
+        f"{name} could not be tested for {outcome}: {reasons}.",
         strength("not tested", _NEITHER_WAY),
         *(_validation(result) if result.pooled else []),
     ]
@@ -184,13 +185,9 @@ def _is_tested(result: ValidationAnalysis, role: Role) -> bool:
     return result.performance_of(role).is_tested
 
 
-def _reasons(result: ValidationAnalysis, *roles: Role) -> str:
-    return "; ".join(f"{name} {why}" for role in roles for name, why in result.untested(role).items())
-
-
 def _untested(result: ValidationAnalysis, *roles: Role) -> str:
-    names = [name for role in roles for name in result.untested(role)]
-    return f"It could not be tested in {joined(names)}: {_reasons(result, *roles)}." if names else ""
+    each = [f"in {name}, which {why}" for role in roles for name, why in result.untested(role).items()]
+    return f"It could not be tested {'; nor '.join(each)}." if each else ""
 
 
 def _thinly_covered(result: ValidationAnalysis) -> dict[str, int]:
@@ -219,7 +216,11 @@ def _held_out(result: SignatureAnalysis) -> str:
 def _validation(result: ValidationAnalysis) -> list[str]:
     pooled, metric, effect = result.pooled, result.outcome.METRIC, result.outcome.EFFECT
     found, added = result.performance_of("validation"), result.outcome.ADDED_VALUE
-    opening = "In validation" if found.is_tested else "As far as it could be scored"
+    opening = (
+        "In validation"
+        if found.is_tested
+        else f"Though that is no test of it, in {joined(result.tested_in('validation'))}"
+    )
     alone = " of the score alone" if result.options.adjust else ""
     text = f"{opening} ({result.outcome.size(pooled)}), the {metric.name}{alone} is {estimate_text(pooled, metric.key)}"
     if effect:
