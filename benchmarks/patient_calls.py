@@ -27,6 +27,7 @@ from pathstrata.outcomes.survival_spec import SurvivalSpec
 from pathstrata.signatures.analysis import train
 
 MODELS = 12
+CLEAR = 2  # SDs between the classes, in training and on the other platform
 KIND, RECEPTOR, DEATH = (
     BinarySpec(target=("kind", "case")),
     BinarySpec(target=("er", "1")),
@@ -211,7 +212,15 @@ def real_designs(rng, draws):
         table = whole.expression
         labelled = as_numbers(model.predict(whole.subset(new), whole.subset(known)))
         yield "ER status: labelled reference", member[new], labelled, same[new]
-        yield "ER status: unlabelled reference", member[new], calls(model, table[new], table[known]), same[new]
+        scores = pd.Series(model.assess(table).score[:, 0], whole.samples).groupby(member)
+        is_clear = min(model.calibration.classes.separation, np.ptp(scores.mean()) / scores.std().mean()) >= CLEAR
+        signal = "clear" if is_clear else "weak"
+        yield (
+            f"ER status: unlabelled reference, {signal} signal",
+            member[new],
+            calls(model, table[new], table[known]),
+            same[new],
+        )
         yield "ER status: one class as its own reference", member[one], calls(model, table[one], table[one]), same[one]
     for disease, names in SURVIVAL.items():
         genes = list(real(names[0]).expression.index)

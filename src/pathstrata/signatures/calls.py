@@ -83,7 +83,9 @@ class Caller:
 
         values = shared_reference(known, self._values)[:, used]
         position = self._position(reference.loc[:, used])
-        basis = Reference(values, theirs[used, 0], compared.landmarks[:, used], weights, model.pattern, position)
+        level_sd = max((platform.level_sd for platform in model.platforms), default=0)
+        steady = compared.landmarks[:, used]
+        basis = Reference(values, theirs[used, 0], steady, weights, model.pattern, position, level_sd)
         called = self._by_scores(score, own, theirs[used]).withheld(bool(basis.fault), basis.fault)
         if member is not None and not np.isnan(member[used]).all():
             called = self._by_labels(called, own, basis, member[used], self._same_samples(reference.loc[:, used]))

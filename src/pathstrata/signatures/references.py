@@ -23,7 +23,8 @@ _CHOSEN_Z = 2.2  # of a gene that was chosen by chance
 _FEWEST_LABELS = 3  # of each class
 _ERRORS = 2.5
 _LEAST_T = 1.645  # one-sided 5%
-_MOST_IN_COMMON = 0.5  # the share of the landmarks' variance on one axis
+_MOST_IN_COMMON = 0.45  # the share of the landmarks' variance on one axis; real cohorts have up to a third
+_MOST_EXPLAINED = 0.15  # of the variance of the scores, by that axis
 _FAR_SIDE = 0.5  # SDs of the score
 
 
@@ -98,6 +99,7 @@ class Reference:
     weights: Floats
     pattern: Pattern | None
     position: Position
+    usual_level_sd: float  # of all landmarks together, in training
 
     @cached_property
     def fault(self) -> str:
@@ -179,8 +181,8 @@ class Reference:
             return False
         shares, axes = np.linalg.eigh(z @ z.T)
         by_chance = (len(z) ** -0.5 + z.shape[1] ** -0.5) ** 2
-        is_common = shares[-1] / shares.sum() > _MOST_IN_COMMON + by_chance / 2
-        return bool(is_common and np.corrcoef(axes[:, -1] @ z, self.scores)[0, 1] ** 2 > _MOST_IN_COMMON)
+        is_common = shares[-1] / shares.sum() > max(_MOST_IN_COMMON, 1.5 * self.usual_level_sd**2) + by_chance / 2
+        return bool(is_common and np.corrcoef(axes[:, -1] @ z, self.scores)[0, 1] ** 2 > _MOST_EXPLAINED)
 
 
 def score_shift(training: Levels, means: Floats, weights: Floats) -> tuple[float, float]:
