@@ -84,7 +84,7 @@ class Calibration(Record):
 
     def notes(self, outcome: str, found: Predictions, reference: str | None) -> list[Note]:
         """What `predict` says of its groups and risks. `reference` names the cohort that placed them, if one did."""
-        text = f"Groups and risks presume that {reference} has a mix of patients like the training data's."
+        text = f"Groups and risks are relative to the patients of {reference}, who stand for typical ones."
         return [Note("reference_mix", text, "caveat")] if reference else []
 
     def describe(self) -> str:

@@ -91,9 +91,10 @@ class Caller:
             called = self._by_labels(called, own, basis, member[used], self._same_samples(reference.loc[:, used]))
         else:
             called = called.withheld(bool(basis.fault_without_labels), basis.fault_without_labels)
-        # Samples that are like the training data do not depend on a reference that is unfit, or has another mix.
-        is_doubtful = called.placed_by == "scores" and basis.is_off_centre
-        if model.calibration and (is_doubtful or np.isnan(called.group).all()) and self.nearest_platform[1].batch <= 1:
+        # On the training platform, nothing need depend on a reference that is unfit, or has another mix.
+        is_doubtful = np.isnan(called.group).all() or (called.placed_by == "scores" and basis.is_off_centre)
+        both = self, replace(self, table=reference)
+        if model.calibration and is_doubtful and all(each.nearest_platform[1].batch <= 1 for each in both):
             called = self.by_training()
         return called.withheld(~compared.likeness.is_alike, _STRAY_FROM_REFERENCE)
 
@@ -125,9 +126,10 @@ class Caller:
             risk = self._risk((model.calibration.cut_off + apart * classes.sd * kept)[:, None])
         use = ~np.isnan(midpoint)
         if not model.knows_its_scale:
-            # Version 1 placed the cut-off by the scores alone, and its calls stand unless the labels refute them.
-            differs = by_scores.group != group
-            use &= np.any(np.abs(apart[differs & use]) > 2 * error[differs & use])
+            # Version 1 placed the cut-off by the scores alone, and that stands if it is within the labels' error.
+            limits = np.concatenate([midpoint - 2 * error * sd, midpoint + 2 * error * sd])[:, None]
+            below, over = np.split(self._by_scores(limits, limits, basis.scores[:, None]).group, 2)
+            use &= (below != 0) | (over != 1)
         group, risk = np.where(use, group, by_scores.group), np.where(use[:, None], risk, by_scores.risk)
         called = _called(by_scores.score, group, risk, placed_by="labels" if use.any() else "scores")
         faults = np.array([found.fault for found in each])

@@ -149,7 +149,8 @@ class Reference:
 
         A platform may stretch any gene, so each SD is in units of how far the genes of one sample disagree.
         """
-        mean = self._varying @ np.nan_to_num(standardise_rows(self.values, self.values))
+        z = standardise_rows(self.values, self.values)
+        mean = self._varying @ np.nan_to_num(z) / np.maximum(np.abs(self._varying) @ ~np.isnan(z), 0.2)
         return self._spread_of(float(mean.var(ddof=1)))
 
     def _spread_of(self, variance: float) -> float:
