@@ -157,8 +157,8 @@ def test_a_reference_of_one_class_is_not_cut_in_two(classifier):
         ("genes", {"colour": "red"}),
     ],
 )
-def test_a_damaged_model_is_refused(part, change, tmp_path):
-    stored = json.loads(quick_signature(outcome_cohort(0, 60), survival="os").model.model_dump_json())
+def test_a_damaged_model_is_refused(model, part, change, tmp_path):
+    stored = json.loads(model.model_dump_json())
     table = stored[part] if part == "calibration" else stored[part][0]
     for key, value in change.items():
         table.pop(key) if value is ... else table.update({key: value})
