@@ -24,7 +24,7 @@ def _driven_by(rng, expression, effect, is_planted):
     expression = with_program(rng, expression, effect, rng.uniform(0.6, 1.5))
     if is_planted:
         activity = rng.normal(size=len(effect))
-        expression, risk = with_program(rng, expression, activity), activity * 6 / np.sqrt(len(effect))
+        expression, risk = with_program(rng, expression, activity), activity * 6.5 / np.sqrt(len(effect))
     return expression, *outcome(rng, risk + rng.uniform(0.5, 0.9) * effect)
 
 

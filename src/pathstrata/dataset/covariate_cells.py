@@ -180,7 +180,7 @@ def _stray_negatives(values: "pd.Series[float]") -> "pd.Series[bool]":
     """In a column that is otherwise an amount, such as a size."""
     low, high = values.quantile([0.25, 0.75]) if values.count() >= _ENOUGH_TO_JUDGE else (np.nan, np.nan)
     is_amount = high > low and (values < 0).sum() <= 2 and (values[values < 0] < low - high).all()
-    return (values < 0) & is_amount
+    return (values < 0) & bool(is_amount)
 
 
 def _refuse(name: str, cohort: str, cells: "pd.Series[Any]", what: str) -> None:

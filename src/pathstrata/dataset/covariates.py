@@ -86,7 +86,9 @@ class Covariates:
         for each in self._columns:
             if (rows := source.isin(each.sources)).any():
                 own = each.terms([part for part in parts if part[0] in each.sources])
-                terms.append(own.set_axis(source.index[rows]).reindex(source.index, fill_value=0.0))
+                # In the other strata it is constant, and has no effect.
+                rest = pd.DataFrame(own.mean().to_dict(), source.index[~rows])
+                terms.append(pd.concat([own.set_axis(source.index[rows]), rest]).sort_index())
         table = pd.concat(terms, axis=1) if len(terms) > 1 else pd.DataFrame(np.nan, source.index, list(self.names))
         return table.where(source != "", axis=0)
 

@@ -21,6 +21,7 @@ def read_gene_panel(path: Path) -> list[str]:
     with open_text(path) as stream:
         lines = [line if not line.lstrip().startswith("#") else "\n" for line in stream]
     rows = [cells for _, cells in split_rows(lines, find_delimiter(lines[:100]), path)]
+    rows = rows[next((n for n, row in enumerate(rows[:5]) if named_columns(row, _HEADERS)), 0) :]  # past any title
     if rows and (named := named_columns(rows[0], _HEADERS)) and len(rows) > 1:
         # R leaves the column of row names out of the header.
         place = named[0] + (len(rows[1]) == len(rows[0]) + 1 and rows[1][0].isdecimal())
