@@ -21,6 +21,8 @@ COHORTS = [
     "collection/breast_nki295",
 ]
 GENES = 1000
+# The defaults, cut short. With fewer repeats the test errs less on the safe side.
+SHORT = {"repeats": 2, "permutations": 39, "random_signatures": 0, "jobs": 1}
 SETS = ps.read_gene_sets("hallmark")
 
 
@@ -76,9 +78,7 @@ def cohort(expression, clinical, name="study"):
 
 
 def signature(cohorts, **options):
-    """The defaults, cut short. With fewer repeats the test errs less on the safe side."""
-    short = {"repeats": 2, "permutations": 39, "random_signatures": 0, "jobs": 1}
-    return ps.find_signature(cohorts, SETS, **(short | options))
+    return ps.find_signature(cohorts, SETS, **(SHORT | options))
 
 
 def finds_signal(cohorts, **options):

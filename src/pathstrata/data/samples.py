@@ -22,15 +22,16 @@ from pathstrata.data.barcodes import (
     public_patient,
 )
 from pathstrata.data.barcodes import is_public_sample_id as is_public_sample_id
-from pathstrata.data.cells import as_labels, as_texts
+from pathstrata.data.cells import NO_NUMBER, as_labels, as_texts
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
 
 _ID_COLUMNS = {"sample", "sampleid", "samplename", "id", "idref", "feature", "featureid", "probe", "probeid"}
+_NUMBER = "id|no|nr|num|number"
 _PATIENT_COLUMN = re.compile(
     r"(study|trial|bcr|unique|anon|anonymi[sz]ed|submitter|cases|target)?"
-    r"((patient|participant|subject|u?subj|donor|individual|person|usi|mrn)(submitter)?(QUALIFIER)?|(case|pat|pt)"
-    r"(submitter)?(QUALIFIER))".replace("QUALIFIER", "id|no|nr|num|number|code|name|barcode|identifier|uuid|key|label")
+    rf"(patient|participant|subject|u?subj|donor|individual|person|usi|mrn|(case|pat)(?=.)|pt(?={_NUMBER}))"
+    rf"(submitter)?({_NUMBER}|code|name|barcode|identifier|uuid|key)?"
 )
 _LATER_SAMPLE = re.compile(r"relapse|recurren|metasta|progress|resistan|\b(post|on|after)[-_ ]?(treat|therap|chemo|tx)")
 _TIMING_COLUMN = re.compile(r".*(type|timepoint|tissue|specimen|visit|primaryorrecurrent)|sample(status|origin|source)")
@@ -130,6 +131,7 @@ def stated_patients(clinical: pd.DataFrame) -> "pd.Series[Any]":
     patients = pd.Series(list(map(public_patient, own_ids(clinical))), clinical.index, dtype=object)
     for name in filter(names_patients, clinical.columns):
         labels = as_labels(clinical[name])
+        labels = labels.mask(labels.map(str.lower, na_action="ignore").isin(NO_NUMBER))
         if not labels.nunique() <= min(3, labels.count() / 4):  # "donor: healthy" is a kind, not a person
             tidied = labels.map(lambda label: public_patient(label) or label, na_action="ignore")
             patients = patients.where(patients.notna(), tidied)

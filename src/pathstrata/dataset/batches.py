@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import special
 from scipy.sparse import csr_array
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
 from pathstrata.dataset.columns import handling, in_time_order
@@ -22,13 +22,15 @@ from pathstrata.dataset.duplicates import some_rows, well_measured
 from pathstrata.dataset.likeness import profile_directions
 from pathstrata.errors import InputError, listing
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
-from pathstrata.stats.estimate import resampling_p
+from pathstrata.stats.estimate import chi_square_p, resampling_p
 from pathstrata.stats.geometry import principal_components, standardise_rows
+from pathstrata.stats.partial import covariate_basis
 
 # Both are lenient, as a needless stratum costs little. A signature is a weaker test of either than these are.
 OUTCOME_P, EXPRESSION_P = 0.1, 0.2
 MOST_STRATA = 10
 _SMALLEST_STRATUM = 8
+_CLEAR_CHANGE = 4  # times the variance of one sample; the best cut of noise gains about two
 _SHUFFLES = 39
 _GENES = 4000
 _AXES = 10
@@ -37,11 +39,15 @@ _MOST_PERIODS, _SAMPLES_PER_PERIOD, _SHORTEST_PERIOD = 8, 15, 5
 
 @dataclass(frozen=True, eq=False)
 class Batches:
-    """A way in which a column divides the samples. `tested` is a like division that expression had no say in."""
+    """A way in which a column divides the samples. `tested` is a like division that expression had no say in.
+
+    Only the samples that are `on_record` are evidence of what the column goes with.
+    """
 
     column: str
     labels: "pd.Series[Any]"
     tested: Ints
+    on_record: Bools
 
 
 def divide(column: "pd.Series[Any]", axes: Callable[[], Floats]) -> Iterator[Batches]:
@@ -51,16 +57,25 @@ def divide(column: "pd.Series[Any]", axes: Callable[[], Floats]) -> Iterator[Bat
     """
     labels, name, role = as_labels(column), str(column.name), handling(column)
     numbers, text = parse_numbers(column)
+
+    def batches(labels: "pd.Series[Any]", tested: Ints) -> Batches:
+        gaps = labels.isna().to_numpy()
+        # Normal tissue has no treatment and no date of diagnosis, but a series without plates is a batch of its own.
+        if role and gaps.any() and not (role == "processing" and _stand_apart(gaps, axes())):
+            return Batches(name, _nearest_batch(labels, axes()), tested, ~gaps)
+        return Batches(name, labels.where(~gaps, "unknown"), tested, np.ones(len(gaps), bool))
+
     is_ordered = labels.nunique() > MOST_STRATA and (role == "time" or numbers.count() > len(text))
     if is_ordered and (order := in_time_order(column)).nunique() > 1:
         count = int(np.clip(order.count() // _SAMPLES_PER_PERIOD, 2, _MOST_PERIODS))
         even = np.ceil(order.rank(pct=True).fillna(0).to_numpy() * count).astype(np.intp)
-        periods = pd.Series(_periods(order, axes(), count) if role else even, labels.index)
-        ends = labels.iloc[np.argsort(order.to_numpy())].groupby(periods).agg(["first", "last"])
-        yield Batches(name, periods.map(ends["first"] + " to " + ends["last"]).where(order.notna(), "unknown"), even)
-    labels = labels.where(labels.duplicated(keep=False), "other").where(labels.notna(), "unknown")
-    if labels.nunique() > 1 and (role or not is_ordered):
-        yield Batches(name, labels, pd.factorize(labels)[0])
+        changes = _periods(order, axes(), count) if role else even
+        periods = pd.Series(changes if changes.max() > 1 else even, labels.index)
+        ends = labels[order.dropna().sort_values().index].groupby(periods).agg(["first", "last"])
+        yield batches(periods.map(ends["first"] + " to " + ends["last"]), even)
+    labels = labels.where(labels.duplicated(keep=False) | labels.isna(), "other")
+    if labels.nunique(dropna=False) > 1 and (role or not is_ordered):
+        yield batches(labels, pd.factorize(labels, use_na_sentinel=False)[0])
 
 
 class ColumnTests:
@@ -77,16 +92,21 @@ class ColumnTests:
 
         What the outcome explains is left out, unless the batches so nearly restate it that too little would be left.
         """
-        values, batch = self._genes, pd.factorize(batch)[0]
+        values, batch, given = self._genes, pd.factorize(batch)[0], np.zeros((len(batch), 0), np.float32)
         if outcome is not None and _explained(residuals := _residuals(outcome), batch).max() <= 0.5:
-            values = values - (residuals @ np.linalg.lstsq(residuals, values)[0]).astype(np.float32)
+            given = covariate_basis(residuals).astype(np.float32)
+            values = values - given @ (given.T @ values)
         sizes, rng, everyone = np.bincount(batch), np.random.default_rng(0), np.arange(len(batch))
         if len(sizes) < 2 or not values.size:
             return 1
 
         def statistic(codes: Ints) -> float:
             members = csr_array((sizes[codes].astype(np.float32) ** -0.5, (codes, everyone)))
-            return float(special.logsumexp(np.sum((members @ values) ** 2, axis=0) / (4 * np.sqrt(len(sizes) - 1))))
+            means, shared = members @ values, members @ given
+            # The sum of squares that the batches add to what is given.
+            more = np.linalg.pinv(np.eye(given.shape[1]) - shared.T @ shared) @ (products := shared.T @ means)
+            squares = np.sum(means**2, axis=0) + np.sum(more * products, axis=0)
+            return float(special.logsumexp(squares / (4 * np.sqrt(len(sizes) - 1))))
 
         return resampling_p(statistic(batch), np.array([statistic(rng.permutation(batch)) for _ in range(_SHUFFLES)]))
 
@@ -130,9 +150,12 @@ def find_confounders(
     tests, found = ColumnTests(cohort), list[Batches]()
     counted = outcome.only(~pd.DataFrame({"group": groups, "outcome": outcome.response}).duplicated().to_numpy())
     candidates = [each for column in columns for each in tests.divisions(column)]
-    for each in sorted(candidates, key=lambda each: (outcome_p(counted, _cells([each])), each.column)):
-        further = outcome_p(counted, _cells([*found, each]), _cells(found) if found else None)
-        if further <= OUTCOME_P and tests.expression_p(each.tested, outcome) <= EXPRESSION_P:
+
+    def further_p(each: Batches) -> float:
+        return outcome_p(counted.only(each.on_record), _cells([*found, each]), _cells(found) if found else None)
+
+    for each in sorted(candidates, key=lambda each: (further_p(each), each.column)):
+        if further_p(each) <= OUTCOME_P and tests.expression_p(each.tested, outcome) <= EXPRESSION_P:
             found.append(each)
     return found
 
@@ -200,8 +223,22 @@ def _pooled(cells: Ints, outcome: Outcome) -> Ints:
     return np.unique(pool[cells], return_inverse=True)[1]
 
 
+def _stand_apart(samples: Bools, axes: Floats) -> bool:
+    """Whether their mean differs from that of the others, beyond doubt."""
+    mean = np.nan_to_num(standardise_rows(axes.T, axes.T))[:, samples].mean(axis=1)
+    return chi_square_p(mean @ mean * samples.sum() / np.mean(~samples), len(mean)) < 0.001
+
+
+def _nearest_batch(labels: "pd.Series[Any]", axes: Floats) -> "pd.Series[Any]":
+    """With each gap given the batch that its sample is most like. As a stratum, the gaps would mix all batches."""
+    points = np.nan_to_num(standardise_rows(axes.T, axes.T)).T
+    means = pd.DataFrame(points, labels.index).groupby(labels).mean()
+    nearest = np.argmin(np.sum(means.to_numpy() ** 2, axis=1) - 2 * points @ means.to_numpy().T, axis=1)
+    return labels.where(labels.notna(), means.index[nearest].to_numpy())
+
+
 def _periods(order: "pd.Series[float]", axes: Floats, count: int) -> Ints:
-    """Stretches of time, cut one by one where expression changes most. Samples without a date have 0."""
+    """Stretches of time, cut one by one where expression changes most, and clearly. Samples without a date have 0."""
     rows = np.argsort(order.to_numpy(), kind="stable")[: order.count()]
     sums = np.vstack([np.zeros(axes.shape[1]), np.cumsum(axes[rows], axis=0)])
     possible, edges = np.flatnonzero(np.diff(order.to_numpy()[rows])) + 1, [0, len(rows)]
@@ -214,7 +251,7 @@ def _periods(order: "pd.Series[float]", axes: Floats, count: int) -> Ints:
         for start, stop in pairwise(edges):
             cuts = possible[(possible >= start + _SHORTEST_PERIOD) & (possible <= stop - _SHORTEST_PERIOD)]
             gains |= dict(zip(cuts.tolist(), fit(start, cuts) + fit(cuts, stop) - fit(start, stop), strict=True))
-        if not gains:
+        if max(gains.values(), default=0) <= _CLEAR_CHANGE * axes.var(axis=0).sum():
             break
         edges = sorted([*edges, max(gains, key=gains.__getitem__)])
     periods = np.zeros(len(order), np.intp)

@@ -22,16 +22,17 @@ _PROCESSING = (
     "|machine|sequencer|protocol|pool|shipment|preservation|fixation|fixative|storage|ffpe|chemistry|biobank|country"
     "|sentrix|beadchip|pipeline|wave|round|library|extraction|hyb|hybridi[sz]ation|processing|prep|preparation|trial"
     "|array|microarray|seq|sequencing|experiment|technology|assay|provider|vendor|supplier"
+    "|box|rack|freezer|fcid|city|readlength|datasource"
 )
 _TREATMENT = (
     "treatment|treated|therapy|regimen|arm|chemo|chemotherapy|radio|radiation|radiotherapy|endocrine|immunotherapy"
-    "|adjuvant|neoadjuvant|tx|trt|rx|drug"
+    "|adjuvant|neoadjuvant|tx|trt|rx|drug|tamoxifen|[a-z]{3,9}(?:mab|[ia]nib|platin|taxel)"
 )
-_WHEN = "order|day|week|month|time"
+_WHEN = "selection|design|order|day|week|month|time"
 _TIME = "date|dt|year|yr|era|period|timestamp"
 _QUALIFIER = (
     "id|no|nr|num|number|name|code|barcode|label|of|ch|rna|rnaseq|cdna|technical|sample|specimen|tissue|source|type"
-    "|method|version|collection|collecting|recruit(?:ment|ing)|enrol+(?:ment|ing)|accrual"
+    "|method|model|version|collection|collecting|recruit(?:ment|ing)|enrol+(?:ment|ing)|accrual"
     "|submit(?:ting|ter)|contributing|treating|participating|clinical|medical|data|geo|gdc|original|isolation|profiling"
     "|received|given|assigned|first|line|prior|hormone|hormonal|systemic|status|labell?ing|amplification|reagent|sub"
 )
@@ -43,17 +44,27 @@ def _name_with(words: str, further: str) -> re.Pattern[str]:
 
 
 _NAMES: dict[Handling, re.Pattern[str]] = {
-    "treatment": _name_with(_TREATMENT, "group|study|trial"),
+    "treatment": _name_with(_TREATMENT, "group|study|trial|act|actual|planned|cd|a|p"),
     "time": _name_with(
         f"{_TIME}|order", f"{_PROCESSING}|{_TREATMENT}|{_WHEN}|diagnosis|dx|initial|pathologic|surgery|biopsy"
     ),
     "processing": _name_with(_PROCESSING, _WHEN),
 }
 _OWN_NUMBERING = _name_with("cohort|study|dataset|series|trial|site|cent(?:er|re)|hospital|institution", "original")
-_ANATOMY = re.compile(
-    r"\b(left|right|upper|lower|proximal|distal|primary|metasta\w+|(extra)?nod(e|al)|lymph|blood|marrow|skin|bone|brain"
-    r"|liver|lung|colon|rectum|breast|ovary|omentum|peritoneum|stomach|kidney|bladder|oral|tongue|\w*(phar|lar)ynx|lobe)\b"
+_PLAINLY_PROCESSING = re.compile(
+    r"batch|\b(plate|hospital(?! (stay|admission|days))|(?<!germinal )cent(er|re)|institution|laboratory|facility|scanner"
+    r"|instrument|sequenc(er|ing)|operator|process(ing|ed)|flow ?cell|ffpe)\b"
 )
+_BIOLOGY = re.compile(
+    r"histolog|type|diagnos|tissue|lineage|class|group|grade|stage|cancer|tumou?r|disease|\b(er|msi)\b"
+)
+_BIOLOGY_VALUE = re.compile(
+    r"\b(left|right|upper|lower|proximal|distal|primary|metasta\w+|(extra)?nod(e|al)|lymph|blood|marrow|skin|bone|brain"
+    r"|liver|lung|colon|rectum|breast|ovary|omentum|peritoneum|stomach|kidney|bladder|oral|tongue|\w*(phar|lar)ynx|lobe"
+    r"|tumou?r|normal|healthy|benign|cases?|controls?)\b"
+)
+_PLACE_VALUE = re.compile(r"\b(unit|cent(er|re)|clinic|hospital|institut\w+|universit\w+|study|cohort|bank|batch)\b|\d")
+_TECHNOLOGY_VALUE = re.compile(r"(hi|nova|next|mi)seq|affy|illumina|agilent|\bffpe\b|frozen|poly.?a\b|ribo.?(zero|dep)")
 _AN_OUTCOME = re.compile(
     r"respon|recist|outcome|surviv|vital|death|dead|died|follow|relaps|recur|progress|\blast|contact|event|censor|alive"
     r"|remission|\b(os|rfs|dfs|pfs|dss|pfi|dfi|dmfs|efs|cr|dod|fu|seen|end|stop)\b"
@@ -84,12 +95,16 @@ def handling(column: "pd.Series[Any]") -> Handling | None:
 
     if _NAMES["treatment"].fullmatch(letters):
         return "treatment"
-    if _OF_THE_PATIENT.search(words) or ("site" in letters and share(_ANATOMY) > 0.3):
+    if _OF_THE_PATIENT.search(words.replace("run end", "")) or share(_BIOLOGY_VALUE) - share(_PLACE_VALUE) > 0.3:
         return None
     if share(_DATE_VALUE) > 0.8 or _NAMES["time"].fullmatch(letters):
         return "time"
-    is_batch = "batch" in letters or _NAMES["processing"].fullmatch(letters) or share(_BATCH_VALUE) > 0.8
-    return "processing" if is_batch else None
+    is_named = _PLAINLY_PROCESSING.search(words) or _NAMES["processing"].fullmatch(letters)
+    return "processing" if is_named or max(share(_BATCH_VALUE), share(_TECHNOLOGY_VALUE)) > 0.8 else None
+
+
+def is_named_as_biology(column: object) -> bool:
+    return _BIOLOGY.search(_words(column)) is not None
 
 
 def numbers_own_patients(column: object) -> bool:
@@ -98,7 +113,7 @@ def numbers_own_patients(column: object) -> bool:
 
 
 def _words(name: object) -> str:
-    return re.sub(r"\(.*\)|[\W\d_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))).lower().strip()
+    return re.sub(r"^.*:(?!ch\d)|\(.*\)|[\W\d_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))).lower().strip()
 
 
 def in_time_order(column: "pd.Series[Any]") -> "pd.Series[float]":

@@ -5,9 +5,10 @@ two studies may well both have a patient P1.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import product, takewhile
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.barcodes import public_id
+from pathstrata.data.cells import as_texts, parse_numbers
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.samples import public_ids
 from pathstrata.dataset.columns import ages, endpoints_found
@@ -24,6 +26,7 @@ from pathstrata.stats.association import exceeds
 
 _GENES, _FEWEST_GENES = 400, 30
 _MOST_PAIRS = 5_000_000  # that are held at once
+_MOST_KEYS, _FEWEST_SHARED = 6, 3
 _CLOSEST = 0.02  # of a sample's correlations with the other cohort
 
 
@@ -41,11 +44,14 @@ class Roster:
         return own.where(own.notna(), self.patients.map(public_id))
 
     @cached_property
-    def keys(self) -> "pd.Series[Any]":
-        """The patients' ids without punctuation, leading zeros, or the words that all of them begin or end with."""
-        words = [re.findall(r"[1-9]\d*|0(?!\d)|[^\W\d_]+", name.casefold()) for name in self.patients]
-        start, end = (_in_common([own[::step] for own in words]) for step in (1, -1))
-        return pd.Series([" ".join(own[start : len(own) - end] or own) for own in words])
+    def keys(self) -> list["pd.Series[Any]"]:
+        """What might name the patients: their ids, the start of those, and columns of text that seldom repeat."""
+        texts = [as_texts(column) for _, column in self.cohort.clinical.items() if column.dtype.kind == "O"]
+        texts = [own for own in texts if parse_numbers(pd.Series(own[:20]))[0].count() < len(own[:20]) / 2]
+        named = [_words(names) for names in [list(self.patients), *texts] if len(set(names)) > len(names) / 4]
+        starts = [[own[:length] for own in words] for words in named[:1] for length in (1, 2, 3)]
+        keys = dict.fromkeys(tuple(map(" ".join, words)) for words in [*named[:_MOST_KEYS], *starts])
+        return [pd.Series(key) for key in keys if len(set(key)) > len(key) / 4]
 
     @cached_property
     def facts(self) -> dict[str, tuple[Floats, float]]:
@@ -80,13 +86,13 @@ class _Comparison:
 
     @property
     def matches(self) -> Bools:
-        by_id = self._same_id
         time, age = (self._agreement(name) for name in ("time", "age"))
         fact = time if time is not None else age
-        found = np.zeros(by_id.shape, bool)
-        for witness in (time, age, self._nearest):
-            if witness is not None and _bears_out(witness, by_id):
-                found |= by_id if witness[by_id].mean() >= 0.5 else by_id & witness
+        found = np.zeros((len(self.rows), len(self.other.patients)), bool)
+        for by_id, controls in self._same_ids():
+            for witness in (time, age, self._nearest):
+                if witness is not None and _bears_out(witness, by_id, controls):
+                    found |= by_id if witness[by_id].mean() >= 0.5 else by_id & witness
         if time is not None and age is not None and _bears_out(age, time):
             found |= time & age
         if fact is not None and self._nearest is not None and _bears_out(fact, self._nearest):
@@ -97,10 +103,15 @@ class _Comparison:
             found |= _mutually_best(np.where(likely, r, 0))
         return found
 
-    @cached_property
-    def _same_id(self) -> Bools:
-        codes = pd.factorize(pd.concat([self.own.keys.iloc[self.rows], self.other.keys]))[0]
-        return np.asarray(codes[: len(self.rows), None] == codes[len(self.rows) :])
+    def _same_ids(self) -> Iterator[tuple[Bools, Bools]]:
+        """The pairs with one id, and as controls those with the next: patients may be numbered by age or survival."""
+        for own, other in product(self.own.keys, self.other.keys):
+            if len(set(own) & set(other) - {""}) >= _FEWEST_SHARED:
+                codes = pd.factorize(pd.concat([own.iloc[self.rows], other]))[0]
+                same = (codes[: len(self.rows), None] == codes[len(self.rows) :]) & (other != "").to_numpy()
+                order, shifted = np.argsort(other.str.rjust(20)), np.empty_like(same)
+                shifted[:, order] = np.roll(same[:, order], 1, axis=1)
+                yield same, shifted & ~same
 
     def _agreement(self, name: str) -> Bools | None:
         if name not in self.own.facts or name not in self.other.facts:
@@ -123,9 +134,11 @@ def _mutually_best(r: Floats) -> Bools:
     return np.asarray((r == r.max(axis=1, keepdims=True)) & (r == r.max(axis=0)) & (r > 0))
 
 
-def _bears_out(witness: Bools, pairs: Bools) -> bool:
-    """Whether it holds for these pairs five times as often as for any, and beyond doubt."""
+def _bears_out(witness: Bools, pairs: Bools, controls: Bools | None = None) -> bool:
+    """Whether it holds for these pairs five times as often as for any, or for the controls, and beyond doubt."""
     chance = max(float(witness.mean()), 1 / witness.size)
+    if controls is not None and controls.any():
+        chance = max(chance, float(witness[controls].mean()) / 2)
     return exceeds(witness[pairs], min(5 * chance, 1), 0.05) and exceeds(witness[pairs], chance)
 
 
@@ -135,6 +148,13 @@ def _shared_profiles(own: Cohort, other: Cohort) -> tuple[Floats, Floats] | None
         return None
     first, second = (profile_directions(each.expression.loc[genes].to_numpy()) for each in (own, other))
     return first.astype(np.float32), second.astype(np.float32)
+
+
+def _words(names: list[str]) -> list[list[str]]:
+    """Without punctuation, leading zeros, or the words that all the names begin or end with."""
+    words = [re.findall(r"[1-9]\d*|0(?!\d)|[^\W\d_]+", name.casefold()) for name in names]
+    start, end = (_in_common([own[::step] for own in words if own]) for step in (1, -1))
+    return [own[start : len(own) - end] or own for own in words]
 
 
 def _in_common(words: list[list[str]]) -> int:

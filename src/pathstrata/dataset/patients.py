@@ -7,7 +7,7 @@ be it a column, a part of the ids or a repeated row, counts if the profiles and 
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -23,11 +23,13 @@ from pathstrata.dataset.likeness import Likeness
 from pathstrata.dataset.overlap import Roster, shared_patients
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome
-from pathstrata.stats.association import exceeds
+from pathstrata.stats.association import BEYOND_CHANCE, exceeds
 from pathstrata.wording import count, joined
 
-_USUAL_SIZE, _LARGEST_SIZE = 6, 30  # of a patient's samples; larger groups are batches or subtypes
-_FEWEST_GROUPS = 10
+_LARGEST_SIZE = 30  # of one patient's samples
+# The fewest groups, and their usual size, at which they look like patients: in general, and by a number in the ids.
+_SMALL, _NUMBERED = (10, 6), (6, 10)
+_SMALL_BATCHES = (10, 12)
 _ALIKE_Z, _ALIKE_BY_CHANCE = 2, 0.04  # the share of unrelated tumours that are so alike
 _CLEARLY_ALIKE_Z = 3
 _AGREEMENT = 0.85
@@ -40,12 +42,17 @@ _FEWEST_IN_A_CLASS = 5
 
 @dataclass(frozen=True, eq=False)
 class _Grouping:
-    """`codes` has -1 for a sample in no group. An identifier is equal on purpose, and a number often by chance."""
+    """`codes` has -1 for a sample in no group. An identifier is equal on purpose, and a number often by chance.
+
+    Unless the groups are many and `small`, they could as well be subtypes, and only facts of the person can tell.
+    """
 
     source: str
     codes: Ints
-    is_identifier: bool
+    is_small: bool
+    is_identifier: bool = False
     is_handling: bool = False
+    is_of_facts: bool = False
 
 
 class Patients:
@@ -54,26 +61,22 @@ class Patients:
     def __init__(self, cohort: Cohort, times: Floats | None = None) -> None:
         """`times` are those of an endpoint under names of its own."""
         self.cohort, self._times = cohort, times
-        stated, samples = stated_patients(cohort.clinical), pd.Series(own_ids(cohort.clinical), cohort.samples)
-        if stated.hasnans:
-            stated = stated.where(stated.notna(), public_ids(cohort.clinical).where(lambda ids: ids.duplicated(False)))
-        self.ids: pd.Series[Any] = stated.where(stated.notna(), samples)
-        self.ids = self._apart_by_study(self.ids)
+        stated, samples = self._stated(), pd.Series(own_ids(cohort.clinical), cohort.samples)
+        self.ids: pd.Series[Any] = self._apart_by_study(stated.where(stated.notna(), samples))
         self.found_by: list[str] = []
         codes = pd.factorize(self.ids)[0]
         for grouping in self._groupings if stated.hasnans else ():
             pairs = self._same_patient(grouping)
-            pairs = pairs[stated.isna().to_numpy()[pairs].any(axis=1)]
-            if (codes[pairs[:, 0]] != codes[pairs[:, 1]]).any():
-                before, codes = codes, _joined(codes, pairs, None if grouping.is_identifier else self._belong_together)
-                self.found_by += [grouping.source] if (codes != before).any() else []
+            before, codes = codes, _joined(codes, pairs[stated.isna().to_numpy()[pairs].any(axis=1)])
+            if (codes != before).any():
+                self.found_by.append(grouping.source)
         self.ids = self.ids.groupby(codes).transform("min") if self.found_by else self.ids
 
     @property
     def notes(self) -> list[Note]:
         text = (
             f"Its {len(self.ids):,} samples come from {count(self.ids.nunique(), 'patient')}, going by "
-            f"{joined(self.found_by)} and by their profiles. If that is wrong, add a column named patient."
+            f"{joined(self.found_by)}. If that is wrong, add a column named patient."
         )
         return [Note("patients_found", text, "serious")] if self.found_by else []
 
@@ -84,7 +87,7 @@ class Patients:
         """
         kind = _combined([outcome.response, *([] if outcome.identifier is None else [outcome.identifier])])
         kind, codes, sources = np.where(counted, kind, -1), np.arange(len(kind)), []
-        for grouping in self._groupings:
+        for grouping in (each for each in self._groupings if each.is_small):
             pairs = _pairs(np.where(kind >= 0, grouping.codes, -1))
             same = kind[pairs[:, 0]] == kind[pairs[:, 1]]
             # Batches that hold several outcomes become strata.
@@ -92,17 +95,31 @@ class Patients:
             if (
                 is_pure
                 and exceeds(same, _chance_of_agreement(kind), 0.001)
-                and len(pairs := self._alike(grouping, pairs[same]))
+                and len(pairs := self._alike(pairs[same], grouping.is_identifier))
             ):
                 codes = _joined(codes, pairs)
                 sources.append(grouping.source)
         if len(pairs := self._near_neighbours(kind)):
-            codes = _joined(codes, pairs, partial(self._belong_together, z=_CLEARLY_ALIKE_Z, most=_LARGEST_BY_PROFILE))
+            codes = _joined(codes, pairs, self._belong_together)
             sources.append("their profiles")
         # A class of a few such groups cannot be told from a rare subtype, and would have nothing left to learn from.
         groups = pd.Series(codes).groupby(np.nan_to_num(outcome.response, nan=-1)).transform("nunique").to_numpy()
         codes = np.where(groups < _FEWEST_IN_A_CLASS, np.arange(len(codes)), codes)
-        return codes, sources if len(np.unique(codes)) < len(codes) else []
+        return codes, list(dict.fromkeys(sources)) if len(np.unique(codes)) < len(codes) else []
+
+    def _stated(self) -> "pd.Series[Any]":
+        """By barcodes or a named column, less an id that stands for "unknown" or that plainly different people have."""
+        stated, public = stated_patients(self.cohort.clinical), public_ids(self.cohort.clinical)
+        stated = stated.where(stated.notna(), public.where(public.duplicated(keep=False)))
+        sizes = stated.value_counts()
+        stated = stated.mask(stated.isin(sizes.index[sizes > max(_LARGEST_BY_PROFILE, 8 * sizes.median())]))
+        pairs = _pairs(pd.factorize(stated.where(public.isna() | (public != stated)))[0])
+        facts = [own for name, own in self._facts.items() if name != "sex"] if len(pairs) else []
+        same = [_agreement(own, pairs) for own in facts]
+        if any(map(len, same)) and all(own.sum() <= 0.5 * len(own) for own in same) and not len(self._alike(pairs)):
+            numbers = pd.Series(_combined(facts, gaps=True), stated.index).groupby(stated).transform("rank", "dense")
+            return stated.mask(numbers > 1, stated + numbers.map(" ({:.0f})".format))
+        return stated
 
     def _apart_by_study(self, ids: "pd.Series[Any]") -> "pd.Series[Any]":
         """Studies and sites number their own patients. An id that two use needs the evidence that two cohorts would."""
@@ -143,55 +160,68 @@ class Patients:
 
     @cached_property
     def _groupings(self) -> list[_Grouping]:
+        """Of those that give the same groups, the surest."""
         found: dict[bytes, _Grouping] = {}
-        for grouping in self._candidates():
-            if _are_small_groups(grouping.codes):
+        for grouping in sorted(self._candidates(), key=lambda each: not each.is_identifier):
+            if _are_groups(grouping.codes):
                 found.setdefault(grouping.codes.tobytes(), grouping)
         return list(found.values())
 
     def _candidates(self) -> Iterator[_Grouping]:
         for name, codes in sorted(self._columns.items(), key=lambda item: str(item[0])):
-            if _are_small_groups(codes):
+            if _are_groups(codes):
                 column = self.cohort.clinical[name]
                 numbers, text = parse_numbers(column)
-                yield _Grouping(f"the column {name!r}", codes, len(text) > numbers.count(), bool(handling(column)))
+                is_text, is_small = len(text) > numbers.count(), _are_groups(codes, *_SMALL)
+                yield _Grouping(f"the column {name!r}", codes, is_small, is_text, bool(handling(column)))
         for stems in _id_stems(own_ids(self.cohort.clinical)):
-            yield _Grouping("a part of their ids", stems, is_identifier=True)
+            codes, are_numbered = pd.factorize(stems)[0], stems.str.contains(r"\d").all()
+            is_small = _are_groups(codes, *(_NUMBERED if are_numbered else _SMALL))
+            yield _Grouping("a part of their ids", codes, is_small, is_identifier=True)
         if set(self._facts) - {"sex"}:
             others = [codes for name, codes in self._columns.items() if not handling(self.cohort.clinical[name])]
             for row in (list(self._facts.values()), [*self._facts.values(), *others]):
-                yield _Grouping("repeated clinical rows", _combined(row, gaps=True), is_identifier=False)
+                codes = _combined(row, gaps=True)
+                yield _Grouping("repeated clinical rows", codes, _are_groups(codes, *_SMALL), is_of_facts=True)
 
     def _same_patient(self, grouping: _Grouping) -> Ints:
-        """Its pairs, if they look alike and agree on the person's facts or, where none is known, on some column."""
-        pairs = _pairs(grouping.codes)
-        if not len(pairs := self._alike(grouping, pairs)):
+        """Its pairs, as far as the facts of the person and the profiles bear them out."""
+        pairs, facts = _pairs(grouping.codes), self._facts
+        proven = [
+            name for name, own in facts.items() if not grouping.is_of_facts and _agrees(own, pairs, BEYOND_CHANCE)
+        ]
+        # Matched controls have one age and sex, and chance makes ties in survival. Nothing but one patient gives both.
+        if not ({"age", "sex"} & set(proven) and set(proven) - {"age", "sex"}):
+            is_borne_out = grouping.is_small or (grouping.is_identifier and set(proven) - {"sex"})
+            pairs = self._alike(pairs, grouping.is_identifier) if is_borne_out else pairs[:0]
+        if not len(pairs) or _contradicts(facts, pairs):
             return pairs[:0]
-        others = {name: own for name, own in self._columns.items() if not np.array_equal(own, grouping.codes)}
-        witnesses = self._facts or others
         if grouping.is_handling:  # a plate may well hold one class, or one sex
-            witnesses = {name: own for name, own in self._facts.items() if name != "sex"}
-        agreeing = [own for own in witnesses.values() if _agrees(own, pairs)]
-        if ((witnesses or grouping.is_handling) and not agreeing) or _contradicts(self._facts, pairs):
+            witnesses = [own for name, own in facts.items() if name != "sex"]
+        else:
+            others = (own for own in self._columns.values() if not np.array_equal(own, grouping.codes))
+            witnesses = list(facts.values()) or list(others)
+        agreeing = [own for own in witnesses if _agrees(own, pairs)]
+        if not agreeing and (witnesses or grouping.is_handling or not grouping.is_identifier):
             return pairs[:0]
         for own in () if grouping.is_identifier else agreeing:
             pairs = pairs[own[pairs[:, 0]] == own[pairs[:, 1]]]
         # With no fact of the person to go by, a family of cell lines or a rare histology could have got this far.
-        is_certain = self._facts or np.mean(self._likeness.z(pairs) > _ALIKE_Z) >= _AGREEMENT
-        return pairs if is_certain and (agreeing or grouping.is_identifier) else pairs[:0]
+        return pairs if facts or np.mean(self._likeness.z(pairs) > _ALIKE_Z) >= _AGREEMENT else pairs[:0]
 
-    def _alike(self, grouping: _Grouping, pairs: Ints) -> Ints:
-        """None, unless far more look alike than chance allows. Of numbers that are equal, only those that do."""
+    def _alike(self, pairs: Ints, on_purpose: bool = True) -> Ints:
+        """None, unless far more look alike than chance allows. Those that may be equal by chance must each do so."""
         z = self._likeness.z(pairs) if len(pairs) else np.zeros(0)
-        alike = z > _ALIKE_Z
-        if not exceeds(alike, _ALIKE_BY_CHANCE) or alike.mean() < 0.25:
+        if not exceeds(z > _ALIKE_Z, _ALIKE_BY_CHANCE) or np.mean(z > _ALIKE_Z) < 0.25:
             return pairs[:0]
-        return pairs if grouping.is_identifier or alike.mean() >= _AGREEMENT else pairs[z > _CLEARLY_ALIKE_Z]
+        by_chance = 2 * np.mean(z < 0)  # as half of the unrelated pairs are below 0 (Storey 2002)
+        least = min(_ALIKE_Z, np.median(z) - 3) if by_chance <= 0.25 else _CLEARLY_ALIKE_Z
+        return pairs if on_purpose else pairs[z > least]
 
-    def _belong_together(self, first: Ints, second: Ints, z: float = _ALIKE_Z, most: int = _LARGEST_SIZE) -> bool:
+    def _belong_together(self, first: Ints, second: Ints) -> bool:
         """Average linkage, so that one chance likeness does not chain two patients."""
-        pairs = np.array(list(product(first, second)))
-        return len(first) + len(second) <= most and self._likeness.z(pairs).mean() > z
+        z = self._likeness.z(np.array(list(product(first, second))))
+        return len(first) + len(second) <= _LARGEST_BY_PROFILE and z.mean() > _CLEARLY_ALIKE_Z
 
     def _near_neighbours(self, kind: Ints) -> Ints:
         """Pairs of one outcome, the most alike first. None, unless so many samples have one that repeats are likely."""
@@ -206,7 +236,7 @@ class Patients:
         batches = [
             codes
             for name, codes in self._columns.items()
-            if _are_small_groups(codes, 2 * _USUAL_SIZE) and handling(self.cohort.clinical[name])
+            if _are_groups(codes, *_SMALL_BATCHES) and handling(self.cohort.clinical[name])
         ]
         rows = np.flatnonzero(kind >= 0)
         some = rows[np.argsort(self.cohort.samples[rows])][:: -(-len(kind) // 1000)]
@@ -235,12 +265,12 @@ def _joined(codes: Ints, pairs: Ints, allows: Callable[[Ints, Ints], bool] | Non
     return codes
 
 
-def _id_stems(ids: list[str]) -> Iterator[Ints]:
-    """The groups that the first few, or the last few, words and numbers of each id make."""
+def _id_stems(ids: list[str]) -> Iterator["pd.Series[str]"]:
+    """The first few, or the last few, words and numbers of each id."""
     tokens = [re.findall(r"\d+|[^\W\d_]+", name.casefold()) for name in ids]
     for length in range(1, min(max(map(len, tokens)), 12)):
         for part in (slice(length), slice(-length, None)):
-            yield pd.factorize(pd.Series([" ".join(own[part]) for own in tokens]))[0]
+            yield pd.Series([" ".join(own[part]) for own in tokens])
 
 
 def _combined(columns: list[Any], gaps: bool = False) -> Ints:
@@ -250,11 +280,10 @@ def _combined(columns: list[Any], gaps: bool = False) -> Ints:
     return np.asarray(np.where((table < 0).all(axis=1), -1, codes) if gaps else codes, np.intp)
 
 
-def _are_small_groups(codes: Ints, usual: int = _USUAL_SIZE) -> bool:
+def _are_groups(codes: Ints, fewest: int = 4, usual: int = _LARGEST_SIZE) -> bool:
+    """Whether there are so many groups, and most samples are in one of at most the usual size."""
     sizes = np.bincount(codes[codes >= 0])
-    if len(sizes) < _FEWEST_GROUPS or sizes.max() == 1:
-        return False
-    return bool(np.median(np.repeat(sizes, sizes)) <= usual)
+    return bool(len(sizes) >= fewest and sizes.max() > 1 and np.median(np.repeat(sizes, sizes)) <= usual)
 
 
 def _pairs(codes: Ints) -> Ints:
@@ -271,9 +300,9 @@ def _agreement(codes: Ints, pairs: Ints) -> Bools:
     return np.asarray((first == second)[(first >= 0) & (second >= 0)])
 
 
-def _agrees(codes: Ints, pairs: Ints) -> bool:
+def _agrees(codes: Ints, pairs: Ints, p_value: float = 0.01) -> bool:
     same = _agreement(codes, pairs)
-    return exceeds(same, _chance_of_agreement(codes), 0.01) and same.mean() >= _AGREEMENT
+    return exceeds(same, _chance_of_agreement(codes), p_value) and same.mean() >= _AGREEMENT
 
 
 def _contradicts(facts: Mapping[str, Ints], pairs: Ints) -> bool:

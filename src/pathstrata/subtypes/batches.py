@@ -14,7 +14,7 @@ from scipy import special
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cells import as_labels
 from pathstrata.dataset.batches import Batches, divide
-from pathstrata.dataset.columns import handling
+from pathstrata.dataset.columns import handling, is_named_as_biology
 from pathstrata.parallel import map_blocks
 from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.estimate import resampling_p
@@ -25,7 +25,8 @@ _AXES = 7
 # Finding a batch column
 _LEAST_SHARE = 0.4
 _LEAST_OF_TREATMENT = 0.8  # doctors treat by biology too, but less strictly than two series of samples differ
-_AS_GOOD = 0.9  # of that share, which another column must explain to leave the cause in doubt
+_AS_GOOD, _BETTER = 0.9, 1.05  # of that share, which biology must explain to leave the cause in doubt, or any column
+_MOSTLY_FILLED = 0.8
 _SMALLEST_BATCH = 5
 _SHUFFLES = 199
 # Aligning batches
@@ -63,24 +64,33 @@ def find_batch(
         return None
     points = main_axes(matrix, min(_AXES, max(len(matrix.fitted) // 10, 1)), rng)[1]
     fitted = points[matrix.fitted]
-    frame = np.linalg.qr((fitted - fitted.mean(axis=0))[:, fitted.any(axis=0)])[0]
 
     def codes(labels: Any) -> Ints:
         return batch_codes(pd.Series(labels), cohort_of)[matrix.fitted]
 
-    cohorts = len(np.unique(cohort_of[matrix.fitted]))
-    effects = [
-        (_effect(frame, own, rng), batches)
-        for name in filter(roles.get, roles)
-        for batches in divide(clinical[name], lambda: points)
-        if frame.size and len(np.unique(own := codes(batches.tested))) > cohorts
-    ]
+    def effect_of(batches: Batches) -> _Effect | None:
+        rows = batches.on_record[matrix.fitted]
+        own = codes(batches.tested)[rows]
+        if len(np.unique(own)) <= len(np.unique(cohort_of[matrix.fitted][rows])) or not fitted.any():
+            return None
+        centred = fitted[:, fitted.any(axis=0)] - fitted[rows][:, fitted.any(axis=0)].mean(axis=0)
+        frame = np.linalg.qr(centred[rows])[0]
+        return _effect(frame, own, rng) if len(frame) > 2 * frame.shape[1] else None
+
+    divisions = (batches for name in filter(roles.get, roles) for batches in divide(clinical[name], lambda: points))
+    effects = [(effect, batches) for batches in divisions if (effect := effect_of(batches))]
     for effect, batches in sorted(effects, key=lambda item: (-item[0].share, item[1].column)):
-        least = _LEAST_OF_TREATMENT if roles[batches.column] == "treatment" else _LEAST_SHARE
-        if effect.share >= least and effect.p_value <= 0.01:
-            others = (codes(clinical[name]) for name, role in roles.items() if not role)
-            if max((_effect(effect.position, own, rng).share for own in others), default=0) < _AS_GOOD * effect.share:
-                return batches
+        is_treatment, rows = roles[batches.column] == "treatment", batches.on_record[matrix.fitted]
+        if effect.share < (_LEAST_OF_TREATMENT if is_treatment else _LEAST_SHARE) or effect.p_value > 0.01:
+            continue
+        # A column that is filled in for one batch only, or is another name for it, must not stand in the way.
+        rivals = (name for name, role in roles.items() if not role and clinical[name].notna().mean() >= _MOSTLY_FILLED)
+        if not any(
+            _effect(effect.position, codes(clinical[name])[rows], rng).share
+            >= effect.share * (_AS_GOOD if is_treatment or name in spared or is_named_as_biology(name) else _BETTER)
+            for name in rivals
+        ):
+            return batches
     return None
 
 
