@@ -17,11 +17,11 @@ from pathstrata.data.barcodes import (
     gsm_accession,
     is_normal_barcode,
     is_primary_tumour_barcode,
+    is_public_sample_id,
     is_tcga,
     public_id,
     public_patient,
 )
-from pathstrata.data.barcodes import is_public_sample_id as is_public_sample_id
 from pathstrata.data.cells import NO_NUMBER, as_labels, as_texts
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note

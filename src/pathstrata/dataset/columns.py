@@ -52,8 +52,8 @@ _NAMES: dict[Handling, re.Pattern[str]] = {
 }
 _OWN_NUMBERING = _name_with("cohort|study|dataset|series|trial|site|cent(?:er|re)|hospital|institution", "original")
 _PLAINLY_PROCESSING = re.compile(
-    r"batch|\b(plate|hospital(?! (stay|admission|days))|(?<!germinal )cent(er|re)|institution|laboratory|facility|scanner"
-    r"|instrument|sequenc(er|ing)|operator|process(ing|ed)|flow ?cell|ffpe)\b"
+    r"batch|\b(plate|hospital(?! (stay|admission|days))|(?<!germinal )cent(er|re)|institution|laboratory|facility"
+    r"|scanner|instrument|sequenc(er|ing)|operator|process(ing|ed)|flow ?cell|ffpe)\b"
 )
 _BIOLOGY = re.compile(
     r"histolog|type|diagnos|tissue|lineage|class|group|grade|stage|cancer|tumou?r|disease|\b(er|msi)\b"

@@ -14,9 +14,10 @@ from pyarrow import csv
 
 from pathstrata.arrays import Floats, empty_rows
 from pathstrata.data import limits
+from pathstrata.data.barcodes import is_public_sample_id
 from pathstrata.data.cells import as_texts, tidy
 from pathstrata.data.genes import GENE_ID_COLUMNS, SYMBOL_COLUMNS, current_symbol, gene_column, share_of_genes
-from pathstrata.data.samples import is_public_sample_id, match_ids, plain_name
+from pathstrata.data.samples import match_ids, plain_name
 from pathstrata.errors import InputError, listing
 from pathstrata.io.files import count_lines, open_bytes, reading
 from pathstrata.io.layout import (
