@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from design_support import Study, cohort, finds_signal, outcome, tumours, with_program
+from design_support import Study, cohort, finds_signal, outcome, signature, tumours, with_program
 
 _STAGES = [
     ("stage", [1, 2, 3, 4]),
@@ -73,11 +73,11 @@ def codes_for_unknown(rng, is_planted):
 
 
 def cohort_that_cannot_test(rng, is_planted):
-    """One of three cohorts has the covariate for few patients or for none, or measures genes of its own."""
+    """One of three cohorts, for training or validation, has no use of the covariate, or measures few genes."""
     expression, count = _patients(rng, 200, 300)
     name, column, step = _stage(rng, count)
     expression, clinical, asked = _driven_by(rng, expression, step * 1.0, is_planted)
-    clinical, part = pd.DataFrame(clinical | {name: column}, expression.columns), rng.permutation(count) % 5 // 2
+    clinical, part = pd.DataFrame(clinical | {name: column}, expression.columns), rng.permutation(count) % 3
     *whole, (values, table) = [(expression.loc[:, part == n], clinical[part == n]) for n in range(3)]
     lacking = [
         (values, table.drop(columns=name)),
@@ -86,10 +86,15 @@ def cohort_that_cannot_test(rng, is_planted):
         (values.iloc[:60], table),
     ][rng.integers(4)]
 
-    def finds(parts):
-        return lambda: finds_signal([cohort(*own, f"centre {n}") for n, own in enumerate(parts)], adjust=name, **asked)
+    able, unable = [cohort(*own, f"centre {n}") for n, own in enumerate(whole)], cohort(*lacking, "third centre")
+    training, validation = (able, [unable]) if rng.random() < 0.5 else ([*able, unable], [])
 
-    return Study(finds([*whole, lacking]), finds(whole))
+    def as_given():
+        result = signature(training, validate=validation, adjust=name, **asked)
+        # The small panel has the covariate, and so is a second fair test, with a 5% of its own.
+        return result.signal or (result.validated and len(lacking[0]) == len(values))
+
+    return Study(as_given, lambda: finds_signal(able, adjust=name, **asked))
 
 
 DESIGNS = {

@@ -74,7 +74,7 @@ def test_endpoints_that_disagree_in_sign_select_nothing():
 
 def test_a_gene_is_used_wherever_it_was_measured():
     expression, clinical = outcome_tables(2, name="b")
-    partial = ps.Cohort(expression.drop(SETS["set00"][:10]), clinical, name="b")
+    partial = ps.Cohort(expression.drop(SETS["set00"][:6]), clinical, name="b")
     assert set(PLANTED) <= set(find([outcome_cohort(1), partial], survival="os").genes["gene"])
 
 
@@ -117,7 +117,7 @@ def test_stratified_discovery_ignores_a_batch_that_goes_with_the_treatment():
     cohort = ps.Cohort(
         expression, clinical.assign(arm=treated, os_months=clinical["os_months"] * (1 + 9 * treated), os_event=1)
     )
-    assert find(cohort, survival="os").signal
+    assert find(cohort, survival="os", stratify="none").signal
     result = find(cohort, survival="os", stratify="arm")
     assert not result.signal
     assert result.pathways.set_index("pathway")["p_value"]["set05"] > 0.01
@@ -178,7 +178,7 @@ def test_times_in_unnamed_and_different_units_are_not_pooled():
         (40, {"survival": ["os", "pfs"]}, "lacks the endpoint 'pfs'"),
         (40, {"survival": "os", "adjust": "weight"}, "no clinical column 'weight'"),
         (40, {"survival": "os", "gene_p": 2}, "--gene-p cannot be 2"),
-        (40, {"survival": "os", "genes": 2}, "Unknown parameter 'genes'"),
+        (40, {"survival": "os", "probes": 2}, "Unknown parameter 'probes'"),
     ],
 )
 def test_mistakes_are_named(samples, options, message):
