@@ -180,9 +180,10 @@ def _prepared(name: str, spec: CohortSpec, supplied: Cohort | None, mistakes: Mi
 def _read(name: str, data: Source, spec: CohortSpec) -> Cohort:
     options = spec.options(*_READING)
     cohort, was = read_source(data, name, **options), spec.recorded
-    if was and not spec.scale and was.scale not in (None, cohort.scale) and was.matches(cohort.checksums):
+    doubts = [Note("scale_in_doubt", note, "serious") for note in cohort.notes if note.code == "like_ct"]
+    if was and was.scale and not spec.scale and (was.scale != cohort.scale or doubts) and was.matches(cohort.checksums):
         options["scale"] = was.scale  # as the release that wrote the file detected it
-        return read_source(data, name, **options)
+        return read_source(data, name, **options).annotated(notes=doubts)
     return cohort
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from pathstrata.arrays import Bools, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.dataset.batches import find_confounders, named_strata, strata_of
+from pathstrata.dataset.columns import handling
 from pathstrata.dataset.eligibility import exclusion_table, screen_samples
 from pathstrata.dataset.merge import refuse_kept_outcome
 from pathstrata.dataset.quality import Finding, check_outcomes_by_cohort, check_samples
@@ -65,6 +66,11 @@ class Dataset:
         return np.repeat(np.arange(len(self.cohorts)), [len(cohort.samples) for cohort in self.cohorts])
 
     @cached_property
+    def source_of(self) -> Ints:
+        """Each sample's cohort as it was given."""
+        return np.asarray(pd.factorize(pd.Series(self.sources))[0][self.cohort_of], np.intp)
+
+    @cached_property
     def outcome_ranks(self) -> Ints:
         """Equal for samples with the same primary outcome."""
         primary = self.outcomes[0]
@@ -103,6 +109,24 @@ class Dataset:
         """Whether some cohort has become several strata."""
         return len(set(self.sources)) < len(self.sources)
 
+    @cached_property
+    def is_split_by_treatment(self) -> bool:
+        """And by nothing else, nor on request."""
+        pairs = zip(self.cohorts, self.sources, strict=True)
+        roles = {handling(c.clinical[column]) for c, source in pairs for column in self.confounders.get(source, ())}
+        return roles == {"treatment"} and not self.named_strata
+
+    def require_comparisons(self) -> None:
+        """Refuse training data in which the batches determine the outcome."""
+        if not self.confounders or any(self.outcomes_of(n)[0].events > 1 for n in range(len(self.cohorts))):
+            return
+        counts = [f"{self.outcomes_of(n)[0].frequency()} in {cohort.name}" for n, cohort in enumerate(self.cohorts)]
+        raise InputError(
+            f"{self.outcomes[0].name} is determined by {joined(self.found_strata)}, so it cannot be told from a batch "
+            "effect:\n\n" + "\n".join(counts) + "\n\nUse data in which it varies within a batch. If that column is "
+            "biology, and no record of how samples were handled, add --stratify none."
+        )
+
     def rows_of(self, cohort: int) -> Ints:
         return np.arange(*np.searchsorted(self.cohort_of, [cohort, cohort + 1]))
 
@@ -116,6 +140,7 @@ class Dataset:
             cohorts=cohorts,
             sources=sources,
             exclusions=exclusions,
+            confounders={source: own for source, own in self.confounders.items() if source in sources},
         )
 
     def stratified(self, column: str | None, adjusted: Sequence[str] = ()) -> Self:

@@ -58,13 +58,14 @@ class Fit:
         used = self.used[self.trainer.dataset.rows_of(cohort)]
         return used if used.any() else ~used
 
-    def relative_scores(self, wanted: Bools) -> Floats:
-        """`scores` of the signature, each cohort's made relative to its reference."""
+    def relative_scores(self, wanted: Bools, parts: Ints | None = None) -> Floats:
+        """`scores` of the signature, each cohort's made relative to its reference; or each of some other `parts`."""
         dataset = self.trainer.dataset
-        scores = self.scores(self.selection, np.isin(dataset.cohort_of, dataset.cohort_of[wanted]))
-        for cohort in np.unique(dataset.cohort_of[wanted]):
-            rows = dataset.rows_of(cohort)
-            reference = rows[self.reference(cohort)]
+        parts = dataset.cohort_of if parts is None else parts
+        scores = self.scores(self.selection, np.isin(parts, parts[wanted]))
+        for part in np.unique(parts[wanted]):
+            rows = np.flatnonzero(parts == part)
+            reference = rows[self.used[rows]] if self.used[rows].any() else rows
             centre, spread = _centres_and_spreads(scores[reference], dataset.outcomes[0].take(reference))
             scores[rows] = (scores[rows] - centre) / spread
         return np.where(wanted[:, None], scores, np.nan)
@@ -105,20 +106,26 @@ class Fit:
         return FrozenScale(self.training.mean[genes], self.training.sd[genes], levels)
 
     def _calibrated(self, horizon: float | None, rng: np.random.Generator) -> tuple[Calibration, tuple[Platform, ...]]:
-        dataset = self.trainer.dataset
+        dataset, platforms, parts = self.trainer.dataset, self._platforms(), self.trainer.dataset.cohort_of
+        # A baseline belongs to one stratum, and the model does not know a new patient's. But treatment groups that
+        # were measured alike have one together: that under the usual care.
+        on_platforms = [np.unique(dataset.source_of[samples]) for _, samples in platforms]
+        if dataset.is_split_by_treatment and np.bincount(np.concatenate(on_platforms)).max() == 1:
+            parts = dataset.source_of
+        elif dataset.is_split:
+            horizon = None
         folds = make_folds(dataset, self.trainer.parameters.folds, 1, rng, self.used)
         held_out = np.full((len(self.used), len(self.selection.gene_weights)), np.nan)
         for number in range(len(folds.names)):
             held = folds.fold[0] == number
-            held_out[held] = replace(self, used=self.used & ~held).relative_scores(held)[held]
-        # A baseline belongs to one stratum, and the model does not know a new patient's.
-        primary, horizon = dataset.outcomes[0], None if dataset.is_split else horizon
-        calibration = primary.calibrate(held_out, self.relative_scores(self.used), dataset.cohort_of, horizon)
+            held_out[held] = replace(self, used=self.used & ~held).relative_scores(held, parts)[held]
+        primary = dataset.outcomes[0]
+        calibration = primary.calibrate(held_out, self.relative_scores(self.used, parts), parts, horizon)
         if type(calibration) is not dataset.outcome_spec.CALIBRATION:  # it would be read back as another
             raise TypeError(f"The outcome's spec must name {type(calibration).__name__} as its CALIBRATION.")
         return calibration, tuple(
             platform.model_copy(update={"survival": calibration.baseline(held_out[samples], primary.take(samples))})
-            for platform, samples in self._platforms()
+            for platform, samples in platforms
         )
 
     def _platforms(self) -> list[tuple[Platform, Ints]]:

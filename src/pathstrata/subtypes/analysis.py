@@ -17,6 +17,7 @@ from pathstrata.data.stored import training_record
 from pathstrata.dataset.cohort_axes import CohortAxes, cohort_names, corrected_axes
 from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.description import DataDescription
+from pathstrata.dataset.readings import require_direction
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parallel import map_blocks
@@ -165,6 +166,8 @@ def analyse_subtypes(
     parameters: SubtypeParameters,
 ) -> SubtypeAnalysis:
     """Labels and survival are compared with the finished groups. Labels are never a batch."""
+    for cohort in cohorts:
+        require_direction(cohort, [])
     finds_batches = parameters.batch != "none" and parameters.preset != "paper"
     samples = choose_samples(cohorts, labels, outcome_spec, parameters.keep_normal, adjust, finds_batches)
     covariates = Covariates.read(samples.cohorts, adjust).pooled(samples.cohorts)
