@@ -91,6 +91,12 @@ class Dataset:
             for found in parallel_map(lambda n: check_samples(self.cohorts[n], own[n]), range(len(own)))
             for finding in found
         ]
+        for source, columns in self.confounders.items():
+            text = (
+                f"{source}: the outcome is confounded with {joined(columns)}. Biology that coincides with that is not "
+                "seen either. If it is no batch, --stratify none compares all samples."
+            )
+            findings.append(Finding("confounding", source, (), text, serious=True))
         return findings + ([] if self.is_split else check_outcomes_by_cohort(self.cohorts, self.outcome_spec))
 
     @property
