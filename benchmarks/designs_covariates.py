@@ -1,8 +1,10 @@
 """Studies in which genes and outcome both follow a covariate, or in which a cohort lacks a covariate or the genes."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
-from design_support import Study, cohort, finds_signal, outcome, signature, tumours, with_program
+from design_support import Study, cohort, finds_signal, outcome, tumours, with_program
 
 _STAGES = [
     ("stage", [1, 2, 3, 4]),
@@ -72,34 +74,29 @@ def codes_for_unknown(rng, is_planted):
     return Study(_adjusted(*study, name, coded), _adjusted(*study, name, empty))
 
 
-def cohort_that_cannot_test(rng, is_planted):
-    """One of three cohorts, for training or validation, has no use of the covariate, or measures few genes."""
-    expression, count = _patients(rng, 200, 300)
+def cohorts_that_cannot_test(rng, is_planted):
+    """Two of four cohorts have the covariate for few patients or none, or one value of it, or measure few genes."""
+    expression, count = _patients(rng, 240, 340)
     name, column, step = _stage(rng, count)
     expression, clinical, asked = _driven_by(rng, expression, step * 1.0, is_planted)
-    clinical, part = pd.DataFrame(clinical | {name: column}, expression.columns), rng.permutation(count) % 3
-    *whole, (values, table) = [(expression.loc[:, part == n], clinical[part == n]) for n in range(3)]
-    lacking = [
-        (values, table.drop(columns=name)),
-        (values, table.assign(**{name: column[0]})),
-        (values, table.assign(**{name: table[name].mask(rng.random(len(table)) < 0.8)})),
-        (values.iloc[:60], table),
-    ][rng.integers(4)]
+    clinical, part = pd.DataFrame(clinical | {name: column}, expression.columns), rng.permutation(count) % 6 % 4
+    parts, kind = [(expression.loc[:, part == n], clinical[part == n]) for n in range(4)], rng.integers(5)
 
-    able, unable = [cohort(*own, f"centre {n}") for n, own in enumerate(whole)], cohort(*lacking, "third centre")
-    training, validation = (able, [unable]) if rng.random() < 0.5 else ([*able, unable], [])
+    def lacking(values, table):
+        return [
+            (values, table.drop(columns=name)),
+            (values, table.assign(**{name: table[name].mask(rng.random(len(table)) < 0.8)})),
+            (values.iloc[:60], table),
+            (values, table.assign(**{name: column[0]})),
+        ][min(kind, 3)]
 
-    def as_given():
-        result = signature(training, validate=validation, adjust=name, **asked)
-        # The small panel has the covariate, and so is a second fair test, with a 5% of its own.
-        return result.signal or (result.validated and len(lacking[0]) == len(values))
-
-    return Study(as_given, lambda: finds_signal(able, adjust=name, **asked))
+    cohorts = [cohort(*(own if n < 2 else lacking(*own)), f"centre {n}") for n, own in enumerate(parts)]
+    return Study(*(partial(finds_signal, own, adjust=name, **asked) for own in (cohorts, cohorts[:2])))
 
 
 DESIGNS = {
     "The last stage alone matters": last_stage_alone,
     "Age or size acts through a curve or a threshold": curved_measurement,
     "Codes for unknown in a covariate": codes_for_unknown,
-    "A cohort lacks the covariate or the genes": cohort_that_cannot_test,
+    "Cohorts lack the covariate or the genes": cohorts_that_cannot_test,
 }
