@@ -24,7 +24,6 @@ from pathstrata.dataset.covariate_cells import (
 )
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
-from pathstrata.stats.partial import covariate_basis as covariate_basis
 from pathstrata.stats.splines import shape_term
 from pathstrata.wording import joined
 

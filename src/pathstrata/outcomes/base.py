@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pathstrata.arrays import Bools, Floats, Ints, Values, known_quantile
 from pathstrata.data.cohort import Cohort
@@ -22,16 +21,14 @@ from pathstrata.outcomes.calibration import Calibration, Predictions, pooled_cen
 from pathstrata.outcomes.exhibits import Exhibit, Surroundings
 from pathstrata.outcomes.metrics import CohortMetrics, Measure, Measures, Metric, Performance, Scored, Setting
 from pathstrata.registry import OUTCOMES, load
-from pathstrata.stats.association import rank_association
 from pathstrata.stats.cox import standardise_columns
 from pathstrata.stats.estimate import UNBOUNDED, Estimate
 from pathstrata.stats.partial import covariate_basis, partial_correlation
 from pathstrata.stats.sampling import balanced_folds
 from pathstrata.stats.splines import with_curves
-from pathstrata.wording import count, outcome_name, p_phrase
+from pathstrata.wording import count, outcome_name
 
 FEWEST_EVENTS = 10
-CONFOUNDED_P = 0.001
 _CROSS_FITTING_FOLDS = 5
 
 
@@ -171,18 +168,6 @@ class Outcome(ABC):
                 f"The training data have {self.information(self.events)} of {self.name}, and a signature needs at "
                 f"least {FEWEST_EVENTS}. Add cohorts, or choose an outcome with more."
             )
-
-    def batch_p(self, batch: Ints) -> float:
-        """The P that the outcome is the same in every batch, for samples that all have it."""
-        if len(outputs := self.outputs()) > 1:
-            return min(1, len(outputs) * min(output.batch_p(batch) for output in outputs))
-        return rank_association(batch, self.response)[0]
-
-    def confounding(self, groups: NDArray[Any]) -> str | None:
-        """How the outcome differs between these groups, if it does so beyond doubt."""
-        batch = pd.factorize(groups[self.known])[0]
-        p_value = self.take(self.known).batch_p(batch) if batch.any() and self.events else 1
-        return f"{self.name} differs between them ({p_phrase(p_value)})" if p_value < CONFOUNDED_P else None
 
     @classmethod
     def are_comparable(cls, parts: Sequence[Self]) -> bool:

@@ -18,7 +18,7 @@ from pathstrata.data.missing_outcomes import blanks_are_a_side, is_blank, one_si
 from pathstrata.data.spelling import are_alike, spelling
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
-from pathstrata.outcomes.base import CONFOUNDED_P, Outcome, OutcomeSpec, least_squares_residuals
+from pathstrata.outcomes.base import Outcome, OutcomeSpec, least_squares_residuals
 from pathstrata.outcomes.binary_calibration import BinaryCalibration, ClassMix
 from pathstrata.outcomes.calibration import Calibration, pooled_centre_and_spread
 from pathstrata.outcomes.exhibits import Exhibit, Figure, Surroundings, Table, styled, styles, with_axes
@@ -35,15 +35,14 @@ from pathstrata.outcomes.metrics import (
 )
 from pathstrata.outcomes.risk import RISK_MEASURES, RiskOutcome
 from pathstrata.stats.accuracy import Status, area_under_roc, roc
-from pathstrata.stats.association import category_association, confounded, welch_scores, welch_t
-from pathstrata.stats.estimate import NOT_ESTIMABLE, UNBOUNDED, Estimate, chi_square_p, mean_over_repeats
+from pathstrata.stats.association import confounded, welch_scores, welch_t
+from pathstrata.stats.estimate import NOT_ESTIMABLE, UNBOUNDED, Estimate, mean_over_repeats
 from pathstrata.stats.geometry import principal_components, standardise_rows
 from pathstrata.stats.logistic import fit_logistic
 from pathstrata.stats.survival_data import SurvivalData
 from pathstrata.wording import count, prose
 
 _FEWEST_IN_CLASS = 5
-_CONFOUNDED_SHARE = 0.25  # of the variance of the class that the cohort explains
 _RARE_REST = 0.05
 _MOST_CLASSES_SHOWN = 7
 _ALL_OTHERS, _RARER = "all others", "other classes"
@@ -216,19 +215,6 @@ class Binary(RiskOutcome):
         names = pd.Series([cohort.name for cohort in cohorts for _ in cohort.samples], name="cohort")
         if all(self.take((names == cohort.name).to_numpy()).events < 2 for cohort in cohorts):
             raise confounded(f"The class {self.name}", pd.Series(self.labels, name="label"), names)
-
-    def batch_p(self, batch: Ints) -> float:
-        return category_association(self.member.astype(np.intp), batch, np.random.default_rng(0))[0]
-
-    def confounding(self, groups: NDArray[Any]) -> str | None:
-        member = pd.Series(self.member[self.known])
-        by_group = member.groupby(groups[self.known])
-        if not self.events or by_group.ngroups < 2:
-            return None
-        share = by_group.transform("mean").var() / member.var()  # Cramér's V, squared
-        if share < _CONFOUNDED_SHARE or chi_square_p(share * len(member), by_group.ngroups - 1) >= CONFOUNDED_P:
-            return None
-        return f"{self.name} is {listing(f'{own.sum():.0f} of {len(own)} in {group}' for group, own in by_group)}"
 
     # Learning
 

@@ -220,9 +220,9 @@ def over_repeats(passes: Sequence[Measures]) -> Measures:
     return {key: mean_over_repeats([each[key] for each in passes if key in each]) for key in _keys(passes)}
 
 
-def widened(measures: Measures) -> Measures:
-    """For estimates that add up folds. Each fold is training data for the others, which can double the variance."""
-    return {key: replace(estimate, se=estimate.se * SHARED_TRAINING) for key, estimate in measures.items()}
+def widened(measures: Measures, factor: float = SHARED_TRAINING) -> Measures:
+    """By default, for a sum over folds. Each is training data for the others, which can double the variance."""
+    return {key: replace(estimate, se=estimate.se * factor) for key, estimate in measures.items()}
 
 
 def disagree(estimates: Iterable[Estimate]) -> bool:

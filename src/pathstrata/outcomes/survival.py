@@ -6,14 +6,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pathstrata.arrays import Bools, Floats, Ints, Values, known_quantile
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.endpoints import Endpoint
-from pathstrata.errors import InputError, listing
+from pathstrata.errors import InputError
 from pathstrata.notes import Note
-from pathstrata.outcomes.base import CONFOUNDED_P
 from pathstrata.outcomes.calibration import Calibration, above, as_groups
 from pathstrata.outcomes.exhibits import (
     Exhibit,
@@ -44,7 +42,7 @@ from pathstrata.stats.accuracy import Status, sorted_uno_concordance
 from pathstrata.stats.cox import CoxFit, fit_cox, plain_fit
 from pathstrata.stats.cox_screen import cox_scores
 from pathstrata.stats.estimate import NOT_ESTIMABLE, UNBOUNDED, Estimate, chi_square_p, heterogeneity, normal_p
-from pathstrata.stats.kaplan_meier import LogRank, SurvivalByGroup, log_rank, survival_by_group
+from pathstrata.stats.kaplan_meier import LogRank, SurvivalByGroup, survival_by_group
 from pathstrata.stats.survival_data import SurvivalData
 from pathstrata.wording import count, joined, p_phrase, prose
 
@@ -114,18 +112,6 @@ class Survival(Endpoint, RiskOutcome):
         if not self.known.any():
             raise InputError(f"No training cohort has the endpoint {self.name!r}. {cohorts[0].column_hint()}")
         super().require_learnable(cohorts)
-
-    def batch_p(self, batch: Ints) -> float:
-        return log_rank(self.time, self.event, batch).p_value
-
-    def confounding(self, groups: NDArray[Any]) -> str | None:
-        known, groups = self.take(self.known), groups[self.known]
-        if len(set(groups)) < 2 or not (p_value := known.batch_p(groups)) < CONFOUNDED_P:
-            return None
-        counts = listing(
-            f"{own.sum():.0f} of {len(own)} in {name}" for name, own in pd.Series(known.event).groupby(groups)
-        )
-        return f"{self.name} differs between them (log-rank P = {p_value:.1g}; events: {counts})"
 
     @classmethod
     def are_comparable(cls, parts: Sequence[Self]) -> bool:

@@ -109,7 +109,7 @@ def covariate_coding(terms: Iterable[str]) -> str:
     )
 
 
-def ordinal_terms(terms: Iterable[str]) -> str:
+def subtype_covariate_coding(terms: Iterable[str]) -> str:
     """The same for a comparison of subtypes."""
     coding = covariate_coding(terms)
     return coding and (

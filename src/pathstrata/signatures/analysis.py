@@ -17,6 +17,7 @@ from pathstrata.dataset.combat import ComBat
 from pathstrata.dataset.covariates import NO_COVARIATES, Covariates
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.merge import pooled_ids
+from pathstrata.dataset.readings import require_direction
 from pathstrata.errors import InputError, listing
 from pathstrata.outcomes.exhibits import Exhibit
 from pathstrata.parameters import SignatureParameters
@@ -153,6 +154,9 @@ def train(
     listed: Sequence[str] | None = None,
 ) -> Trained:
     """Select, freeze and calibrate. Nothing is judged."""
+    for cohort in dataset.cohorts:
+        require_direction(cohort, [])
+    dataset.require_comparisons()
     for outcome in dataset.outcomes:
         outcome.require_learnable(dataset.cohorts)
     covariates.require_some(dataset.cohorts, "training cohort")

@@ -10,6 +10,7 @@ from pathstrata.arrays import Bools, Floats, empty_rows
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, model_values
 from pathstrata.dataset.covariates import Covariates
+from pathstrata.dataset.dataset import Dataset
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
@@ -149,6 +150,21 @@ def evaluate(
         tables = [table.assign(repeat=n + 1, fold=passes[n].fold + 1) for n, table in enumerate(tables)]
     predictions = pd.concat(tables, ignore_index=True)
     return Evaluation(cohort.name, role, tuple(notes), predictions, passes[0].score, tuple(metrics), reasons[0])
+
+
+def allowing_for_look_alikes(evaluation: Evaluation, dataset: Dataset, number: int) -> Evaluation:
+    """With errors widened by the design effect of the groups that share an outcome and much of their profile."""
+    rows, outcome = dataset.rows_of(number), dataset.outcomes_of(number)[0]
+    groups = pd.MultiIndex.from_arrays([dataset.patients[rows], dataset.outcome_ranks[rows]]).factorize()[0]
+    if evaluation.scores is None or groups.max() + 1 == len(rows):
+        return evaluation
+    residuals = np.column_stack([own.residuals(np.empty((len(rows), 0))) for own in outcome.outputs()])
+    scores = pd.DataFrame(evaluation.scores)
+    terms = ((scores - scores.mean()) * residuals).sum(axis=1).to_numpy()
+    terms = terms - terms.mean()
+    factor = np.sqrt(max(1, np.sum(np.bincount(groups, terms) ** 2) / max(terms @ terms, 1e-300)))
+    metrics = (replace(each, measures=widened(each.measures, factor)) for each in evaluation.metrics)
+    return replace(evaluation, metrics=tuple(metrics))
 
 
 def assess(model: SignatureModel, table: pd.DataFrame, reference: pd.DataFrame, horizon: float | None) -> Assessment:

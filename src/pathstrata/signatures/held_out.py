@@ -20,6 +20,7 @@ from pathstrata.parallel import distribute
 from pathstrata.signatures.evaluation import (
     Evaluation,
     EvaluationOptions,
+    allowing_for_look_alikes,
     assess,
     comparator_scores,
     evaluate,
@@ -274,7 +275,7 @@ def _evaluate(
         notes.append(Note("not_scored", text, "serious"))
     too_few = "shares too few genes with the other cohorts" if unscored == len(rows) else ""
     evaluation = evaluate(cohort, dataset.outcomes_of(number), own, "held-out", options, too_few_genes=too_few)
-    return replace(evaluation, notes=(*evaluation.notes, *notes))
+    return allowing_for_look_alikes(replace(evaluation, notes=(*evaluation.notes, *notes)), dataset, number)
 
 
 def _overlap(lists: Sequence[Ints]) -> float:

@@ -27,11 +27,13 @@ from pathstrata.parameters import SignatureParameters, ValidationParameters
 from pathstrata.signatures.evaluation import (
     Evaluation,
     EvaluationOptions,
+    allowing_for_look_alikes,
     evaluate_model,
     gives_risk_of,
     performance,
     require_same_outputs,
 )
+from pathstrata.signatures.explanations import Explanation, explanations
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.signatures.resampling import NullTest, make_folds, random_signature_test
 from pathstrata.signatures.screening import gene_signs
@@ -127,6 +129,14 @@ class ValidationAnalysis:
         """Each cohort in that role that could not test the primary outcome, with what to say of it."""
         own = [(self.source_of(each.cohort), each.why_untested) for each in self.evaluations_of(role)]
         return {source: why for source, why in own if (source, "") not in own}
+
+    @cached_property
+    def explanations(self) -> list[Explanation]:
+        """The clinical columns that account for what was found: in validation if it holds there, else held out."""
+        if not (self.validated or self.signal):
+            return []
+        evidence = self.evaluations_of("validation" if self.validated else "held-out")
+        return explanations(self.dataset, [each for each in evidence if not each.why_untested], self.options)
 
     @property
     def trained_on(self) -> list[int]:
@@ -226,7 +236,7 @@ def evaluate_cohorts(
     comparators: Sequence[SignatureModel] = (),
 ) -> list[Evaluation]:
     with progress.step("Evaluating the signature" if roles else None):
-        return [
+        found = [
             evaluate_model(
                 model,
                 dataset.cohorts[n],
@@ -237,6 +247,7 @@ def evaluate_cohorts(
             )
             for n, role in enumerate(roles)
         ]
+    return [allowing_for_look_alikes(each, dataset, number) for number, each in enumerate(found)]
 
 
 def against_random(

@@ -1,16 +1,13 @@
 """Survival between subtypes, alone and beside covariates, and a small Cox model of the signature pathways' genes."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.data.cohort import Cohort
 from pathstrata.data.endpoints import Endpoint
-from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.parallel import distribute
 from pathstrata.parameters import SubtypeParameters
@@ -40,7 +37,7 @@ class GroupSurvival:
     cox: CoxFit | None = None
     terms: tuple[str, ...] = ()
     cox_p: float = np.nan
-    ordinal_covariates: tuple[str, ...] = ()  # the covariates' terms, for the methods text
+    covariate_terms: tuple[str, ...] = ()  # for the methods text
 
     @property
     def events(self) -> int:
@@ -87,11 +84,6 @@ class SubtypeSurvival(GroupSurvival):
         """The share of each group without the event at the horizon. `by` says which of the `curves` it is in."""
         rates = [groups.at(self.horizon).assign(by=by) for by, groups in self.curves.items()]
         return pd.concat(rates).astype({"group": str}).set_index("by")
-
-
-def pooled_covariates(cohorts: Sequence[Cohort], adjust: Sequence[str]) -> pd.DataFrame:
-    """Samples x terms, by position. The rows of a cohort that lacks a covariate are missing."""
-    return Covariates.read(cohorts, adjust).pooled(cohorts)
 
 
 def group_survival(

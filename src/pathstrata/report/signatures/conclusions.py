@@ -10,6 +10,7 @@ from pathstrata.errors import listing
 from pathstrata.notes import Note, has_code
 from pathstrata.outcomes.base import Outcome, outcome_fields
 from pathstrata.outcomes.metrics import NOTABLE_GAP, SIGNIFICANCE, Role, disagree, estimate_text
+from pathstrata.report.strata import strata_sentences
 from pathstrata.signatures.analysis import SignatureAnalysis
 from pathstrata.signatures.resampling import NullTest
 from pathstrata.signatures.validation import ValidationAnalysis
@@ -26,8 +27,12 @@ def signature_conclusion(result: SignatureAnalysis) -> list[str]:
     if not result.model.genes:
         outcomes = joined(outcome.label for outcome in result.dataset.outcomes)
         miss = result.learner.nearest_miss(result.tables)
-        return [f"No signature for {outcomes}: {result.learner.WHY_NOTHING}.", *([miss] if miss else [])]
-    sentences = [_headline(result), _signature_strength(result)]
+        return [
+            f"No signature for {outcomes}: {result.learner.WHY_NOTHING}.",
+            *([miss] if miss else []),
+            *strata_sentences(result.dataset),
+        ]
+    sentences = [prose(_headline(result), _accounted_for(result)), _signature_strength(result), *_design(result)]
     if _is_tested(result, "held-out"):
         sentences.append(_held_out(result))
     if result.signal:
@@ -41,7 +46,12 @@ def validation_conclusion(result: ValidationAnalysis) -> list[str]:
     if _is_tested(result, "validation"):
         verdict = f"holds: it predicts {outcome}" if result.validated else f"is not confirmed for {outcome}"
         headline = prose(f"{name} {verdict} in {_validated_in(result)}.", _untested(result, "validation"))
-        return [headline, _validation_strength(result), *_validation(result)]
+        return [
+            prose(headline, _accounted_for(result)),
+            _validation_strength(result),
+            *_design(result),
+            *_validation(result),
+        ]
     if result.overall("training") and not result.pooled:
         return [
             "Not a validation: the model was trained on these samples, so the figures below overstate how well it does."
@@ -50,6 +60,7 @@ def validation_conclusion(result: ValidationAnalysis) -> list[str]:
     return [
         f"{name} could not be tested for {outcome}: {reasons}.",
         strength("not tested", _NEITHER_WAY),
+        *_design(result),
         *(_validation(result) if result.pooled else []),
     ]
 
@@ -138,7 +149,12 @@ def _validation_summary(result: ValidationAnalysis) -> dict[str, Any]:
         {name: value for name, value in row.items() if pd.notna(value)} for row in result.performance.to_dict("records")
     ]
     untested = result.untested("held-out") | result.untested("validation")
-    return {"validation": result.pooled | random, "cohorts": rows, **({"not_tested": untested} if untested else {})}
+    return {
+        "accounted_for_by": _accounting_columns(result),
+        "validation": result.pooled | random,
+        "cohorts": rows,
+        **({"not_tested": untested} if untested else {}),
+    }
 
 
 def held_out_design(result: SignatureAnalysis) -> str:
@@ -175,6 +191,30 @@ def _headline(result: SignatureAnalysis) -> str:
     elsewhere = f", {link} in {_validated_in(result)}" if link else ""
     headline = f"{label}: {subject} {verb} {outcome} in held-out samples{part}{elsewhere}."
     return prose(headline, _untested(result, "held-out", "validation"))
+
+
+def _accounting_columns(result: ValidationAnalysis) -> list[str]:
+    return [each.column for each in result.explanations if not each.restates]
+
+
+def _accounted_for(result: ValidationAnalysis) -> str:
+    if not (columns := _accounting_columns(result)):
+        return ""
+    others = f" (as {'does' if len(columns) == 2 else 'do'} {listing(columns[1:], 3)})" if columns[1:] else ""
+    return f"But {columns[0]} accounts for that{others}: it is not clear among samples that are alike in {columns[0]}."
+
+
+def _design(result: ValidationAnalysis) -> list[str]:
+    """The strata, and what the user must decide about other columns."""
+    accounting, restating = _accounting_columns(result), [each.column for each in result.explanations if each.restates]
+    doubts = prose(
+        accounting
+        and f"If {accounting[0]} is a batch, this is an artefact: give it to --stratify. If it is biology, --adjust "
+        "seeks genes that add to it.",
+        restating
+        and f"The outcome is determined by {listing(restating, 3)}. If that is a batch, this may be an artefact.",
+    )
+    return [*strata_sentences(result.dataset), *filter(None, [doubts])]
 
 
 def _beyond(result: ValidationAnalysis) -> str:
@@ -314,6 +354,7 @@ def _doubts(result: ValidationAnalysis, role: Role, random: NullTest | None, p_v
         and _is_tested(result, "held-out")
         and disagree(result.performance_of(each).estimate(metric.key) for each in ("held-out", "validation")),
         "it is not clearly better than random genes": random is not None and random.p_value > SIGNIFICANCE,
+        f"it is not clear beyond {joined(_accounting_columns(result)[:1])}": _accounting_columns(result),
         "only part of it was measured": is_validation and _thinly_covered(result),
     }
     return [doubt for doubt, applies in doubts.items() if applies]

@@ -91,7 +91,9 @@ def _data_used(result: ValidationAnalysis) -> str:
     return prose(
         cohorts_used(result),
         selection_of_samples(dataset.sources, dataset.cohorts, dataset.exclusions),
-        dataset.found_strata and f"The outcome was associated with {dataset.strata} (P ≤ 0.05).",
+        dataset.found_strata
+        and f"Batches by {joined(dataset.found_strata)} were associated with the outcome (F test of its residuals, "
+        "P ≤ 0.1) and with expression (permutation test, P ≤ 0.2).",
         strata and f"Cohorts were split into strata, each analysed as a cohort of its own: {joined(strata)}.",
         outcomes_used(result),
         preparation(dataset.sources, dataset.cohorts, result.model.collapse),

@@ -14,11 +14,11 @@ from pathstrata.report.methods import (
     METHODS,
     add_methods,
     cohort_sizes,
-    ordinal_terms,
     preparation,
     selection_of_samples,
     sets_tested,
     software,
+    subtype_covariate_coding,
 )
 from pathstrata.report.page import Page
 from pathstrata.report.subtypes.conclusions import survival_sentence
@@ -214,7 +214,7 @@ def _survival_method(survival: Sequence[GroupSurvival], adjust: Sequence[str], n
         any(item.cox for item in compared)
         and f"Hazard ratios with 95% confidence intervals came from a Cox model (Efron's ties{same_strata}){adjusted}, "
         f"with a likelihood-ratio test of the {noun}s and a test of proportional hazards (Grambsch and Therneau 1994).",
-        ordinal_terms(name for item in compared for name in item.ordinal_covariates),
+        subtype_covariate_coding(name for item in compared for name in item.covariate_terms),
     )
 
 
