@@ -36,7 +36,7 @@ def dates(days, form):
         ("hybridised", dates(DAYS, "%d/%m/%Y"), True),
         ("date_of_relapse", dates(DAYS, "%Y-%m-%d"), False),
         ("site", np.where(BATCH, "left colon", "rectum"), False),
-        *((name, BATCH, False) for name in ("tumor_site", "treatment_response", "label", "clinical_type")),
+        *((name, BATCH, False) for name in ("tumor_site", "treatment_response", "label", "TP53_status_by_sequencing")),
     ],
 )
 def test_records_of_handling_are_told_from_biology(column, values, is_handling):
@@ -68,11 +68,28 @@ def test_signal_survives_beside_harmless_batches_and_a_second_measurement_of_the
     member, rng = clinical["group"] == "case", np.random.default_rng(2)
     columns = {"plate": BATCH, "site": member ^ (rng.random(100) < 0.25), "marker": member ^ (rng.random(100) < 0.05)}
     result = quick_signature(ps.Cohort(expression + SHIFT[:, BATCH], clinical.assign(**columns)), class_="group=case")
-    assert (result.signal, result.summary["parameters"]["stratify"], result.summary["accounted_for_by"]) == (
-        True,
-        None,
-        [],
-    )
+    assert (result.signal, result.summary["accounted_for_by"]) == (True, [])
+    assert "plate" not in result.dataset.found_strata
+
+
+def test_empty_cells_are_no_batch_unless_a_series_has_them():
+    cohort = confounded()
+    member = cohort.clinical["group"].to_numpy()
+    assert not confounding(confounded(treatment=np.where(member, np.array(["A", "B"])[np.arange(100) // 50], None)))
+    assert "plate" in confounding(confounded(plate=np.where(BATCH, np.arange(100) // 50, np.nan)))
+    with_gaps = confounded(plate=np.where(np.arange(100) % 5 < 2, np.nan, BATCH))
+    strata = quick_signature(with_gaps, class_="group=True").dataset.cohorts
+    assert [set(BATCH[cohort.samples.get_indexer(stratum.samples)]) for stratum in strata] == [{0}, {1}]
+
+
+def test_treatment_groups_that_were_measured_alike_keep_their_absolute_risk():
+    expression, clinical = outcome_tables(0, 150)
+    treated = expression.loc[SETS["set00"]].mean().rank(pct=True) + np.random.default_rng(0).normal(0, 0.2, 150) > 0.5
+    cohort = ps.Cohort(expression, clinical.assign(chemo=treated))
+    result = quick_signature(cohort, survival="os")
+    assert result.dataset.found_strata == ["chemo"]
+    unsplit = quick_signature(cohort, survival="os", stratify="none").model.predict(cohort)["risk"]
+    assert np.abs(result.model.predict(cohort)["risk"] - unsplit).mean() < 0.08
 
 
 def test_a_class_that_the_batch_determines_is_refused():

@@ -57,6 +57,22 @@ def test_a_column_of_patients_is_believed_but_sites_may_number_their_own():
     assert patients(ps.Cohort(expression, clinical.assign(site=np.arange(60) // 30, patient=np.arange(60) % 30))) == 60
 
 
+def test_few_patients_with_many_samples_are_found_and_an_id_for_unknown_is_no_patient():
+    patient, names = np.arange(90) % 9, [f"P{number % 9}_R{number}" for number in range(90)]
+    assert patients(ps.Cohort(noise(1, 90).set_axis(names, axis=1), CLINICAL.iloc[patient].set_axis(names))) == 9
+    expression, clinical = outcome_tables(1, 60)
+    assert patients(ps.Cohort(expression, clinical.assign(patient_id=["anonymous"] * 20 + list(range(40))))) == 60
+    assert patients(ps.Cohort(expression, clinical.assign(patient_no=np.arange(60) % 30))) == 60
+
+
+def test_cohorts_that_are_both_numbered_by_survival_share_nobody():
+    def numbered(seed):
+        expression, clinical = outcome_tables(seed, 200)
+        return ps.Cohort(expression, clinical.round().sort_values("os_months").set_axis(expression.columns))
+
+    assert "shared_samples" not in [each.check for each in ps.inspect([numbered(1), numbered(2)], SETS).findings]
+
+
 def test_of_a_patients_samples_that_at_diagnosis_counts():
     names = [f"TARGET-20-PA{patient:04}-{code}A" for patient in range(30) for code in ("04", "09")]
     by_patient = CLINICAL.set_axis([name[:16] for name in names[::2]])

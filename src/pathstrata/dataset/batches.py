@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
-from pathstrata.dataset.columns import handling, in_time_order
+from pathstrata.dataset.columns import handling, in_time_order, is_of_the_sample
 from pathstrata.dataset.duplicates import some_rows, well_measured
 from pathstrata.dataset.likeness import profile_directions
 from pathstrata.errors import InputError, listing
@@ -29,7 +29,7 @@ from pathstrata.stats.partial import covariate_basis
 # Both are lenient, as a needless stratum costs little. A signature is a weaker test of either than these are.
 OUTCOME_P, EXPRESSION_P = 0.1, 0.2
 MOST_STRATA = 10
-_SMALLEST_STRATUM = 8
+_SMALLEST_STRATUM, _SMALLEST_CROSSED = 8, 5
 _CLEAR_CHANGE = 4  # times the variance of one sample; the best cut of noise gains about two
 _SHUFFLES = 39
 _GENES = 4000
@@ -49,6 +49,10 @@ class Batches:
     tested: Ints
     on_record: Bools
 
+    @property
+    def codes(self) -> Ints:
+        return np.asarray(pd.factorize(self.labels, sort=True)[0], np.intp)
+
 
 def divide(column: "pd.Series[Any]", axes: Callable[[], Floats]) -> Iterator[Batches]:
     """Many dates or numbers are cut into stretches. Values that recur are batches too; the rest are one batch.
@@ -61,7 +65,7 @@ def divide(column: "pd.Series[Any]", axes: Callable[[], Floats]) -> Iterator[Bat
     def batches(labels: "pd.Series[Any]", tested: Ints) -> Batches:
         gaps = labels.isna().to_numpy()
         # Normal tissue has no treatment and no date of diagnosis, but a series without plates is a batch of its own.
-        if role and gaps.any() and not (role == "processing" and _stand_apart(gaps, axes())):
+        if role and gaps.any() and not (is_of_the_sample(column) and _stand_apart(gaps, axes())):
             return Batches(name, _nearest_batch(labels, axes()), tested, ~gaps)
         return Batches(name, labels.where(~gaps, "unknown"), tested, np.ones(len(gaps), bool))
 
@@ -123,15 +127,16 @@ class ColumnTests:
 
 
 def outcome_p(outcome: Outcome, batch: Ints, within: Ints | None = None) -> float:
-    """The F test that the outcome's residuals differ between batches, beyond any coarser groups that hold them."""
+    """The F test that the outcome's residuals differ between batches, once any other strata have explained theirs."""
     known = outcome.known
-    within = np.zeros(len(batch), np.intp) if within is None else within
-    residuals, batch, within = _residuals(outcome)[known], pd.factorize(batch[known])[0], pd.factorize(within[known])[0]
-    more, free = batch.max(initial=0) - within.max(initial=0), len(batch) - batch.max(initial=0) - 1
+    residuals, batch = _residuals(outcome)[known], pd.factorize(batch[known])[0]
+    if within is not None:
+        residuals = residuals - pd.DataFrame(residuals).groupby(within[known]).transform("mean").to_numpy()
+    more, free = batch.max(initial=0), len(batch) - batch.max(initial=0) - 1
     if not outcome.events or min(more, free) < 1:
         return 1
-    fine, coarse = _explained(residuals, batch), _explained(residuals, within)
-    ratio = np.maximum(fine - coarse, 0) / more / (np.maximum(1 - fine, 1e-12) / free)
+    explained = _explained(residuals, batch)
+    ratio = explained / more / (np.maximum(1 - explained, 1e-12) / free)
     return min(1, len(ratio) * float(special.fdtrc(more, free, ratio.max())))
 
 
@@ -150,13 +155,15 @@ def find_confounders(
     tests, found = ColumnTests(cohort), list[Batches]()
     counted = outcome.only(~pd.DataFrame({"group": groups, "outcome": outcome.response}).duplicated().to_numpy())
     candidates = [each for column in columns for each in tests.divisions(column)]
+    strata = np.zeros(len(groups), np.intp)
 
     def further_p(each: Batches) -> float:
-        return outcome_p(counted.only(each.on_record), _cells([*found, each]), _cells(found) if found else None)
+        return outcome_p(counted.only(each.on_record), each.codes, strata)
 
     for each in sorted(candidates, key=lambda each: (further_p(each), each.column)):
         if further_p(each) <= OUTCOME_P and tests.expression_p(each.tested, outcome) <= EXPRESSION_P:
             found.append(each)
+            strata = _strata(found, outcome)
     return found
 
 
@@ -181,10 +188,7 @@ def strata_of(divisions: Sequence[Batches], outcome: Outcome) -> "pd.Series[Any]
 
     Within such a pool, the batch says nothing of the outcome.
     """
-    cells, index = _cells(divisions), divisions[0].labels.index
-    sizes = np.bincount(cells)
-    if len(sizes) > MOST_STRATA or sizes.min() < _SMALLEST_STRATUM:
-        cells = _pooled(cells, outcome)
+    cells, index = _strata(divisions, outcome), divisions[0].labels.index
     names = [
         each.column + " " + each.labels.groupby(cells).transform(lambda own: listing(sorted(set(own)), 2))
         for each in divisions
@@ -193,20 +197,22 @@ def strata_of(divisions: Sequence[Batches], outcome: Outcome) -> "pd.Series[Any]
     return labels if labels.nunique() == cells.max() + 1 else labels + [f"; pool {cell + 1}" for cell in cells]
 
 
-def _cells(divisions: Sequence[Batches]) -> Ints:
-    """The batches of all the divisions together. One of a single sample can mislead nobody, and is not split off."""
-    cells = np.zeros(len(divisions[0].labels), np.intp)
+def _strata(divisions: Sequence[Batches], outcome: Outcome) -> Ints:
+    """Each division is pooled before they are crossed. Cells of one or two would be sorted by their own outcomes."""
+    strata = np.zeros(len(divisions[0].labels), np.intp)
     for each in divisions:
-        own = pd.factorize(each.labels, sort=True)[0] + 1
-        crossed = cells * (own.max() + 1) + own
-        cells = np.unique(np.where(np.bincount(crossed)[crossed] > 1, crossed, crossed - own), return_inverse=True)[1]
-    return cells
+        own = _pooled(each.codes, outcome) + 1
+        crossed = strata * (own.max() + 1) + own
+        is_kept = np.bincount(crossed)[crossed] >= (_SMALLEST_CROSSED if strata.any() else 1)
+        strata = _pooled(np.unique(np.where(is_kept, crossed, crossed - own), return_inverse=True)[1], outcome)
+    return strata
 
 
 def _pooled(cells: Ints, outcome: Outcome) -> Ints:
     """Ward's method on the cells' mean residuals, for as long as it hides less difference than chance would make."""
-    residuals = _residuals(outcome)
-    sizes = np.bincount(cells).astype(float)
+    residuals, sizes = _residuals(outcome), np.bincount(cells).astype(float)
+    if len(sizes) <= MOST_STRATA and sizes.min() >= _SMALLEST_STRATUM:
+        return cells
     means = np.column_stack([np.bincount(cells, own) / sizes for own in residuals.T]) / np.maximum(
         residuals.std(0), 1e-9
     )

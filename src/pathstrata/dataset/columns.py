@@ -29,6 +29,7 @@ _TREATMENT = (
     "|adjuvant|neoadjuvant|tx|trt|rx|drug|tamoxifen|[a-z]{3,9}(?:mab|[ia]nib|platin|taxel)"
 )
 _WHEN = "selection|design|order|day|week|month|time"
+_OF_AN_ILLNESS = "diagnosis|dx|initial|pathologic|surgery|biopsy|treatment|therapy"
 _TIME = "date|dt|year|yr|era|period|timestamp"
 _QUALIFIER = (
     "id|no|nr|num|number|name|code|barcode|label|of|ch|rna|rnaseq|cdna|technical|sample|specimen|tissue|source|type"
@@ -45,9 +46,7 @@ def _name_with(words: str, further: str) -> re.Pattern[str]:
 
 _NAMES: dict[Handling, re.Pattern[str]] = {
     "treatment": _name_with(_TREATMENT, "group|study|trial|act|actual|planned|cd|a|p"),
-    "time": _name_with(
-        f"{_TIME}|order", f"{_PROCESSING}|{_TREATMENT}|{_WHEN}|diagnosis|dx|initial|pathologic|surgery|biopsy"
-    ),
+    "time": _name_with(f"{_TIME}|order", f"{_PROCESSING}|{_TREATMENT}|{_WHEN}|{_OF_AN_ILLNESS}"),
     "processing": _name_with(_PROCESSING, _WHEN),
 }
 _OWN_NUMBERING = _name_with("cohort|study|dataset|series|trial|site|cent(?:er|re)|hospital|institution", "original")
@@ -55,6 +54,7 @@ _PLAINLY_PROCESSING = re.compile(
     r"batch|\b(plate|hospital(?! (stay|admission|days))|(?<!germinal )cent(er|re)|institution|laboratory|facility"
     r"|scanner|instrument|sequenc(er|ing)|operator|process(ing|ed)|flow ?cell|ffpe)\b"
 )
+_A_RESULT = re.compile(r"\b(status|score|result|level|mutat\w+|expression)\b")
 _BIOLOGY = re.compile(
     r"histolog|type|diagnos|tissue|lineage|class|group|grade|stage|cancer|tumou?r|disease|\b(er|msi)\b"
 )
@@ -69,7 +69,7 @@ _AN_OUTCOME = re.compile(
     r"respon|recist|outcome|surviv|vital|death|dead|died|follow|relaps|recur|progress|\blast|contact|event|censor|alive"
     r"|remission|\b(os|rfs|dfs|pfs|dss|pfi|dfi|dmfs|efs|cr|dod|fu|seen|end|stop)\b"
 )
-_OF_THE_PATIENT = re.compile(rf"{_AN_OUTCOME.pattern}|birth|born|dob|metasta|smok")
+_OF_THE_PATIENT = re.compile(rf"{_AN_OUTCOME.pattern}|birth|born|dob|metasta|smok|\bform\b")
 _BATCH_VALUE = re.compile(
     r"^((batch|plate|run|lane|site|cent(er|re)|lab|chip|cohort|pool)([-_ #]*\d+|[-_ ]?[a-z])|g(se|pl)\d+)$"
 )
@@ -99,8 +99,15 @@ def handling(column: "pd.Series[Any]") -> Handling | None:
         return None
     if share(_DATE_VALUE) > 0.8 or _NAMES["time"].fullmatch(letters):
         return "time"
-    is_named = _PLAINLY_PROCESSING.search(words) or _NAMES["processing"].fullmatch(letters)
+    is_named = (_PLAINLY_PROCESSING.search(words) and not _A_RESULT.search(words)) or _NAMES["processing"].fullmatch(
+        letters
+    )
     return "processing" if is_named or max(share(_BATCH_VALUE), share(_TECHNOLOGY_VALUE)) > 0.8 else None
+
+
+def is_of_the_sample(column: "pd.Series[Any]") -> bool:
+    """Whether it is a record of handling that any sample could have, and not only a patient's."""
+    return handling(column) in ("processing", "time") and not re.search(_OF_AN_ILLNESS, _words(column.name))
 
 
 def is_named_as_biology(column: object) -> bool:

@@ -43,7 +43,7 @@ def explanations(dataset: Dataset, evaluations: Sequence[Evaluation], options: E
     samples with one outcome, which it does not if the column is only another measurement of that outcome.
     """
     position = {cohort.name: number for number, cohort in enumerate(dataset.cohorts)}
-    parts, levels, names = list[Floats](), defaultdict[str, dict[int, Ints]](dict), {}
+    parts, levels, names = list[Floats](), defaultdict[tuple[str, int], dict[int, Ints]](dict), dict[str, str]()
     for each in (each for each in evaluations if each.metrics):
         cohort, outcome = dataset.cohorts[position[each.cohort]], dataset.outcomes_of(position[each.cohort])[0]
         score = _mean_scores(each.predictions).reindex(cohort.samples).to_numpy()
@@ -52,20 +52,20 @@ def explanations(dataset: Dataset, evaluations: Sequence[Evaluation], options: E
         adjusted = [own.name for name in options.adjust if (own := cohort.find_column(name)) is not None]
         tests = ColumnTests(cohort)
         for column in other_columns(cohort, [dataset.outcome_spec]):
-            if column.name not in adjusted and (divisions := list(tests.divisions(column))):
-                names[key := plain_name(column.name)] = str(column.name)
-                levels[key][len(parts)] = divisions[0].tested[rows]
+            for number, division in enumerate(() if column.name in adjusted else tests.divisions(column)):
+                name = names.setdefault(plain_name(column.name), str(column.name))
+                levels[name, number][len(parts)] = division.tested[rows]
         parts.append(np.stack([score[rows], np.column_stack(residuals)]))
     if not parts:
         return []
     values = np.concatenate(parts, axis=1)
     cohort_of = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     found = []
-    for key, by_part in sorted(levels.items()):
+    for (name, _), by_part in sorted(levels.items()):
         level = np.concatenate([by_part.get(n, np.zeros(part.shape[1], np.intp)) for n, part in enumerate(parts)])
         groups = np.unique(cohort_of * (level.max() + 1) + level, return_inverse=True)[1]
-        found += _explanation(names[key], values, cohort_of, groups)
-    return sorted(found, key=lambda each: (each.restates, each.correlation))
+        found += _explanation(name, values, cohort_of, groups)
+    return sorted({each.column: each for each in found}.values(), key=lambda each: (each.restates, each.correlation))
 
 
 def _explanation(column: str, values: Floats, cohort_of: Ints, groups: Ints) -> list[Explanation]:
