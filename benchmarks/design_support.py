@@ -21,8 +21,7 @@ COHORTS = [
     "collection/breast_nki295",
 ]
 GENES = 1000
-# The defaults, cut short. With fewer repeats the test errs less on the safe side.
-SHORT = {"repeats": 2, "permutations": 39, "random_signatures": 0, "jobs": 1}
+SHORT = {"permutations": 39, "random_signatures": 0, "jobs": 1}
 SETS = ps.read_gene_sets("hallmark")
 
 

@@ -84,7 +84,7 @@ def comparison_in_a_filter(rng, is_planted):
 
 
 DESIGNS = {
-    "times of the dead and the living in two columns": times_in_two_columns,
-    "the event in several spellings": events_in_several_spellings,
-    "a comparison in a filter": comparison_in_a_filter,
+    "Times of the dead and the living in two columns": times_in_two_columns,
+    "The event in several spellings": events_in_several_spellings,
+    "A comparison in a filter": comparison_in_a_filter,
 }

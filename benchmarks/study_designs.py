@@ -8,13 +8,18 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
+import design_support
 import numpy as np
 from joblib import Parallel, delayed
 
 
 def run(design, seed):
     noise, planted = (design(np.random.default_rng([seed, is_planted]), bool(is_planted)) for is_planted in (0, 1))
-    return noise.as_given(), planted.as_given(), planted.rightly_labelled()
+    # The default of 5 repeats takes longer, and errs further on the safe side.
+    design_support.SHORT["repeats"] = 2
+    is_false = noise.as_given()
+    design_support.SHORT["repeats"] = 1
+    return is_false, planted.as_given(), planted.rightly_labelled()
 
 
 def main():

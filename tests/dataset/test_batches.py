@@ -66,8 +66,9 @@ def test_any_other_column_that_accounts_for_the_signal_is_in_the_headline():
 def test_signal_survives_beside_harmless_batches_and_a_second_measurement_of_the_class():
     expression, clinical = outcome_tables(0, 100)
     member, rng = clinical["group"] == "case", np.random.default_rng(2)
-    columns = {"plate": BATCH, "site": member ^ (rng.random(100) < 0.25), "marker": member ^ (rng.random(100) < 0.05)}
-    result = quick_signature(ps.Cohort(expression + SHIFT[:, BATCH], clinical.assign(**columns)), class_="group=case")
+    plate = member.groupby(member).cumcount().to_numpy() % 2
+    columns = {"plate": plate, "site": member ^ (rng.random(100) < 0.25), "marker": member ^ (rng.random(100) < 0.05)}
+    result = quick_signature(ps.Cohort(expression + SHIFT[:, plate], clinical.assign(**columns)), class_="group=case")
     assert (result.signal, result.summary["accounted_for_by"]) == (True, [])
     assert "plate" not in result.dataset.found_strata
 

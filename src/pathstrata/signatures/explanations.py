@@ -39,8 +39,8 @@ class Explanation:
 def explanations(dataset: Dataset, evaluations: Sequence[Evaluation], options: EvaluationOptions) -> list[Explanation]:
     """The one that leaves least comes first.
 
-    A column counts if it leaves under half of the correlation, and nothing clear. The score must also follow it in
-    samples with one outcome, which it does not if the column is only another measurement of that outcome.
+    A column counts if it leaves under half of the correlation, and nothing clear. The outcome's effect on the score
+    must also fall, which it does not if the column is only another measurement of that outcome.
     """
     position = {cohort.name: number for number, cohort in enumerate(dataset.cohorts)}
     parts, levels, names = list[Floats](), defaultdict[tuple[str, int], dict[int, Ints]](dict), dict[str, str]()
@@ -78,8 +78,9 @@ def _explanation(column: str, values: Floats, cohort_of: Ints, groups: Ints) -> 
     if fine[1, 1] < 1e-9 * coarse[1, 1]:
         return [Explanation(column, np.nan, without)]
     left = float(fine[0, 1] / np.sqrt(max(fine.diagonal().prod(), 1e-300)))
-    before, after = (each[0, 0] - each[0, 1] ** 2 / each[1, 1] for each in (coarse, fine))
-    is_followed = special.fdtrc(more, free, max(before - after, 0) / more / max(after / free, 1e-300)) <= _CLEAR_P
+    # Hausman's test, that the score differs less by outcome within the groups than over all.
+    fall, error = coarse[0, 1] / coarse[1, 1] - fine[0, 1] / fine[1, 1], fine[0, 0] * (1 - left**2) / free
+    is_followed = fall > -special.ndtri(_CLEAR_P) * np.sqrt(error * max(1 / fine[1, 1] - 1 / coarse[1, 1], 0))
     is_clear = special.ndtr(-left * np.sqrt(free)) <= SIGNIFICANCE / 2
     accounts = is_followed and not is_clear and left < _LEFT_OF_CORRELATION * without
     return [Explanation(column, left, without)] if accounts else []
