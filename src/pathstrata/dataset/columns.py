@@ -114,9 +114,10 @@ def is_named_as_biology(column: object) -> bool:
     return _BIOLOGY.search(_words(column)) is not None
 
 
-def numbers_own_patients(column: object) -> bool:
+def numbers_own_patients(column: "pd.Series[Any]") -> bool:
     """Whether it names studies or hospitals, each of which may have a patient 1."""
-    return _OWN_NUMBERING.fullmatch(_words(column).replace(" ", "")[:_LONGEST_NAME]) is not None
+    is_named = _OWN_NUMBERING.fullmatch(_words(column.name).replace(" ", "")[:_LONGEST_NAME])
+    return column.name == "cohort" or bool(is_named and handling(column))
 
 
 def _words(name: object) -> str:

@@ -27,8 +27,8 @@ class Likeness:
         if len(values) < _FEWEST_GENES or values.shape[1] < _FEWEST_SAMPLES:
             return
         self.points = _whitened(profile_directions(values))
-        self.some = by_content(self.points, np.arange(len(self.points)))[:: -(-len(self.points) // _SAMPLES_FOR_USUAL)]
-        usual = (self.points[self.some] @ self.points[self.some].T)[np.triu_indices(len(self.some), 1)]
+        some = by_content(self.points, np.arange(len(self.points)))[:: -(-len(self.points) // _SAMPLES_FOR_USUAL)]
+        usual = (self.points[some] @ self.points[some].T)[np.triu_indices(len(some), 1)]
         self.centre = float(np.median(usual))
         self.spread = max(1.4826 * float(np.median(np.abs(usual - self.centre))), 1e-3)
 
@@ -38,7 +38,8 @@ class Likeness:
         def products(some: slice) -> Floats:
             return np.asarray(np.vecdot(self.points[pairs[some, 0]], self.points[pairs[some, 1]]))
 
-        return (np.concatenate(map_blocks(products, len(pairs), self.points.shape[1])) - self.centre) / self.spread
+        found = np.concatenate(map_blocks(products, len(pairs), self.points.shape[1])) if len(pairs) else np.zeros(0)
+        return (found - self.centre) / self.spread
 
     def pairs_above(self, correlation: float, z: float, rows: Ints) -> Ints:
         """The pairs that pass both limits, of which the first sample is among the rows."""

@@ -100,7 +100,7 @@ class Patients:
                 codes = _joined(codes, pairs)
                 sources.append(grouping.source)
         if len(pairs := self._near_neighbours(kind)):
-            codes = _joined(codes, pairs, self._belong_together)
+            codes = self._linked(pairs, _CLEARLY_ALIKE_Z, _LARGEST_BY_PROFILE, codes)
             sources.append("their profiles")
         # A class of a few such groups cannot be told from a rare subtype, and would have nothing left to learn from.
         groups = pd.Series(codes).groupby(np.nan_to_num(outcome.response, nan=-1)).transform("nunique").to_numpy()
@@ -123,8 +123,9 @@ class Patients:
 
     def _apart_by_study(self, ids: "pd.Series[Any]") -> "pd.Series[Any]":
         """Studies and sites number their own patients. An id that two use needs the evidence that two cohorts would."""
-        for name in filter(numbers_own_patients, self.cohort.clinical.columns if ids.duplicated().any() else ()):
-            study, apart = as_labels(self.cohort.clinical[name]).fillna(""), ids.copy()
+        columns = [column for _, column in self.cohort.clinical.items()] if ids.duplicated().any() else []
+        for column in filter(numbers_own_patients, columns):
+            study, apart = as_labels(column).fillna(""), ids.copy()
             for label in sorted(study.unique()):
                 own, earlier = (study == label).to_numpy(), (study < label).to_numpy()
                 if ids[own].isin(ids[earlier]).any():
@@ -216,15 +217,23 @@ class Patients:
             return pairs[:0]
         by_chance = 2 * np.mean(z < 0)  # as half of the unrelated pairs are below 0 (Storey 2002)
         least = min(_ALIKE_Z, np.median(z) - 3) if by_chance <= 0.25 else _CLEARLY_ALIKE_Z
-        return pairs if on_purpose else pairs[z > least]
+        if on_purpose:
+            return pairs
+        groups = self._linked(pairs[z > least], least, _LARGEST_SIZE)
+        return np.asarray(pairs[groups[pairs[:, 0]] == groups[pairs[:, 1]]])
 
-    def _belong_together(self, first: Ints, second: Ints) -> bool:
-        """Average linkage, so that one chance likeness does not chain two patients."""
-        z = self._likeness.z(np.array(list(product(first, second))))
-        return len(first) + len(second) <= _LARGEST_BY_PROFILE and z.mean() > _CLEARLY_ALIKE_Z
+    def _linked(self, pairs: Ints, least: float, largest: int, codes: Ints | None = None) -> Ints:
+        """Groups by average linkage, the most alike pair first, so that one chance likeness chains no two patients."""
+
+        def allows(first: Ints, second: Ints) -> bool:
+            z = self._likeness.z(np.array(list(product(first, second))))
+            return len(first) + len(second) <= largest and z.mean() > least
+
+        codes = np.arange(len(self.cohort.samples)) if codes is None else codes
+        return _joined(codes, pairs[np.argsort(-self._likeness.z(pairs))], allows)
 
     def _near_neighbours(self, kind: Ints) -> Ints:
-        """Pairs of one outcome, the most alike first. None, unless so many samples have one that repeats are likely."""
+        """Pairs of one outcome. None, unless so many samples have one that repeats are likely."""
 
         def near(limits: tuple[float, float], rows: Ints) -> Ints:
             pairs = self._likeness.pairs_above(*limits, rows) if len(rows) else np.zeros((0, 2), np.intp)
@@ -242,8 +251,7 @@ class Patients:
         some = rows[np.argsort(self.cohort.samples[rows])][:: -(-len(kind) // 1000)]
         if len(np.unique(near(_NEAR, some)[:, 0])) <= _SHARE_OF_REPEATS * len(some):
             return np.zeros((0, 2), np.intp)
-        pairs = near(_NEARLY, rows)
-        return np.asarray(pairs[np.argsort(-self._likeness.z(pairs))])
+        return near(_NEARLY, rows)
 
 
 def with_their_patients(cohort: Cohort, samples: Bools) -> Bools:
