@@ -192,7 +192,8 @@ class Patients:
             name for name, own in facts.items() if not grouping.is_of_facts and _agrees(own, pairs, BEYOND_CHANCE)
         ]
         # Matched controls have one age and sex, and chance makes ties in survival. Nothing but one patient gives both.
-        if not ({"age", "sex"} & set(proven) and set(proven) - {"age", "sex"}):
+        of_birth = {"age", "sex"} if grouping.is_identifier else {"age"}
+        if not (of_birth & set(proven) and set(proven) - {"age", "sex"}):
             is_borne_out = grouping.is_small or (grouping.is_identifier and set(proven) - {"sex"})
             pairs = self._alike(pairs, grouping.is_identifier) if is_borne_out else pairs[:0]
         if not len(pairs) or _contradicts(facts, pairs):
@@ -205,8 +206,9 @@ class Patients:
         agreeing = [own for own in witnesses if _agrees(own, pairs)]
         if not agreeing and (witnesses or grouping.is_handling or not grouping.is_identifier):
             return pairs[:0]
-        for own in () if grouping.is_identifier else agreeing:
-            pairs = pairs[own[pairs[:, 0]] == own[pairs[:, 1]]]
+        for own in () if grouping.is_identifier else witnesses if facts else agreeing:
+            if exceeds(_agreement(own, pairs), _chance_of_agreement(own), 0.01):  # then the rest are ties by chance
+                pairs = pairs[own[pairs[:, 0]] == own[pairs[:, 1]]]
         # With no fact of the person to go by, a family of cell lines or a rare histology could have got this far.
         return pairs if facts or np.mean(self._likeness.z(pairs) > _ALIKE_Z) >= _AGREEMENT else pairs[:0]
 
