@@ -1,6 +1,6 @@
 """How often patients are called, and called wrongly, when samples or their reference are not what a model needs.
 
-    python benchmarks/patient_calls.py [DRAWS]
+    python benchmarks/patient_calls.py [DRAWS [SEED]]
 
 The first table plants a class or a risk in real tumours, with the patients of each draw unseen in training. `Same` is
 the same patients on the training platform, rightly labelled. The second table has real outcomes on real platforms.
@@ -134,6 +134,9 @@ def designs(rng, world, folder):
     yield "Shifted from the reference", truth, calls(model, new + shift, reference), same
     yield "Another platform than the reference", truth, calls(model, moved(new), reference, known), same
     yield "One patient, shifted", truth[:1], calls(model, new.iloc[:, :1] + shift, reference, known), same[:1]
+    panel, known_panel = new.loc[model.gene_names], reference.loc[model.gene_names]
+    yield "Panel shifted from its reference", truth, calls(model, panel + shift, known_panel, known), same
+    yield "Panel shifted from the training data", truth, calls(model, panel + shift), same
     some = rng.random(len(truth)) < rng.uniform(0.1, 0.5)
     yield "Some samples shifted", truth, calls(model, new + shift * some), same
     two = moved(new) + shift * some
@@ -158,6 +161,7 @@ def designs(rng, world, folder):
     )
     yield "Good: counts of 1 to 3 patients", truth[:count], guessed, stated
     yield "Good: labelled reference", truth, calls(model, moved(new), moved(reference), known), same
+    yield "Good: panel, labelled reference", truth, calls(model, panel + shift, known_panel + shift, known), same
     yield "Good: unlabelled reference", truth, calls(model, moved(new), moved(reference)), same
     yield (
         "Good: Ct with --scale ct",
@@ -248,8 +252,8 @@ def show(results):
     print()
 
 
-def main(draws=100):
-    rng = np.random.default_rng(2027)
+def main(draws=100, seed=4051):
+    rng = np.random.default_rng(seed)
     worlds = [make_world(rng) for _ in range(MODELS)]
     with TemporaryDirectory() as folder:
         show(each for draw in range(draws) for each in designs(rng, worlds[draw % MODELS], Path(folder)))

@@ -159,6 +159,46 @@ def test_ct_values_are_refused_until_they_are_stated(data):
         model.predict(ps.Cohort(NEW, scale="ct"))
 
 
+def one_way(seed, count, level_sd):
+    """All of a program's genes rise in the class, and the genes' levels have this SD."""
+    member = np.arange(count) % 2 == 1
+    values = np.random.default_rng(seed).normal(8, 1, (len(GENES), count)) + level_sd * OFFSETS
+    table = pd.DataFrame(values, GENES, [f"p{seed}_{number}" for number in range(count)])
+    table.loc[SETS["set00"], member] += 2
+    return table, member
+
+
+@cache
+def one_way_model(level_sd):
+    table, member = one_way(0, 60, level_sd)
+    return ps.DiagnosticSignature(SETS, max_genes=15).fit(table.T, member).model_
+
+
+@pytest.mark.parametrize("shift", [-1.5, 2])
+@pytest.mark.parametrize("with_reference", [False, True])
+def test_a_shifted_panel_does_not_pass_for_one_class(shift, with_reference):
+    model, (table, member), (known, labels) = one_way_model(0.4), one_way(1, 20, 0.4), one_way(2, 30, 0.4)
+    panel, reference = table.loc[model.gene_names], labelled(known.loc[model.gene_names], labels)
+    reference = reference if with_reference else None
+    assert_withheld(model.predict(panel + shift, reference), "unlike the")
+    assert is_high(model.predict(panel, reference)) == member.tolist()
+    assert all(is_high(model.predict(panel.loc[:, member], reference)))
+
+
+@pytest.mark.parametrize(("level_sd", "origin"), [(0.4, 12), (0, 25), (0, 5)])
+def test_ct_values_are_refused_where_the_genes_have_like_levels(level_sd, origin):
+    model, (table, member) = one_way_model(level_sd), one_way(1, 30, level_sd)
+    table = table if level_sd else table.loc[model.gene_names]
+    with pytest.raises(ps.InputError, match="state --scale ct"):
+        model.predict(origin - table, origin - table)
+    for good in (table + 3, ps.Cohort(origin - table, scale="ct")):
+        assert is_high(model.predict(good, good)) == member.tolist()
+
+
+def test_a_median_split_is_said_to_be_no_diagnosis():
+    assert "median_split" in [note.code for note in published().predict(NEW).attrs["notes"]]
+
+
 def test_a_table_of_weights_knows_ct_values_by_their_range():
     with pytest.raises(ps.InputError, match="state --scale ct"):
         published().predict(35 - NEW)
@@ -202,6 +242,8 @@ SIX = dict(zip(["TP53", "MYC", "EGFR", "KRAS", "ESR1", "PTEN"], [0.5, 1.4, 0.8, 
         ("id,p,exp(coef)\n", "{},0.01,{}", True),
         ("gene,value\n", "{},{}", True),
         ("", "{},{}", True),
+        ("gene,w\n", "{},{}", False),
+        ("gene,Importance\n", "{},{}", False),
         ("gene,log(HR)\n", "{},{}", False),
         ("gene,HR,coef\n", "{},2,{}", False),
     ],

@@ -17,7 +17,7 @@ DESCRIPTIONS: dict[Scale, str] = {
 
 _LARGEST_LOG = 40  # 2 ** 40 is far beyond any intensity or count
 _LAST_CYCLE = 40
-_EARLY_CYCLE = 15  # the median of raw Ct values lies above this, and that of delta Ct below
+EARLY_CYCLE = 15  # the median of raw Ct values lies above this, and that of delta Ct below
 
 
 def detect_scale(values: Floats) -> Scale:
@@ -93,7 +93,7 @@ def _from_ct(values: Floats) -> Floats:
     amplified = (values > 0) & (values < _LAST_CYCLE)
     if np.mean(values > _LAST_CYCLE + 10) > 0.3:
         raise InputError("The values cannot be on the ct scale: many are above 50. Leave out --scale ct.")
-    if amplified.any() and np.median(values[amplified]) > _EARLY_CYCLE:
+    if amplified.any() and np.median(values[amplified]) > EARLY_CYCLE:
         return np.ascontiguousarray(np.where(amplified, _LAST_CYCLE - values, np.nan))
     return np.ascontiguousarray(np.where(values < _LAST_CYCLE, -values, np.nan))
 

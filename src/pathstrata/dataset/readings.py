@@ -9,7 +9,7 @@ import numpy as np
 
 from pathstrata.arrays import Floats, known_quantile
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.scale import DESCRIPTIONS
+from pathstrata.data.scale import DESCRIPTIONS, EARLY_CYCLE
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, model_values
 from pathstrata.dataset.comparability import column_means
 from pathstrata.errors import InputError
@@ -22,6 +22,9 @@ _LEAST_RANGE = 0.7  # the SD of the levels, in log2; ratios have less, as they l
 # Fisher's z of the correlation of levels between two platforms: its usual size, and its SD.
 _USUAL_AGREEMENT, _AGREEMENT_SD = 0.6, 0.3
 _ODDS, _SURE_Z = 100, 3.5
+# Levels with less range still tell, if they match this closely over so many genes, and differ by so many gene SDs.
+_CLOSE_MATCH, _MANY_GENES, _NARROW_RANGE = 0.7, 15, 0.2
+_FAR_LEVEL = 2  # in log2
 _HOUSEKEEPERS = (
     *("ACTB", "ACTG1", "B2M", "EEF1A1", "EEF2", "FTL", "GAPDH", "HSP90AB1", "PPIA", "TMSB10", "TPT1", "UBC"),
     *("RPL8", "RPL13A", "RPL19", "RPL27", "RPL32", "RPL37A", "RPLP0", "RPLP1", "RPS11", "RPS18", "RPS27", "RPS29"),
@@ -55,11 +58,23 @@ class Levels:
         """1 if the genes that are abundant here are high in the cohort, -1 if they are low, and 0 if it is unclear."""
         own = column_means(model_values(cohort.expression, self.genes).T)
         both = ~np.isnan(own + self.mean)
-        if both.sum() < 5 or min(own[both].std(), self.mean[both].std()) < _LEAST_RANGE:
+        own, known = own[both], self.mean[both]
+        if len(own) < 5 or not (least := min(own.std(), known.std())) > 1e-9:
             return 0
-        agreement = np.arctanh(np.clip(np.corrcoef(own[both], self.mean[both])[0, 1], -0.999, 0.999))
-        log_odds = 2 * agreement * _USUAL_AGREEMENT / (1 / (both.sum() - 3) + _AGREEMENT_SD**2)
+        correlation = np.corrcoef(own, known)[0, 1]
+        if least < _LEAST_RANGE:
+            is_clear = len(own) >= _MANY_GENES and least > _NARROW_RANGE * known_quantile(self.sd[both])
+            # Two parts of a cohort that was centred per gene mirror each other too, but at one level.
+            is_moved = abs(own.mean() - known.mean()) > 1
+            return int(np.sign(correlation)) if is_clear and is_moved and abs(correlation) > _CLOSE_MATCH else 0
+        agreement = np.arctanh(np.clip(correlation, -0.999, 0.999))
+        log_odds = 2 * agreement * _USUAL_AGREEMENT / (1 / (len(own) - 3) + _AGREEMENT_SD**2)
         return int(np.sign(log_odds)) if abs(log_odds) > np.log(_ODDS) else 0
+
+    def suggests_ct(self, cohort: Cohort) -> bool:
+        """Whether the cohort lies at the level of Ct values, or well below 0, and these data far from there."""
+        own, known = known_quantile(model_values(cohort.expression, self.genes)), known_quantile(self.mean)
+        return own > max(EARLY_CYCLE, known + 2 * _FAR_LEVEL) or (own < -_FAR_LEVEL and known > _FAR_LEVEL)
 
 
 def read_like(
@@ -122,10 +137,11 @@ def require_direction(cohort: Cohort, known: Sequence[Levels]) -> None:
         raise InputError(
             f"{cohort.name} runs the wrong way: the genes that are high in {directions[-1]} are low in it. {remedy}"
         )
-    if has_code(cohort.notes, "like_ct"):
+    is_unstated_log = cohort.scale_is_guessed and cohort.scale in ("log", "log-ratio")
+    if has_code(cohort.notes, "like_ct") or (is_unstated_log and known and all(k.suggests_ct(cohort) for k in known)):
         raise InputError(
-            f"{cohort.name} looks like qPCR Ct values, which fall as expression rises. If it is, state --scale ct; if "
-            "higher means more, state --scale log."
+            f"{cohort.name} looks like qPCR Ct or delta Ct values, which fall as expression rises. If it is, state "
+            "--scale ct; if higher means more, state --scale log."
         )
 
 

@@ -20,7 +20,9 @@ _WEIGHT_NAMES = ("weight", "coef", "coefficient", "beta")
 _RATIO_WORDS = r"(a?hrs?|a?or|rr|(hazards?|odds|risk)ratios?|relative(risk|hazard)|exp(b|beta|coeff?|coefficient))"
 _QUALIFIERS = r"((uni|multi)(var(iate|iable)?|cox)?|(un)?adj(usted)?|crude|pooled|cox|os|rfs|dfs|pfs|value|persd)*"
 _RATIO = re.compile(rf"{_QUALIFIERS}{_RATIO_WORDS}+{_QUALIFIERS}((95)?(ci|confidenceinterval)(95)?)?")
-_COEFFICIENT = re.compile(r"(?!exp).*(weight|coef|beta|loading).*|(log|ln)(2|10|e)?(hr|or|rr|fc|hazard|odds|fold).*")
+_COEFFICIENT = re.compile(
+    r"wt?|(?!exp).*(weight|coef|beta|loading|importance).*|(log|ln)(2|10|e)?(hr|or|rr|fc|hazard|odds|fold).*"
+)
 _INTERVAL = re.compile(r"\s*[(\[].*[)\]]$")
 _FEWEST_TO_TELL = 6  # genes
 

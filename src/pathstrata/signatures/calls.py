@@ -16,6 +16,7 @@ from pathstrata.dataset.comparability import Likeness, column_means, compare_wit
 from pathstrata.outcomes.calibration import UNLIKE, Predictions, above, median_split
 from pathstrata.signatures.platforms import Platform
 from pathstrata.signatures.references import Position, Reference, score_shift
+from pathstrata.signatures.score_range import ScoreRange
 from pathstrata.signatures.scores import FrozenScale, shared_reference, signature_scores
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ TOO_FEW_GENES = "too few of the model's genes are measured"
 _STRAY = "this sample is unlike the training data: check its quality and scale"
 _STRAY_FROM_REFERENCE = "this sample is unlike the reference: check its quality and scale"
 _UNLIKE_REFERENCE = "unlike the reference: give one that was measured and scaled like the samples"
+_BEYOND_REFERENCE = "unlike the reference: many scores lie far beyond its own, as after a shift in the model's genes"
 _SMALL_REFERENCE = f"the reference has under {FEWEST_TO_STANDARDISE} usable samples that are alike and that vary"
 _SEVERAL_SCORES = "several scores give a group only with --standardise frozen"
 
@@ -59,8 +61,7 @@ class Caller:
         assert model.calibration
         if not (trust or found.batch <= 1):
             return _uncalled(score).withheld(True, UNLIKE)
-        centred = score - self._frozen_scores(nearest.levels[:, None]) - nearest.score_centre
-        relative = centred / np.where(nearest.score_sd, nearest.score_sd, np.nan)
+        relative = self._relative(score, nearest)
         risk = model.calibration.risk(relative, [(nearest.samples, nearest.survival)], self.horizon)
         called = _called(score, model.calibration.groups(relative), risk, platform=nearest)
         return called.withheld(np.isnan(called.group) | ~(trust | found.is_alike), _STRAY)
@@ -96,12 +97,31 @@ class Caller:
         both = self, replace(self, table=reference)
         if model.calibration and is_doubtful and all(each.nearest_platform[1].batch <= 1 for each in both):
             called = self.by_training()
+        else:
+            in_range = ScoreRange.of(basis.scores).likeness(own[:, 0])
+            called = called.withheld(in_range.batch > 1, _BEYOND_REFERENCE)
+            called = called.withheld(~in_range.is_alike, _STRAY_FROM_REFERENCE)
         return called.withheld(~compared.likeness.is_alike, _STRAY_FROM_REFERENCE)
 
     @cached_property
     def nearest_platform(self) -> tuple[Platform, Likeness]:
         found = [(each, each.likeness(self.table, self._values, self.model.sds)) for each in self.model.platforms]
-        return min(found, key=lambda pair: np.nan_to_num(pair[1].batch, nan=np.inf))
+        nearest, by_genes = min(found, key=lambda pair: np.nan_to_num(pair[1].batch, nan=np.inf))
+        own = self.model.calibration
+        if (
+            not own
+            or self.model.standardise != "frozen"
+            or self.model.output_names
+            or (own.HAS_CLASSES and not own.classes)
+        ):
+            return nearest, by_genes
+        relative = self._relative(self._frozen_scores(self._values), nearest)
+        by_scores = ScoreRange.of_training(own.classes, nearest.samples).likeness(relative[:, 0])
+        return nearest, Likeness(max(by_genes.batch, by_scores.batch), np.maximum(by_genes.samples, by_scores.samples))
+
+    def _relative(self, score: Floats, platform: Platform) -> Floats:
+        centred = score - self._frozen_scores(platform.levels[:, None]) - platform.score_centre
+        return np.asarray(centred / np.where(platform.score_sd, platform.score_sd, np.nan))
 
     def _by_scores(self, score: Floats, own: Floats, theirs: Floats) -> Assessment:
         if (calibration := self.model.calibration) is None:

@@ -283,7 +283,13 @@ class SignatureModel(StoredModel):
         elif found.placed_by == "labels":
             text = f"The labels of {basis.name} placed the cut-off. No sample's own label counted for its call."
             yield Note("cut_off_by_labels", text)
-        elif self.calibration and self.calibration.classes:
+        elif self.calibration is None:
+            text = (
+                f"High means above the median of {basis.name}, which puts half of it there whatever it holds. The "
+                "groups rank the samples, and are no diagnosis."
+            )
+            yield Note("median_split", text, "caveat")
+        elif self.calibration.classes:
             text = (
                 f"The scores of {basis.name} fall into two classes, which placed the cut-off. Its labels would place "
                 "it more exactly."
