@@ -108,10 +108,12 @@ def _predict(flags: Namespace) -> None:
 
 def _score(flags: Namespace) -> None:
     from pathstrata.dataset.quality import check_cohorts
+    from pathstrata.dataset.readings import require_direction
 
     _check_out_file(flags, flags.gene_sets)
     gene_sets = ps.read_gene_sets(flags.gene_sets)
     cohort, reference = _read_with_reference(flags)
+    require_direction(cohort, [])
     scores = ps.score_pathways(
         cohort.expression,
         gene_sets,
