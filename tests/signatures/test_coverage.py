@@ -106,3 +106,10 @@ def test_genes_are_chosen_from_a_list_which_the_study_file_keeps(tmp_path):
 def test_a_list_of_genes_as_people_write_it(text, tmp_path):
     (tmp_path / "genes.txt").write_text(text)
     assert read_gene_panel(tmp_path / "genes.txt") == ["ESR1", "HER2", "MKI67"]
+
+
+def test_a_cohort_that_lacks_only_the_true_genes_does_not_fill_the_signature_with_noise():
+    training, others = cohort(0, "a"), [gene for gene in GENES[:200] if gene not in {*SETS["set00"], *SETS["set01"]}]
+    result = find(training, validate=cohort(1, "v", others))
+    assert result.model == find(training).model
+    assert result.conclusion[0].startswith("Signal:")

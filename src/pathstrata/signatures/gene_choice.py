@@ -10,28 +10,38 @@ import numpy as np
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.parallel import compiled
+from pathstrata.stats.estimate import normal_p
 
 _GENES_PER_GAP = 5  # a cohort may lack one in so many
 _LEAST_EVIDENCE = 0.05  # of the summed squared strength of the genes that would be chosen freely
+_LENIENT_FDR, _STRICT_FDR = 0.2, 0.05
+_LEAST_SHARE = 0.15  # that is expected of the discoveries, however small the panel
 
 
 @dataclass(frozen=True, eq=False)
 class GeneChoice:
-    """Over the dataset's genes: those `listed`, if any were, and those that each cohort `lacks`, by precedence."""
+    """Over the dataset's genes: those `listed`, if any were, and those that each cohort `lacks`, by precedence.
+
+    The `eligible` ones are those listed, or else those in any pathway.
+    """
 
     listed: Bools | None
+    eligible: Bools
     lacks: Bools
 
-    def weights(self, genes: Ints, strength: Floats, most: int, weigh: Callable[[Ints], Floats]) -> Floats:
+    def weights(self, genes: Ints, strength: Floats, z: Floats, most: int, weigh: Callable[[Ints], Floats]) -> Floats:
         """Weights for these genes, such that each cohort measures 80% of those that get one, where that is possible.
 
-        `weigh` takes positions among the genes, and gives at most `most` of them a weight; 0 is no limit.
+        `weigh` takes positions among the genes, and gives at most `most` of them a weight; 0 is no limit. `z` is that
+        of all the dataset's genes.
         """
         if not len(self.lacks):
             return weigh(np.arange(len(genes)))
         order, size = np.argsort(-strength, kind="stable"), min(most or len(genes), len(genes))
         served, pool = self.lacks[:, genes], np.arange(len(genes))
         if not _within_quota(served[:, order[:size]], size).all():
+            tested = self.eligible & ~np.isnan(z)
+            served = served[[not _lacks_the_signal(z[tested], lacks[tested]) for lacks in self.lacks]]
             served = served[_can_be_served(served[:, order], strength[order] ** 2, size)]
             pool = np.sort(order[_within_quota(served[:, order], size)])
         weights = np.zeros(len(genes))
@@ -40,6 +50,24 @@ class GeneChoice:
         if (kept := _within_quota(served[:, heaviest], len(heaviest))).any():
             weights[heaviest[~kept]] = 0
         return weights
+
+
+def _lacks_the_signal(z: Floats, lacks: Bools) -> bool:
+    """Whether a cohort has too few of the genes that beat chance, and only noise to put in their place."""
+    found = _discoveries(z, _LENIENT_FDR)
+    if not len(found) or len(_discoveries(z[~lacks], _STRICT_FDR)):
+        return False
+    share = max(float(np.mean(~lacks)), _LEAST_SHARE)
+    expected = share * len(found)
+    return bool(np.sum(~lacks[found]) < min(expected / 2, expected - 2 * np.sqrt(expected * (1 - share))))
+
+
+def _discoveries(z: Floats, rate: float) -> Ints:
+    """Their positions, by Benjamini and Hochberg. Only |z| above 2 is tried, as this runs in every shuffle."""
+    large = np.flatnonzero(np.abs(z) > 2)
+    large = large[np.argsort(-np.abs(z[large]), kind="stable")]
+    ranks = np.arange(1, len(large) + 1)
+    return large[: np.max(ranks[normal_p(z[large]) * len(z) <= rate * ranks], initial=0)]
 
 
 def _can_be_served(lacks: Bools, evidence: Floats, size: int) -> list[int]:

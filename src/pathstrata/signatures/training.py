@@ -128,6 +128,7 @@ class Trainer:
         no_sets = Membership(pd.Index([]), self.genes, csr_array((0, len(self.genes))), pd.Series(list[int]()))
         self.membership = gene_sets.match(self.genes) if gene_sets else no_sets
         self.pathways = self.membership.sets
+        self._in_pathways = np.bincount(self.membership.matrix.indices, minlength=len(self.genes)) > 0
         self.cohort_genes = [
             FeatureView.of(np.ascontiguousarray(t.to_numpy()), t.index, self.genes) for t in self.tables
         ]
@@ -149,7 +150,8 @@ class Trainer:
         held = [lacks for number, lacks in enumerate(own) if number not in training]
         ranked = (each for role in (held, self._validation_lacks, own) for each in sorted(role, key=np.count_nonzero))
         distinct = {lacks.tobytes(): lacks for lacks in ranked if lacks.any()}
-        return GeneChoice(self._listed, np.array(list(distinct.values()), bool).reshape(-1, len(self.genes)))
+        lacks = np.array(list(distinct.values()), bool).reshape(-1, len(self.genes))
+        return GeneChoice(self._listed, self._in_pathways if self._listed is None else self._listed, lacks)
 
     def _lacked_by(self, table: pd.DataFrame) -> Bools:
         rows = locate_genes(self.genes, table.index)

@@ -39,8 +39,7 @@ class TwoStageLearner(Learner):
         return self._select([screen.z for screen in screens(training, self.parameters.test)], training)
 
     def fit_shuffled(self, training: Training, orders: Ints) -> Iterator[Selection]:
-        listed = training.choice.listed
-        possible = np.flatnonzero(np.bincount(training.membership.matrix.indices) if listed is None else listed)
+        possible = np.flatnonzero(training.choice.eligible)
         for start in range(0, len(orders), _ORDERS_AT_ONCE):
             some = orders[start : start + _ORDERS_AT_ONCE]
             shuffled = [ShuffledScreen(screen, some, possible) for screen in screens(training, self.parameters.test)]
@@ -83,7 +82,7 @@ class TwoStageLearner(Learner):
         if strong.any():
             genes, signs, own = rows[strong], np.sign(z[0, rows[strong]]), strength[strong]
             weights[genes] = training.choice.weights(
-                genes, own, p.max_genes, lambda pool: self.weigh(genes[pool], own[pool], signs[pool], training)
+                genes, own, z[0], p.max_genes, lambda pool: self.weigh(genes[pool], own[pool], signs[pool], training)
             )
         return weights
 
@@ -119,6 +118,9 @@ class TwoStageLearner(Learner):
 
     def nearest_miss(self, tables: SelectionTables) -> str:
         p, chosen = self.parameters, int(tables.pathways["selected"].sum())
+        if tables.are_listed and tables.candidates.empty:
+            merge = " ComBat keeps only the genes that all cohorts measure: try --combine stratify."
+            return "None of the listed genes could be tested." + merge * (p.combine == "combat")
         if tables.are_listed:
             return f"None of the listed genes came below {threshold(p.gene_adjustment, p.gene_p)}."
         if tables.pathways.empty:
