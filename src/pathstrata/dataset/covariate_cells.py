@@ -9,7 +9,7 @@ import pandas as pd
 
 from pathstrata.arrays import Floats
 from pathstrata.data.cells import as_labels, parse_numbers
-from pathstrata.data.samples import plain_name
+from pathstrata.data.samples import plain_name, sexes
 from pathstrata.errors import InputError, listing
 
 MOST_LEVELS = 20
@@ -18,11 +18,21 @@ _OLDEST = 125
 _ENOUGH_TO_JUDGE = 30  # values, of what a column can hold
 _CODE = re.compile(r"-?(9|(9{2,}|99+[78]|98|8{2,}|7{2,})(\.9+)?)")
 _UNKNOWN = re.compile(
-    r"un(k|kn|known|staged|graded|determined|specified|assessable|evaluable|available)|indetermina(te|ble)|"
+    r"tbd|pending|inconnue?|unbekannt|desconocido|un(k|kn|known|classified|staged|graded|determined|specified|assessable|evaluable|available)|indetermina(te|ble)|"
     r"no(data|information|record)|(stage|grade)?(unknown|missing)(stage|grade)?|"
-    r"(not|cannotbe)(staged|graded|known|done|assess(ed|able)|determined|evalua(ted|ble)|specified|stated|recorded)"
+    r"(not|cannotbe)(staged|graded|known|done|assess(ed|able)|determined|evalua(ted|ble)|specified|stated|recorded|given|classified)"
 )
-_AGE = re.compile(r"(?<![a-z])(age|AGE)|Age")
+_SHORT_FOR_UNKNOWN = frozenset(("u", "uk", "nk", "nd"))  # or for a place, or a mutation status
+# What may be a step of its own, though it is not read as one.
+_LIKE_A_STEP = re.compile(
+    r"\d|\b(stage)?(i{1,3}|iv)[abc]?\b|\b[ypc]*t?(is|a)\b|situ|cis\b|occult|high|low|intermediate|differentiated|"
+    r"anaplastic|borderline|benign|normal|early|late|advanced|local|regional|distant|metasta|limited|extensive|"
+    r"well|mod|poor|gbm|oma\b|control|healthy|placebo|recurr|\bgb\b|\b[a-d]\b|\bms\b|\bivs\b",
+    re.IGNORECASE,
+)
+_TWO_SIDES = ("y", "n", "yes", "no", "true", "false", "0", "1", "pos", "neg", "positive", "negative", "p")
+_IF_MONTHS = " If the ages are in months or days, say so in the name of the column, as in age_months."
+_AGE = re.compile(r"(?<![a-z])(age|AGE)|Age|^(dx|diag|diagnosis|pt|patient)age|^(?i:alter|edad)$")
 _ORDERED_NAME = re.compile(r".*(stag(e|ing)|grad(e|ing)|differentiation).*|(path(ologic)?|clin(ical)?|p|c)?[tnm]")
 _STEP = re.compile(
     r"(?:ajcc|figo|who)?(?:stage|grade)?(?:[ypc]{0,2}(?P<letter>[tnmg]))?(?P<main>iv|i{1,3}|v|\d{1,2}|x)"
@@ -68,6 +78,7 @@ def read_cells(name: str, column: "pd.Series[Any]", cohort: str) -> Cells:
     """A value that cannot be, and is no usual code for unknown, is refused."""
     written = as_labels(column)
     labels = written.mask(written.isin([cell for cell in written.dropna().unique() if _says_unknown(cell)]))
+    labels = labels.mask(labels.isin(_unlisted_codes(name, labels)))
     if (steps := read_steps(name, labels)) is not None:
         labels = labels.mask(labels.isin([label for label, step in steps.items() if np.isnan(step.main)]))
     numbers, text = parse_numbers(column if pd.api.types.is_numeric_dtype(column) else labels)
@@ -78,7 +89,7 @@ def read_cells(name: str, column: "pd.Series[Any]", cohort: str) -> Cells:
         _refuse(name, cohort, text, "no number, among numbers")
         values = numbers.mask(numbers.isin(_codes(name, numbers.dropna().to_numpy())))
         if _AGE.search(name):
-            _refuse(name, cohort, written[_impossible_ages(name, values)], "no possible age")
+            _refuse(name, cohort, written[_impossible_ages(name, values)], "no possible age", _IF_MONTHS)
         _refuse(name, cohort, written[_stray_negatives(values)], "a negative number far from all the others")
     else:
         numbered = numbers.dropna()
@@ -108,7 +119,23 @@ def _step(label: str) -> Step | None:
 
 
 def _says_unknown(label: str) -> bool:
-    return label == "?" or _UNKNOWN.fullmatch(plain_name(label)) is not None
+    return set(label) == {"?"} or _UNKNOWN.fullmatch(plain_name(label)) is not None
+
+
+def _unlisted_codes(name: str, labels: "pd.Series[Any]") -> list[str]:
+    """Among stages or grades, whatever names none. As a level, it would hide the stage that the genes then tell."""
+    distinct = list(labels.dropna().unique())
+    if len(distinct) > 5 * MOST_LEVELS:
+        return []
+    odd = [label for label in distinct if not _step(label) and not _LIKE_A_STEP.search(label)]
+    rest = labels.mask(labels.isin(odd))
+    is_plain = _ORDERED_NAME.fullmatch(plain_name(name)) or (rest.nunique() > 2 and rest.count() > labels.count() / 2)
+    if odd and rest.nunique() > 1 and is_plain and read_steps(name, rest):
+        return odd
+    short = [label for label in distinct if plain_name(label) in _SHORT_FOR_UNKNOWN]
+    others = labels.mask(labels.isin(short)).dropna()
+    are_two_sided = sexes(others).notna().all() or others.map(plain_name).isin(_TWO_SIDES).all()
+    return short if short and are_two_sided and others.nunique() > 1 else []
 
 
 def _is_measurement(numbers: "pd.Series[float]", text: "pd.Series[Any]") -> bool:
@@ -145,6 +172,7 @@ def _codes(name: str, values: Floats) -> list[float]:
     if len(distinct) < 3 or usual.all():
         return []
     codes: list[float] = []
+    is_age = _AGE.search(name) is not None
     for at in sorted(np.flatnonzero(usual).tolist(), key=lambda at: abs(distinct[at])):
         size = abs(distinct[at])
         rest = ~usual | ((np.abs(distinct) < size) & ~np.isin(distinct, codes))
@@ -153,11 +181,13 @@ def _codes(name: str, values: Floats) -> list[float]:
         is_far = size > (1.5 if counts[at] > 1 or edge > 0.05 else 3 if size == 9 else 2) * reach
         neighbours = counts[np.abs(distinct - distinct[at]) <= 0.05 * size].sum() - counts[at]
         is_heap = size >= 99 and counts[at] >= max(3 if size > reach else 5, 3 * neighbours)
-        if (is_far or is_heap) and rest.sum() > 1:
+        # 9 stands for unknown among the steps of a scale, not among sizes; and a percentage may well heap at 99.
+        is_percentage = 90 <= reach <= 100 and len(distinct) > MOST_LEVELS and not is_age
+        is_likely = (size == 9 and (distinct % 1).any()) or (size == 99 and is_percentage)
+        if (is_far or is_heap) and rest.sum() > 1 and not is_likely:
             codes.append(distinct[at])
     left = distinct[~np.isin(distinct, codes)]
     negative = left[left < 0]
-    is_age = _AGE.search(name) is not None
     # -1, 0, 1 and -2 to 2 are scales, as of copy number.
     is_scale = 0 in left and -1 in left and (-2 in left or left.max() <= 2)
     if len(negative) <= 2 and len(left) - len(negative) > 1 and not is_scale:
@@ -183,11 +213,11 @@ def _stray_negatives(values: "pd.Series[float]") -> "pd.Series[bool]":
     return (values < 0) & bool(is_amount)
 
 
-def _refuse(name: str, cohort: str, cells: "pd.Series[Any]", what: str) -> None:
+def _refuse(name: str, cohort: str, cells: "pd.Series[Any]", what: str, hint: str = "") -> None:
     if len(cells):
         raise InputError(
             f"Column {name!r} of {cohort} has {what}: {named_cells(cells)}. Put the right number there, or leave "
-            "the cell empty."
+            f"the cell empty.{hint}"
         )
 
 

@@ -11,7 +11,7 @@ from pathstrata.data.endpoints import Endpoint
 from pathstrata.outcomes.metrics import CohortMetrics
 from pathstrata.stats.cox import CoxFit
 from pathstrata.stats.kaplan_meier import SurvivalByGroup
-from pathstrata.stats.splines import shaped_covariate
+from pathstrata.stats.splines import JOINT, covariate_of, shaped_covariate
 from pathstrata.wording import count, joined, outcome_name, prose
 
 Palette: TypeAlias = Literal["subtype", "class", "cohort"]
@@ -87,9 +87,13 @@ def survival_figure(name: str, table: pd.DataFrame, caption: str, title: str = "
 
 def sorted_terms(terms: Iterable[str]) -> tuple[list[str], list[str], list[str]]:
     """A model's terms that can be read alone; its covariates that have a curve; and those that have subdivisions."""
-    refines = {term: shaped_covariate(term) for term in terms}
+    refines = {term: shaped_covariate(term) for term in terms if JOINT not in term}
     plain, refined = [term for term, own in refines.items() if not own], dict.fromkeys(filter(None, refines.values()))
     return plain, [name for name in refined if name in plain], [name for name in refined if name not in plain]
+
+
+def covariate_count(terms: Iterable[str]) -> int:
+    return len(set(map(covariate_of, terms)))
 
 
 def cox_exhibits(name: str, fit: CoxFit, caption: str, *, forest: bool = True, title: str = "") -> Iterator[Exhibit]:
@@ -102,6 +106,7 @@ def cox_exhibits(name: str, fit: CoxFit, caption: str, *, forest: bool = True, t
         and f"The model has a curve for {joined(curves)}: the row is its average slope per unit, which a U shape can "
         "bring near 1.",
         stages and f"It also has terms for the subdivisions of {joined(stages)}.",
+        any(JOINT in term for term in fit.table.index) and "It allows for covariates that act together.",
     )
     yield Table(name, table, caption)
     if forest:

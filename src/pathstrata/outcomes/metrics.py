@@ -134,6 +134,7 @@ class CohortMetrics:
     has_folds: bool
     detail: Any
     is_fair_test: bool = True  # and not short of the covariates, or of most of the signature
+    adjustable: "Outcome | None" = None  # of the samples that have the covariates, if it is adjusted
 
     def has(self, measure: str | tuple[str, object]) -> bool:
         return not np.isnan(self.measures.get(measure, NOT_ESTIMABLE).value)
@@ -182,6 +183,11 @@ class Performance:
     @property
     def events(self) -> int:
         return sum(each.outcome.events for each in self.counted)
+
+    @property
+    def events_tested(self) -> int:
+        """With covariates, those of the samples that have them."""
+        return sum((each.outcome if each.adjustable is None else each.adjustable).events for each in self.counted)
 
     def estimate(self, measure: str) -> Estimate:
         """Over the cohorts that count. A ratio is given as its log."""

@@ -9,7 +9,7 @@ import pandas as pd
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.notes import has_code
-from pathstrata.outcomes.exhibits import sorted_terms
+from pathstrata.outcomes.exhibits import covariate_count, sorted_terms
 from pathstrata.parameters import Parameters, PathwayParameters, Scale
 from pathstrata.report.checklist import packaged_table
 from pathstrata.report.page import Page
@@ -23,6 +23,7 @@ _SCALES: dict[Scale, str] = {
     "linear": "were transformed to log2(x + 1)",
     "ratio": "were ratios, and were transformed to log2",
     "counts": "were read counts, and were transformed to log2(counts per million + 1)",
+    "ct": "were qPCR cycle thresholds, and were taken as 40 - Ct (undetermined wells as missing) or as minus delta Ct",
 }
 # A collection is known by its name, or by the name of its file.
 _COLLECTIONS = {
@@ -106,6 +107,8 @@ def covariate_coding(terms: Iterable[str]) -> str:
         curves
         and f"We entered {joined(curves)} as a restricted cubic spline with 3 to 6 knots, as the events allowed, and "
         "with a step wherever the outcome, or the marker to be tested, still jumped with it.",
+        covariate_count(plain) > 1
+        and "Where the marker jumped with two covariates together (z of 3 or more), we added that interaction.",
     )
 
 

@@ -105,7 +105,8 @@ def evaluate_model(
 def _too_few_genes(model: SignatureModel, measured: Bools) -> str:
     """Half of a signature or less, by genes or by weight, is another signature."""
     size = np.abs(model.weight_matrix).sum(axis=0)
-    share, text = size[measured].sum() / size.sum(), f"measures only {measured.sum():,} of its {len(measured):,} genes"
+    some = f"only {measured.sum():,}" if measured.any() else "none"
+    share, text = size[measured].sum() / size.sum(), f"measures {some} of its {len(measured):,} genes"
     if measured.mean() <= _TOO_LITTLE:
         return text
     return f"{text}, with {share:.0%} of the weight" if share <= _TOO_LITTLE else ""
@@ -143,7 +144,8 @@ def evaluate(
         measures = over_repeats([outcome.measure(each, setting) | _comparisons(each, outcome) for each in prepared])
         has_folds, detail = prepared[0].has_folds, outcome.detail(prepared, setting)
         measures, is_fair = widened(measures) if has_folds else measures, role == "training" or not reasons[-1]
-        metrics.append(CohortMetrics(cohort.name, role, outcome, measures, has_folds, detail, is_fair))
+        adjustable = outcome.take(setting.adjustable) if is_adjustable else None
+        metrics.append(CohortMetrics(cohort.name, role, outcome, measures, has_folds, detail, is_fair, adjustable))
         notes += remarks
     tables = [pd.DataFrame({"sample": cohort.samples, **options.outcome_spec.table(scored)}) for scored in passes]
     if role == "held-out":

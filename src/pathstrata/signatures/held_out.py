@@ -39,7 +39,7 @@ from pathstrata.signatures.screening import gene_signs
 from pathstrata.stats.estimate import Z_95
 from pathstrata.stats.partial import partial_correlation
 from pathstrata.stats.sampling import shuffle_within
-from pathstrata.stats.splines import measured_columns, with_score_steps
+from pathstrata.stats.splines import covariate_columns, measured_columns, with_score_steps
 
 WITHOUT_PATHWAYS = "top genes without pathways"
 _MOST_EMPTY_SHUFFLES = 0.1
@@ -213,12 +213,12 @@ class _AddedValue:
     """The test of held-out scores given the covariates.
 
     For each cohort that has those, `models` has the `rows` of the dataset that are complete, their terms, which of
-    those are measurements, and the outcome's residuals. A shuffle moves covariates and outcomes together, so one
-    model serves for all.
+    those are measurements, which are each covariate's, and the outcome's residuals. A shuffle moves covariates and
+    outcomes together, so one model serves for all.
     """
 
     outcome: Outcome
-    models: Sequence[tuple[Ints, Floats, list[int], Floats]]
+    models: Sequence[tuple[Ints, Floats, list[int], dict[str, list[int]], Floats]]
 
     @classmethod
     def of(cls, dataset: Dataset, covariates: Covariates) -> Self:
@@ -228,13 +228,14 @@ class _AddedValue:
             complete = ~rows_with_gaps(table.to_numpy(float)) & outcome.known[rows]
             if not covariates.lacked_by(cohort) and outcome.take(rows[complete]).events >= 2:
                 terms, residuals = outcome.take(rows[complete]).adjusted_for(table[complete])
-                models.append((rows[complete], terms.to_numpy(float), measured_columns(terms), residuals))
+                kinds = measured_columns(terms), covariate_columns(terms)
+                models.append((rows[complete], terms.to_numpy(float), *kinds, residuals))
         return cls(outcome, models)
 
     def z(self, scores: Floats, order: Ints, fold: Ints) -> float:
         """That of the partial correlation, summed over the cohorts by the root of their events."""
         total, events, place = 0.0, 0, np.argsort(order)
-        for rows, terms, measured, residuals in self.models:
+        for rows, terms, measured, columns, residuals in self.models:
             score, own = scores[place[rows]], fold[place[rows]]
             scored, varies = ~rows_with_gaps(score), np.zeros(len(rows), bool)
             for number in np.unique(own[scored]):
@@ -243,7 +244,7 @@ class _AddedValue:
                 score[inside] = (score[inside] - score[inside].mean(axis=0)) / np.where(sd > 0, sd, 1)
             events += self.outcome.take(rows[scored]).events
             if varies.any():  # a fold that selected nothing adds to the events alone
-                stepped = with_score_steps(terms[varies], measured, score[varies])
+                stepped = with_score_steps(terms[varies], measured, columns, score[varies])
                 found = partial_correlation(score[varies], residuals[varies], stepped, own[varies])
                 total += np.nan_to_num(found.value / found.se) * np.sqrt(self.outcome.take(rows[varies]).events)
         return float(total / np.sqrt(max(events, 1)))

@@ -117,12 +117,12 @@ class ValidationAnalysis:
         """The cohorts, as they were given, that the pooled figures come from."""
         return list(dict.fromkeys(self.source_of(each.cohort) for each in self.performance_of(role).counted))
 
-    def metric_by_cohort(self, role: Role) -> dict[str, Estimate]:
-        """In each of those, with its strata together."""
+    def metric_by_cohort(self, role: Role, measure: str = "") -> dict[str, Estimate]:
+        """The metric, or another measure, in each of those, with its strata together."""
         counted, found = self.performance_of(role).counted, {}
         for name in self.tested_in(role):
             strata = [each for each in counted if self.source_of(each.cohort) == name]
-            found[name] = Performance(self.outcome, role, strata).estimate(self.outcome.METRIC.key)
+            found[name] = Performance(self.outcome, role, strata).estimate(measure or self.outcome.METRIC.key)
         return {name: each for name, each in found.items() if not np.isnan(each.value)}
 
     def untested(self, role: Role) -> dict[str, str]:

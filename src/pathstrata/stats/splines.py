@@ -1,7 +1,7 @@
-"""Measurements as curves in a regression: restricted cubic splines, and steps where the outcome jumps."""
+"""Measurements as curves in a regression: restricted cubic splines, and steps where the outcome or a score jumps."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -17,6 +17,9 @@ _MOST_TERMS = 5  # of one spline
 _MOST_STEPS = 3
 _FEWEST_BESIDE_CUT = 4
 _CLEAR_STEP = 2.5  # z
+_CLEAR_JOINT_STEP = 3
+_COARSE_CUTS = (0.1, 0.3, 0.5, 0.7, 0.9)
+JOINT = " together with "  # in the name of a term of two covariates
 
 
 def shape_term(name: str, number: int) -> str:
@@ -27,6 +30,20 @@ def shape_term(name: str, number: int) -> str:
 def shaped_covariate(term: object) -> str | None:
     """The reverse of `shape_term`; None for any other term."""
     return found[1] if (found := re.fullmatch(r"(.*) \(shape \d+\)", str(term), re.DOTALL)) else None
+
+
+def covariate_of(term: object) -> str:
+    """The column behind a term such as "stage: III vs I"."""
+    return shaped_covariate(term) or re.sub(r": .* vs .*", "", str(term))
+
+
+def covariate_columns(terms: pd.DataFrame) -> dict[str, list[int]]:
+    """The positions of each covariate's main terms."""
+    found: dict[str, list[int]] = {}
+    for number, name in enumerate(terms.columns):
+        if not shaped_covariate(name):
+            found.setdefault(covariate_of(name), []).append(number)
+    return found
 
 
 def measured_columns(terms: pd.DataFrame) -> list[int]:
@@ -45,8 +62,21 @@ def with_curves(
 
     They are orthogonal to the measurement, so its own coefficient is the curve's average slope. No spline follows a
     threshold, so steps are added where the `scores` to be tested, or the outcome's `residuals`, still jump: what is
-    left of a covariate misleads only if it is left in both. Steps need complete terms.
+    left of a covariate misleads only if it is left in both. The scores may also jump where two covariates
+    meet, as in old patients at a late stage. Steps need complete terms.
     """
+    curved = _with_shapes(terms, events, residuals, scores)
+    if scores is None:
+        return curved
+    values = curved.to_numpy(float)
+    for place, (pair, step) in enumerate(_joint_steps(values, covariate_columns(terms), scores), 1):
+        basis = _basis(curved.to_numpy(float))
+        left = step - basis @ (basis.T @ step)  # so that the others' coefficients stay their average effects
+        curved = curved.assign(**{shape_term(JOINT.join(pair), place): left / left.std()})
+    return curved
+
+
+def _with_shapes(terms: pd.DataFrame, events: int, residuals: Residuals | None, scores: Floats | None) -> pd.DataFrame:
     values, measured = terms.to_numpy(float), measured_columns(terms)
     if not measured:
         return terms
@@ -64,9 +94,54 @@ def with_curves(
     return pd.concat([terms, pd.DataFrame(further, terms.index)], axis=1)
 
 
-def with_score_steps(terms: Floats, measured: Sequence[int], scores: Floats) -> Floats:
+def with_score_steps(
+    terms: Floats, measured: Sequence[int], columns: Mapping[str, list[int]], scores: Floats
+) -> Floats:
     """Only the steps of the scores, for terms that have their curves."""
-    return np.column_stack([terms, *(step for _, step in _steps(terms, measured, _least_squares(scores)))])
+    terms = np.column_stack([terms, *(step for _, step in _steps(terms, measured, _least_squares(scores)))])
+    return np.column_stack([terms, *(step for _, step in _joint_steps(terms, columns, scores))])
+
+
+def _joint_steps(terms: Floats, columns: Mapping[str, list[int]], scores: Floats) -> Iterator[tuple[list[str], Bools]]:
+    """Each clear jump of the scores among the samples beyond a cut in both of two covariates, with their names."""
+    if len(columns) < 2:
+        return
+    sides = [(name, x) for name, own in columns.items() for x in _orderings(terms[:, own], scores)]
+    cuts = [(name, x, x > cut) for name, x in sides for cut in np.unique(np.quantile(x, _COARSE_CUTS, method="lower"))]
+    names, beyond = np.array([name for name, *_ in cuts]), np.column_stack([step for *_, step in cuts]).astype(float)
+    sizes = beyond.T @ beyond
+    possible = (names[:, None] != names) & (sizes >= _FEWEST_BESIDE_CUT)
+
+    def sums(values: Floats) -> Floats:
+        return np.array([(beyond.T * column) @ beyond for column in values.T])
+
+    for _ in range(_MOST_STEPS):
+        basis = _basis(terms)
+        left = scores - basis @ (basis.T @ scores)
+        spread = sizes - np.sum(sums(basis) ** 2, axis=0)
+        jumps = np.max(sums(left / np.maximum(left.std(axis=0), 1e-6)) ** 2, axis=0)
+        squares = jumps / np.where(possible & (spread > 1e-6), spread, np.inf)
+        if squares.max() < _CLEAR_JOINT_STEP**2:
+            return
+        first, second = (cuts[number] for number in divmod(int(squares.argmax()), len(cuts)))
+        inside = second[2]
+        for x in (first[1], second[1]):  # each cut is placed exactly, given the other
+            masked = np.where(inside, x, x.min() - 1)
+            z, cut = _best_step(masked, basis, left)
+            step, inside = masked > cut, x > cut
+        if z < _CLEAR_JOINT_STEP:
+            return
+        yield [first[0], second[0]], step
+        terms = np.column_stack([terms, step])
+
+
+def _orderings(terms: Floats, scores: Floats) -> list[Floats]:
+    """One covariate's values, upwards and downwards. Categories are put in the order of their mean score."""
+    x = terms[:, 0]
+    if terms.shape[1] > 1:
+        level = np.unique(terms @ np.sqrt(np.arange(terms.shape[1]) + np.pi), return_inverse=True)[1]
+        x = (np.bincount(level, scores[:, 0]) / np.bincount(level))[level]
+    return [x, -x]
 
 
 def _steps(terms: Floats, measured: Sequence[int], residuals: Residuals) -> Iterator[tuple[int, Bools]]:

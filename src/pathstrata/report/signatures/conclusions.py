@@ -269,7 +269,10 @@ def _validation(result: ValidationAnalysis) -> list[str]:
     if found.is_tested and added.key in pooled:
         text += f" Given {listing(result.options.adjust)}, the {added.name} is {estimate_text(pooled, added.key)}."
     cohorts = [row for row, own in zip(found.rows, found.cohorts, strict=False) if own in found.counted]
-    if len(cohorts) > 1:
+    if len(cohorts) > 1 and found.is_tested and added.key in pooled:
+        each = "; ".join(f"{row['cohort']} {estimate_text(row, added.key)}" for row in cohorts)
+        text += f" {capitalised(added.name)} by cohort: {each}."
+    elif len(cohorts) > 1:
         key, name, *_ = effect or metric
         each = "; ".join(f"{row['cohort']} {row[key]:.2f}, {p_phrase(row['p_value'])}" for row in cohorts)
         text += f" {capitalised(name)} by cohort: {each}."
@@ -310,7 +313,10 @@ def _signature_strength(result: SignatureAnalysis) -> str:
         )
     if not result.signal:
         limit = "" if result.options.adjust else _not_ruled_out(result, "held-out")
-        return strength("none", f"Do not use these genes as a signature{_beyond(result)}. {limit}")
+        chosen = result.platforms_differ and (
+            "They were chosen to suit cohorts that measure different genes: try the fullest cohort by itself too."
+        )
+        return strength("none", prose(f"Do not use these genes as a signature{_beyond(result)}.", limit, chosen))
     if _is_tested(result, "validation"):
         return strength("weak", f"It worked within the training data only. {_failure(result)}")
     held, metric = result.held_out, result.outcome.METRIC
@@ -334,7 +340,7 @@ def _validation_strength(result: ValidationAnalysis, earlier_doubts: Sequence[st
     if result.options.adjust:
         p_value = max(p_value, result.performance_of("validation").estimate(result.outcome.ADDED_VALUE.key).p_value)
     doubts = [*earlier_doubts, *_doubts(result, "validation", result.random, p_value)]
-    if result.performance_of("validation").events < _ENOUGH_EVENTS:
+    if result.performance_of("validation").events_tested < _ENOUGH_EVENTS:
         doubts.append(f"there are only {_information(result, 'validation')}")
     grade: Grade = "strong" if not doubts else "moderate" if len(doubts) <= _MOST_DOUBTS else "weak"
     rest = _but(doubts) or f", with {_information(result, 'validation')}"
@@ -342,14 +348,20 @@ def _validation_strength(result: ValidationAnalysis, earlier_doubts: Sequence[st
 
 
 def _doubts(result: ValidationAnalysis, role: Role, random: NullTest | None, p_value: float) -> list[str]:
-    numbers, metric, cohorts = result.overall(role), result.outcome.METRIC, result.metric_by_cohort(role)
+    """With covariates, they are about what the score adds."""
+    adjust = result.options.adjust
+    metric = Outcome.ADDED_VALUE if adjust else result.outcome.METRIC
+    cohorts = result.metric_by_cohort(role, metric.key)
     failed = [name for name, each in cohorts.items() if each.value <= metric.chance and len(cohorts) > 1]
-    differ = numbers.get("heterogeneity_p", 1) <= SIGNIFICANCE or disagree(cohorts.values())
+    differ = disagree(cohorts.values()) or (
+        not adjust and result.overall(role).get("heterogeneity_p", 1) <= SIGNIFICANCE
+    )
     is_validation = role == "validation"
     doubts = {
         f"P is above {_CLEAR_P}": p_value > _CLEAR_P,
         "the cohorts disagree": differ,
-        f"it does no better than chance in {joined(failed)}": bool(failed) and not differ,
+        f"it {'adds nothing' if adjust else 'does no better than chance'} in {joined(failed)}": bool(failed)
+        and not differ,
         "validation and the held-out samples disagree": is_validation
         and _is_tested(result, "held-out")
         and disagree(result.performance_of(each).estimate(metric.key) for each in ("held-out", "validation")),
@@ -366,11 +378,15 @@ def _but(doubts: list[str]) -> str:
 
 def _in_practice(result: ValidationAnalysis, role: Role) -> str:
     """Strong evidence can be of a small effect. Estimates that differ are quoted together."""
-    metric, found = result.outcome.METRIC, result.metric_by_cohort(role)
+    metric, found, numbers = result.outcome.METRIC, result.metric_by_cohort(role), result.overall(role)
+    if result.options.adjust:
+        alone, gain = (numbers.get(key, np.nan) for key in ("clinical_alone", "gain"))
+        text = f"It changes the {metric.name} of {listing(result.options.adjust)}, {alone:.2f}, by {gain:+.3f}."
+        return "" if np.isnan(gain) else text
     if role == "validation" and _is_tested(result, "held-out"):
         found["the held-out samples"] = result.performance_of("held-out").estimate(metric.key)
     low, high = (pick(found, key=lambda where: found[where].value) for pick in (min, max))
-    overall = result.overall(role)[metric.key]
+    overall = numbers[metric.key]
     if overall - found[low].value < NOTABLE_GAP / 2 or found[high].value - found[low].value < NOTABLE_GAP:
         return result.outcome.in_practice(overall)
     span = f"from {found[low].value:.2f} in {low} to {found[high].value:.2f} in {high}"
@@ -393,4 +409,6 @@ def _not_ruled_out(result: ValidationAnalysis, role: Role) -> str:
 
 
 def _information(result: ValidationAnalysis, role: Role) -> str:
-    return result.outcome.information(result.performance_of(role).events)
+    found = result.performance_of(role)
+    among = f" among those with {listing(result.options.adjust)}" if found.events_tested < found.events else ""
+    return result.outcome.information(found.events_tested) + among
