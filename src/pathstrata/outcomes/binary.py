@@ -260,8 +260,8 @@ class Binary(RiskOutcome):
             return passes, notes
         if np.isnan(passes[0].group).all():
             text = (
-                f"The scores of {cohort} do not fall into two classes, so it gets no cut-off, sensitivity or "
-                "specificity."
+                f"{cohort} is unlike the training data, and its unlabelled scores cannot place a cut-off. So it has an "
+                "AUC, but no sensitivity or specificity."
             )
             return passes, [*notes, Note("no_groups", text, "serious")]
         text = (

@@ -95,7 +95,9 @@ def evaluate_model(
         notes.append(Note("groups_withheld", text))
     risk = found.risk if gives_risk_of(model, outcomes[0]) else np.full(found.risk.shape, np.nan)
     others, fold = comparator_scores(comparators, cohort), np.zeros(len(risk), np.intp)
-    scored = Scored(found.score, found.group, risk, fold, others, own_reference=not found.platform)
+    scored = Scored(
+        found.score, found.group, risk, fold, others, own_reference=bool(model.calibration) and not found.platform
+    )
     evaluation = evaluate(cohort, outcomes, [scored], role, options, values, too_few)
     return replace(
         evaluation, notes=(*notes, *evaluation.notes), genes_measured=int(measured.sum()), lacks_genes=bool(too_few)

@@ -173,7 +173,7 @@ def _run_fold(fit: Fit, orders: Ints, horizon: float | None, rng: np.random.Gene
         inside, table = held[dataset.rows_of(cohort)], fit.trainer.tables[cohort]
         table = table[table.index.isin(needed)]
         parts.append(found := assess(model, table.loc[:, inside], table.loc[:, fit.reference(cohort)], horizon))
-        own_reference.append(np.full(inside.sum(), found.platform is None and inside.all()))
+        own_reference.append(np.full(inside.sum(), bool(model.calibration) and not found.platform and inside.all()))
     real, plain = _stacked(parts), fit.learner.fit_without_pathways(fit.training)
     # A fold that selects nothing has failed, and its ties count as chance; unless it had no pathway to select.
     could_select = any(len(block.pathways.positions) for block in fit.training.blocks)
