@@ -93,6 +93,13 @@ def test_treatment_groups_that_were_measured_alike_keep_their_absolute_risk():
     assert np.abs(result.model.predict(cohort)["risk"] - unsplit).mean() < 0.08
 
 
+def test_a_class_that_decides_the_treatment_keeps_its_signal():
+    expression, clinical = outcome_tables(0, 100, effect=3)
+    cohort = ps.Cohort(expression, clinical.assign(endocrine=(clinical["group"] == "case") | (np.arange(100) < 8)))
+    result = quick_signature(cohort, class_="group=case")
+    assert (result.signal, result.dataset.found_strata, result.summary["accounted_for_by"]) == (True, [], [])
+
+
 def test_a_class_that_the_batch_determines_is_refused():
     cohort = confounded(plate=BATCH)
     with pytest.raises(ps.InputError, match=r"(?s)plate 0.*plate 1.*--stratify none"):

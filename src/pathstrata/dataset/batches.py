@@ -100,12 +100,12 @@ class ColumnTests:
         if outcome is not None and _explained(residuals := _residuals(outcome), batch).max() <= 0.5:
             given = covariate_basis(residuals).astype(np.float32)
             values = values - given @ (given.T @ values)
-        sizes, rng, everyone = np.bincount(batch), np.random.default_rng(0), np.arange(len(batch))
+        sizes, rng = np.bincount(batch), np.random.default_rng(0)
         if len(sizes) < 2 or not values.size:
             return 1
 
         def statistic(codes: Ints) -> float:
-            members = csr_array((sizes[codes].astype(np.float32) ** -0.5, (codes, everyone)))
+            members = _members(codes)
             means, shared = members @ values, members @ given
             # The sum of squares that the batches add to what is given.
             more = np.linalg.pinv(np.eye(given.shape[1]) - shared.T @ shared) @ (products := shared.T @ means)
@@ -113,6 +113,13 @@ class ColumnTests:
             return float(special.logsumexp(squares / (4 * np.sqrt(len(sizes) - 1))))
 
         return resampling_p(statistic(batch), np.array([statistic(rng.permutation(batch)) for _ in range(_SHUFFLES)]))
+
+    def follows_more(self, batch: Ints, outcome: Outcome) -> bool:
+        """Whether the batches explain more of expression than the outcome does, each net of chance."""
+        batch, basis = pd.factorize(batch)[0], covariate_basis(_residuals(outcome))
+        by_batch, by_outcome = (np.sum((own @ self._genes) ** 2) for own in (_members(batch), basis.T))
+        chance = self._genes.shape[1]
+        return bool(by_batch - batch.max() * chance > 1.001 * by_outcome - basis.shape[1] * chance)
 
     @cached_property
     def _genes(self) -> Floats:
@@ -150,7 +157,7 @@ def find_confounders(
     columns = [
         column
         for name, column in cohort.clinical.items()
-        if name not in skipped and not spec.is_read_from(str(name)) and handling(column)
+        if isinstance(name, str) and name not in skipped and not spec.is_read_from(name) and handling(column)
     ]
     tests, found = ColumnTests(cohort), list[Batches]()
     counted = outcome.only(~pd.DataFrame({"group": groups, "outcome": outcome.response}).duplicated().to_numpy())
@@ -161,7 +168,10 @@ def find_confounders(
         return outcome_p(counted.only(each.on_record), each.codes, strata)
 
     for each in sorted(candidates, key=lambda each: (further_p(each), each.column)):
-        if further_p(each) <= OUTCOME_P and tests.expression_p(each.tested, outcome) <= EXPRESSION_P:
+        if further_p(each) > OUTCOME_P or tests.expression_p(each.tested, outcome) > EXPRESSION_P:
+            continue
+        # A diagnosis decides the treatment. Expression then follows the first, and the second only through it.
+        if handling(cohort.clinical[each.column]) != "treatment" or tests.follows_more(each.tested, outcome):
             found.append(each)
             strata = _strata(found, outcome)
     return found
@@ -263,6 +273,11 @@ def _periods(order: "pd.Series[float]", axes: Floats, count: int) -> Ints:
     periods = np.zeros(len(order), np.intp)
     periods[rows] = np.searchsorted(edges, np.arange(len(rows)), side="right")
     return periods
+
+
+def _members(batch: Ints) -> csr_array:
+    """Batches x samples, with rows of length 1."""
+    return csr_array((np.bincount(batch)[batch].astype(np.float32) ** -0.5, (batch, np.arange(len(batch)))))
 
 
 def _residuals(outcome: Outcome) -> Floats:

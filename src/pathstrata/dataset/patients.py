@@ -188,13 +188,12 @@ class Patients:
     def _same_patient(self, grouping: _Grouping) -> Ints:
         """Its pairs, as far as the facts of the person and the profiles bear them out."""
         pairs, facts = _pairs(grouping.codes), self._facts
-        proven = [
-            name for name, own in facts.items() if not grouping.is_of_facts and _agrees(own, pairs, BEYOND_CHANCE)
-        ]
-        # Matched controls have one age and sex, and chance makes ties in survival. Nothing but one patient gives both.
-        of_birth = {"age", "sex"} if grouping.is_identifier else {"age"}
-        if not (of_birth & set(proven) and set(proven) - {"age", "sex"}):
-            is_borne_out = grouping.is_small or (grouping.is_identifier and set(proven) - {"sex"})
+        if grouping.is_of_facts and self._repeats_lives:
+            return np.asarray(pairs[np.all([facts[name][pairs[:, 0]] >= 0 for name in self._repeats_lives], axis=0)])
+        proven = {name for name, own in facts.items() if grouping.is_identifier and _agrees(own, pairs, BEYOND_CHANCE)}
+        # Matched controls have one age and sex, but only one patient has one survival too.
+        if not (proven & {"age", "sex"} and proven - {"age", "sex"}):
+            is_borne_out = grouping.is_small or proven - {"sex"}
             pairs = self._alike(pairs, grouping.is_identifier) if is_borne_out else pairs[:0]
         if not len(pairs) or _contradicts(facts, pairs):
             return pairs[:0]
@@ -211,6 +210,15 @@ class Patients:
                 pairs = pairs[own[pairs[:, 0]] == own[pairs[:, 1]]]
         # With no fact of the person to go by, a family of cell lines or a rare histology could have got this far.
         return pairs if facts or np.mean(self._likeness.z(pairs) > _ALIKE_Z) >= _AGREEMENT else pairs[:0]
+
+    @cached_property
+    def _repeats_lives(self) -> tuple[str, ...]:
+        """Age and an endpoint, if equal survival goes with equal age ten times as often as by chance."""
+        age, endpoint = self._facts.get("age"), next((name for name in self._facts if name not in ("age", "sex")), None)
+        if age is None or endpoint is None:
+            return ()
+        same, chance = _agreement(age, _pairs(self._facts[endpoint])), _chance_of_agreement(age)
+        return ("age", endpoint) if exceeds(same, chance, 0.001) and same.mean() > 10 * chance else ()
 
     def _alike(self, pairs: Ints, on_purpose: bool = True) -> Ints:
         """None, unless far more look alike than chance allows. Those that may be equal by chance must each do so."""

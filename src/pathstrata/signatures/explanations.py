@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from scipy import special
 from pathstrata.arrays import Floats, Ints
 from pathstrata.data.samples import plain_name
 from pathstrata.dataset.batches import ColumnTests
-from pathstrata.dataset.columns import other_columns
+from pathstrata.dataset.columns import handling, other_columns
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.outcomes.metrics import SIGNIFICANCE
 from pathstrata.signatures.evaluation import Evaluation, EvaluationOptions
@@ -24,16 +24,17 @@ _CLEAR_P = 0.01
 class Explanation:
     """Among samples that are alike in the column, the score has this `correlation` with the outcome's residuals.
 
-    It is NaN if the column `restates` the outcome, so that no such samples differ in it.
+    It is NaN if the column determines the outcome, so that no such samples differ in it.
     """
 
     column: str
     correlation: float
-    without: float  # the same among all samples
+    is_handling: bool = False
 
     @property
     def restates(self) -> bool:
-        return bool(np.isnan(self.correlation))
+        """And is likely to be no more than another name for it."""
+        return bool(np.isnan(self.correlation)) and not self.is_handling
 
 
 def explanations(dataset: Dataset, evaluations: Sequence[Evaluation], options: EvaluationOptions) -> list[Explanation]:
@@ -44,6 +45,7 @@ def explanations(dataset: Dataset, evaluations: Sequence[Evaluation], options: E
     """
     position = {cohort.name: number for number, cohort in enumerate(dataset.cohorts)}
     parts, levels, names = list[Floats](), defaultdict[tuple[str, int], dict[int, Ints]](dict), dict[str, str]()
+    records = set[str]()
     for each in (each for each in evaluations if each.metrics):
         cohort, outcome = dataset.cohorts[position[each.cohort]], dataset.outcomes_of(position[each.cohort])[0]
         score = _mean_scores(each.predictions).reindex(cohort.samples).to_numpy()
@@ -55,6 +57,7 @@ def explanations(dataset: Dataset, evaluations: Sequence[Evaluation], options: E
             for number, division in enumerate(() if column.name in adjusted else tests.divisions(column)):
                 name = names.setdefault(plain_name(column.name), str(column.name))
                 levels[name, number][len(parts)] = division.tested[rows]
+                records |= {name} if handling(column) else set()
         parts.append(np.stack([score[rows], np.column_stack(residuals)]))
     if not parts:
         return []
@@ -65,7 +68,8 @@ def explanations(dataset: Dataset, evaluations: Sequence[Evaluation], options: E
         level = np.concatenate([by_part.get(n, np.zeros(part.shape[1], np.intp)) for n, part in enumerate(parts)])
         groups = np.unique(cohort_of * (level.max() + 1) + level, return_inverse=True)[1]
         found += _explanation(name, values, cohort_of, groups)
-    return sorted({each.column: each for each in found}.values(), key=lambda each: (each.restates, each.correlation))
+    distinct = {each.column: replace(each, is_handling=each.column in records) for each in found}
+    return sorted(distinct.values(), key=lambda each: (each.restates, np.nan_to_num(each.correlation)))
 
 
 def _explanation(column: str, values: Floats, cohort_of: Ints, groups: Ints) -> list[Explanation]:
@@ -76,14 +80,14 @@ def _explanation(column: str, values: Floats, cohort_of: Ints, groups: Ints) -> 
         return []
     without = float(coarse[0, 1] / np.sqrt(coarse.diagonal().prod()))
     if fine[1, 1] < 1e-9 * coarse[1, 1]:
-        return [Explanation(column, np.nan, without)]
+        return [Explanation(column, np.nan)]
     left = float(fine[0, 1] / np.sqrt(max(fine.diagonal().prod(), 1e-300)))
     # Hausman's test, that the score differs less by outcome within the groups than over all.
     fall, error = coarse[0, 1] / coarse[1, 1] - fine[0, 1] / fine[1, 1], fine[0, 0] * (1 - left**2) / free
     is_followed = fall > -special.ndtri(_CLEAR_P) * np.sqrt(error * max(1 / fine[1, 1] - 1 / coarse[1, 1], 0))
     is_clear = special.ndtr(-left * np.sqrt(free)) <= SIGNIFICANCE / 2
     accounts = is_followed and not is_clear and left < _LEFT_OF_CORRELATION * without
-    return [Explanation(column, left, without)] if accounts else []
+    return [Explanation(column, left)] if accounts else []
 
 
 def _squares(values: Floats, groups: Ints) -> Floats:
