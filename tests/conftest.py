@@ -1,11 +1,15 @@
 """No test reaches the network: every service is mirrored by a server on loopback, which has what a test gives it."""
 
+import gc
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from shortcuts import draw_no_figures
 
 from pathstrata.sources import download
+
+gc.set_threshold(50_000)  # pandas makes many short-lived objects, which need no search for cycles
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -56,3 +60,9 @@ def mirror(_server, tmp_path_factory, monkeypatch):
     _server.requests.clear()
     yield _server
     _server.files.clear()
+
+
+@pytest.fixture(autouse=True)
+def _figures_only_where_looked_at(request, monkeypatch):
+    if request.path.parent.name in ("data", "dataset", "released", "signatures", "studies", "subtypes"):
+        draw_no_figures(monkeypatch)

@@ -13,7 +13,8 @@ def draw_no_figures(monkeypatch):
     """Empty files stand for them. Saving figures has tests of its own."""
 
     def render(_drawing, stem):
-        stem.with_name(f"{stem.name}.svg").touch()
+        for suffix in ("svg", "png"):
+            stem.with_name(f"{stem.name}.{suffix}").touch()
         return page.Image("data:,", 1)
 
     monkeypatch.setattr(page, "render", render)

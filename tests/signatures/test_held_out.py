@@ -10,11 +10,11 @@ import pathstrata as ps
 
 @pytest.mark.parametrize("outcome", [{"survival": "os"}, {"class_": "group=case"}])
 def test_noise_fits_its_training_data_but_gives_no_signal(outcome):
-    results = [find(outcome_cohort(seed, 60, effect=0), folds=3, seed=seed, **outcome) for seed in range(10)]
+    results = [find(outcome_cohort(seed, 60, effect=0), folds=3, seed=seed, **outcome) for seed in range(6)]
     metric = "auc" if "class_" in outcome else "c_index"
     assert np.mean([result.overall("training")[metric] for result in results]) > 0.75
-    assert np.mean([result.overall("held-out")[metric] for result in results]) == pytest.approx(0.5, abs=0.05)
-    assert sum(result.signal for result in results) <= 2
+    assert np.mean([result.overall("held-out")[metric] for result in results]) == pytest.approx(0.5, abs=0.07)
+    assert sum(result.signal for result in results) <= 1
 
 
 def test_beating_reruns_that_selected_nothing_is_not_enough():

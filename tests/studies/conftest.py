@@ -1,5 +1,4 @@
 import pytest
-from shortcuts import draw_no_figures
 from support import SETS, outcome_tables, write_cohort
 
 from pathstrata.cli.main import main
@@ -7,8 +6,7 @@ from pathstrata.cli.main import main
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    """The command, in a folder with the cohorts a and b and the gene sets sets.gmt. No figure is drawn."""
-    draw_no_figures(monkeypatch)
+    """The command, in a folder with the cohorts a and b and the gene sets sets.gmt."""
     monkeypatch.chdir(tmp_path)
     for seed, name in enumerate("ab"):
         write_cohort(tmp_path / name, *outcome_tables(seed, 60, name=name))

@@ -54,6 +54,10 @@ class Roster:
         return [pd.Series(key) for key in keys if len(set(key)) > len(key) / 4]
 
     @cached_property
+    def profiles(self) -> Floats:
+        return _profiles(self.cohort.expression, self.cohort.expression.index)
+
+    @cached_property
     def facts(self) -> dict[str, tuple[Floats, float]]:
         """Survival time and age, each with the step that it was rounded to."""
         endpoints = endpoints_found(self.cohort) if self.times is None else []
@@ -68,7 +72,7 @@ def shared_patients(own: Roster, other: Roster, among: Bools | None = None) -> B
     shared = own.public.isin(other.public[among].dropna()).to_numpy()
     if not shared.all() and among.any():
         count = -(-len(shared) * len(among) // _MOST_PAIRS)
-        profiles = _shared_profiles(own.cohort, other.cohort)
+        profiles = _shared_profiles(own, other)
         blocks = np.array_split(np.argsort(own.cohort.samples), count)
         for rows in blocks:
             shared[rows] |= _Comparison(own, other, rows, profiles).matches[:, among].any(axis=1)
@@ -142,12 +146,17 @@ def _bears_out(witness: Bools, pairs: Bools, controls: Bools | None = None) -> b
     return exceeds(witness[pairs], min(5 * chance, 1), 0.05) and exceeds(witness[pairs], chance)
 
 
-def _shared_profiles(own: Cohort, other: Cohort) -> tuple[Floats, Floats] | None:
-    genes = some_rows(np.sort(own.expression.index.intersection(other.expression.index)), _GENES)
-    if len(genes) < _FEWEST_GENES:
-        return None
-    first, second = (profile_directions(each.expression.loc[genes].to_numpy()) for each in (own, other))
-    return first.astype(np.float32), second.astype(np.float32)
+def _shared_profiles(own: Roster, other: Roster) -> tuple[Floats, Floats] | None:
+    first, second = own.cohort.expression, other.cohort.expression
+    if first.index.equals(second.index):
+        return (own.profiles, other.profiles) if len(first) >= _FEWEST_GENES else None
+    genes = first.index.intersection(second.index)
+    return (_profiles(first, genes), _profiles(second, genes)) if len(genes) >= _FEWEST_GENES else None
+
+
+def _profiles(expression: pd.DataFrame, genes: pd.Index) -> Floats:
+    some = some_rows(genes.sort_values().to_numpy(), _GENES)
+    return profile_directions(expression.loc[some].to_numpy()).astype(np.float32)
 
 
 def _words(names: list[str]) -> list[list[str]]:

@@ -147,10 +147,10 @@ def require_direction(cohort: Cohort, known: Sequence[Levels]) -> None:
 
 def _has_low_housekeepers(cohort: Cohort) -> bool:
     """For a model that has no levels. Ratios have none either, and chance must not explain it."""
-    table = cohort.expression
+    table = cohort.view(cohort.samples[:FEWEST_TO_STANDARDISE]).expression
     rows = table.index.isin(_HOUSEKEEPERS)
     if rows.sum() < 5:
         return False
-    levels = table.iloc[:, :FEWEST_TO_STANDARDISE].mean(axis=1)
+    levels = table.mean(axis=1)
     ranks = levels.rank(pct=True)[rows].dropna()
     return bool(levels.std() > 1 and ranks.mean() < min(0.2, 0.5 - _SURE_Z / np.sqrt(12 * max(len(ranks), 1))))

@@ -180,10 +180,12 @@ class Reference:
         z = np.nan_to_num(standardise_rows(self.landmarks, self.landmarks))
         if not z.any():
             return False
-        shares, axes = np.linalg.eigh(z @ z.T)
+        by_gene = len(z) < z.shape[1]
+        shares, axes = np.linalg.eigh(z @ z.T if by_gene else z.T @ z)
+        position = axes[:, -1] @ z if by_gene else axes[:, -1]
         by_chance = (len(z) ** -0.5 + z.shape[1] ** -0.5) ** 2
         is_common = shares[-1] / shares.sum() > max(_MOST_IN_COMMON, 1.5 * self.usual_level_sd**2) + by_chance / 2
-        return bool(is_common and np.corrcoef(axes[:, -1] @ z, self.scores)[0, 1] ** 2 > _MOST_EXPLAINED)
+        return bool(is_common and np.corrcoef(position, self.scores)[0, 1] ** 2 > _MOST_EXPLAINED)
 
 
 def score_shift(training: Levels, means: Floats, weights: Floats) -> tuple[float, float]:
