@@ -51,6 +51,12 @@ def test_small_groups_of_different_people_are_not_patients():
     assert patients(ps.Cohort(expression, clinical.assign(group=PATIENT % 2, code=PATIENT))) == 90
 
 
+def test_rows_that_are_equal_for_being_empty_are_not_one_patient():
+    cohort = regions(["os_months", "os_event", "group"])
+    clinical = cohort.clinical.mask(pd.Series(PATIENT == 0, cohort.samples), axis=0).fillna({"group": "normal"})
+    assert patients(cohort.with_clinical(clinical)) == 29 + 3
+
+
 def test_a_column_of_patients_is_believed_but_sites_may_number_their_own():
     assert patients(regions(["os_months", "os_event"], patient=PLAIN_IDS)) == 90
     expression, clinical = outcome_tables(1, 60)

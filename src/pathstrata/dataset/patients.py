@@ -179,10 +179,10 @@ class Patients:
             codes, are_numbered = pd.factorize(stems)[0], stems.str.contains(r"\d").all()
             is_small = _are_groups(codes, *(_NUMBERED if are_numbered else _SMALL))
             yield _Grouping("a part of their ids", codes, is_small, is_identifier=True)
-        if set(self._facts) - {"sex"}:
+        if telling := [codes for name, codes in self._facts.items() if name != "sex"]:
             others = [codes for name, codes in self._columns.items() if not handling(self.cohort.clinical[name])]
             for row in (list(self._facts.values()), [*self._facts.values(), *others]):
-                codes = _combined(row, gaps=True)
+                codes = np.where(np.max(telling, axis=0) >= 0, _combined(row, gaps=True), -1)
                 yield _Grouping("repeated clinical rows", codes, _are_groups(codes, *_SMALL), is_of_facts=True)
 
     def _same_patient(self, grouping: _Grouping) -> Ints:
