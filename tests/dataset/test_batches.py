@@ -32,6 +32,9 @@ def dates(days, form):
     ("column", "values", "is_handling"),
     [
         *((name, BATCH, True) for name in ("Batch_ID", "site", "Sequencing Centre", "treatment", "year_of_surgery")),
+        ("batch", np.where(BATCH, "cases", "controls"), True),
+        ("cohort", np.where(BATCH, "lung", "breast"), True),
+        ("cohort", np.where(BATCH, "tumour", "adjacent normal"), False),
         ("V7", np.where(BATCH, "run 1", "run 2"), True),
         ("hybridised", dates(DAYS, "%d/%m/%Y"), True),
         ("date_of_relapse", dates(DAYS, "%Y-%m-%d"), False),

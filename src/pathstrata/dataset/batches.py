@@ -31,6 +31,7 @@ OUTCOME_P, EXPRESSION_P = 0.1, 0.2
 MOST_STRATA = 10
 _SMALLEST_STRATUM, _SMALLEST_CROSSED = 8, 5
 _CLEAR_CHANGE = 4  # times the variance of one sample; the best cut of noise gains about two
+_MOST_BY_WARD = 200
 _SHUFFLES = 39
 _GENES = 4000
 _AXES = 10
@@ -223,9 +224,10 @@ def _pooled(cells: Ints, outcome: Outcome) -> Ints:
     residuals, sizes = _residuals(outcome), np.bincount(cells).astype(float)
     if len(sizes) <= MOST_STRATA and sizes.min() >= _SMALLEST_STRATUM:
         return cells
-    means = np.column_stack([np.bincount(cells, own) / sizes for own in residuals.T]) / np.maximum(
-        residuals.std(0), 1e-9
-    )
+    scaled = residuals / np.maximum(residuals.std(axis=0), 1e-9)
+    means = np.column_stack([np.bincount(cells, own) / sizes for own in scaled.T])
+    if len(sizes) > _MOST_BY_WARD:  # its time grows with the cube, and neighbours in rank differ by next to nothing
+        return _pooled((np.argsort(np.lexsort(means.T)) * _MOST_BY_WARD // len(sizes))[cells], outcome)
     pool = np.arange(len(sizes))
     while len(left := np.unique(pool)) > 1:
         apart = np.sum((means[left, None] - means[left]) ** 2, axis=2) / (1 / sizes[left, None] + 1 / sizes[left])

@@ -58,10 +58,11 @@ _A_RESULT = re.compile(r"\b(status|score|result|level|mutat\w+|expression)\b")
 _BIOLOGY = re.compile(
     r"histolog|type|diagnos|tissue|lineage|class|group|grade|stage|cancer|tumou?r|disease|\b(er|msi)\b"
 )
-_BIOLOGY_VALUE = re.compile(
-    r"\b(left|right|upper|lower|proximal|distal|primary|metasta\w+|(extra)?nod(e|al)|lymph|blood|marrow|skin|bone|brain"
-    r"|liver|lung|colon|rectum|breast|ovary|omentum|peritoneum|stomach|kidney|bladder|oral|tongue|\w*(phar|lar)ynx|lobe"
-    r"|tumou?r|normal|healthy|benign|cases?|controls?)\b"
+_KIND_OF_SAMPLE = re.compile(r"\b(primary|metasta\w+|tumou?r|normal|healthy|benign|cases?|controls?)\b")
+_ANATOMY = re.compile(
+    rf"{_KIND_OF_SAMPLE.pattern}|\b(left|right|upper|lower|proximal|distal|(extra)?nod(e|al)|lymph|blood|marrow|skin"
+    r"|bone|brain|liver|lung|colon|rectum|breast|ovary|omentum|peritoneum|stomach|kidney|bladder|oral|tongue"
+    r"|\w+rynx|lobe)\b"
 )
 _PLACE_VALUE = re.compile(r"\b(unit|cent(er|re)|clinic|hospital|institut\w+|universit\w+|study|cohort|bank|batch)\b|\d")
 _TECHNOLOGY_VALUE = re.compile(r"(hi|nova|next|mi)seq|affy|illumina|agilent|\bffpe\b|frozen|poly.?a\b|ribo.?(zero|dep)")
@@ -95,14 +96,16 @@ def handling(column: "pd.Series[Any]") -> Handling | None:
 
     if _NAMES["treatment"].fullmatch(letters):
         return "treatment"
-    if _OF_THE_PATIENT.search(words.replace("run end", "")) or share(_BIOLOGY_VALUE) - share(_PLACE_VALUE) > 0.3:
+    if _OF_THE_PATIENT.search(words.replace("run end", "")):
         return None
     if share(_DATE_VALUE) > 0.8 or _NAMES["time"].fullmatch(letters):
         return "time"
-    is_named = (_PLAINLY_PROCESSING.search(words) and not _A_RESULT.search(words)) or _NAMES["processing"].fullmatch(
-        letters
-    )
-    return "processing" if is_named or max(share(_BATCH_VALUE), share(_TECHNOLOGY_VALUE)) > 0.8 else None
+    is_plain = _PLAINLY_PROCESSING.search(words) and not _A_RESULT.search(words)
+    if is_plain or max(share(_BATCH_VALUE), share(_TECHNOLOGY_VALUE)) > 0.8:
+        return "processing"
+    # A site may be one of the body, and a cohort that of the controls.
+    holds_biology = share(_ANATOMY if "site" in letters else _KIND_OF_SAMPLE) - share(_PLACE_VALUE) > 0.3
+    return "processing" if _NAMES["processing"].fullmatch(letters) and not holds_biology else None
 
 
 def is_of_the_sample(column: "pd.Series[Any]") -> bool:
