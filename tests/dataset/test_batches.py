@@ -32,7 +32,7 @@ def dates(days, form):
     ("column", "values", "is_handling"),
     [
         *((name, BATCH, True) for name in ("Batch_ID", "site", "Sequencing Centre", "treatment", "year_of_surgery")),
-        ("batch", np.where(BATCH, "cases", "controls"), True),
+        ("Batch", np.where(BATCH, "cases", "controls"), True),
         ("cohort", np.where(BATCH, "lung", "breast"), True),
         ("cohort", np.where(BATCH, "tumour", "adjacent normal"), False),
         ("V7", np.where(BATCH, "run 1", "run 2"), True),
