@@ -98,7 +98,7 @@ class ColumnTests:
         What the outcome explains is left out, unless the batches so nearly restate it that too little would be left.
         """
         values, batch, given = self._genes, pd.factorize(batch)[0], np.zeros((len(batch), 0), np.float32)
-        if outcome is not None and _explained(residuals := _residuals(outcome), batch).max() <= 0.5:
+        if outcome is not None and _explained(residuals := outcome.plain_residuals(), batch).max() <= 0.5:
             given = covariate_basis(residuals).astype(np.float32)
             values = values - given @ (given.T @ values)
         sizes, rng = np.bincount(batch), np.random.default_rng(0)
@@ -117,7 +117,7 @@ class ColumnTests:
 
     def follows_more(self, batch: Ints, outcome: Outcome) -> bool:
         """Whether the batches explain more of expression than the outcome does, each net of chance."""
-        batch, basis = pd.factorize(batch)[0], covariate_basis(_residuals(outcome))
+        batch, basis = pd.factorize(batch)[0], covariate_basis(outcome.plain_residuals())
         by_batch, by_outcome = (np.sum((own @ self._genes) ** 2) for own in (_members(batch), basis.T))
         chance = self._genes.shape[1]
         return bool(by_batch - batch.max() * chance > 1.001 * by_outcome - basis.shape[1] * chance)
@@ -137,7 +137,7 @@ class ColumnTests:
 def outcome_p(outcome: Outcome, batch: Ints, within: Ints | None = None) -> float:
     """The F test that the outcome's residuals differ between batches, once any other strata have explained theirs."""
     known = outcome.known
-    residuals, batch = _residuals(outcome)[known], pd.factorize(batch[known])[0]
+    residuals, batch = outcome.plain_residuals()[known], pd.factorize(batch[known])[0]
     if within is not None:
         residuals = residuals - pd.DataFrame(residuals).groupby(within[known]).transform("mean").to_numpy()
     more, free = batch.max(initial=0), len(batch) - batch.max(initial=0) - 1
@@ -221,7 +221,7 @@ def _strata(divisions: Sequence[Batches], outcome: Outcome) -> Ints:
 
 def _pooled(cells: Ints, outcome: Outcome) -> Ints:
     """Ward's method on the cells' mean residuals, for as long as it hides less difference than chance would make."""
-    residuals, sizes = _residuals(outcome), np.bincount(cells).astype(float)
+    residuals, sizes = outcome.plain_residuals(), np.bincount(cells).astype(float)
     if len(sizes) <= MOST_STRATA and sizes.min() >= _SMALLEST_STRATUM:
         return cells
     scaled = residuals / np.maximum(residuals.std(axis=0), 1e-9)
@@ -280,11 +280,6 @@ def _periods(order: "pd.Series[float]", axes: Floats, count: int) -> Ints:
 def _members(batch: Ints) -> csr_array:
     """Batches x samples, with rows of length 1."""
     return csr_array((np.bincount(batch)[batch].astype(np.float32) ** -0.5, (batch, np.arange(len(batch)))))
-
-
-def _residuals(outcome: Outcome) -> Floats:
-    """Samples x outputs."""
-    return np.column_stack([output.residuals(np.empty((len(outcome.response), 0))) for output in outcome.outputs()])
 
 
 def _explained(residuals: Floats, batch: Ints) -> Floats:

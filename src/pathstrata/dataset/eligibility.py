@@ -64,8 +64,8 @@ def exclusion_table(screens: Sequence[Eligibility]) -> pd.DataFrame:
 def _also_in(screen: Eligibility, or_copied: bool, earlier: Eligibility) -> Bools:
     shared = shared_patients(screen.roster, earlier.roster, earlier.kept)
     if or_copied and earlier.kept.any():
-        tables = (each.roster.cohort.expression for each in (screen, earlier))
-        shared = shared | (duplicates_between(next(tables), next(tables), earlier.kept) >= 0)
+        own, other = screen.roster.cohort.expression, earlier.roster.cohort.expression
+        shared = shared | (duplicates_between(own, other, earlier.kept) >= 0)
     return shared
 
 

@@ -14,7 +14,7 @@ _RIDGE = 0.3
 _SAMPLES_FOR_USUAL = 300
 
 
-class Likeness:
+class PairLikeness:
     """The partial correlation of two profiles, given all the others.
 
     Tumours of one subtype are correlated, but so are many more. Only what two samples have to themselves counts here,

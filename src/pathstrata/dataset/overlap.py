@@ -69,7 +69,7 @@ class Roster:
 def shared_patients(own: Roster, other: Roster, among: Bools | None = None) -> Bools:
     """The samples whose patient is also one of the other cohort's, or of some of its samples."""
     among = np.ones(len(other.patients), bool) if among is None else among
-    shared = own.public.isin(other.public[among].dropna()).to_numpy()
+    shared = own.public.isin(other.public[among].dropna()).to_numpy(copy=True)
     if not shared.all() and among.any():
         count = -(-len(shared) * len(among) // _MOST_PAIRS)
         profiles = _shared_profiles(own, other)

@@ -19,7 +19,7 @@ from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort, optional_column
 from pathstrata.data.samples import own_ids, public_ids, stated_patients
 from pathstrata.dataset.columns import ages, endpoints_found, handling, numbers_own_patients
-from pathstrata.dataset.likeness import Likeness
+from pathstrata.dataset.likeness import PairLikeness
 from pathstrata.dataset.overlap import Roster, shared_patients
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome
@@ -139,8 +139,8 @@ class Patients:
         return ids
 
     @cached_property
-    def _likeness(self) -> Likeness:
-        return Likeness(self.cohort.expression)
+    def _likeness(self) -> PairLikeness:
+        return PairLikeness(self.cohort.expression)
 
     @cached_property
     def _columns(self) -> dict[Any, Ints]:

@@ -138,7 +138,7 @@ def check_outcomes_by_cohort(cohorts: Sequence[Cohort], outcome_spec: OutcomeSpe
         return []
     cohort_of = np.repeat(np.arange(len(cohorts)), [len(cohort.samples) for cohort in cohorts])
     tumour, findings = np.concatenate([~is_normal_tissue(cohort.clinical) for cohort in cohorts]), []
-    for parts in zip(*map(outcome_spec.read, cohorts), strict=True) if outcome_spec else likely_outcomes(cohorts):
+    for parts in zip(*map(outcome_spec.read, cohorts), strict=True) if outcome_spec else _likely_outcomes(cohorts):
         outcome = parts[0].pooled(parts)
         outcome = outcome.only(tumour) if outcome.IS_OF_PATIENT else outcome
         if outcome.are_comparable(parts) and (p_value := outcome_p(outcome, cohort_of)) < _CLEAR_P:
@@ -151,7 +151,7 @@ def check_outcomes_by_cohort(cohorts: Sequence[Cohort], outcome_spec: OutcomeSpe
     return findings
 
 
-def likely_outcomes(cohorts: Sequence[Cohort]) -> Iterator[Sequence[Outcome]]:
+def _likely_outcomes(cohorts: Sequence[Cohort]) -> Iterator[Sequence[Outcome]]:
     """Each endpoint that some cohort has, and normal tissue against tumour, by cohort."""
     for name in dict.fromkeys(name for cohort in cohorts for name in endpoint_names(cohort)):
         yield [Survival(**vars(_endpoint(cohort, name))) for cohort in cohorts]

@@ -25,10 +25,11 @@ def survey_columns(patients: Patients, specs: Sequence[OutcomeSpec]) -> tuple[li
     """A record for each column that divides the patients, and a finding for each batch that matters."""
     whole = patients.cohort
     kinds = pd.DataFrame({"patient": patients.ids, "normal": is_normal_tissue(whole.clinical)}).sort_index()
-    if any(spec.read(whole)[0].IS_OF_PATIENT for spec in specs) and not kinds["normal"].all():
+    read = {spec: spec.read(whole)[0] for spec in specs}
+    if any(outcome.IS_OF_PATIENT for outcome in read.values()) and not kinds["normal"].all():
         kinds = kinds[~kinds["normal"]]
     rows = whole.samples.get_indexer(kinds.index[~kinds.duplicated()])
-    cohort, outcomes = whole.view(whole.samples[rows]), {spec: spec.read(whole)[0].take(rows) for spec in specs}
+    cohort, outcomes = whole.view(whole.samples[rows]), {spec: own.take(rows) for spec, own in read.items()}
     tests, records, codes = ColumnTests(cohort), list[dict[str, Any]](), {}
     for column in other_columns(cohort, specs):
         name = column.name

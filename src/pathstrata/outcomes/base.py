@@ -205,6 +205,10 @@ class Outcome(ABC):
         terms = with_curves(covariates, self.events, residuals, scores)
         return terms, residuals(terms.to_numpy(float))
 
+    def plain_residuals(self) -> Floats:
+        """Samples x outputs, without covariates."""
+        return np.column_stack([output.residuals(np.empty((len(self.response), 0))) for output in self.outputs()])
+
     def coefficients(self, x: Floats) -> Floats:
         """Those of a regression on a complete samples x covariates matrix."""
         return np.asarray(np.linalg.lstsq(np.column_stack([x, np.ones(len(x))]), self.response)[0][:-1])
@@ -247,8 +251,7 @@ class Outcome(ABC):
 
         By default it is the sum of score times residual, over its SD under permutation.
         """
-        x, no_covariates = scored.per_sd, np.empty((len(scored.score), 0))
-        residuals = np.column_stack([output.residuals(no_covariates) for output in self.outputs()])
+        x, residuals = scored.per_sd, self.plain_residuals()
         variance = np.sum((x.T @ x) * (residuals.T @ residuals)) / (len(x) - 1)
         z = Estimate(float(np.sum(x * residuals) / np.sqrt(variance)) if variance > 0 else np.nan, 1, UNBOUNDED)
         found = self.discrimination(scored.score, scored.fold)

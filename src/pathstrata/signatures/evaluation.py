@@ -162,9 +162,8 @@ def allowing_for_look_alikes(evaluation: Evaluation, dataset: Dataset, number: i
     groups = pd.MultiIndex.from_arrays([dataset.patients[rows], dataset.outcome_ranks[rows]]).factorize()[0]
     if evaluation.scores is None or groups.max() + 1 == len(rows):
         return evaluation
-    residuals = np.column_stack([own.residuals(np.empty((len(rows), 0))) for own in outcome.outputs()])
     scores = pd.DataFrame(evaluation.scores)
-    terms = ((scores - scores.mean()) * residuals).sum(axis=1).to_numpy()
+    terms = ((scores - scores.mean()) * outcome.plain_residuals()).sum(axis=1).to_numpy()
     terms = terms - terms.mean()
     factor = np.sqrt(max(1, np.sum(np.bincount(groups, terms) ** 2) / max(terms @ terms, 1e-300)))
     metrics = (replace(each, measures=widened(each.measures, factor)) for each in evaluation.metrics)

@@ -50,7 +50,6 @@ def explanations(dataset: Dataset, evaluations: Sequence[Evaluation], options: E
         cohort, outcome = dataset.cohorts[position[each.cohort]], dataset.outcomes_of(position[each.cohort])[0]
         score = _mean_scores(each.predictions).reindex(cohort.samples).to_numpy()
         rows = outcome.known & ~np.isnan(score).any(axis=1)
-        residuals = [own.residuals(np.empty((rows.sum(), 0))) for own in outcome.take(rows).outputs()]
         adjusted = [own.name for name in options.adjust if (own := cohort.find_column(name)) is not None]
         tests = ColumnTests(cohort)
         for column in other_columns(cohort, [dataset.outcome_spec]):
@@ -58,7 +57,7 @@ def explanations(dataset: Dataset, evaluations: Sequence[Evaluation], options: E
                 name = names.setdefault(plain_name(column.name), str(column.name))
                 levels[name, number][len(parts)] = division.tested[rows]
                 records |= {name} if handling(column) else set()
-        parts.append(np.stack([score[rows], np.column_stack(residuals)]))
+        parts.append(np.stack([score[rows], outcome.take(rows).plain_residuals()]))
     if not parts:
         return []
     values = np.concatenate(parts, axis=1)
