@@ -10,6 +10,9 @@ import numpy as np
 import pandas as pd
 
 import pathstrata as ps
+from pathstrata.dataset.dataset import Dataset
+from pathstrata.outcomes.survival_spec import SurvivalSpec
+from pathstrata.signatures.analysis import train
 
 DATA = Path(os.environ["PATHSTRATA_TEST_DATA"])
 # Two of RNA-seq, two of one-channel arrays and one of two-colour arrays.
@@ -23,6 +26,7 @@ COHORTS = [
 GENES = 1000
 SHORT = {"permutations": 39, "random_signatures": 0, "jobs": 1}
 SETS = ps.read_gene_sets("hallmark")
+DEATH = SurvivalSpec(survival=("os",))
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,11 @@ def cohort(expression, clinical, name="study"):
 
 def signature(cohorts, **options):
     return ps.find_signature(cohorts, SETS, **(SHORT | options))
+
+
+def trained(data, outcome, sets=SETS, **options):
+    """The model of `find_signature`, without the held-out tests."""
+    return train(Dataset.of([data], outcome), ps.GeneSets.of(sets), ps.SignatureParameters.resolve(**options)).model
 
 
 def finds_signal(cohorts, **options):

@@ -4,9 +4,21 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from design_support import Study, classes, cohort, finds_signal, outcome, signature, tumours, with_program
+from design_support import (
+    DEATH,
+    Study,
+    classes,
+    cohort,
+    finds_signal,
+    outcome,
+    signature,
+    trained,
+    tumours,
+    with_program,
+)
 
 import pathstrata as ps
+from pathstrata.outcomes.binary import BinarySpec
 
 NAMES = ["participant_id", "Subject ID", "PtNo", "USUBJID", "case", "study_code", "tumour_of", "V7"]
 
@@ -73,7 +85,16 @@ def _validates(training, validation, asked):
         return False
 
 
-def in_both_cohorts(rng, planted):
+def _stored_model_validates(training, validation, asked, is_panel):
+    try:
+        model = trained(training, BinarySpec(target=("response", "yes")) if "class_" in asked else DEATH)
+        table = validation.expression.loc[model.gene_names if is_panel else slice(None)]
+        return ps.validate(model, cohort(table, validation.clinical, "second"), random_signatures=0).validated
+    except ps.InputError:
+        return False
+
+
+def in_both_cohorts(rng, planted, is_stored=False):
     """A third to nine tenths of the validation cohort was in training, measured again and under other ids."""
     size, shared = 69, int(69 * rng.uniform(0.33, 0.9) * (0.5 if planted else 1))
     real, activity = tumours(rng, 2 * size), rng.normal(size=2 * size)
@@ -89,9 +110,10 @@ def in_both_cohorts(rng, planted):
         return cohort(table.set_axis(ids, axis=1), {key: own[rows] for key, own in columns.items()}, name)
 
     training = named(expression.iloc[:, first], first, before, "first")
+    validates = partial(_stored_model_validates, is_panel=rng.random() < 0.5) if is_stored else _validates
     return Study(
-        partial(_validates, training, named(again, second, after, "second"), asked),
-        partial(_validates, training, named(again.iloc[:, shared:], second[shared:], after, "second"), asked),
+        partial(validates, training, named(again, second, after, "second"), asked),
+        partial(validates, training, named(again.iloc[:, shared:], second[shared:], after, "second"), asked),
     )
 
 
@@ -101,4 +123,5 @@ DESIGNS = {
     "Repeat samples, by repeated clinical rows": in_repeated_rows,
     "Repeat samples, by their profiles alone": by_profile_alone,
     "Training patients in the validation cohort": in_both_cohorts,
+    "The same with a stored model, half of the time on a panel of its genes": partial(in_both_cohorts, is_stored=True),
 }

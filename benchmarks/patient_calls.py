@@ -17,22 +17,15 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from design_support import DATA, SETS, cohort, survival, tumours
+from design_support import DATA, DEATH, SETS, cohort, survival, trained, tumours
 from threadpoolctl import threadpool_limits
 
 import pathstrata as ps
-from pathstrata.dataset.dataset import Dataset
 from pathstrata.outcomes.binary import BinarySpec
-from pathstrata.outcomes.survival_spec import SurvivalSpec
-from pathstrata.signatures.analysis import train
 
 MODELS = 12
 CLEAR = 2  # SDs between the classes, in training and on the other platform
-KIND, RECEPTOR, DEATH = (
-    BinarySpec(target=("kind", "case")),
-    BinarySpec(target=("er", "1")),
-    SurvivalSpec(survival=("os",)),
-)
+KIND, RECEPTOR = BinarySpec(target=("kind", "case")), BinarySpec(target=("er", "1"))
 ER = [
     "collection/breast_scanb_400",
     "collection/breast_gse3143",
@@ -62,11 +55,6 @@ class World:
         """A table of other patients for each array."""
         order = np.split(rng.permutation(self.patients.columns), np.cumsum(list(map(len, activities))))
         return [self.patients[ids] + np.outer(self.program, own) for ids, own in zip(order, activities, strict=False)]
-
-
-def trained(data, outcome, sets=SETS, **options):
-    """The model of `find_signature`, without the held-out tests."""
-    return train(Dataset.of([data], outcome), ps.GeneSets.of(sets), ps.SignatureParameters.resolve(**options)).model
 
 
 def make_world(rng):
@@ -137,6 +125,10 @@ def designs(rng, world, folder):
     panel, known_panel = new.loc[model.gene_names], reference.loc[model.gene_names]
     yield "Panel shifted from its reference", truth, calls(model, panel + shift, known_panel, known), same
     yield "Panel shifted from the training data", truth, calls(model, panel + shift), same
+    lone = panel.iloc[:, :1] + shift
+    yield "One patient's panel, shifted", truth[:1], calls(model, lone, known_panel, known), same[:1]
+    lost = rng.permutation(model.gene_names)[: round(rng.uniform(0.2, 0.8) * len(model.genes))]
+    yield "20 to 80% of the genes", truth, calls(model, moved(new).drop(lost), moved(reference).drop(lost), known), same
     some = rng.random(len(truth)) < rng.uniform(0.1, 0.5)
     yield "Some samples shifted", truth, calls(model, new + shift * some), same
     two = moved(new) + shift * some
@@ -162,6 +154,7 @@ def designs(rng, world, folder):
     yield "Good: counts of 1 to 3 patients", truth[:count], guessed, stated
     yield "Good: labelled reference", truth, calls(model, moved(new), moved(reference), known), same
     yield "Good: panel, labelled reference", truth, calls(model, panel + shift, known_panel + shift, known), same
+    yield "Good: panel, no reference", truth, calls(model, panel), same
     yield "Good: unlabelled reference", truth, calls(model, moved(new), moved(reference)), same
     yield (
         "Good: Ct with --scale ct",

@@ -9,7 +9,8 @@ from support import noise, outcome_tables
 import pathstrata as ps
 from pathstrata.data.endpoints import read_endpoint
 from pathstrata.data.events import read_events
-from pathstrata.data.samples import is_normal_tissue, patient_ids
+from pathstrata.data.samples import patient_ids
+from pathstrata.data.specimens import is_normal_tissue
 
 DAYS, EVENTS = [1461, 40, 3000], [1, 0, 1]
 MONTHS = [day * 12 / 365.25 for day in DAYS]

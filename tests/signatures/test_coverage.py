@@ -47,9 +47,9 @@ def test_patients_who_cannot_be_scored_are_not_entered_as_chance():
     assert result.signal
     assert result.overall("held-out")["samples"] == 200
     assert result.held_out.shuffled.observed == pytest.approx(result.overall("held-out")["c_index"])
-    untested = find([cohort(0, "a"), apart])
-    assert (untested.signal, untested.model.signal, untested.summary["held_out"]["p_value"]) == (False, None, None)
-    assert untested.conclusion[0].startswith("Not tested")
+    alone = find([cohort(0, "a"), apart])
+    assert alone.conclusion[0].startswith("Signal:")
+    assert "could not be tested in apart" in alone.conclusion[0]
 
 
 def test_a_fold_that_selects_nothing_counts_as_chance():
@@ -113,3 +113,21 @@ def test_a_cohort_that_lacks_only_the_true_genes_does_not_fill_the_signature_wit
     result = find(training, validate=cohort(1, "v", others))
     assert result.model == find(training).model
     assert result.conclusion[0].startswith("Signal:")
+
+
+def test_a_signal_that_only_one_training_cohort_measures_is_tested_within_it():
+    others = [gene for gene in GENES[:200] if gene not in {*SETS["set00"], *SETS["set01"]}]
+    result = find([cohort(0, "a", samples=150), cohort(1, "b", others)])
+    assert result.signal
+    assert (result.summary["held_out"]["left_out"], list(result.summary["not_tested"])) == ("folds", ["b"])
+    assert result.model.predict(cohort(2, "new"))["risk"].std() > 0.1
+
+
+@pytest.mark.parametrize("kept", [0, 8])
+def test_genes_without_usable_values_are_not_measured(kept):
+    whole, genes = cohort(1, "v"), SETS["set00"][:6]
+    table = whole.expression.copy()
+    table.iloc[2:6, kept:] = float("nan") if kept else 0
+    assert (
+        "measures only 2 of its 6" in validate(dict.fromkeys(genes, 1), ps.Cohort(table, whole.clinical)).conclusion[0]
+    )

@@ -171,6 +171,38 @@ def test_training_samples_are_known_after_a_change_to_whole_genes(change):
     assert not model.was_trained_on(new).any()
 
 
+def measured_again(expression, seed=0):
+    rng = np.random.default_rng(seed)
+    return expression + rng.normal(0, 0.5, expression.shape) + rng.normal(size=(len(expression), 1))
+
+
+@pytest.mark.parametrize("witness", ["id", "time"])
+def test_a_stored_model_knows_its_patients_on_another_platform(witness, tmp_path):
+    expression, clinical = outcome_tables(0, 160, effect=0)
+    quick_signature(ps.Cohort(expression.iloc[:, :100], clinical[:100]), survival="os").model.save(tmp_path / "m.json")
+    names = [f"array_S{n}.CEL" if witness == "id" else f"x{n * 37 % 101}" for n in range(60, 160)]
+    table = clinical[60:].set_axis(names).drop(columns="age")
+    table["os_months"] += np.linspace(0, 30, 100) * (witness == "id")  # follow-up was updated
+    result = validate(
+        tmp_path / "m.json", ps.Cohort(measured_again(expression.iloc[:, 60:]).set_axis(names, axis=1), table)
+    )
+    assert set(result.dataset.cohorts[0].samples) == set(names[40:])
+    assert not result.validated
+    assert "s060" not in (tmp_path / "m.json").read_text()
+
+
+def test_other_patients_with_the_same_ids_and_times_are_kept(model):
+    expression, clinical = outcome_tables(1, 400)[0], outcome_tables(0, 400)[1]
+    assert validate(model, ps.Cohort(expression, clinical)).pooled["samples"] == 400
+
+
+def test_a_panel_of_the_training_patients_is_no_validation():
+    expression, clinical = outcome_tables(0, effect=0)
+    model = quick_signature(ps.Cohort(expression, clinical), survival="os", max_genes=20).model
+    result = validate(model, ps.Cohort(measured_again(expression.loc[model.gene_names]), clinical))
+    assert result.conclusion[0].startswith("Not a validation")
+
+
 def test_a_duplicated_array_is_not_a_second_patient(model):
     expression, clinical = outcome_tables(3, 50)
     copies = (expression + np.random.default_rng(0).normal(0, 0.02, expression.shape)).add_suffix("b")

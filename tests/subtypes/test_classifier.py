@@ -69,7 +69,7 @@ def test_subtypes_replicate_in_a_like_cohort_without_the_training_samples(result
     assert (cohort["samples"], cohort["ari"], cohort["labels_ari"]) == (60, 1, 1)
     assert cohort["survival"]["os"]["log_rank_p"] < 1e-4
     assert "The subtypes replicate" in found.save(tmp_path / "out").read_text()
-    with pytest.raises(ps.InputError, match="was trained on training"):
+    with pytest.raises(ps.InputError, match="trained on the patients of training"):
         ps.validate_subtypes(result.model, TRAINING)
 
 

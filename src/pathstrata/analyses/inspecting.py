@@ -15,7 +15,7 @@ from pathstrata.data.cohort import Cohort, Cohorts, as_cohorts
 from pathstrata.data.endpoints import Endpoint, endpoint_names
 from pathstrata.data.gene_sets import GeneSets, SetsLike, locate_genes
 from pathstrata.data.genes import current_symbol, is_current_symbol
-from pathstrata.data.samples import is_normal_tissue
+from pathstrata.data.specimens import is_normal_tissue
 from pathstrata.dataset.eligibility import screen_samples
 from pathstrata.dataset.overlap import Roster
 from pathstrata.dataset.patients import Patients

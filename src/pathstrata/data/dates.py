@@ -37,6 +37,20 @@ def read_dates(columns: list[_Column], cohort: str) -> "list[pd.Series[float]]":
     )
 
 
+def in_time_order(column: _Column) -> "pd.Series[float]":
+    """Numbers that sort as the dates, months or quarters do. NaN for a cell that is none of those."""
+    numbers, text = parse_numbers(column)
+    if len(text) < numbers.count():
+        return numbers
+    labels = as_labels(column)
+    # Either convention will do if both fit: a few dates out of order only blur the edge of a period.
+    best = max(_date_readings(labels), key=pd.Series.count)
+    if best.count() < labels.count():
+        others = pd.to_datetime(labels, format="mixed", errors="coerce", utc=True).rank(method="dense")
+        best = max([best, _date_readings("1-" + labels)[0], others], key=pd.Series.count)
+    return best
+
+
 def _are_serial_dates(column: "pd.Series[Any]") -> bool:
     """Spreadsheets count days from 1900, and R from 1970. A year by itself is neither."""
     values, text = parse_numbers(column)

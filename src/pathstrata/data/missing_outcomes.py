@@ -7,7 +7,7 @@ import pandas as pd
 
 from pathstrata.data.cells import as_labels
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.samples import is_normal_tissue
+from pathstrata.data.specimens import is_normal_tissue
 from pathstrata.errors import InputError
 
 _P = 0.001

@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, Ints
+from pathstrata.arrays import Ints
 from pathstrata.data.barcodes import (
     barcode,
     gsm_accession,
-    is_normal_barcode,
     is_primary_tumour_barcode,
     is_public_sample_id,
     is_tcga,
@@ -32,14 +31,6 @@ _PATIENT_COLUMN = re.compile(
     r"(study|trial|bcr|unique|anon|anonymi[sz]ed|submitter|cases|target)?"
     rf"(patient|participant|subject|u?subj|donor|individual|person|usi|mrn|(case|pat)(?=.)|pt(?={_NUMBER}))"
     rf"(submitter)?({_NUMBER}|code|name|barcode|identifier|uuid|key)?"
-)
-_LATER_SAMPLE = re.compile(r"relapse|recurren|metasta|progress|resistan|\b(post|on|after)[-_ ]?(treat|therap|chemo|tx)")
-_TIMING_COLUMN = re.compile(r".*(type|timepoint|tissue|specimen|visit|primaryorrecurrent)|sample(status|origin|source)")
-_TISSUE_COLUMNS = {"tissue", "tissuetype", "sampletype", "histology", "sourcename", "diseasestate"}
-# "Normal-like" and "normal karyotype" are tumours.
-_NORMAL = re.compile(
-    r"(solid tissue |blood derived |(tumou?r )?adjacent |matched |paired )?(normal|healthy|non ?(tumou?r(al|ous)?"
-    r"|cancerous|malignant))(?! like| karyo| cyto)( \w+)?( tissue)?"
 )
 _SEXES = {"m": "male", "male": "male", "man": "male", "f": "female", "female": "female", "woman": "female"}
 
@@ -157,28 +148,9 @@ def names_patients(column: object) -> bool:
     return _PATIENT_COLUMN.fullmatch(plain_name(column)) is not None
 
 
-def is_later_sample(clinical: pd.DataFrame) -> Bools:
-    """Samples of a relapse or a metastasis, or taken after treatment, by their barcode, their id or their type."""
-    ids = own_ids(clinical)
-    later = np.array([barcode(name, 4) is not None and not is_primary_tumour_barcode(name) for name in ids], bool)
-    timing = [as_texts(clinical[name]) for name in clinical.columns if _TIMING_COLUMN.fullmatch(plain_name(name))]
-    for cells in (ids, *timing):
-        later |= np.array([_LATER_SAMPLE.search(cell.lower().replace("_", " ")) is not None for cell in cells], bool)
-    return later
-
-
 def sexes(column: "pd.Series[Any]") -> "pd.Series[Any]":
     """`male`, `female` or NaN. Codes such as 1 and 2 differ between studies, and are not read."""
     return as_labels(column).map(lambda label: _SEXES.get(plain_name(label), np.nan)).astype(object)
-
-
-def is_normal_tissue(clinical: pd.DataFrame) -> Bools:
-    """Samples known not to be tumour, by the type of sample in a barcode or by a column such as `tissue`."""
-    normal = np.array(list(map(is_normal_barcode, own_ids(clinical))), dtype=bool)
-    for name in clinical.columns:
-        if plain_name(name) in _TISSUE_COLUMNS:
-            normal |= [bool(_NORMAL.fullmatch(re.sub(r"[-_]", " ", cell.lower()))) for cell in as_texts(clinical[name])]
-    return normal
 
 
 def _match_equal_vials(wanted: list[str], table: pd.DataFrame, offered: pd.Index) -> Ints:

@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cohort import Cohort
@@ -28,6 +28,7 @@ _GAP = 0.6  # a match's disagreement, against that of the third nearest
 FORMAT_VERSION = 2
 FEWEST_TO_STANDARDISE = 10
 _LEAST_COVERAGE = 0.2
+TOO_LITTLE = 0.5  # of a signature, by genes or by weight, is another signature
 _GOOD_COVERAGE = 0.8
 
 
@@ -94,10 +95,30 @@ def _signs(expression: pd.DataFrame, questions: Sequence[tuple[str, ...]]) -> Fl
     return np.asarray(np.nan_to_num(np.sign(median_centred(values))))
 
 
+class Register(Record):
+    """A cohort's patients. The `signs` of each, as bits in base 64, say which of the `genes` are above their medians.
+
+    Its `marks` are of its id, and of its survival time and age, which were rounded to these `steps`; -1 is none.
+    """
+
+    genes: tuple[str, ...]
+    signs: tuple[Annotated[str, Field(pattern="^[A-Za-z0-9+/]*={0,2}$")], ...]
+    marks: dict[Literal["id", "time", "age"], tuple[int, ...]]
+    steps: dict[Literal["time", "age"], float]
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if {len(each) for each in self.signs} != {4 * -(-len(self.genes) // 24)}:
+            raise ValueError("a register needs a sign for each gene")
+        if {name: len(own) for name, own in self.marks.items()} != dict.fromkeys(["id", *self.steps], len(self.signs)):
+            raise ValueError("a register needs each mark for each patient")
+        return self
+
+
 class StoredModel(Record):
     """A validation knows training data by `training_samples`, exact fingerprints, and by each cohort's sketches.
 
-    On another platform it knows them by `training_patients`: digests of public barcodes, never of a study's own ids.
+    On another platform it knows them by `training_patients`, digests of public barcodes, and by the `registers`.
     Version 2 only adds fields, each with a default.
     """
 
@@ -106,6 +127,7 @@ class StoredModel(Record):
     training_samples: tuple[str, ...] = ()
     sketches: tuple[Sketch, ...] = ()
     training_patients: tuple[str, ...] = ()
+    registers: tuple[Register, ...] = ()
 
     def was_trained_on(self, cohort: Cohort) -> Bools:
         if not self.training_samples:
@@ -166,6 +188,13 @@ def model_values(table: pd.DataFrame, genes: Sequence[str]) -> Floats:
     values = np.full((len(rows), table.shape[1]), np.nan)
     values[rows >= 0] = table.to_numpy()[rows[rows >= 0]]
     return values
+
+
+def measured_genes(values: Floats) -> Bools:
+    """The rows that a good part of the samples have, and that are not one value throughout a cohort."""
+    count = np.sum(~np.isnan(values), axis=1)
+    is_flat = (count >= FEWEST_TO_STANDARDISE) & (np.fmin.reduce(values, axis=1) == np.fmax.reduce(values, axis=1))
+    return np.asarray((count >= TOO_LITTLE * values.shape[1]) & ~is_flat)
 
 
 def coverage_note(cohort: str, measured: int, total: int) -> Note:

@@ -17,7 +17,8 @@ from scipy.sparse import csr_array
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
-from pathstrata.dataset.columns import handling, in_time_order, is_of_the_sample
+from pathstrata.data.dates import in_time_order
+from pathstrata.dataset.columns import ends_follow_up, handling, is_of_the_sample
 from pathstrata.dataset.duplicates import some_rows, well_measured
 from pathstrata.dataset.likeness import profile_directions
 from pathstrata.errors import InputError, listing
@@ -160,6 +161,7 @@ def find_confounders(
         for name, column in cohort.clinical.items()
         if isinstance(name, str) and name not in skipped and not spec.is_read_from(name) and handling(column)
     ]
+    columns = [column for column in columns if not ends_follow_up(column, outcome.identifier)]
     tests, found = ColumnTests(cohort), list[Batches]()
     counted = outcome.only(~pd.DataFrame({"group": groups, "outcome": outcome.response}).duplicated().to_numpy())
     candidates = [each for column in columns for each in tests.divisions(column)]

@@ -8,8 +8,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pathstrata.data.cells import as_labels, parse_numbers
+from pathstrata.arrays import Floats
+from pathstrata.data.cells import parse_numbers
 from pathstrata.data.cohort import Cohort, optional_column
+from pathstrata.data.dates import in_time_order
 from pathstrata.data.endpoints import Endpoint, endpoint_columns, endpoint_names, find_endpoint
 from pathstrata.errors import InputError
 from pathstrata.outcomes.base import OutcomeSpec
@@ -62,13 +64,17 @@ _KIND_OF_SAMPLE = re.compile(r"\b(primary|metasta\w+|tumou?r|normal|healthy|beni
 _ANATOMY = re.compile(
     rf"{_KIND_OF_SAMPLE.pattern}|\b(left|right|upper|lower|proximal|distal|(extra)?nod(e|al)|lymph|blood|marrow|skin"
     r"|bone|brain|liver|lung|colon|rectum|breast|ovary|omentum|peritoneum|stomach|kidney|bladder|oral|tongue"
-    r"|\w+rynx|lobe)\b"
+    r"|\w+rynx|lobe|[cs](ae|e)cum|sigmoid|\w*(a|de)scending|transverse|flexure|head|neck|body|tail|trunk|limb|arm|leg"
+    r"|antrum|cardia|fundus|corpus|cervix|uterus|pelvis|thigh|chest|thorax|abdomen|pleura|mediastinum|axilla|spine"
+    r"|spleen|adrenal|pancreas|prostate|testis|thyroid|o?esophagus|duodenum|ileum|jejunum|bowel|anus|tonsil|gland|duct"
+    r"|femur|tibia|humerus|fossa|cerebell\w+|brainstem|cortex|\w*(tentori|periton|hepat|cutane|mucos|cerebr)\w+"
+    r"|frontal|temporal|parietal|occipital|gastric|rectal|renal|acral|uveal|ocular|viscer\w+|extremit\w+|soft tissue)\b"
 )
 _PLACE_VALUE = re.compile(r"\b(unit|cent(er|re)|clinic|hospital|institut\w+|universit\w+|study|cohort|bank|batch)\b|\d")
 _TECHNOLOGY_VALUE = re.compile(r"(hi|nova|next|mi)seq|affy|illumina|agilent|\bffpe\b|frozen|poly.?a\b|ribo.?(zero|dep)")
 _AN_OUTCOME = re.compile(
     r"respon|recist|outcome|surviv|vital|death|dead|died|follow|relaps|recur|progress|\blast|contact|event|censor|alive"
-    r"|remission|\b(os|rfs|dfs|pfs|dss|pfi|dfi|dmfs|efs|cr|dod|fu|seen|end|stop)\b"
+    r"|remission|\b(os|rfs|dfs|pfs|dss|pfi|dfi|dmfs|efs|cr|dod|l?t?fu|seen|end|stop|exit|off study|withdrawa[ln])\b"
 )
 _OF_THE_PATIENT = re.compile(rf"{_AN_OUTCOME.pattern}|birth|born|dob|metasta|smok|\bform\b")
 _BATCH_VALUE = re.compile(
@@ -76,9 +82,10 @@ _BATCH_VALUE = re.compile(
 )
 _DATE_VALUE = re.compile(
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ]?[a-z]{3}[- ]?\d{2,4}|[a-z]{3,9} \d\d?,? \d{4})"
-    r"([ t]\d.*)?$"
+    r"([ t]\d.*)?$|^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[- ]?\d{2,4}$"
 )
 _LONGEST_NAME = 60
+_END_OF_FOLLOW_UP = 0.65  # an era in which the hazard fell tenfold gives about 0.5
 
 
 def handling(column: "pd.Series[Any]") -> Handling | None:
@@ -127,23 +134,6 @@ def _words(name: object) -> str:
     return re.sub(r"^.*:(?!ch\d)|\(.*\)|[\W\d_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))).lower().strip()
 
 
-def in_time_order(column: "pd.Series[Any]") -> "pd.Series[float]":
-    """Numbers that sort as the dates do. NaN for a cell that is no date."""
-    numbers, text = parse_numbers(column)
-    if len(text) < numbers.count():
-        return numbers
-    labels = as_labels(column)
-    # Either convention will do if both fit: a few dates out of order only blur the edge of a period.
-    readings = (
-        pd.to_datetime(labels, format=form, errors="coerce", utc=True, exact=False)
-        for form in ("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d/%m/%y", "%m/%d/%y")
-    )
-    best = max(readings, key=pd.Series.count)
-    if best.count() < labels.count():
-        best = pd.to_datetime(labels, format="mixed", errors="coerce", utc=True)
-    return best.rank(method="dense")
-
-
 def endpoints_found(cohort: Cohort) -> list[Endpoint]:
     """Those that can be read without being told more."""
     found = []
@@ -153,13 +143,23 @@ def endpoints_found(cohort: Cohort) -> list[Endpoint]:
     return [endpoint for endpoint in found if endpoint]
 
 
+def ends_follow_up(column: "pd.Series[Any]", times: Floats | None) -> bool:
+    """Whether it is a date that comes later the longer a patient was followed. One of entry comes earlier."""
+    if times is None or handling(column) != "time":
+        return False
+    both = pd.DataFrame({"date": in_time_order(column), "time": times})
+    return bool(both.corr("spearman", min_periods=10).to_numpy()[0, 1] > _END_OF_FOLLOW_UP)
+
+
 def other_columns(cohort: Cohort, specs: Sequence[OutcomeSpec]) -> list["pd.Series[Any]"]:
     """All but those that tell what became of the patient, or that these outcomes are read from."""
     endpoints = {own.name for name in endpoint_names(cohort) for each in endpoint_columns(cohort, name) for own in each}
+    times = [each.time for each in endpoints_found(cohort)[:1]]
     return [
         column
         for name, column in cohort.clinical.items()
         if not (name in endpoints or _AN_OUTCOME.search(_words(name)) or any(s.is_read_from(str(name)) for s in specs))
+        and not any(ends_follow_up(column, own) for own in times)
     ]
 
 

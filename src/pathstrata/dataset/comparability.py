@@ -13,6 +13,7 @@ import pandas as pd
 from pathstrata.arrays import Bools, Floats, empty_rows, known_quantile
 from pathstrata.data.gene_sets import locate_genes
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, model_values
+from pathstrata.dataset.common_shift import CommonShift
 
 FEWEST_LANDMARKS = 10
 _MOST_LANDMARKS = 200
@@ -32,7 +33,7 @@ class Range:
     """The `mean` and `sd` of some genes in a cohort of so many `samples`.
 
     In those SDs, `reach` is the root mean square deviation that 95% of its samples stay within, and `level_sd` the SD
-    of their mean deviation.
+    of their mean deviation. The genes of a signature have a `shift`.
     """
 
     mean: Floats
@@ -40,9 +41,10 @@ class Range:
     samples: int
     reach: float
     level_sd: float
+    shift: CommonShift | None = None
 
     @classmethod
-    def of(cls, values: Floats) -> Self:
+    def of(cls, values: Floats, signs: Floats | None = None) -> Self:
         """Each sample is set against the others, since a new one will not have drawn the mean towards itself."""
         count = np.sum(~np.isnan(values), axis=1, keepdims=True)
         count = np.where(count > 2, count, np.nan)
@@ -56,7 +58,8 @@ class Range:
         sd, own = np.sqrt((squares + borrowed) / (count - 1 + _BORROWED)), distances(z)
         # A small cohort may by chance have no sample far out.
         reach = max(known_quantile(own, 0.95), known_quantile(own) * (1 + 1.5 / np.sqrt(values.shape[1])))
-        return cls(mean[:, 0], sd[:, 0], values.shape[1], reach, level_spread(z))
+        shift = None if signs is None else CommonShift.of(apart / sd, sd[:, 0], signs)
+        return cls(mean[:, 0], sd[:, 0], values.shape[1], reach, level_spread(z), shift)
 
     def z_scores(self, values: Floats) -> Floats:
         z = (values - self.mean[:, None]) / self.sd[:, None]
@@ -83,7 +86,11 @@ def likeness(genes: Range, values: Floats, landmarks: Range | None, landmark_val
         own /= _BIOLOGY
         batch = float(np.fmax(known_quantile(own) / _BATCH_REACH, found.batch))
         return Likeness(batch, np.fmax(own / _SAMPLE_REACH, found.samples))
-    return Likeness(known_quantile(own) / _BATCH_REACH, own / _SAMPLE_REACH)
+    batch, samples = known_quantile(own) / _BATCH_REACH, own / _SAMPLE_REACH
+    if genes.shift:
+        shifted = genes.shift.distances((values - genes.mean[:, None]) / genes.sd[:, None], genes.sd, genes.samples)
+        batch, samples = max(batch, shifted[0]), np.maximum(samples, np.nan_to_num(shifted[1]))
+    return Likeness(batch, samples)
 
 
 def landmark_likeness(landmarks: Range, values: Floats) -> Likeness | None:
@@ -136,7 +143,7 @@ def compare_with_reference(
     values, known = model_values(table, genes[::step]), model_values(reference, genes[::step])
     signs = None if signs is None else signs[::step]
     typical = _typical(known_steady) if len(known_steady) else _typical(known, signs)
-    own, others = Range.of(known[:, typical]), Range.of(known_steady[:, typical]) if len(steady) else None
+    own, others = Range.of(known[:, typical], signs), Range.of(known_steady[:, typical]) if len(steady) else None
     if not typical.all():  # those that were only suspect count again
         typical |= likeness(own, known, others, known_steady).samples <= 1
     return ReferenceComparison(likeness(own, values, others, steady), typical, known_steady)

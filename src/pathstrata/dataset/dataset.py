@@ -10,10 +10,12 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Ints
 from pathstrata.data.cohort import Cohort
-from pathstrata.dataset.batches import find_confounders, named_strata, strata_of
+from pathstrata.data.samples import patient_ids
+from pathstrata.dataset.batches import Batches, find_confounders, named_strata, strata_of
 from pathstrata.dataset.columns import handling
 from pathstrata.dataset.eligibility import exclusion_table, screen_samples
 from pathstrata.dataset.merge import refuse_kept_outcome
+from pathstrata.dataset.overlap import Roster
 from pathstrata.dataset.quality import Finding, check_outcomes_by_cohort, check_samples
 from pathstrata.errors import InputError
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
@@ -72,10 +74,18 @@ class Dataset:
 
     @cached_property
     def outcome_ranks(self) -> Ints:
-        """Equal for samples with the same primary outcome."""
+        """Equal for samples with the same primary outcome, though a group's times be counted from each sample."""
         primary = self.outcomes[0]
         both = pd.DataFrame({"response": primary.response, "identifier": primary.identifier}).astype(float)
+        both["identifier"] = both.groupby([self.patients, "response"], dropna=False)["identifier"].transform("max")
         return np.asarray(both.groupby(list(both), dropna=False).ngroup(), np.intp)
+
+    @property
+    def rosters(self) -> list[Roster]:
+        return [
+            Roster(cohort, patient_ids(cohort.clinical), self.outcomes_of(number)[0].identifier)
+            for number, cohort in enumerate(self.cohorts)
+        ]
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -152,7 +162,7 @@ class Dataset:
     def stratified(self, column: str | None, adjusted: Sequence[str] = ()) -> Self:
         """Each cohort as one cohort per value of the column, without the samples that have none; then per batch.
 
-        Batches count where they go with both the outcome and expression, unless they are `adjusted` for.
+        Batches count where they go with both an outcome and expression, unless they are `adjusted` for.
         """
         if column == NO_STRATA:
             return self
@@ -163,10 +173,13 @@ class Dataset:
             dataset = replace(dataset._split([labels.dropna() for labels in strata]), named_strata=column)
         strata, confounders = [], dict[str, tuple[str, ...]]()
         for number, (cohort, source) in enumerate(zip(dataset.cohorts, dataset.sources, strict=True)):
-            outcome, groups = dataset.outcomes_of(number)[0], dataset.patients[dataset.rows_of(number)]
+            groups, found, labels = dataset.patients[dataset.rows_of(number)], list[Batches](), list[Any]()
             skipped = [str(own.name) for name in adjusted if (own := cohort.find_column(name)) is not None]
-            found = find_confounders(cohort, self.outcome_spec, outcome, groups, skipped)
-            strata.append(strata_of(found, outcome) if found else pd.Series("", cohort.samples))
+            for outcome in dataset.outcomes_of(number):
+                if own_batches := find_confounders(cohort, self.outcome_spec, outcome, groups, skipped):
+                    found, labels = found + own_batches, [*labels, strata_of(own_batches, outcome)]
+            crossed = ["; ".join(dict.fromkeys(own)) for own in zip(*labels, strict=True)]
+            strata.append(pd.Series(crossed or "", cohort.samples))
             if strata[-1].nunique() > 1:
                 confounders[source] = tuple(dict.fromkeys([*confounders.get(source, ()), *(b.column for b in found)]))
             else:

@@ -1,6 +1,6 @@
 """Which samples count: each patient once, in one cohort, and no normal tissue in an analysis of survival."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools
+from pathstrata.data.cells import as_labels
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.samples import is_later_sample, is_normal_tissue
+from pathstrata.data.specimens import in_order_of_choice, is_normal_tissue, kind_columns
 from pathstrata.dataset.duplicates import Duplicates, duplicates_between
 from pathstrata.dataset.overlap import Roster, shared_patients
 from pathstrata.dataset.patients import Patients
@@ -17,6 +18,8 @@ from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome
 from pathstrata.parallel import parallel_map
 from pathstrata.wording import count, joined
+
+_USUAL_KIND = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +80,6 @@ def _screen_cohort(cohort: Cohort, outcomes: Sequence[Outcome], for_signature: b
             "group": patients.ids,
             "reason": "",
             "unknown": ~primary.known,
-            "later": is_later_sample(cohort.clinical),
             "kind": 0 if primary.IS_OF_PATIENT else primary.response,  # a patient counts once for each
         }
     )
@@ -85,10 +87,15 @@ def _screen_cohort(cohort: Cohort, outcomes: Sequence[Outcome], for_signature: b
         table.loc[~np.any([outcome.known for outcome in outcomes], axis=0), "reason"] = "no outcome"
     if primary.IS_OF_PATIENT:
         table.loc[is_normal_tissue(cohort.clinical), "reason"] = "normal tissue"
-    open_rows = table[table["reason"] == ""].sort_index().sort_values(["unknown", "later"], kind="stable")
-    table.loc[open_rows.index[open_rows.duplicated(["group", "kind"])], "reason"] = "repeat sample of a patient"
-    screen = Eligibility(Roster(cohort, patients.ids, primary.identifier), table, patients.notes)
-    if not for_signature:
+    open_rows = table.loc[in_order_of_choice(cohort.clinical, patients.ids)].sort_values("unknown", kind="stable")
+    open_rows = open_rows[open_rows["reason"] == ""]
+    is_repeat = open_rows.duplicated(["group", "kind"])
+    table.loc[open_rows.index[is_repeat], "reason"] = "repeat sample of a patient"
+    notes = [*patients.notes, *_kinds_kept(cohort, open_rows.groupby(["group", "kind"], dropna=False).ngroup())]
+    screen = Eligibility(Roster(cohort, patients.ids, primary.identifier), table, notes)
+    if not for_signature:  # the log-rank test has no folds to keep a group in
+        groups = pd.Series(patients.look_alikes(primary, screen.kept)[0], table.index)[open_rows.index]
+        table.loc[groups.index[groups.duplicated()], "reason"] = "shares its survival and profile with another sample"
         return screen
 
     table["duplicates"] = duplicates = Duplicates(cohort.expression).groups
@@ -109,3 +116,16 @@ def _screen_cohort(cohort: Cohort, outcomes: Sequence[Outcome], for_signature: b
         )
         screen.notes.append(Note("look_alikes", text, "serious"))
     return screen
+
+
+def _kinds_kept(cohort: Cohort, patients: "pd.Series[int]") -> Iterator[Note]:
+    """The first sample of each of the `patients` counts. Says which kind that was, if a column names the kinds."""
+    clinical, is_repeat = cohort.clinical.loc[patients.index], patients.duplicated()
+    for name in kind_columns(clinical, patients):
+        kept = as_labels(clinical[name])[~is_repeat & patients.duplicated(keep=False)].value_counts(normalize=True)
+        if len(kept) and kept.iloc[0] >= _USUAL_KIND:
+            text = (
+                f"Of a patient's several samples, that with {name} = {kept.index[0]} was analysed. --where chooses "
+                "another kind."
+            )
+            yield Note("kind_of_sample_kept", text, "serious")

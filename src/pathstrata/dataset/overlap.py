@@ -58,12 +58,26 @@ class Roster:
         return _profiles(self.cohort.expression, self.cohort.expression.index)
 
     @cached_property
+    def follow_up(self) -> Floats:
+        endpoints = endpoints_found(self.cohort) if self.times is None else []
+        times = endpoints[0].time if endpoints else self.times
+        return np.full(len(self.patients), np.nan) if times is None else times
+
+    @cached_property
     def facts(self) -> dict[str, tuple[Floats, float]]:
         """Survival time and age, each with the step that it was rounded to."""
-        endpoints = endpoints_found(self.cohort) if self.times is None else []
-        facts = {"time": endpoints[0].time if endpoints else self.times, "age": ages(self.cohort).to_numpy()}
-        steps = {name: np.diff(np.unique(own[~np.isnan(own)])) for name, own in facts.items() if own is not None}
-        return {name: (np.asarray(facts[name]), float(own.min())) for name, own in steps.items() if len(own) > 2}
+        facts = {"time": self.follow_up, "age": ages(self.cohort).to_numpy()}
+        return {name: (own, step) for name, own in facts.items() if np.isfinite(step := rounding_step(own))}
+
+
+def rounding_step(values: Floats) -> float:
+    """Infinite if they take under four values."""
+    steps = np.diff(np.unique(values[~np.isnan(values)]))
+    return float(steps.min()) if len(steps) > 2 else np.inf
+
+
+def plain_names(names: list[str]) -> list[str]:
+    return list(map(" ".join, _words(names)))
 
 
 def shared_patients(own: Roster, other: Roster, among: Bools | None = None) -> Bools:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.arrays import Bools, Floats, Ints, known_quantile
 from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort, optional_column
 from pathstrata.data.samples import own_ids, public_ids, stated_patients
@@ -33,6 +33,7 @@ _SMALL_BATCHES = (10, 12)
 _ALIKE_Z, _ALIKE_BY_CHANCE = 2, 0.04  # the share of unrelated tumours that are so alike
 _CLEARLY_ALIKE_Z = 3
 _AGREEMENT = 0.85
+_CLOSE_TIMES = 0.2  # of their interquartile range
 # By profile alone. Among unrelated tumours, up to a seventh have a neighbour this near, and a half one nearly so.
 _NEAR, _NEARLY = (0.2, 6), (0.15, 4)  # partial correlation, and z
 _SHARE_OF_REPEATS = 0.2
@@ -53,6 +54,31 @@ class _Grouping:
     is_identifier: bool = False
     is_handling: bool = False
     is_of_facts: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class _Outcomes:
+    """`codes` has each sample's class or status, or -1. `times` need only be close, as each may start at its biopsy."""
+
+    codes: Ints
+    times: Floats | None
+
+    def agree(self, pairs: Ints) -> Bools:
+        first, second = pairs.T
+        is_close = True if self.times is None else np.abs(self.times[first] - self.times[second]) <= self._reach
+        return np.asarray((self.codes[first] == self.codes[second]) & is_close)
+
+    @cached_property
+    def chance(self) -> float:
+        if self.times is None or len(rows := np.flatnonzero(self.codes >= 0)) < 2:
+            return _chance_of_agreement(self.codes)
+        rows = rows[np.lexsort((self.times[rows], self.codes[rows]))][:: -(-len(rows) // 300)]
+        return float(self.agree(rows[np.column_stack(np.triu_indices(len(rows), 1))]).mean())
+
+    @cached_property
+    def _reach(self) -> float:
+        assert self.times is not None
+        return _CLOSE_TIMES * (known_quantile(self.times, 0.75) - known_quantile(self.times, 0.25))
 
 
 class Patients:
@@ -85,16 +111,16 @@ class Patients:
 
         They may be one patient, one small batch or a rare subtype. None can be learnt from to predict another.
         """
-        kind = _combined([outcome.response, *([] if outcome.identifier is None else [outcome.identifier])])
-        kind, codes, sources = np.where(counted, kind, -1), np.arange(len(kind)), []
+        kind = _Outcomes(np.where(counted, _combined([outcome.response]), -1), outcome.identifier)
+        codes, sources = np.arange(len(counted)), []
         for grouping in (each for each in self._groupings if each.is_small):
-            pairs = _pairs(np.where(kind >= 0, grouping.codes, -1))
-            same = kind[pairs[:, 0]] == kind[pairs[:, 1]]
+            pairs = _pairs(np.where(kind.codes >= 0, grouping.codes, -1))
+            same = kind.agree(pairs)
             # Batches that hold several outcomes become strata.
             is_pure = same.sum() >= _AGREEMENT * len(same) if grouping.is_handling else True
             if (
                 is_pure
-                and exceeds(same, _chance_of_agreement(kind), 0.001)
+                and exceeds(same, kind.chance, 0.001)
                 and len(pairs := self._alike(pairs[same], grouping.is_identifier))
             ):
                 codes = _joined(codes, pairs)
@@ -203,13 +229,20 @@ class Patients:
             others = (own for own in self._columns.values() if not np.array_equal(own, grouping.codes))
             witnesses = list(facts.values()) or list(others)
         agreeing = [own for own in witnesses if _agrees(own, pairs)]
-        if not agreeing and (witnesses or grouping.is_handling or not grouping.is_identifier):
+        is_serial = grouping.is_identifier and not grouping.is_handling and self._live_alike(pairs)
+        if not (agreeing or is_serial) and (witnesses or grouping.is_handling or not grouping.is_identifier):
             return pairs[:0]
         for own in () if grouping.is_identifier else witnesses if facts else agreeing:
             if exceeds(_agreement(own, pairs), _chance_of_agreement(own), 0.01):  # then the rest are ties by chance
                 pairs = pairs[own[pairs[:, 0]] == own[pairs[:, 1]]]
         # With no fact of the person to go by, a family of cell lines or a rare histology could have got this far.
         return pairs if facts or np.mean(self._likeness.z(pairs) > _ALIKE_Z) >= _AGREEMENT else pairs[:0]
+
+    def _live_alike(self, pairs: Ints) -> bool:
+        """Whether their survival is nearly the same, far beyond chance."""
+        lives = [_Outcomes(_combined([each.event]), each.time) for each in endpoints_found(self.cohort)[:1]]
+        agreement = [(own.agree(pairs[(own.codes[pairs] >= 0).all(axis=1)]), own.chance) for own in lives]
+        return any(exceeds(same, chance) and same.mean() > (1 + chance) / 2 for same, chance in agreement)
 
     @cached_property
     def _repeats_lives(self) -> tuple[str, ...]:
@@ -242,14 +275,14 @@ class Patients:
         codes = np.arange(len(self.cohort.samples)) if codes is None else codes
         return _joined(codes, pairs[np.argsort(-self._likeness.z(pairs))], allows)
 
-    def _near_neighbours(self, kind: Ints) -> Ints:
+    def _near_neighbours(self, kind: _Outcomes) -> Ints:
         """Pairs of one outcome. None, unless so many samples have one that repeats are likely."""
 
         def near(limits: tuple[float, float], rows: Ints) -> Ints:
             pairs = self._likeness.pairs_above(*limits, rows) if len(rows) else np.zeros((0, 2), np.intp)
             for batch in batches:
                 pairs = pairs[(batch[pairs[:, 0]] != batch[pairs[:, 1]]) | (batch[pairs[:, 0]] < 0)]
-            return np.asarray(pairs[kind[pairs[:, 0]] == kind[pairs[:, 1]]])
+            return np.asarray(pairs[kind.agree(pairs)])
 
         # A small batch on record explains why its samples are alike.
         batches = [
@@ -257,8 +290,8 @@ class Patients:
             for name, codes in self._columns.items()
             if _are_groups(codes, *_SMALL_BATCHES) and handling(self.cohort.clinical[name])
         ]
-        rows = np.flatnonzero(kind >= 0)
-        some = rows[np.argsort(self.cohort.samples[rows])][:: -(-len(kind) // 1000)]
+        rows = np.flatnonzero(kind.codes >= 0)
+        some = rows[np.argsort(self.cohort.samples[rows])][:: -(-len(kind.codes) // 1000)]
         if len(np.unique(near(_NEAR, some)[:, 0])) <= _SHARE_OF_REPEATS * len(some):
             return np.zeros((0, 2), np.intp)
         return near(_NEARLY, rows)

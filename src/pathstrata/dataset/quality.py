@@ -13,7 +13,8 @@ from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cohort import Cohort, optional_column
 from pathstrata.data.endpoints import Endpoint, endpoint_names, find_endpoint
 from pathstrata.data.gene_sets import locate_genes
-from pathstrata.data.samples import is_normal_tissue, patient_ids, sexes
+from pathstrata.data.samples import patient_ids, sexes
+from pathstrata.data.specimens import is_normal_tissue
 from pathstrata.dataset.batches import outcome_p
 from pathstrata.dataset.duplicates import (
     FEWEST_SAMPLES,

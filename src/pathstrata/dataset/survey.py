@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.samples import is_normal_tissue
+from pathstrata.data.specimens import is_normal_tissue
 from pathstrata.dataset.batches import MOST_STRATA, ColumnTests, find_confounders, outcome_p
 from pathstrata.dataset.columns import handling, other_columns
 from pathstrata.dataset.patients import Patients

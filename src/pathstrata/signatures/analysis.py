@@ -11,13 +11,13 @@ from pathstrata import progress
 from pathstrata.arrays import empty_rows, rows_with_gaps
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets, locate_genes
-from pathstrata.data.stored import training_record
 from pathstrata.dataset.cohort_axes import CohortAxes, combat_axes, standardised_axes
 from pathstrata.dataset.combat import ComBat
 from pathstrata.dataset.covariates import NO_COVARIATES, Covariates
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.merge import pooled_ids
 from pathstrata.dataset.readings import require_direction
+from pathstrata.dataset.registers import remembered
 from pathstrata.errors import InputError, listing
 from pathstrata.outcomes.exhibits import Exhibit
 from pathstrata.parameters import SignatureParameters
@@ -122,7 +122,7 @@ def analyse_signature(
         fitted += evaluate_cohorts(model, training, ["training"] * len(training.cohorts), options)
     trainer, pathways, candidates = trained.fit.trainer, trained.tables.pathways, trained.tables.candidates
     sizes = pd.Series(trainer.membership.sizes, trainer.pathways).reindex(list(gene_sets), fill_value=0)
-    return SignatureAnalysis(
+    result = SignatureAnalysis(
         model=model,
         dataset=dataset,
         options=options,
@@ -143,6 +143,8 @@ def analyse_signature(
         correction=trained.fit.training.blocks[0].correction,
         by_pathway=_by_pathway(model.pathways, trained.fit, gene_sets),
     )
+    alone = result.validated_alone or bool(adjust and held_out.is_clear) if signal is False else None
+    return replace(result, model=model.model_copy(update={"predicts_alone": alone}))
 
 
 def train(
@@ -179,7 +181,7 @@ def train(
     details = {
         "genes": tuple(gene.model_copy(update={"pathways": traced[gene.gene]}) for gene in model.genes),
         "pathways": pathways.drop_duplicates("pathway").set_index("pathway")["weight"].to_dict(),
-        **training_record(dataset.cohorts),
+        **remembered(dataset.rosters, dataset.sources, model.gene_names),
     }
     return Trained(fit, horizon, model.model_copy(update=details), tables)
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, Floats, empty_rows
+from pathstrata.arrays import Floats
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.stored import FEWEST_TO_STANDARDISE, model_values
+from pathstrata.data.stored import FEWEST_TO_STANDARDISE, measured_genes, model_values
 from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.dataset import Dataset
+from pathstrata.dataset.registers import training_patients
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
@@ -26,8 +27,6 @@ from pathstrata.outcomes.metrics import (
 )
 from pathstrata.signatures.model import Assessment, SignatureModel
 from pathstrata.wording import joined, reasons_text
-
-_TOO_LITTLE = 0.5
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,8 @@ def evaluate_model(
 ) -> Evaluation:
     table = cohort.gene_values(model.collapse)
     values = model_values(table, model.gene_names)
-    measured = ~empty_rows(values)
-    too_few = _too_few_genes(model, measured)
+    measured = measured_genes(values)
+    too_few = model.too_few_genes(measured)
     model.require_direction(cohort)
     try:
         notes = [model.coverage(cohort)]
@@ -102,16 +101,6 @@ def evaluate_model(
     return replace(
         evaluation, notes=(*notes, *evaluation.notes), genes_measured=int(measured.sum()), lacks_genes=bool(too_few)
     )
-
-
-def _too_few_genes(model: SignatureModel, measured: Bools) -> str:
-    """Half of a signature or less, by genes or by weight, is another signature."""
-    size = np.abs(model.weight_matrix).sum(axis=0)
-    some = f"only {measured.sum():,}" if measured.any() else "none"
-    share, text = size[measured].sum() / size.sum(), f"measures {some} of its {len(measured):,} genes"
-    if measured.mean() <= _TOO_LITTLE:
-        return text
-    return f"{text}, with {share:.0%} of the weight" if share <= _TOO_LITTLE else ""
 
 
 def evaluate(
@@ -185,7 +174,7 @@ def comparator_scores(comparators: Sequence[SignatureModel], cohort: Cohort) -> 
     for model in comparators:
         table = cohort.gene_values(model.collapse)
         scores[model.name] = np.where(
-            model.was_trained_on(cohort)[:, None], np.nan, assess(model, table, table, None).score
+            training_patients(model, cohort)[:, None], np.nan, assess(model, table, table, None).score
         )
     return scores
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints, known_quantile
-from pathstrata.data.stored import FEWEST_TO_STANDARDISE
+from pathstrata.data.stored import FEWEST_TO_STANDARDISE, TOO_LITTLE
+from pathstrata.dataset.common_shift import CommonShift
 from pathstrata.dataset.comparability import distances, landmark_likeness, level_spread
 from pathstrata.outcomes.base import Outcome
 from pathstrata.outcomes.calibration import Calibration
@@ -16,7 +17,7 @@ from pathstrata.parallel import computed_once
 from pathstrata.signatures.learners.base import Learner, Selection
 from pathstrata.signatures.model import SignatureGene, SignatureModel
 from pathstrata.signatures.platforms import Platform, per_output
-from pathstrata.signatures.resampling import make_folds
+from pathstrata.signatures.resampling import Folds, make_folds
 from pathstrata.signatures.scores import FrozenScale, signature_scores
 from pathstrata.signatures.training import Trainer, Training
 from pathstrata.signatures.views import FeatureView, Joined
@@ -70,6 +71,16 @@ class Fit:
             scores[rows] = (scores[rows] - centre) / spread
         return np.where(wanted[:, None], scores, np.nan)
 
+    def folds(self, repeats: int, rng: np.random.Generator) -> Folds:
+        """Cohorts cannot test each other on a signature of which only one of them measures most genes."""
+        dataset, genes = self.trainer.dataset, self.selection.genes
+        able = {
+            dataset.sources[number]
+            for number, cohort in self._cohorts.items()
+            if not len(genes) or np.mean(cohort.count[genes] > 0) > TOO_LITTLE
+        }
+        return make_folds(dataset, self.trainer.parameters.folds, repeats, rng, self.used, by_cohort=len(able) > 1)
+
     def model(self, horizon: float | None, rng: np.random.Generator) -> SignatureModel:
         parameters, spec, rows = self.trainer.parameters, self.trainer.dataset.outcome_spec, self.selection.genes
         frozen = self._frozen_scale(rows)
@@ -114,7 +125,7 @@ class Fit:
             parts = dataset.source_of
         elif dataset.is_split:
             horizon = None
-        folds = make_folds(dataset, self.trainer.parameters.folds, 1, rng, self.used)
+        folds = self.folds(1, rng)
         held_out = np.full((len(self.used), len(self.selection.gene_weights)), np.nan)
         for number in range(len(folds.names)):
             held = folds.fold[0] == number
@@ -130,7 +141,8 @@ class Fit:
 
     def _platforms(self) -> list[tuple[Platform, Ints]]:
         genes, scores = self.selection.genes, self.scores(self.selection, self.used)
-        return _Platforms(self.trainer, self._cohorts, genes, self.training.sd[genes], scores).platforms()
+        signs = np.sign(self.selection.gene_weights[0])
+        return _Platforms(self.trainer, self._cohorts, genes, self.training.sd[genes], signs, scores).platforms()
 
     def _classes(self) -> ClassMix | None:
         """For a model without a calibration, which must still tell whether a reference holds both."""
@@ -151,12 +163,13 @@ class Fit:
 
 @dataclass(frozen=True, eq=False)
 class _Platforms:
-    """Describes the training `cohorts` for the signature's `genes`, given their frozen `sd` and the `scores`."""
+    """Describes the training `cohorts` for the signature's `genes`, given their frozen `sd`, `signs` and `scores`."""
 
     trainer: Trainer
     cohorts: Mapping[int, FeatureView]
     genes: Ints
     sd: Floats
+    signs: Floats
     scores: Floats
 
     def platforms(self) -> list[tuple[Platform, Ints]]:
@@ -197,6 +210,7 @@ class _Platforms:
             reach=(reach[0], reach[1]),
             level_sd=level_spread(deviations[1]),
             scale=dataset.cohorts[cohorts[0]].scale,
+            shift=CommonShift.of(deviations[0], self.sd, self.signs),
         )
 
     def _steady(self, measured: FeatureView) -> Ints:

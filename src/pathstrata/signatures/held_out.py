@@ -31,7 +31,6 @@ from pathstrata.signatures.model import SignatureModel
 from pathstrata.signatures.resampling import (
     Folds,
     NullTest,
-    make_folds,
     pooled_discrimination,
     random_signature_test,
 )
@@ -84,8 +83,13 @@ class HeldOut:
             return False
         if self.is_adjusted:
             return bool(self.shuffled.observed <= Z_95 * SHARED_TRAINING)
-        key, numbers = self.outcome.METRIC.key, self.performance.overall
-        return not (numbers.get(f"{key}_lower", np.nan) > self.chance or numbers.get(key) == 1)
+        return not self.is_clear
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval of the score's own metric lies above chance."""
+        metric, numbers = self.outcome.METRIC, self.performance.overall
+        return bool(numbers.get(f"{metric.key}_lower", np.nan) > metric.chance or numbers.get(metric.key) == 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +121,7 @@ def hold_out(final: Fit, comparators: Sequence[SignatureModel], options: Evaluat
     trainer, learner = final.trainer, final.learner
     dataset, parameters = trainer.dataset, trainer.parameters
     rng = np.random.default_rng(parameters.seed)
-    folds = make_folds(dataset, parameters.folds, parameters.repeats, rng)
+    folds = final.folds(parameters.repeats, rng)
     repeats, samples = folds.fold.shape
     groups, patients = folds.fold * len(dataset.cohorts) + dataset.cohort_of, pd.factorize(dataset.patients)[0]
     orders = np.array(

@@ -8,9 +8,17 @@ import numpy as np
 import pandas as pd
 from pydantic import ConfigDict, Field, SerializeAsAny, model_validator
 
-from pathstrata.arrays import Floats, empty_rows
+from pathstrata.arrays import Bools, Floats
 from pathstrata.data.cohort import Cohort, as_cohort
-from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record, StoredModel, coverage_note, model_values
+from pathstrata.data.stored import (
+    FEWEST_TO_STANDARDISE,
+    TOO_LITTLE,
+    Record,
+    StoredModel,
+    coverage_note,
+    measured_genes,
+    model_values,
+)
 from pathstrata.dataset.quality import flag_samples
 from pathstrata.dataset.readings import Levels, read_like, require_direction
 from pathstrata.errors import InputError, listing
@@ -19,11 +27,13 @@ from pathstrata.outcomes.base import OutcomeSpec, stored_outcome
 from pathstrata.outcomes.calibration import UNLIKE, Calibration, prediction_columns
 from pathstrata.outcomes.class_mix import ClassMix
 from pathstrata.parameters import Collapse
-from pathstrata.signatures.calls import Assessment, Caller
+from pathstrata.signatures.calls import TOO_FEW_GENES, Assessment, Caller
 from pathstrata.signatures.platforms import PerOutput, Platform
 from pathstrata.signatures.references import Pattern
 
 __all__ = ["Assessment", "SignatureGene", "SignatureModel"]
+
+_NO_SIGNAL = "the model did not beat chance on held-out samples"
 
 
 class SignatureGene(Record):
@@ -65,6 +75,7 @@ class SignatureModel(StoredModel):
     survival: tuple[str, ...] = ()
     target: tuple[str, str] | None = None
     signal: bool | None = None
+    predicts_alone: bool | None = None  # without a signal: it may hold in validation, or only add nothing to covariates
     standardise: Literal["frozen", "cohort"] = "cohort"
     collapse: Collapse = "mean"
     genes: tuple[SignatureGene, ...]
@@ -203,12 +214,16 @@ class SignatureModel(StoredModel):
             found = Caller(self, table, None).by_reference(basis.gene_values(self.collapse), self._labels(basis))
         else:
             found = self.assess(table)
+        seen = ~np.isnan(model_values(table, self.gene_names))
+        found = found.withheld(np.minimum(seen.mean(axis=0), self._weight_shares @ seen) <= TOO_LITTLE, TOO_FEW_GENES)
+        if self.predicts_alone is False and found.placed_by != "labels":
+            found = found.withheld(True, _NO_SIGNAL)
         predictions = pd.DataFrame(
             {
                 "sample": cohort.samples,
                 **(spec.table(found) if spec else prediction_columns(found)),
                 "note": found.reason,
-                "genes_used": np.sum(~np.isnan(model_values(table, self.gene_names)), axis=0),
+                "genes_used": seen.sum(axis=0),
                 "flag": flag_samples(cohort.expression).to_numpy(),
             }
         )
@@ -226,9 +241,17 @@ class SignatureModel(StoredModel):
     def coverage(self, cohort: Cohort) -> Note:
         """Say how many of the genes a cohort has. Too few are refused, and so are reversed values."""
         values = model_values(cohort.gene_values(self.collapse), self.gene_names)
-        note = coverage_note(cohort.name, int(np.sum(~empty_rows(values))), len(self.genes))
+        note = coverage_note(cohort.name, int(measured_genes(values).sum()), len(self.genes))
         self.require_direction(cohort)
         return note
+
+    def too_few_genes(self, measured: Bools) -> str:
+        """What to say of a cohort whose `measured` genes make another signature of it; else empty."""
+        some = f"only {measured.sum():,}" if measured.any() else "none"
+        share, text = self._weight_shares @ measured, f"measures {some} of its {len(measured):,} genes"
+        if measured.mean() <= TOO_LITTLE:
+            return text
+        return f"{text}, with {share:.0%} of the weight" if share <= TOO_LITTLE else ""
 
     def assess(
         self,
@@ -247,6 +270,11 @@ class SignatureModel(StoredModel):
             return caller.by_training(trust)
         return caller.by_reference(table if reference is None else reference)
 
+    @property
+    def _weight_shares(self) -> Floats:
+        size = np.abs(self.weight_matrix).sum(axis=0)
+        return np.asarray(size / (size.sum() or 1))
+
     def _labels(self, reference: Cohort) -> Floats | None:
         spec = self.outcome_spec
         if not (spec and spec.CALIBRATION.HAS_CLASSES) or any(reference.find_column(c) is None for c in spec.columns):
@@ -263,7 +291,7 @@ class SignatureModel(StoredModel):
                 "standardises each gene within a cohort, and gives no absolute risk."
             )
             yield Note("cohort_standardised", text, "caveat")
-        if self.signal is False:
+        if self.signal is False and _NO_SIGNAL not in found.reason:
             yield Note("no_signal", "This model did not beat chance on held-out samples.", "serious")
         for reason, count in Counter(found.reason[found.reason != ""].tolist()).items():
             if reason == UNLIKE:
@@ -272,6 +300,8 @@ class SignatureModel(StoredModel):
                     f"these same samples, if they are {FEWEST_TO_STANDARDISE} or more typical patients."
                 )
                 yield Note("unlike_training", text, "serious")
+            elif reason == _NO_SIGNAL:
+                yield Note("no_signal", f"No group or risk is given, as {reason}.", "serious")
             else:
                 text = f"No group or risk for {count:,} of {len(found.reason):,} samples ({reason})."
                 yield Note("no_groups", text, "serious")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pathstrata.arrays import Floats, empty_rows
 from pathstrata.data.stored import Record, model_values
+from pathstrata.dataset.common_shift import CommonShift
 from pathstrata.dataset.comparability import Likeness, Range, likeness
 from pathstrata.dataset.readings import Levels
 from pathstrata.parameters import Scale
@@ -37,6 +38,7 @@ class Platform(Record):
     survival: tuple[float | None, ...] = ()
     level_sd: float = _USUAL_LEVEL_SD
     scale: Scale | None = None
+    shift: CommonShift | None = None
 
     @property
     def levels(self) -> Floats:
@@ -62,7 +64,7 @@ class Platform(Record):
         is_shared = np.sum(measured & known) >= _SHARED_GENES * np.sum(measured | known)
         if not (np.any(self.score_sd) and self.reach[0] and is_shared):
             return Likeness(np.inf, np.full(values.shape[1], np.inf))
-        genes = Range(self.levels, sd, self.samples, self.reach[0], np.nan)
+        genes = Range(self.levels, sd, self.samples, self.reach[0], np.nan, self.shift)
         if landmark_values is None:
             return likeness(genes, values, None, values[:0])
         return likeness(genes, values, self.landmark_range, landmark_values)

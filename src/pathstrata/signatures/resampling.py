@@ -35,13 +35,19 @@ class Folds:
 
 
 def make_folds(
-    dataset: Dataset, count: int, repeats: int, rng: np.random.Generator, used: Bools | None = None
+    dataset: Dataset,
+    count: int,
+    repeats: int,
+    rng: np.random.Generator,
+    used: Bools | None = None,
+    *,
+    by_cohort: bool = True,
 ) -> Folds:
-    """Each cohort in turn, if two or more can be learnt from; else `count` folds, balanced by cohort and outcome."""
+    """`by_cohort` if two or more can be learnt from; else `count` folds, balanced by cohort and outcome."""
     rows = np.arange(len(dataset.patients)) if used is None else np.flatnonzero(used)
     primary, cohort = dataset.outcomes[0].take(rows), dataset.cohort_of[rows]
     source, names = pd.factorize(np.array(dataset.sources, dtype=object)[cohort])
-    by_cohort = sum(primary.take(source == number).events >= 2 for number in range(len(names))) > 1
+    by_cohort &= sum(primary.take(source == number).events >= 2 for number in range(len(names))) > 1
     fold = np.full((1 if by_cohort else repeats, len(dataset.patients)), -1, np.intp)
     if by_cohort:
         fold[0, rows] = source

@@ -17,7 +17,7 @@ from pathstrata.dataset.cohort_axes import cohort_names
 from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.description import MOST_LEVELS, DataDescription, describe_data, usual_columns
-from pathstrata.dataset.patients import with_their_patients
+from pathstrata.dataset.registers import training_patients
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note, with_severity
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
@@ -211,14 +211,15 @@ def analyse_validation(
     if not model.genes:
         raise InputError("This model has no genes, as none passed the thresholds. There is nothing to validate.")
     require_same_outputs([model, *comparators], outcome_spec)
-    unseen = [_without_training_samples(model, cohort, outcome_spec) for cohort in cohorts]
+    unseen, was_seen = zip(*(_without_training_samples(model, each, outcome_spec) for each in cohorts), strict=True)
     dataset = Dataset.of(unseen, outcome_spec).stratified(stratify, adjust)
     own_horizon = model.calibration.horizon if model.calibration and gives_risk_of(model, dataset.outcomes[0]) else None
     covariates = Covariates.read(dataset.cohorts, adjust, dataset.sources)
     is_off = model.calibration and dataset.outcomes[0].contradicts_unit_of(model.calibration)
     horizon = None if is_off else dataset.horizon(parameters.horizon or own_horizon)
     options = EvaluationOptions(outcome_spec, covariates, horizon, parameters.seed)
-    roles: list[Role] = ["training" if model.was_trained_on(c).any() else "validation" for c in dataset.cohorts]
+    trained_on = {cohort.name for cohort, seen in zip(cohorts, was_seen, strict=True) if seen}
+    roles: list[Role] = ["training" if source in trained_on else "validation" for source in dataset.sources]
     evaluations = evaluate_cohorts(model, dataset, roles, options, comparators)
     if not any(evaluation.metrics for evaluation in evaluations):
         raise InputError(" ".join(with_severity((note for each in evaluations for note in each.notes), "serious")))
@@ -289,13 +290,21 @@ def overlap_table(model: SignatureModel, comparators: Sequence[SignatureModel]) 
     return pd.DataFrame(rows)
 
 
-def _without_training_samples(model: SignatureModel, cohort: Cohort, outcome_spec: OutcomeSpec) -> Cohort:
-    seen = with_their_patients(cohort, model.was_trained_on(cohort))
-    if not seen.any() or not outcome_spec.read(cohort)[0].take(~seen).events:
-        return cohort
+def _without_training_samples(model: SignatureModel, cohort: Cohort, outcome_spec: OutcomeSpec) -> tuple[Cohort, bool]:
+    """Or the whole cohort, and True, if that would leave nothing to judge."""
+    outcome = outcome_spec.read(cohort)[0]
+    if not (seen := training_patients(model, cohort, outcome.identifier)).any():
+        return cohort, False
+    if not outcome.take(~seen).events:
+        text = (
+            f"{cohort.name} has training patients who were measured again, and the model cannot tell that any of its "
+            f"patients is new. With the training data at hand, `signature TRAINING --validate {cohort.name}` may."
+        )
+        notes = [] if model.was_trained_on(cohort).any() else [Note("training_patients", text, "serious")]
+        return cohort.annotated(notes=notes), True
     text = f"{seen.sum():,} samples that the model was trained on were left out: {listing(cohort.samples[seen])}."
     left_out = [("the model was trained on it", int(seen.sum()))]
-    return cohort.view(~seen).annotated(notes=[Note("training_samples_left_out", text)], left_out=left_out)
+    return cohort.view(~seen).annotated(notes=[Note("training_samples_left_out", text)], left_out=left_out), False
 
 
 def _compared(score: "pd.Series[float]", column: "pd.Series[Any]") -> Iterator[dict[str, Any]]:

@@ -13,11 +13,11 @@ from pathstrata.arrays import Floats
 from pathstrata.data.cells import commonest_first
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
-from pathstrata.data.stored import training_record
 from pathstrata.dataset.cohort_axes import CohortAxes, cohort_names, corrected_axes
 from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.description import DataDescription
 from pathstrata.dataset.readings import require_direction
+from pathstrata.dataset.registers import remembered
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parallel import map_blocks
@@ -222,7 +222,7 @@ def analyse_subtypes(
         axes=axes,
         markers=markers,
         separation=separation,
-        associations=clinical_associations(samples.cohorts, clustering.groups, parameters.seed),
+        associations=clinical_associations(samples.cohorts, clustering.groups, ~data.matrix.repeats, parameters.seed),
         agreement=agreement,
         survival=survival,
     )
@@ -285,7 +285,7 @@ def _survival(
             **vars(group_survival(endpoint, clustering.groups, strata, covariates, group_noun(clustering.is_cut))),
             by_label=None if known is None else survival_by_group(endpoint.time, endpoint.event, known, strata),
             horizon=parameters.horizon,
-            compact_model=fit_compact_model(signature_genes, endpoint, dataset, parameters, rng),
+            compact_model=fit_compact_model(signature_genes, endpoint, dataset.patients, strata, parameters, rng),
         )
         for endpoint in samples.endpoints
     )
@@ -314,7 +314,7 @@ def _model(
         subtype_names=names,
         pathways=tuple(data.pathways.members),
         includes_normal=samples.normal_count > 0,
-        **training_record(samples.cohorts),
+        **remembered(samples.rosters, [cohort.name for cohort in samples.cohorts]),
     )
 
 

@@ -25,7 +25,7 @@ _AXES = 7
 # Finding a batch column
 _LEAST_SHARE = 0.4
 _LEAST_OF_TREATMENT = 0.8  # doctors treat by biology too, but less strictly than two series of samples differ
-_AS_GOOD, _BETTER = 0.9, 1.05  # of that share, which biology must explain to leave the cause in doubt, or any column
+AS_GOOD, _BETTER = 0.9, 1.05  # of that share, which biology must explain to leave the cause in doubt, or any column
 _MOSTLY_FILLED = 0.8
 _SMALLEST_BATCH = 5
 _SHUFFLES = 199
@@ -51,7 +51,25 @@ def batch_codes(column: "pd.Series[Any]", cohort_of: Ints) -> Ints:
     return np.asarray(values.groupby([cohort_of, values]).ngroup(), np.intp)
 
 
-def find_batch(
+def align_recorded_batches(
+    values: Floats,
+    clinical: pd.DataFrame,
+    spared: set[str],
+    cohort_of: Ints,
+    matrix: FeatureMatrix,
+    parameters: SubtypeParameters,
+    rng: np.random.Generator,
+) -> tuple[FeatureMatrix, dict[str, "pd.Series[Any]"]]:
+    """Align genes x samples `values` in place, record by record. Gives their matrix, and each column's batches."""
+    # Its own generator, so that columns which are not batches have no say in the result.
+    batches, own_rng = {}, np.random.default_rng([parameters.seed, 0, 2])
+    while found := _find_batch(clinical, spared, cohort_of, matrix, own_rng):
+        batches[found.column], clinical = found.labels, clinical.drop(columns=found.column)
+        matrix = align_batches(values, batch_codes(found.labels, cohort_of), matrix.repeats, parameters, rng)
+    return matrix, batches
+
+
+def _find_batch(
     clinical: pd.DataFrame, spared: set[str], cohort_of: Ints, matrix: FeatureMatrix, rng: np.random.Generator
 ) -> Batches | None:
     """The record of handling that explains most of a direction among the main axes, if it explains much.
@@ -87,7 +105,7 @@ def find_batch(
         rivals = (name for name, role in roles.items() if not role and clinical[name].notna().mean() >= _MOSTLY_FILLED)
         if not any(
             _effect(effect.position, codes(clinical[name])[rows], rng).share
-            >= effect.share * (_AS_GOOD if is_treatment or name in spared or is_named_as_biology(name) else _BETTER)
+            >= effect.share * (AS_GOOD if is_treatment or name in spared or is_named_as_biology(name) else _BETTER)
             for name in rivals
         ):
             return batches

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Ints
+from pathstrata.arrays import Bools, Ints
 from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
 from pathstrata.dataset.cohort_axes import cohort_names
-from pathstrata.dataset.columns import handling
+from pathstrata.dataset.columns import handling, is_named_as_biology
 from pathstrata.errors import InputError
 from pathstrata.stats.association import category_association, rank_association
 from pathstrata.stats.estimate import adjust_p
+from pathstrata.subtypes.batches import AS_GOOD
 
 _MOST_LABELS = 50
 _MOST_CODES = 10  # numbers with more distinct values are a measurement
@@ -42,20 +43,25 @@ def known_labels(cohorts: Sequence[Cohort], column: str) -> "pd.Categorical[Any]
     return labels
 
 
-def clinical_associations(cohorts: Sequence[Cohort], groups: Ints, seed: int) -> pd.DataFrame:
+def clinical_associations(cohorts: Sequence[Cohort], groups: Ints, counted: Bools, seed: int) -> pd.DataFrame:
     """A row per column. `explained` is the largest adjusted R² for membership of one group, that in `subtype`.
 
     A `technical` column records how samples were handled. The groups `follow` a column that explains much of one
-    of them. Identifiers are left out.
+    of them. Identifiers are left out, and so are the samples that are not `counted`.
     """
     table = pooled_clinical(cohorts)
     if len(cohorts) > 1:
         table["cohort (as given)" if "cohort" in table else "cohort"] = cohort_names(cohorts).astype(object)
-    rows = []
-    for name, column in table.items():
-        if row := _test(column, groups, technical := handling(column) is not None, seed):
+    rows, roles = [], {str(name): handling(column) for name, column in table.items()}
+    for name, column in table[counted].items():
+        if row := _test(column, groups[counted], technical := roles[str(name)] is not None, seed):
             rows.append((str(name), *row, technical))
     found = pd.DataFrame(rows, columns=_COLUMNS).sort_values(["explained", "column"], ascending=[False, True])
+    # Doctors treat by biology: a treatment is no suspect where a column of that explains as much.
+    by_biology = found["explained"][found["column"].map(is_named_as_biology) & ~found["technical"].astype(bool)].max()
+    found.loc[
+        (found["column"].map(roles) == "treatment") & (by_biology >= AS_GOOD * found["explained"]), "technical"
+    ] = False
     found.insert(4, "adjusted_p", adjust_p(found["p_value"], "bh"))
     return found.assign(follow=(found["explained"] >= _FOLLOWS) & (found["p_value"] <= 0.01)).reset_index(drop=True)
 

@@ -15,7 +15,8 @@ from pathstrata.arrays import Bools, Floats, Ints, rows_with_gaps
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.endpoints import Endpoint
 from pathstrata.data.genes import collapse_features, current_symbol
-from pathstrata.data.samples import is_later_sample, is_normal_tissue, patient_ids
+from pathstrata.data.samples import patient_ids
+from pathstrata.data.specimens import in_order_of_choice, is_normal_tissue
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.description import DataDescription, describe_data
 from pathstrata.dataset.duplicates import Duplicates
@@ -62,6 +63,11 @@ class Samples:
     def endpoints(self) -> tuple[Endpoint, ...]:
         return cast(tuple[Endpoint, ...], self.dataset.outcomes) if self.dataset else ()
 
+    @property
+    def label_columns(self) -> set[str]:
+        """The `labels`, as the clinical tables spell them."""
+        return {str(cohort.column(self.labels).name) for cohort in self.cohorts if self.labels}
+
     @cached_property
     def duplicates(self) -> list[Duplicates]:
         """The one search in each cohort, which the repeats, the flags and the checks share."""
@@ -89,7 +95,7 @@ class Samples:
         for number, (roster, searched) in enumerate(zip(self.rosters, self.duplicates, strict=True)):
             clinical = roster.cohort.clinical
             kinds = pd.DataFrame({"patient": roster.patients, "normal": is_normal_tissue(clinical)})
-            again = kinds.iloc[np.argsort(is_later_sample(clinical), kind="stable")].duplicated()[kinds.index]
+            again = kinds.loc[in_order_of_choice(clinical, roster.patients)].duplicated()[kinds.index]
             for earlier in () if self.dataset else self.rosters[:number]:
                 again |= shared_patients(roster, earlier) & ~kinds["normal"]
             copies = pd.Series(searched.groups, kinds.index)

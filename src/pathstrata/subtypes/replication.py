@@ -9,12 +9,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats, Ints, empty_rows
+from pathstrata.arrays import Floats, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.stored import model_values
+from pathstrata.dataset.columns import handling
 from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.description import DataDescription
-from pathstrata.dataset.patients import with_their_patients
+from pathstrata.dataset.registers import training_patients
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
@@ -22,6 +23,8 @@ from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.cluster_index import apart_p
 from pathstrata.stats.estimate import resampling_p
 from pathstrata.stats.partitions import best_overlaps, rand_index_of_codes
+from pathstrata.subtypes.batches import align_recorded_batches, batch_codes
+from pathstrata.subtypes.clinical import pooled_clinical
 from pathstrata.subtypes.feature_matrix import SMALLEST_SUBTYPE, feature_matrix
 from pathstrata.subtypes.k_selection import APART_P, KSelection, select_k
 from pathstrata.subtypes.model import SubtypeModel
@@ -44,6 +47,7 @@ class CohortReplication:
     """
 
     samples: Samples
+    batches: tuple[str, ...]  # the columns whose batches were aligned first
     assignments: pd.DataFrame
     notes: tuple[Note, Note]  # on the coverage of the model's genes, and on their centring
     subtypes: pd.DataFrame
@@ -129,9 +133,11 @@ def analyse_replication(
     """Each cohort by itself, without the samples that the model was trained on."""
     parts, excluded = [], []
     for given in cohorts:
-        seen = with_their_patients(given, model.was_trained_on(given))
+        seen = training_patients(model, given)
         if seen.all():
-            raise InputError(f"The model was trained on {given.name}, which cannot replicate it. Give another cohort.")
+            raise InputError(
+                f"The model was trained on the patients of {given.name}, so that is no replication. Give another."
+            )
         excluded += [(given.name, sample, "the model was trained on it") for sample in sorted(given.samples[seen])]
         unseen = given.view(given.samples[~seen].sort_values())
         samples = choose_samples([unseen], labels, outcome_spec, model.includes_normal, adjust)
@@ -147,12 +153,15 @@ def _replicate(model: SubtypeModel, samples: Samples, covariates: pd.DataFrame) 
     (cohort,), repeats = samples.cohorts, samples.repeats
     check_size(int(np.sum(~repeats)), None)
     assignments = model.classify(cohort)
+    cohort, batches = _evened_out(model, samples)
+    if batches:
+        assignments = model.classify(cohort)
     nearest = np.asarray(assignments["nearest"].fillna(0) - 1, np.intp)
     classified = np.where(assignments["reason"] == "", nearest, -1)
 
     # A subtype that the cohort lacks must not force a split of another.
     k = max(int(np.sum(_sizes(model, nearest[~repeats]) >= SMALLEST_SUBTYPE)), 2)
-    values = _complete(model, cohort)
+    values = _complete(_measured(model, cohort))
     parameters = SubtypeParameters.resolve(k=k, min_features=len(values))
     fresh = select_k(feature_matrix(values, parameters, repeats), parameters)
     clusters, rng = fresh.partitions[k], np.random.default_rng(parameters.seed)
@@ -180,6 +189,7 @@ def _replicate(model: SubtypeModel, samples: Samples, covariates: pd.DataFrame) 
         label_ari = rand_index_of_codes(nearest, samples.known.codes.astype(np.intp))
     return CohortReplication(
         samples=samples,
+        batches=batches,
         assignments=assignments,
         notes=assignments.attrs["notes"],
         subtypes=subtypes,
@@ -206,9 +216,31 @@ def _closest_pair_p(model: SubtypeModel, cohort: Cohort, nearest: Ints) -> float
     return max(tests, default=1.0)
 
 
-def _complete(model: SubtypeModel, cohort: Cohort) -> Floats:
-    """Those of the model's genes that the cohort measures, centred, with their mean for any gap."""
-    values = model_values(cohort.expression, [gene.gene for gene in model.genes])
-    values = values[~empty_rows(values)].astype(np.float32)
+def _evened_out(model: SubtypeModel, samples: Samples) -> tuple[Cohort, tuple[str, ...]]:
+    """The cohort with its batches aligned as in a search for subtypes, and the columns that record those."""
+    (cohort,), clinical = samples.cohorts, pooled_clinical(samples.cohorts)
+    if not any(handling(column) for _, column in clinical.items()):
+        return cohort, ()
+    measured, one = _measured(model, cohort), np.zeros(len(samples), np.intp)
+    values, parameters = _complete(measured), SubtypeParameters.resolve(min_features=len(measured))
+    matrix, rng = feature_matrix(values, parameters, samples.repeats), np.random.default_rng(parameters.seed)
+    batches = align_recorded_batches(values, clinical, samples.label_columns, one, matrix, parameters, rng)[1]
+    if not batches:
+        return cohort, ()
+    batch_of = batch_codes(next(iter(batches.values())), one)
+    level = (measured - values).loc[:, batch_of == np.bincount(batch_of).argmax()].mean(axis=1)
+    aligned = (0 * measured + values).add(level, axis=0)
+    return Cohort(aligned, cohort.clinical, name=cohort.name, scale="log", keep_symbols=True), tuple(batches)
+
+
+def _measured(model: SubtypeModel, cohort: Cohort) -> pd.DataFrame:
+    """Those of the model's genes that the cohort measures."""
+    genes = [gene.gene for gene in model.genes]
+    return pd.DataFrame(model_values(cohort.expression, genes), genes, cohort.samples, copy=False).dropna(how="all")
+
+
+def _complete(measured: pd.DataFrame) -> Floats:
+    """Centred, with their mean for any gap."""
+    values = np.array(measured, np.float32, order="C")
     values -= np.nanmean(values, axis=1, keepdims=True, dtype=np.float64)
     return np.nan_to_num(values, copy=False)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.endpoints import Endpoint
-from pathstrata.dataset.dataset import Dataset
 from pathstrata.parallel import distribute
 from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.accuracy import concordance
@@ -115,14 +114,18 @@ def group_survival(
 
 
 def fit_compact_model(
-    values: pd.DataFrame, endpoint: Endpoint, dataset: Dataset, parameters: SubtypeParameters, rng: np.random.Generator
+    values: pd.DataFrame,
+    endpoint: Endpoint,
+    patients: pd.Index,
+    strata: Ints,
+    parameters: SubtypeParameters,
+    rng: np.random.Generator,
 ) -> CompactModel:
     """`values` is genes x samples, complete, in the order of the endpoint.
 
     The optimism is taken out by cross-validation, with the screen and the search repeated in every fold. A bootstrap
     would judge each model partly on its own patients, which leaves much of it in when genes are many.
     """
-    strata = dataset.cohort_of
     screen, stepwise = _select(values, endpoint, strata, parameters)
     apparent = concordance(endpoint.time, endpoint.event, _risk(values, stepwise), strata=strata).value
 
@@ -131,8 +134,8 @@ def fit_compact_model(
         risk = _risk(values.loc[:, held], model)
         return concordance(endpoint.time[held], endpoint.event[held], risk, strata=strata[held]).value
 
-    # Whole patients are dealt out, balanced by outcome and cohort.
-    _, first, patient = np.unique(pd.factorize(dataset.patients)[0], return_index=True, return_inverse=True)
+    # Whole patients are dealt out, balanced by outcome and stratum.
+    _, first, patient = np.unique(pd.factorize(patients)[0], return_index=True, return_inverse=True)
     folds, possible = [], np.nansum(endpoint.event[first]) >= COMPACT_FOLDS and len(values)
     repeats = math.ceil(parameters.compact_repeats * min(_MOST_FOR_ALL_REPEATS / len(first), 1)) if possible else 0
     for _ in range(repeats):

@@ -53,9 +53,7 @@ def validation_conclusion(result: ValidationAnalysis) -> list[str]:
             *_validation(result),
         ]
     if result.overall("training") and not result.pooled:
-        return [
-            "Not a validation: the model was trained on these samples, so the figures below overstate how well it does."
-        ]
+        return ["Not a validation: the model was trained on these patients, so the figures below flatter it."]
     reasons = "; ".join(f"{cohort} {why}" for cohort, why in result.untested("validation").items())
     return [
         f"{name} could not be tested for {outcome}: {reasons}.",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pathstrata.dataset.columns import is_named_as_biology
 from pathstrata.dataset.covariates import covariate_notes
 from pathstrata.errors import listing
 from pathstrata.notes import Note
@@ -92,19 +93,20 @@ def _followed(result: SubtypeAnalysis) -> list[str]:
     others = table[table["follow"] & (table["column"] != result.label_column)].drop(batches.index, errors="ignore")
     if (table["follow"] & (table["column"] == result.label_column)).any() and batches.empty:
         return []  # the known labels explain the groups, and other columns follow from those
-    warnings = (
-        (batches, f"The {noun}s may be a batch effect, not biology."),
-        (others, "If samples were processed by that column, this may be a batch effect."),
-    )
-    return [
-        prose(
+    sentences = []
+    for row in pd.concat([batches.head(1), others.head(1)]).to_dict("records"):
+        text = (
             f"{noun.capitalize()} {row['subtype']} largely follows {row['column']}, which explains "
-            f"{row['explained']:.0%} of who is in it. {warning}",
+            f"{row['explained']:.0%} of who is in it."
+        )
+        doubt = prose(
+            f"The {noun}s may be a batch effect, not biology."
+            if row["technical"]
+            else "If samples were processed by that column, this may be a batch effect.",
             _can_align(result, row["column"]) and f"If so, --batch {shlex.quote(row['column'])} evens it out.",
         )
-        for followed, warning in warnings
-        for row in followed.head(1).to_dict("records")
-    ]
+        sentences.append(prose(text, (row["technical"] or not is_named_as_biology(row["column"])) and doubt))
+    return sentences
 
 
 def _can_align(result: SubtypeAnalysis, column: str) -> bool:
@@ -230,6 +232,8 @@ def replication_conclusion(result: ReplicationAnalysis) -> list[str]:
             f"{item.subtypes['classified'].sum():,} of its {len(item.assignments):,} samples are classified."
         )
         parts = [_verdict(item), detail] if several else [detail]
+        if item.batches and item.verdict != "replicated":
+            parts.append(f"Biology that coincides with {joined(item.batches)} is gone too; --labels spares a column.")
         if item.label_ari is not None:
             parts.append(f"Against {result.labels}, the adjusted Rand index there is {item.label_ari:.2f}.")
         parts += [survival_sentence(survival, result.adjust) for survival in item.survival]
@@ -240,7 +244,8 @@ def replication_conclusion(result: ReplicationAnalysis) -> list[str]:
 def _verdict(item: CohortReplication) -> str:
     lost = item.subtypes.index[~item.subtypes["recovered"]]
     lack = f"which lacks a match for subtype {listing(lost, 50)}" if len(lost) else "where some are not distinct"
-    return _VERDICTS[item.verdict].format(cohort=item.cohort.name, lack=lack)
+    aligned = f" (centred within each value of {joined(item.batches)})" if item.batches else ""
+    return _VERDICTS[item.verdict].format(cohort=item.cohort.name + aligned, lack=lack)
 
 
 def _replication_strength(result: ReplicationAnalysis) -> str:
@@ -278,6 +283,7 @@ def replication_summary(result: ReplicationAnalysis) -> dict[str, Any]:
     cohorts = [
         {
             **row,
+            "batch": joined(item.batches) if item.batches else None,
             "labels_ari": item.label_ari,
             "survival": {survival.endpoint.name: survival_summary(survival) for survival in item.survival},
         }

@@ -19,7 +19,7 @@ from pathstrata.errors import listing
 from pathstrata.notes import Note
 from pathstrata.parameters import SubtypeParameters
 from pathstrata.subtypes.agreement import PathwayClusters
-from pathstrata.subtypes.batches import align_batches, batch_codes, find_batch
+from pathstrata.subtypes.batches import align_batches, align_recorded_batches, batch_codes
 from pathstrata.subtypes.clinical import pooled_clinical, pooled_column
 from pathstrata.subtypes.feature_matrix import FeatureMatrix
 from pathstrata.subtypes.k_selection import KSelection, Stability
@@ -141,13 +141,9 @@ class Clusterer(ABC):
             matrix = align_batches(
                 values, batch_codes(batches[p.batch], cohort_of) if batches else cohort_of, repeats, p, rng
             )
-            clinical = pooled_clinical(samples.cohorts) if p.batch == "auto" else pd.DataFrame()
-            labels = {str(cohort.column(samples.labels).name) for cohort in samples.cohorts if samples.labels}
-            # Its own generator, so that columns which are not batches have no say in the result.
-            own_rng = np.random.default_rng([p.seed, 0, 2])
-            while found := find_batch(clinical, labels, cohort_of, matrix, own_rng):
-                batches[found.column], clinical = found.labels, clinical.drop(columns=found.column)
-                matrix = align_batches(values, batch_codes(found.labels, cohort_of), repeats, p, rng)
+            if p.batch == "auto":
+                clinical, labels = pooled_clinical(samples.cohorts), samples.label_columns
+                matrix, batches = align_recorded_batches(values, clinical, labels, cohort_of, matrix, p, rng)
         pathways = signature_pathways(profiles.genes, matrix, self.gene_sets, p)
         return Prepared(profiles, matrix, pathways, pd.DataFrame(batches))
 
