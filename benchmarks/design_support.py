@@ -69,9 +69,9 @@ def classes(rng, log_odds):
     return {"response": np.where(log_odds + rng.logistic(size=len(log_odds)) > 0, "yes", "no")}
 
 
-def outcome(rng, risk):
-    """Survival or a class, by the toss of a coin: its columns, and the keywords that ask for it."""
-    if rng.random() < 0.5:
+def outcome(rng, risk, kind=None):
+    """Survival or a class, by the toss of a coin if no `kind` is given: its columns, and the keywords to ask for it."""
+    if kind == "survival" or (not kind and rng.random() < 0.5):
         return survival(rng, risk), {"survival": "os"}
     return classes(rng, 2 * risk), {"class_": "response=yes"}
 

@@ -26,7 +26,7 @@ def _study(expression, clinical, asked, given, right, **options):
     )
 
 
-def _dates(rng, days):
+def dates_of(rng, days):
     form = str(rng.choice(["%Y-%m-%d", "%d/%m/%Y", "%b %d %Y"]))
     return (pd.Timestamp("2012-01-09") + pd.to_timedelta(days, "D")).strftime(form)
 
@@ -41,7 +41,7 @@ def few_batches(rng, planted):
 def many_small_batches(rng, planted):
     batch = rng.permutation(np.arange(rng.integers(100, 131)) // rng.integers(4, 10))
     data = _in_batches(rng, planted, batch, rng.uniform(0.8, 2))
-    dates = _dates(rng, 9 * batch)
+    dates = dates_of(rng, 9 * batch)
     given = {"run_date": dates} if rng.random() < 0.5 else {rng.choice(["chip", "Run ID", "tss"]): batch}
     return _study(*data, given, {"batch": batch}, stratify="batch")
 
@@ -50,7 +50,7 @@ def eras(rng, planted):
     """Every sample has a date of its own, and the laboratory changed its ways once or twice."""
     days = rng.permutation(1500)[: rng.integers(80, 131)]
     era = np.searchsorted([[rng.uniform(450, 1050)], [500, 1000]][rng.integers(2)], days)
-    dates = _dates(rng, days)
+    dates = dates_of(rng, days)
     data = _in_batches(rng, planted, era, rng.uniform(0.3, 1.2))
     return _study(
         *data, {rng.choice(["ScanDate", "hybridised", "date of surgery"]): dates}, {"batch": era}, stratify="batch"

@@ -94,9 +94,27 @@ def cohorts_that_cannot_test(rng, is_planted):
     return Study(*(partial(finds_signal, own, adjust=name, **asked) for own in (cohorts, cohorts[:2])))
 
 
+def genes_in_one_cohort(rng, planted):
+    """The second cohort lacks the program, and up to half of the other genes."""
+    real, count = _patients(rng, 139, 220)
+    activity, first = rng.normal(size=count), np.arange(count) < 0.6 * count
+    expression = with_program(rng, real, activity, 1.2)
+    clinical, asked = outcome(rng, 0.8 * planted * activity)
+    kept, clinical = (
+        (expression == real).all(axis=1) & (rng.random(len(real)) > rng.uniform(0, 0.5)),
+        pd.DataFrame(clinical, real.columns),
+    )
+    full, partial_ = (
+        cohort(expression.loc[:, first], clinical[first], "a"),
+        cohort(expression.loc[kept, ~first], clinical[~first], "b"),
+    )
+    return Study(partial(finds_signal, [full, partial_], **asked), partial(finds_signal, full, **asked))
+
+
 DESIGNS = {
     "The last stage alone matters": last_stage_alone,
     "Age or size acts through a curve or a threshold": curved_measurement,
     "Codes for unknown in a covariate": codes_for_unknown,
     "Cohorts lack the covariate or the genes": cohorts_that_cannot_test,
+    "One of two cohorts measures the genes that matter": genes_in_one_cohort,
 }

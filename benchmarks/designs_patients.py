@@ -7,7 +7,6 @@ import pandas as pd
 from design_support import (
     DEATH,
     Study,
-    classes,
     cohort,
     finds_signal,
     outcome,
@@ -23,7 +22,7 @@ from pathstrata.outcomes.binary import BinarySpec
 NAMES = ["participant_id", "Subject ID", "PtNo", "USUBJID", "case", "study_code", "tumour_of", "V7"]
 
 
-def _repeats(rng, planted, only_classes=False):
+def _repeats(rng, planted, kind=None):
     """30 to 50 patients with 1 to 4 samples each, which share 50 to 85% of their variance."""
     patient = np.repeat(np.arange(count := rng.integers(30, 51)), rng.integers(rng.integers(1, 3), 5, count))
     real, share, activity = tumours(rng, 400), rng.uniform(0.5, 0.85), rng.normal(size=count)
@@ -34,7 +33,7 @@ def _repeats(rng, planted, only_classes=False):
     values = mean + share**0.5 * departures[:, patient] + (1 - share) ** 0.5 * own
     expression = with_program(rng, pd.DataFrame(values, real.index), activity[patient], 1.2)
     risk = 1.2 * planted * activity
-    columns, asked = (classes(rng, 2 * risk), {"class_": "response=yes"}) if only_classes else outcome(rng, risk)
+    columns, asked = outcome(rng, risk, kind)
     return expression, {name: own[patient] for name, own in columns.items()}, asked, patient
 
 
@@ -74,8 +73,40 @@ def in_repeated_rows(rng, planted):
 
 
 def by_profile_alone(rng, planted):
-    *data, patient = _repeats(rng, planted, only_classes=True)
+    *data, patient = _repeats(rng, planted, "class")
     return _study(*data, patient, _accessions(rng, patient), {})
+
+
+def serial_biopsies(rng, planted):
+    """Survival is counted from each one, up to half a year apart."""
+    expression, clinical, asked, patient = _repeats(rng, planted, "survival")
+    clinical["os_months"] += rng.uniform(0, 6, len(patient)).round(1)
+    numbered = [f"P{own}_B{nth}" for own, nth in zip(patient, _nth(patient), strict=True)]
+    return _study(
+        expression, clinical, asked, patient, numbered if rng.random() < 0.5 else _accessions(rng, patient), {}
+    )
+
+
+def two_kinds_of_sample(rng, planted):
+    """Beside the tumour at baseline is normal tissue, or a later biopsy that shows what became of the patient."""
+    real, activity = tumours(rng, rng.integers(50, 90)), rng.normal(size=90)
+    count, is_normal = real.shape[1], rng.random() < 0.5
+    clinical, asked = outcome(rng, planted * activity[:count], "survival" if is_normal else None)
+    fate = clinical["response"] == "yes" if "class_" in asked else -np.log(clinical["os_months"])
+    noise = real.std(axis=1).to_numpy()[:, None] * rng.normal(size=real.shape)
+    first, other = (
+        with_program(rng, real, activity[:count], 1.2),
+        with_program(rng, real + noise, fate * (not is_normal), 1.5),
+    )
+    kinds = [("T", "N"), ("Tumor", "Adjacent")] if is_normal else [("Pre", "On"), ("pre", "post"), ("W4", "W12")]
+    kinds, names = np.repeat(kinds[rng.integers(len(kinds))], count), np.tile(real.columns, 2)
+    given = {name: np.tile(own, 2) for name, own in clinical.items()} | {"patient": names}
+    in_ids, table = rng.random() < 0.5, pd.concat([first, other], axis=1)
+    table.columns = names + "_" + kinds if in_ids else _accessions(rng, names)
+    given |= {} if in_ids else {"type" if is_normal else "visit": kinds}
+    return Study(
+        partial(finds_signal, cohort(table, given), **asked), partial(finds_signal, cohort(first, clinical), **asked)
+    )
 
 
 def _validates(training, validation, asked):
@@ -122,6 +153,8 @@ DESIGNS = {
     "Repeat samples, by their ids": in_the_ids,
     "Repeat samples, by repeated clinical rows": in_repeated_rows,
     "Repeat samples, by their profiles alone": by_profile_alone,
+    "Serial biopsies, each with its own survival time": serial_biopsies,
+    "Normal tissue or a later biopsy beside each tumour": two_kinds_of_sample,
     "Training patients in the validation cohort": in_both_cohorts,
     "The same with a stored model, half of the time on a panel of its genes": partial(in_both_cohorts, is_stored=True),
 }

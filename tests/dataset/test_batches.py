@@ -37,6 +37,8 @@ def dates(days, form):
         ("cohort", np.where(BATCH, "tumour", "adjacent normal"), False),
         ("V7", np.where(BATCH, "run 1", "run 2"), True),
         ("hybridised", dates(DAYS, "%d/%m/%Y"), True),
+        ("hybridised", dates(DAYS, "%b-%y"), True),
+        ("site", np.where(BATCH, "sigmoid", "caecum"), False),
         ("date_of_relapse", dates(DAYS, "%Y-%m-%d"), False),
         ("site", np.where(BATCH, "left colon", "rectum"), False),
         *((name, BATCH, False) for name in ("tumor_site", "treatment_response", "label", "TP53_status_by_sequencing")),
@@ -107,3 +109,27 @@ def test_a_class_that_the_batch_determines_is_refused():
     cohort = confounded(plate=BATCH)
     with pytest.raises(ps.InputError, match=r"(?s)plate 0.*plate 1.*--stratify none"):
         quick_signature(cohort.with_clinical(cohort.clinical.assign(group=BATCH == 1)), class_="group=True")
+
+
+def strata(expression, clinical, survival="os"):
+    model = ps.SignatureModel(name="m", genes=[{"gene": gene, "weight": 1} for gene in SETS["set00"]])
+    return ps.validate(model, ps.Cohort(expression, clinical), survival=survival, random_signatures=0).dataset.strata
+
+
+def test_a_date_that_ends_the_follow_up_is_no_batch():
+    expression, clinical = outcome_tables(0, 100, effect=2)
+    assert (
+        strata(
+            expression, clinical.assign(closed=dates(DAYS % 700 + 30 * clinical["os_months"].to_numpy(), "%Y-%m-%d"))
+        )
+        is None
+    )
+
+
+def test_a_batch_that_goes_with_a_second_endpoint_is_a_stratum():
+    expression, clinical = outcome_tables(0, 100, effect=0)
+    clinical = clinical.assign(hospital=BATCH, rfs_months=clinical["rfs_months"] / (1 + 4 * BATCH))
+    assert [strata(expression + SHIFT[:, BATCH], clinical, each) for each in ("os", ["os", "rfs"])] == [
+        None,
+        "hospital",
+    ]

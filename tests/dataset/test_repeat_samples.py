@@ -142,3 +142,42 @@ def test_the_lymphoma_series_share_their_patients():
     [shared] = [each for each in ps.inspect([rosenwald, lenz], "hallmark").findings if each.check == "shared_samples"]
     treatment = pd.Series(lenz.clinical.loc[list(shared.samples), "treatment"]).value_counts()
     assert treatment["CHOP"] > 100 > 5 * treatment.get("R-CHOP", 0)
+
+
+def analysed(cohort):
+    result = ps.validate(MODEL, cohort, survival="os", random_signatures=0)
+    return result.dataset.cohorts[0].samples, result
+
+
+@pytest.mark.parametrize(
+    "kinds", [("T", "N", "N2"), ("tumour", "adjacent", "PBMC"), ("Pre", "On", "EOT"), ("W4", "W12", "W20")]
+)
+@pytest.mark.parametrize("in_ids", [True, False])
+def test_the_tumour_at_baseline_stands_for_its_patient(kinds, in_ids):
+    kind = np.array(kinds)[REGION]
+    names = pd.Index([f"P{p}_{own}" for p, own in zip(PATIENT, kind, strict=True)] if in_ids else PLAIN_IDS)
+    cohort = regions(["os_months", "os_event"], names, patient=PATIENT, **({} if in_ids else {"visit": kind}))
+    assert set(analysed(cohort)[0]) == set(names[REGION == 0])
+
+
+def test_one_kind_of_sample_is_taken_of_everyone_and_is_named():
+    kind = np.array(["epithelium", "stroma", "whole"])[REGION]
+    samples, result = analysed(regions(["os_months", "os_event"], patient=PATIENT, compartment=kind))
+    assert set(samples) == set(np.array(PLAIN_IDS)[REGION == 0])
+    assert any("compartment = epithelium" in note for note in result.notes)
+
+
+def test_letters_in_codes_and_answers_are_not_tissues():
+    names = [f"A{number // 6:02}{'KLMNRT'[number % 6]}" for number in range(90)]
+    expression, clinical = outcome_tables(1, 90)
+    clinical = clinical.assign(second=np.where(REGION, "N", "carcinoma"), pam50=np.where(REGION, "LumA", "Normal"))
+    assert len(analysed(ps.Cohort(expression.set_axis(names, axis=1), clinical.set_axis(names)))[0]) == 90
+
+
+@pytest.mark.parametrize("names", [ids("P{}_B{}"), PLAIN_IDS], ids=["numbered", "unrelated ids"])
+def test_biopsies_with_their_own_survival_times_are_not_independent(names):
+    cohort = regions(["os_months", "os_event"], names)
+    cohort = cohort.with_clinical(cohort.clinical.assign(os_months=cohort.clinical["os_months"] + REGION))
+    assert analysed(cohort)[1].dataset.patients.nunique() == 30
+    found = ps.find_subtypes(cohort, SETS, survival="os", null_sets=0, resamples=20, compact_repeats=1)
+    assert len(found.assignments) == 30

@@ -1,4 +1,4 @@
-"""What release 0.1.0 wrote, or ran, must open and give the same results. Only the public interface is used."""
+"""What release 0.1.0 wrote, or ran, must open and give the same results."""
 
 import gzip
 import json
@@ -11,15 +11,17 @@ from released.cases import leukaemia, prediction_cases, rescaled
 
 import pathstrata as ps
 from pathstrata.cli.main import main
+from pathstrata.stats import splines
 
 STORE = Path(__file__).parent / "v1"
 SIGNATURES = ["survival", "survival-platforms", "survival-strata", "survival-paper", "class", "class-paper"]
 SUBTYPES = ["subtypes", "subtypes-paper"]
 UNTRAINED = ["weights", "built-in"]
 EMPTY = ["no-genes", "no-subtypes"]
-# A measurement is now adjusted for as a curve. That changes the genes of these analyses, and this P.
-CORRECTED, CORRECTED_KEY = {"prognosis", "by_dates"}, "cox_p"
-COUNTS = {"samples", "events", "horizon", "seed"}
+# A measurement is adjusted for as a curve, where the release took a line. That gives these analyses other genes.
+CURVED = {"prognosis": {("held_out", "c_index"): 0.5508}, "by_dates": {("validation", "c_index"): 0.6176}}
+# So does this P change, which also allows for the number of terms.
+CORRECTED = {("survival", "relapse", "cox_p"): 0.3385}
 TOLERANCE = 1e-6  # for other machines and versions of the libraries
 
 
@@ -71,27 +73,25 @@ def lost_keys(found, stored, at=""):
     ]
 
 
-def assert_same_results(folder, stored):
+def assert_same_results(folder, stored, curved=CURVED):
     """Every key, number and file of the stored summaries, and the stored rows of the tables. Wording may change."""
     for path in stored.rglob("summary.json"):
         old, new = read_json(path), read_json(folder / path.relative_to(stored))
         assert lost_keys(new, old) == []
         assert set(old["files"]) <= set(new["files"])
         numbers = {at: value for at, value in leaves(old).items() if isinstance(value, int | float)}
-        is_corrected, found = path.parent.name in CORRECTED, leaves(new)
-        numbers = {
-            at: n for at, n in numbers.items() if (at[-1] in COUNTS if is_corrected else at[-1] != CORRECTED_KEY)
-        }
+        found = leaves(new)
+        corrected = curved.get(path.parent.name) or {at: n for at, n in CORRECTED.items() if numbers.pop(at, None)}
+        numbers = {at: n for at, n in numbers.items() if path.parent.name not in curved or at[-1] == "samples"}
         assert {at: found.get(at) for at in numbers} == pytest.approx(numbers, rel=TOLERANCE, abs=1e-9)
+        assert {at: found[at] for at in corrected} == pytest.approx(corrected, abs=1e-4)
     tables = list(stored.rglob("*.tsv*"))
     assert tables
     for path in tables:
         name, old = path.relative_to(stored), read_table(path)
         made = folder / name if (folder / name).exists() else folder / name.with_suffix("")
-        if name.parts[0] in CORRECTED:
-            assert set(old.columns) <= set(read_table(made).columns)
-            continue
-        assert_same_table(read_table(made, nrows=len(old)), old, name)
+        if name.parts[0] not in curved:
+            assert_same_table(read_table(made, nrows=len(old)), old, name)
 
 
 @pytest.mark.parametrize("name", SIGNATURES + SUBTYPES + UNTRAINED)
@@ -152,6 +152,13 @@ def test_subtypes_know_their_training_samples(store, tmp_path, name, record):
 def test_a_typed_study_gives_what_it_gave(store, tmp_path, name):
     ps.run_study(store / "typed" / f"{name}.toml", tmp_path / "out")
     assert_same_results(tmp_path / "out", store / "typed-outputs" / name)
+
+
+def test_only_the_curves_have_changed_an_adjusted_signature(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(splines, "_with_shapes", lambda terms, *_: terms)
+    monkeypatch.setattr(splines, "_MOST_STEPS", 0)
+    ps.run_study(store / "typed" / "signatures.toml", tmp_path / "out")
+    assert_same_results(tmp_path / "out", store / "typed-outputs" / "signatures", curved={})
 
 
 @pytest.mark.parametrize("name", ["signature", "subtypes", "validate", "merge", "export", "cel"])

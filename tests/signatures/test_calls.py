@@ -260,3 +260,23 @@ def test_doubtful_ratios_are_refused(tmp_path, text, message):
     (tmp_path / "w.csv").write_text(text)
     with pytest.raises(ps.InputError, match=message):
         ps.load_model(tmp_path / "w.csv")
+
+
+def test_a_shift_in_a_panel_is_not_taken_for_the_other_class():
+    def panel(seed, cases, controls):
+        table, member = noise(seed, cases + controls).iloc[:24], np.arange(cases + controls) < cases
+        sd = np.linspace(0.5, 2, 24)[:, None]
+        return 8 + sd * (table - table.mean(axis=1).to_numpy()[:, None] + np.outer(np.arange(24) < 20, member)), member
+
+    table, member = panel(0, 30, 30)
+    model = ps.DiagnosticSignature({"set": GENES[:20]}, max_genes=20).fit(table.T, member).model_
+    (new, truth), reference = panel(1, 10, 10), labelled(*panel(2, 15, 15))
+    for basis in (None, reference):
+        assert is_high(model.predict(new, basis)) == truth.tolist()
+        assert_withheld(model.predict(ps.Cohort(new + 0.35, scale="log"), basis), "unlike")
+
+
+def test_half_of_the_genes_give_a_score_but_no_call():
+    model = classifier().model_
+    lost = model.gene_names[: -(-len(model.genes) // 2)]
+    assert_withheld(model.predict(NEW.drop(lost), labelled(REFERENCE.drop(lost), LABELS)), "too few")

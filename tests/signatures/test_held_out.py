@@ -28,12 +28,14 @@ def test_beating_reruns_that_selected_nothing_is_not_enough():
     assert not any(result.signal for result in results)
 
 
-def test_a_model_without_signal_is_usable_and_says_so():
+def test_a_model_without_signal_scores_but_calls_nobody():
     result = find(outcome_cohort(0, 60, effect=0), survival="os")
     predictions = result.model.predict(outcome_cohort(1, 5))
     assert result.model.signal is False
     assert predictions["score"].notna().all()
+    assert predictions[["group", "risk"]].isna().all(axis=None)
     assert any("did not beat chance" in note for note in predictions.attrs["notes"])
+    assert result.model.model_copy(update={"predicts_alone": True}).predict(outcome_cohort(1, 5))["group"].notna().all()
 
 
 def test_the_test_is_of_the_headline_figure_and_its_p_is_never_zero():

@@ -114,3 +114,13 @@ def test_a_cohort_too_small_to_find_the_subtypes_can_still_replicate_them():
     model = ps.find_subtypes(cohort.where("sex", "M"), "hallmark", null_sets=0, resamples=20).model
     row = ps.validate_subtypes(model, cohort.where("sex", "F")).table.iloc[0]
     assert (row["own_k"], row["verdict"]) == (1, "replicated")
+
+
+def test_recorded_batches_neither_hide_nor_make_a_replication(result):
+    plate = np.arange(60) % 2
+    shifted = EXPRESSION + 3 * np.outer(np.random.default_rng(0).normal(size=600), plate)
+    found = ps.validate(result.model, ps.Cohort(shifted, CLINICAL[[]].assign(plate=plate)))
+    assert (found.replicated, found.summary["cohorts"][0]["batch"]) == (True, "plate")
+    found = ps.validate(result.model, ps.Cohort(EXPRESSION, CLINICAL[[]].assign(fixative=CLINICAL["group"])))
+    assert not found.replicated
+    assert "fixative" in found.conclusion[0]

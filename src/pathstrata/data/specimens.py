@@ -21,14 +21,14 @@ _NORMAL = re.compile(
 )
 # These are sure only beside a word for tumour.
 _NOT_TUMOUR = re.compile(
-    rf"{_NORMAL.pattern}|(n|nt|nat|ant|norm|adj|adjacent|(para|peri) ?(tumou?r(al)?|cancerous))( \w+)?( tissue)?"
+    rf"{_NORMAL.pattern}|n|nt|nat|ant|norm|(adj|adjacent|(para|peri) ?(tumou?r(al)?|cancerous))( \w+)?( tissue)?"
 )
 _TUMOUR = re.compile(r"(primary |solid )*(t|tum|tumou?r|cancer|malignant|[\w ]*(carcin|sarc)oma)( tissue| sample)?")
 _FEWEST_PAIRS = 3
 _MOST_KINDS = 6
 
 _EARLY = re.compile(
-    r"\b(pre(treat\w*|tx|op)?|before|baseline|bl|screening|diagnos\w+|dx|initial|naive|untreated|primary|tumou?r)\b"
+    r"\b(pre(treat\w*|tx|op)?|before|baseline|bl|screening|diagnos\w+|dx|initial|naive|untreated|primary|tumou?r)\b|^t$"
 )
 _LATE = re.compile(
     r"relapse|recurren|metasta|progress|resistan|residual|\b((post|on|after)(treat\w*|tx|op)?|during|eot|mets?|rec)\b"
@@ -45,7 +45,8 @@ def is_normal_tissue(clinical: pd.DataFrame) -> Bools:
         if column.dtype.kind == "O" and (is_named or column.nunique() <= _MOST_KINDS):
             kinds = {cell: _words(cell) for cell in column.dropna().unique()}
             if (has_tumours := any(map(_TUMOUR.fullmatch, kinds.values()))) or is_named:
-                pattern = _NOT_TUMOUR if has_tumours else _NORMAL
+                is_no = "n" in kinds.values() and "t" not in kinds.values()
+                pattern = _NOT_TUMOUR if has_tumours and not is_no else _NORMAL
                 normal |= column.isin([cell for cell, words in kinds.items() if pattern.fullmatch(words)]).to_numpy()
     return np.asarray(normal)
 
@@ -77,7 +78,7 @@ def in_order_of_choice(clinical: pd.DataFrame, patients: "pd.Series[Any]") -> pd
 
 
 def _paired_with_tumours(ids: list[str]) -> Bools:
-    """Those such as `P7_N`, if several have a twin such as `P7_T`."""
+    """Those such as `P7_N`, if several have a twin such as `P7_T`. Most ids must be so, as codes have any letter."""
     normal, stems = np.zeros(len(ids), bool), defaultdict[bool, set[tuple[str, ...]]](set)
     tokens = [re.findall(r"\d+|[^\W\d_]+", name.casefold()) for name in ids]
     words = {word for own in tokens for word in own if not word.isdecimal()}
@@ -88,7 +89,8 @@ def _paired_with_tumours(ids: list[str]) -> Bools:
         if len(found := {roles[word] for word in own if word in roles}) == 1:
             normal[row] = found.pop()
             stems[bool(normal[row])].add(tuple("" if word in roles else word for word in own))
-    return normal & (len(stems[True] & stems[False]) >= _FEWEST_PAIRS)
+    is_usual = len(stems[True]) + len(stems[False]) > len(ids) / 2
+    return normal & (is_usual and len(stems[True] & stems[False]) >= _FEWEST_PAIRS)
 
 
 def _lateness(cells: list[str]) -> dict[str, int]:

@@ -130,7 +130,7 @@ class Patients:
             sources.append("their profiles")
         # A class of a few such groups cannot be told from a rare subtype, and would have nothing left to learn from.
         groups = pd.Series(codes).groupby(np.nan_to_num(outcome.response, nan=-1)).transform("nunique").to_numpy()
-        codes = np.where(groups < _FEWEST_IN_A_CLASS, np.arange(len(codes)), codes)
+        codes = np.where((groups < _FEWEST_IN_A_CLASS) & (outcome.identifier is None), np.arange(len(codes)), codes)
         return codes, list(dict.fromkeys(sources)) if len(np.unique(codes)) < len(codes) else []
 
     def _stated(self) -> "pd.Series[Any]":
