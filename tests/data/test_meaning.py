@@ -74,7 +74,7 @@ def test_a_borrowed_xena_name_is_not_taken_to_mean_days():
     ("name", "columns", "message"),
     [
         ("os", {"os_days": DAYS, "os_censor": EVENTS}, "--event-value"),
-        ("t:alive", {"t": DAYS, "alive": ["yes", "no", "yes"]}, "--event-value"),
+        ("t:alive", {"t": DAYS, "alive": EVENTS}, "--event-value"),
         ("os", {"os_days": DAYS, "os_event": ["1:Alive", "0:Dead", "1:Alive"]}, "--event-value"),
         ("os", {"os_days": DAYS, "os_event": ["dead", "relapsed", "alive"]}, "--event-value"),
         ("os", {"os_days": DAYS, "os_event": ["dead", "lost", "alive"]}, "--event-value"),

@@ -19,12 +19,6 @@ _MISSING = {
 }
 NO_NUMBER = _MISSING | {"-", "?", "none", "nd", "n.d.", "\N{EN DASH}", "\N{EM DASH}"}
 
-_UNKNOWN = re.compile(
-    r"\?+|\W*(unk|unkn|nk|no (data|info\w*)|un(determined|specified|clear|certain|available)|indeterminate|pending"
-    r"|not[ _](known|assessed|done|determined|evaluated|evaluable|tested|recorded|specified|stated|available|reported)"
-    r"|(\d+ ?[:=] ?|(vital )?status )?unknown( (vital )?status)?)\W*",
-    re.IGNORECASE,
-)
 _PADDING = " \t\r\n\0\x1a\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{IDEOGRAPHIC SPACE}\N{BYTE ORDER MARK}"
 _FORMULA = re.compile(r"\s*[=@]|[\t\r]|[+-].*[^\W\d]|[+-].*[(+*/^&-]", re.DOTALL)
 
@@ -57,12 +51,6 @@ def as_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
 def commonest_first(labels: "pd.Series[Any]") -> "pd.Series[int]":
     """The count of each label. Equal counts go by name, so the order of the samples has no say."""
     return labels.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-
-
-def stated_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """`as_labels`, less further ways to say "not known". It is for where any other label would count as a side."""
-    labels = as_labels(column)
-    return labels.mask(labels.isin([label for label in labels.dropna().unique() if _UNKNOWN.fullmatch(label)]))
 
 
 def has_value(column: "pd.Series[Any]", value: object) -> "pd.Series[bool]":

@@ -7,19 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from pathstrata.data.cells import (
-    NO_NUMBER,
-    as_labels,
-    as_list,
-    as_text,
-    has_any_value,
-    has_value,
-    is_missing,
-    parse_numbers,
-    stated_labels,
-)
-from pathstrata.data.ordering import compare, is_substage
-from pathstrata.data.spelling import other_spellings
+from pathstrata.data.cells import as_labels, as_list, as_text, has_any_value, is_missing
+from pathstrata.data.ordering import compare
+from pathstrata.data.spelling import is_among, other_spellings
+from pathstrata.data.unknowns import known_labels
 from pathstrata.errors import InputError, listing, suggestion
 
 if TYPE_CHECKING:
@@ -89,20 +80,25 @@ class Condition:
         """`>=49` is a value if some cell holds just that, and else a comparison."""
         if self.operator:
             return self
-        if self._occurs(self.values[0], cohorts):
+        if self._is_written(self.values[0], cohorts):
             return replace(self, operator="=")
         return replace(self.parse(f"column{self.value}"), column=self.column)
 
     def with_values(self, cohorts: Sequence["Cohort"]) -> Self:
-        """With text split at its commas, unless some cell holds just that text."""
+        """With text split at its commas, but for those within what some cell holds."""
         if not isinstance(self.value, str) or self.operator not in ("=", "!="):
             return self
-        parts = [self.value] if self._occurs(self.value, cohorts) else self.value.split(",")
-        return replace(self, value=tuple(part.strip() for part in parts))
+        parts, values = self.value.split(","), []
+        while parts:
+            runs = (n for n in range(len(parts), 1, -1) if self._is_written(",".join(parts[:n]), cohorts))
+            length = next(runs, 1)
+            values.append(",".join(parts[:length]).strip())
+            parts = parts[length:]
+        return replace(self, value=tuple(values))
 
     def require_values(self, cohorts: Sequence["Cohort"]) -> None:
         """Each value must occur in some cohort."""
-        if self.operator in ("=", "!=") and (absent := [x for x in self.values if not self._occurs(x, cohorts)]):
+        if self.operator in ("=", "!=") and (absent := [x for x in self.values if not self.occurs(x, cohorts)]):
             known = sorted({label for cohort in cohorts for label in as_labels(self.cells(cohort)).dropna()})
             advice = f" {_HOW}" if _JOINED.search(absent[0]) else suggestion(absent[0], known)
             if is_missing(absent[0]):
@@ -115,29 +111,18 @@ class Condition:
         """Samples whose value is written otherwise would land on the wrong side."""
         if self.operator not in ("=", "!="):
             return
-        labels = {cohort.name: stated_labels(self.cells(cohort)).dropna().drop_duplicates() for cohort in cohorts}
+        labels = {cohort.name: known_labels(self.cells(cohort)) for cohort in cohorts}
         for cohort, value, others in other_spellings(labels, self.values):
+            both = f"{self.column}{self.operator}{','.join([*self.values, others[0]])}"
             raise InputError(
-                f"{cohort} has {self.column} = {listing(others)}, where {value} may be written another way. Give it "
-                f"one spelling, in the clinical table or under the cohort in a study file: columns.{self.column}."
-                f'values = {{ "{value}" = ["SPELLING"] }}. If that cohort has no such samples, name its values as the '
-                "others do."
+                f"{cohort} has {self.column} = {listing(others)}, where {value} may be written another way. If so, "
+                f"name each, as in '{both}', or give it one spelling, in the clinical table or under the cohort in a "
+                f'study file: columns.{self.column}.values = {{ "{value}" = ["SPELLING"] }}. If not, give those '
+                "samples a label there that is unlike it, or that the other cohorts use."
             )
 
-    def require_whole_stages(self, cohorts: Sequence["Cohort"]) -> None:
-        """Where the other samples are used too: IVA is not other than IV."""
-        for cohort in cohorts if self.operator in ("=", "!=") else ():
-            labels = as_labels(self.cells(cohort)).dropna().drop_duplicates()
-            others = sorted(labels[~has_any_value(labels, self.values)])
-            if parts := [label for label in others if any(is_substage(label, value) for value in self.values)]:
-                raise InputError(
-                    f"{cohort.name} has {self.column} = {listing(parts)}, which would count as other than "
-                    f"{listing(self.values)}. Compare with < <= > or >=, which take in substages, or give them one "
-                    f"label with columns.{self.column}.values in a study file."
-                )
-
     def holds(self, cohort: "Cohort") -> "pd.Series[float]":
-        """1 where it does, 0 where it does not, and NaN where the cell is missing."""
+        """1 where it does, 0 where it does not, and NaN where the cell does not tell."""
         cells = self.cells(cohort)
         if self.operator not in ("=", "!="):
             if not self.operator:
@@ -145,14 +130,19 @@ class Condition:
             if len(self.values) > 1:
                 raise InputError(f"{self} has several limits. {_HOW}")
             return compare(cells, self.operator, self.values[0], cohort.name)
-        labels, named = stated_labels(cells), has_any_value(cells, self.values)
-        numbers, text = parse_numbers(labels)
-        if text.empty and numbers.nunique() > 1:  # among numbers, a dash is no value
-            labels = labels.mask(labels.map(lambda label: str(label).lower() in NO_NUMBER).astype(bool))
-        return (named == (self.operator == "=")).astype(float).where(named | labels.notna())
+        # A code for unknown is a value to one who asks for it, and then stands for nothing else.
+        labels = known_labels(cells)
+        values = [value for value in self.values if not has_any_value(cells[labels.isna()], [value]).any()]
+        named = is_among(labels, values).mask(has_any_value(cells, self.values), 1.0)
+        return named if self.operator == "=" else 1 - named
 
-    def _occurs(self, value: str, cohorts: Sequence["Cohort"]) -> bool:
-        return any(has_value(cells, value).any() for cells in [self.cells(cohort) for cohort in cohorts])
+    def occurs(self, value: str, cohorts: Sequence["Cohort"]) -> bool:
+        """In any spelling, or as a substage."""
+        columns = (known_labels(self.cells(cohort)) for cohort in cohorts)
+        return self._is_written(value, cohorts) or any((is_among(own, [value]) == 1).any() for own in columns)
+
+    def _is_written(self, value: str, cohorts: Sequence["Cohort"]) -> bool:
+        return any(has_any_value(cells, [value]).any() for cells in [self.cells(cohort) for cohort in cohorts])
 
 
 def parse_conditions(given: object) -> tuple[Condition, ...]:

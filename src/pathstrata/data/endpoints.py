@@ -18,6 +18,7 @@ from pathstrata.data.events import never_held, read_events, records_deaths
 from pathstrata.data.missing_outcomes import require_times_on_both_sides, status_of_one_side
 from pathstrata.data.samples import plain_name
 from pathstrata.data.time_units import POSSIBLE_NINTH_DECILE, are_apart, unit_doubt, wrong_unit
+from pathstrata.data.unknowns import number_codes, says_unknown
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
 from pathstrata.stats.kaplan_meier import kaplan_meier
@@ -38,6 +39,7 @@ _TIME_ENDINGS = [middle + word for word in _UNIT_WORDS for middle in ("", "time"
 _EVENT_ENDINGS = ("event", "status", "ind", "bin", "censor")
 _TOO_LONG_FOR_MONTHS = 600
 _LONGEST_YEARS = 80
+_SLACK_YEARS = 0.1
 _ISOLATED = 0.05  # the share of impossible times that may be slips; two always may
 _UNIT_REMEDY = (
     "Name the column with its true unit, such as os_days or os_months, or give the endpoint a unit in a study file. If "
@@ -46,6 +48,11 @@ _UNIT_REMEDY = (
 # Of plain names. TCGA gives the dead a time in the first kind of column, and the living in the second.
 _DEATH_TIME = re.compile(r".*((days|weeks|months|years|time)(to|until)death|death(days|weeks|months|years|time)).*")
 _LAST_CONTACT = re.compile(r"(?!.*(date|lost|status|yearof|age)).*last(followup|contact|knownalive|fu|seen).*")
+# What is left of a name without these says from when it counts, if not from diagnosis: birth (an age), or a relapse.
+_OF_ANY_TIME = re.compile(
+    r"(day|week|month|year|time)s?|death|last|followups?|contact|knownalive|seen|diagnos[ie]s|initial|pathologic"
+    r"|overall|survival|demographic|patient|clinical|cases|until|from|since|after|dx|fu|os|to|in|of|at|\d"
+)
 _FOLLOW_UP = re.compile(r"(days|weeks|months|years)?(of|to)?(followup|fu)(time)?(in)?(days|weeks|months|years)?")
 
 
@@ -134,14 +141,14 @@ def find_endpoint(cohort: Cohort, name: str, event_value: object = None) -> Endp
         return None
     times, unit = _pooled_times(time_columns, cohort)
     status = event_columns[0]
-    events = read_events(status, event_value, cohort.name)
+    events = read_events(status, event_value, cohort.name, is_named=len(parts) > 1)
     for column in event_columns[1:]:  # merged cohorts each bring their own columns
         if (gaps := events.isna() & times.notna()).any():
-            events = events.fillna(read_events(column.where(gaps), event_value, cohort.name))
+            events = events.fillna(read_events(column.where(gaps), event_value, cohort.name, is_named=False))
     endpoint = _endpoint(cohort, name, time_columns[0], (times, unit), status, events)
-    if event_value is None:
+    if event_value is None and not (events.isna() & as_labels(status).notna()).any():
         return endpoint
-    if events.notna().any() and not (events == 1).any():
+    if event_value is not None and events.notna().any() and not (events == 1).any():
         values = sorted(as_labels(status).dropna().unique())
         return replace(endpoint, refusal=str(never_held(f"Column {status.name!r}", event_value, values)))
     return replace(endpoint, reading_notes=(*_status_notes(status, events, event_value), *endpoint.reading_notes))
@@ -223,6 +230,12 @@ def _endpoint(
 ) -> Endpoint:
     """Patients without a usable time or status are left out, and named. If that would bias the rest, it is refused."""
     (times, notes), in_years = _completed(cohort, name, column, read, status, events), read[1] is not None
+    subject = f"Column {column.name!r} of {cohort.name}"
+    if (coded := _coded_times(column) & events.notna()).any():
+        codes = listing(sorted(as_labels(column[coded]).unique()))
+        subject += f", in which {codes} is taken as a code for unknown,"
+        text = f"{name}: {codes} in {column.name!r} is a code for unknown: {listing(cohort.samples[coded])}."
+        notes.append(Note("unknown_codes", text, "serious"))
     impossible = times < 0
     if in_years and not times.quantile(0.9) > POSSIBLE_NINTH_DECILE[1]:  # else it is the unit that is wrong
         impossible |= times > _LONGEST_YEARS
@@ -235,7 +248,7 @@ def _endpoint(
     if len(wrong):
         text = f"{name}: left out for a time that is negative or beyond a human life: {listing(wrong, 20)}."
         notes.append(Note("impossible_time", text, "serious"))
-    require_times_on_both_sides(times.mask(impossible), events, f"Column {column.name!r} of {cohort.name}")
+    require_times_on_both_sides(times.mask(impossible), events, subject)
     for event, who in ((1, "with an event"), (0, "with no event")):
         if len(untimed := cohort.samples[times.isna() & (events == event)]):
             text = f"{name}: left out {count(len(untimed), 'sample')} {who} and no time: {listing(untimed, 20)}."
@@ -251,9 +264,12 @@ def _completed(
     """Where one column has the time of the event and another the last contact, each patient's is taken from its own."""
     (times, unit), own, censored = read, plain_name(column.name), events == 0
     if _LAST_CONTACT.fullmatch(own):
-        other, rows = _other_times(cohort, unit, _DEATH_TIME), (events == 1) & records_deaths(status)
+        other, rows = _other_times(cohort, own, unit, _DEATH_TIME), (events == 1) & records_deaths(status)
+        # Nobody is seen after death, so a column that often says so counts from some later day.
+        if other is not None and ((times - other)[rows] > _SLACK_YEARS).sum() > max(2, other[rows].count() / 5):
+            other = None
     elif _DEATH_TIME.fullmatch(own) or times[censored].isna().all():
-        other, rows = _other_times(cohort, unit, _LAST_CONTACT, _FOLLOW_UP), (events != 1) & times.isna()
+        other, rows = _other_times(cohort, own, unit, _LAST_CONTACT, _FOLLOW_UP), (events != 1) & times.isna()
     else:
         return times, []
     if other is None or not (changed := rows & (other != times) & (other.notna() | times.notna())).any():
@@ -265,11 +281,15 @@ def _completed(
     return times.mask(changed, other), [Note("time_from_other_column", text, "serious" if ":" in name else "info")]
 
 
-def _other_times(cohort: Cohort, unit: str | None, *names: re.Pattern[str]) -> "pd.Series[float] | None":
-    """The fullest column of such a name whose times can be set beside those in this unit."""
-    found = []
+def _other_times(cohort: Cohort, own: str, unit: str | None, *names: re.Pattern[str]) -> "pd.Series[float] | None":
+    """The fullest column of such a name whose times can be set beside those of the plain name `own`, in this unit."""
+    found, origin = [], _OF_ANY_TIME.sub("", own)
+    # The rest of a name such as days_to_relapse may tell its end, and not its start.
+    tells_start = _DEATH_TIME.fullmatch(own) or _LAST_CONTACT.fullmatch(own)
     for label, column in cohort.clinical.items():
-        if any(name.fullmatch(plain_name(label)) for name in names):
+        theirs = _OF_ANY_TIME.sub("", plain_name(label))
+        counts_alike = theirs == origin if tells_start else theirs in origin
+        if counts_alike and any(name.fullmatch(plain_name(label)) for name in names):
             with suppress(InputError):
                 times, own_unit = _times(column, cohort)
                 if unit and own_unit and times.count():
@@ -314,7 +334,7 @@ def _pooled_times(columns: list[_Column], cohort: Cohort) -> _Times:
 
 
 def _times(column: _Column, cohort: Cohort, unit: str | None = None) -> _Times:
-    times, text = parse_numbers(column)
+    times, text = parse_numbers(column.mask(_coded_times(column)))
     if len(wrong := text if len(text) else column[np.isinf(times)]):
         raise InputError(
             f"Column {column.name!r} of {cohort.name} must hold times of 0 or more, but sample {wrong.index[0]} has "
@@ -323,6 +343,14 @@ def _times(column: _Column, cohort: Cohort, unit: str | None = None) -> _Times:
     unit = unit or _unit(str(column.name), times, cohort)
     # Rounded so that equal times in two units stay tied.
     return (times / _PER_YEAR[unit]).round(12) if unit else times, unit
+
+
+def _coded_times(column: _Column) -> "pd.Series[bool]":
+    """Where it has such as 9999 or `not recorded`."""
+    times, text = parse_numbers(column)
+    are_counted = str(column.name).startswith("days from ")
+    codes = [] if are_counted else number_codes("", times[np.isfinite(times)].to_numpy(), are_times=True)
+    return times.isin(codes) | column.isin([cell for cell in text.unique() if says_unknown(str(cell))])
 
 
 def _unit(name: str, times: "pd.Series[float]", cohort: Cohort) -> str | None:

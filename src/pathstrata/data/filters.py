@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
-from pathstrata.data.cells import as_labels, has_value
+from pathstrata.data.cells import as_labels
 from pathstrata.data.conditions import Condition, parse_conditions
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
@@ -53,14 +53,13 @@ def select(cohort: Filtered, column: str, values: object) -> tuple[Filtered, Con
         condition = condition.with_values([cohort])
         condition.require_values([cohort])
     kept = keep_samples(cohort, condition)
+    condition.require_one_spelling([cohort])
     if condition.operator == "=":
-        condition = replace(condition, value=tuple(x for x in condition.values if has_value(cells, x).any()))
+        condition = replace(condition, value=tuple(x for x in condition.values if condition.occurs(x, [cohort])))
     return kept, replace(condition, column=str(cells.name))
 
 
 def keep_samples(cohort: Filtered, condition: Condition) -> Filtered:
-    if condition.operator == "!=":
-        condition.require_whole_stages([cohort])
     holds = condition.holds(cohort)
     keep, column = (holds == 1).to_numpy(), condition.column
     if not keep.any():

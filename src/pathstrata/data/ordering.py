@@ -5,21 +5,19 @@ A cell is a span, so that `>89`, `50-59` and stage III (which holds IIIA to IIIC
 
 import math
 import re
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from pathstrata.data.cells import NO_NUMBER, stated_labels
+from pathstrata.data.cells import NO_NUMBER, as_labels, has_value
 from pathstrata.data.dates import read_dates
+from pathstrata.data.stages import read_step
+from pathstrata.data.unknowns import known_labels
 from pathstrata.errors import InputError
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _QUANTITY = re.compile(rf"([<>]=?)? ?({_NUMBER})(?:(\+)| ?(?:-|to) ?({_NUMBER}))? ?(%|[a-z]+(?: old)?)?")
 _UNITS = re.compile(r"%|y|yrs?|years?( old)?|months?|weeks?|days?|[cm]m|kg")
-_STEP = re.compile(r"(?:ajcc|figo|who)?(?:(stage|grade|g)|[ypc]{0,2}([tnm]))?(iv|i{1,3}|[0-4]|x)(?:([a-d])([1-3])?)?")
-_ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4}
-_CODE = re.compile(r"-1|-?9+")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -33,7 +31,7 @@ class _Span(NamedTuple):
 
 def compare(column: "pd.Series[Any]", operator: str, limit: str, cohort: str) -> "pd.Series[float]":
     """1 where the cell is `<`, `<=`, `>` or `>=` the limit, 0 where not, and NaN where it is missing."""
-    labels = stated_labels(column)
+    labels = known_labels(column).mask(has_value(column, limit), as_labels(column))
     labels = labels.mask(labels.map(lambda label: str(label).lower() in NO_NUMBER).astype(bool))
     subject = f"Column {column.name!r} of {cohort}"
     if _ISO_DATE.fullmatch(limit):
@@ -50,16 +48,13 @@ def compare(column: "pd.Series[Any]", operator: str, limit: str, cohort: str) ->
     return labels.map({x: (span.low >= boundary) == (">" in operator) for x, span in known.items()}).astype(float)
 
 
-def is_substage(label: str, stage: str) -> bool:
-    """As IIIA is of III."""
-    part, whole = _steps(label), _steps(stage)
-    return bool(part and whole and part[:2] != whole[:2] and whole.low <= part.low < part.high <= whole.high)
-
-
 def _numbers_or_steps(labels: list[str], limit: str, subject: str) -> tuple[dict[str, _Span], _Span]:
     # Among whole numbers, >89 begins at 90.
     whole = not any("." in label for label in labels)
-    numbers = {text: _quantity(text, whole) for text in (*labels, limit)}
+    # 1+ beside 2+ or 3+ is a score of staining, and not "1 or more".
+    scores = {text: found[1] for text in (*labels, limit) if (found := re.fullmatch(r"([0-3]) ?\+?", text))}
+    are_scores = len(scores) == len({*labels, limit}) and len({scores[x] for x in labels} - {"0"}) > 1
+    numbers = {text: _quantity(scores[text] if are_scores else text, whole) for text in (*labels, limit)}
     steps = {text: _steps(text) for text in numbers}
     readings = [spans for spans in (numbers, steps) if (edge := spans[limit]) and math.isfinite(edge.high - edge.low)]
     if not readings:
@@ -67,9 +62,6 @@ def _numbers_or_steps(labels: list[str], limit: str, subject: str) -> tuple[dict
             f"{limit!r} is no limit to compare with. Give one number (49.5), stage or grade (III), or date "
             "(2010-03-25), and each further condition by itself. For other text, use = or !=."
         )
-    if codes := _unknown_codes(labels, numbers):
-        for spans in readings:
-            spans.update(dict.fromkeys(codes - {limit}, _Span(math.nan, math.nan)))
     spans = min(readings, key=lambda spans: list(spans.values()).count(None))
     if unread := [label for label in labels if spans[label] is None]:
         raise InputError(
@@ -81,18 +73,6 @@ def _numbers_or_steps(labels: list[str], limit: str, subject: str) -> tuple[dict
         first, second, *_ = units.values()
         raise InputError(f"{subject}: '{first}' and '{second}' are not on one scale. Name the values wanted with =.")
     return {label: read[label] for label in labels}, read[limit]
-
-
-def _unknown_codes(labels: Iterable[str], numbers: dict[str, _Span | None]) -> set[str]:
-    """Such as 999 or -1, where the other numbers are nothing like them."""
-    values = {label: span.low for label in labels if (span := numbers[label]) and math.isfinite(span.low)}
-    rest = [value for label, value in values.items() if not _CODE.fullmatch(label)]
-    if len(rest) < 3:
-        return set()
-    codes = {label: value for label, value in values.items() if _CODE.fullmatch(label)}
-    # A lone 9 is a code only beside the few steps of a stage or grade.
-    highest = 3 * max(rest) if min(rest) < 1 or max(rest) > 4 else 4
-    return {label for label, value in codes.items() if value > highest or value < 0 < min(rest)}
 
 
 def _quantity(text: str, whole: bool) -> _Span | None:
@@ -115,16 +95,7 @@ def _quantity(text: str, whole: bool) -> _Span | None:
 
 
 def _steps(text: str) -> _Span | None:
-    """A stage or grade, or a range of them such as I-II. Stage IIIB1 is 321."""
-    spans = []
-    for part in re.split(r"(?<=[\dabcivx])[-/]", re.sub(r"(?<=stage|grade)-|[\s_]", "", text.lower())):
-        if not (found := _STEP.fullmatch(part)):
-            return None
-        word, letter, step, sub, further = found.groups()
-        low = math.nan if step == "x" else 100 * (_ROMAN.get(step) or int(step))
-        low += 10 * (" abcd".index(sub or " ")) + int(further or 0)
-        spans.append(_Span(low, low + (1 if further else 10 if sub else 100), letter or (word or "")[:1]))
-    return _Span(min(span.low for span in spans), max(span.high for span in spans), spans[0].unit)
+    return _Span(step.low, step.high, step.scale) if (step := read_step(text)) else None
 
 
 def _dates(labels: "pd.Series[Any]", limit: str, cohort: str) -> tuple[dict[str, _Span], _Span]:

@@ -12,22 +12,14 @@ import pandas as pd
 
 from pathstrata.data.cells import as_labels, as_text, commonest_first
 from pathstrata.data.cohort import Cohort, require_column
-from pathstrata.data.samples import plain_name, sexes
-from pathstrata.dataset.covariate_cells import (
-    MOST_LEVELS,
-    MOST_NUMBERED_LEVELS,
-    Cells,
-    Step,
-    named_cells,
-    read_cells,
-    read_steps,
-)
+from pathstrata.data.spelling import one_spelling
+from pathstrata.data.stages import Step, read_steps
+from pathstrata.dataset.covariate_cells import MOST_LEVELS, MOST_NUMBERED_LEVELS, Cells, named_cells, read_cells
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.stats.splines import shape_term
 from pathstrata.wording import joined
 
-_YES_NO = {"y": "yes", "yes": "yes", "true": "yes", "n": "no", "no": "no", "false": "no"}
 _FEWEST_IN_LEVEL = 3
 _WELL_FILLED = 5  # samples, for a reference level or a substage
 
@@ -151,17 +143,18 @@ class _Covariate:
         values = pd.concat({source: own.values.astype(object) for source, own in cells.items()})
         if any(map(_is_measured, cells.values())):
             return cls(name, values.astype(float).to_frame("value"), list(cells))
-        labels = _one_spelling(name, as_labels(values))
-        if (found := read_steps(name, labels)) is None:
-            numbers = pd.to_numeric(labels, errors="coerce")
-            found = {as_text(x): Step(x, "", as_text(x)) for x in numbers.dropna().unique()}
+        labels = one_spelling(as_labels(values)).rename(name)
+        numbers = pd.to_numeric(labels, errors="coerce")
+        found = {as_text(x): Step(x, "", as_text(x)) for x in numbers.dropna().unique()}
+        found |= {label: step for label, step in read_steps(labels).items() if step.name and not np.isnan(step.main)}
         by_use = [found[label] for label in commonest_first(labels).index if label in found]
         names = {step.main: step.named_like(by_use[0]) for step in reversed(by_use)}
         level = labels.map(lambda label: names[found[label].main] if label in found else label)
         if level.nunique() > MOST_LEVELS:
             raise InputError(
                 f"Column {name!r} of {joined(cells)} has {level.nunique()} different values, too many for a "
-                f"covariate. Group them into at most {MOST_LEVELS}."
+                f"covariate. Group them into at most {MOST_LEVELS} or, if they are sites or batches, give the column "
+                "to --stratify."
             )
         table = pd.DataFrame({"value": level, "part": labels.map(lambda x: found[x].part if x in found else "")})
         steps = [names[main] for main in sorted(names)]
@@ -251,9 +244,3 @@ def _is_measured(cells: Cells) -> bool:
     """A few different numbers are the steps of a scale, or codes."""
     few = min(MOST_NUMBERED_LEVELS, max(cells.values.count() / _WELL_FILLED, 5))
     return cells.are_numbers and cells.values.nunique() > few
-
-
-def _one_spelling(name: str, labels: "pd.Series[Any]") -> "pd.Series[Any]":
-    """M and male are one level, and so are Y and yes."""
-    same = sexes(labels) if plain_name(name) in ("sex", "gender") else labels.map(lambda x: _YES_NO.get(plain_name(x)))
-    return same if same.count() == labels.count() and same.nunique() < labels.nunique() else labels

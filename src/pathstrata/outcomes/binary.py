@@ -15,7 +15,7 @@ from pathstrata.data.cells import as_labels, commonest_first
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.conditions import Condition, parse_conditions
 from pathstrata.data.missing_outcomes import blanks_are_a_side, is_blank, one_side_remedy
-from pathstrata.data.spelling import are_alike, spelling
+from pathstrata.data.spelling import one_spelling
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome, OutcomeSpec, least_squares_residuals
@@ -69,7 +69,10 @@ class BinarySpec(OutcomeSpec):
             given = {pair[0]: pair[1]} if np.isscalar(pair[0]) else pair
         conditions = parse_conditions(given)
         if len(conditions) != 1 or not isinstance((condition := conditions[0]).value, str):
-            raise InputError('Give one column with one value, such as { histology = "adenocarcinoma" } or "age>=49".')
+            raise InputError(
+                'Give one column with one value, such as { histology = "adenocarcinoma" } or "age>=49". '
+                'Part several values with commas: "stage=III,IV".'
+            )
         if condition.column.endswith(("<", ">", "!")):
             raise InputError(f"{condition.column!r} is no column. Compare with one of = != < <= > >=, as in age>=49.")
         if condition.key == condition.column:
@@ -88,30 +91,30 @@ class BinarySpec(OutcomeSpec):
         column, value = self.target
         return f"{column}={value}" if self.condition.operator else column + value.replace(" ", "", 1)
 
+    def _condition_in(self, cohorts: Sequence[Cohort]) -> Condition:
+        return self.condition.with_operator(cohorts).with_values(cohorts)
+
     def read(self, cohort: Cohort) -> tuple["Binary"]:
-        condition = self.condition.with_operator([cohort])
-        member, labels = condition.holds(cohort), as_labels(condition.cells(cohort))
+        condition = self._condition_in([cohort])
+        member = condition.holds(cohort)
+        labels = one_spelling(as_labels(condition.cells(cohort)).where(member.notna()))
         if condition.operator == "!=":
-            labels = labels.mask(member == 1, f"not {condition.value}")
-        elif condition.operator != "=":
+            labels = labels.mask(member == 1, f"not {listing(condition.values)}")
+        elif condition.operator == "=":
+            if labels[member == 1].nunique() > 1:
+                labels = labels.mask(member == 1, listing(condition.values))
+        else:
             side = f"{condition.operator} {condition.value}"
             labels = member.map({1: side, 0: f"not {side}"})
         return (Binary(str(self), labels.where(member.notna()).to_numpy(dtype=object), member.to_numpy()),)
 
     def reading_notes(self, cohort: Cohort) -> list[Note]:
-        condition = self.condition.with_operator([cohort])
+        condition = self._condition_in([cohort])
         member, labels = condition.holds(cohort), as_labels(condition.cells(cohort))
         notes = [Note("outcome_unusable", text, "serious")] if (text := self._blanks_as_a_side(cohort)) else []
         if len(unknown := labels[member.isna()].dropna()):
             text = f"{listing(sorted(set(unknown)))} was read as unknown {condition.column}: {listing(unknown.index)}."
             notes.append(Note("class_unknown", text, "serious"))
-        if condition.operator in ("=", "!="):
-            others = sorted(set(labels[member == float(condition.operator == "!=")]))
-            # Such as adenocarcinoma beside adeno.
-            value = condition.values[0]
-            if alike := [x for x in others if spelling(x).startswith(spelling(value)) and are_alike(x, value)]:
-                text = f"{condition.column} = {listing(alike)} was taken to be other than {condition.value}."
-                notes.append(Note("class_spelt_alike", f"{text} If it is the same, give it one spelling.", "serious"))
         return notes
 
     @property
@@ -130,17 +133,22 @@ class BinarySpec(OutcomeSpec):
         if errors or not training:
             return
         try:
-            condition = self.condition.with_operator(cohorts)
+            condition = self._condition_in(cohorts)
             condition.require_values(training)
-            condition.require_whole_stages(cohorts)
             condition.require_one_spelling(cohorts)
+            for cohort in cohorts:  # each is read by itself, and one without `A, B` takes that for two values
+                if not self._condition_in([cohort]).holds(cohort).equals(condition.holds(cohort)):
+                    raise InputError(
+                        f"{self.target[1]!r} is one value in some cohorts, and would be read otherwise in "
+                        f"{cohort.name}. Give it a plain label with columns.{condition.column}.values in a study file."
+                    )
         except InputError as error:
             yield error
         yield from (InputError(f"{c.name}: {text}") for c in cohorts if (text := self._blanks_as_a_side(c)))
 
     def _blanks_as_a_side(self, cohort: Cohort) -> str:
         """What to do if the column is filled in for one side only; else empty."""
-        member = self.condition.holds(cohort)
+        member = self._condition_in([cohort]).holds(cohort)
         blank = int((member.isna() & is_blank(self.condition.cells(cohort), cohort)).sum())
         inside, outside = int((member == 1).sum()), int((member == 0).sum())
         # A rare class beside many untested samples is usual. A rare "rest" is not.
