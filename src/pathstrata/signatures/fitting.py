@@ -14,11 +14,13 @@ from pathstrata.outcomes.base import Outcome
 from pathstrata.outcomes.calibration import Calibration
 from pathstrata.outcomes.class_mix import ClassMix
 from pathstrata.parallel import computed_once
+from pathstrata.signatures.gene_choice import lacks_the_signal
 from pathstrata.signatures.learners.base import Learner, Selection
 from pathstrata.signatures.model import SignatureGene, SignatureModel
 from pathstrata.signatures.platforms import Platform, per_output
 from pathstrata.signatures.resampling import Folds, make_folds
 from pathstrata.signatures.scores import FrozenScale, signature_scores
+from pathstrata.signatures.screening import screens
 from pathstrata.signatures.training import Trainer, Training
 from pathstrata.signatures.views import FeatureView, Joined
 
@@ -71,13 +73,23 @@ class Fit:
             scores[rows] = (scores[rows] - centre) / spread
         return np.where(wanted[:, None], scores, np.nan)
 
+    @computed_once
+    def without_signal(self) -> list[int]:
+        """The cohorts that lack the genes which carry the signal, and so can neither teach nor test it."""
+        lacking = {number: own for number, cohort in self._cohorts.items() if (own := cohort.count == 0).any()}
+        if not lacking:
+            return []
+        z = screens(self.training, self.trainer.parameters.test)[0].z("genes")[0]
+        tested = self.training.choice.eligible & ~np.isnan(z)
+        return [number for number, lacks in lacking.items() if lacks_the_signal(z[tested], lacks[tested])]
+
     def folds(self, repeats: int, rng: np.random.Generator) -> Folds:
-        """Cohorts cannot test each other on a signature of which only one of them measures most genes."""
+        """Cohorts cannot test each other on a signature that only one of them measures."""
         dataset, genes = self.trainer.dataset, self.selection.genes
         able = {
             dataset.sources[number]
             for number, cohort in self._cohorts.items()
-            if not len(genes) or np.mean(cohort.count[genes] > 0) > TOO_LITTLE
+            if number not in self.without_signal and np.count_nonzero(cohort.count[genes]) >= TOO_LITTLE * len(genes)
         }
         return make_folds(dataset, self.trainer.parameters.folds, repeats, rng, self.used, by_cohort=len(able) > 1)
 
@@ -130,6 +142,7 @@ class Fit:
         for number in range(len(folds.names)):
             held = folds.fold[0] == number
             held_out[held] = replace(self, used=self.used & ~held).relative_scores(held, parts)[held]
+        held_out[np.isin(dataset.cohort_of, self.without_signal)] = np.nan
         primary = dataset.outcomes[0]
         calibration = primary.calibrate(held_out, self.relative_scores(self.used, parts), parts, horizon)
         if type(calibration) is not dataset.outcome_spec.CALIBRATION:  # it would be read back as another

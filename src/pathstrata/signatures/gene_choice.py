@@ -41,7 +41,7 @@ class GeneChoice:
         served, pool = self.lacks[:, genes], np.arange(len(genes))
         if not _within_quota(served[:, order[:size]], size).all():
             tested = self.eligible & ~np.isnan(z)
-            served = served[[not _lacks_the_signal(z[tested], lacks[tested]) for lacks in self.lacks]]
+            served = served[[not lacks_the_signal(z[tested], lacks[tested]) for lacks in self.lacks]]
             served = served[_can_be_served(served[:, order], strength[order] ** 2, size)]
             pool = np.sort(order[_within_quota(served[:, order], size)])
         weights = np.zeros(len(genes))
@@ -52,14 +52,18 @@ class GeneChoice:
         return weights
 
 
-def _lacks_the_signal(z: Floats, lacks: Bools) -> bool:
+def lacks_the_signal(z: Floats, lacks: Bools) -> bool:
     """Whether a cohort has too few of the genes that beat chance, and only noise to put in their place."""
     found = _discoveries(z, _LENIENT_FDR)
     if not len(found) or len(_discoveries(z[~lacks], _STRICT_FDR)):
         return False
     share = max(float(np.mean(~lacks)), _LEAST_SHARE)
-    expected = share * len(found)
-    return bool(np.sum(~lacks[found]) < min(expected / 2, expected - 2 * np.sqrt(expected * (1 - share))))
+
+    def has_too_few(genes: Ints) -> bool:
+        expected = share * len(genes)
+        return bool(np.sum(~lacks[genes]) < min(expected / 2, expected - 2 * np.sqrt(expected * (1 - share))))
+
+    return has_too_few(found) or has_too_few(_discoveries(z, _STRICT_FDR))
 
 
 def _discoveries(z: Floats, rate: float) -> Ints:

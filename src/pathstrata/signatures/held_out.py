@@ -145,14 +145,17 @@ def hold_out(final: Fit, comparators: Sequence[SignatureModel], options: Evaluat
 
     added = _AddedValue.of(dataset, options.covariates) if options.adjust else None
 
+    has_no_say = np.isin(dataset.cohort_of, final.without_signal)[:, None]
+
     def statistic(scores: Floats, order: Ints, fold: Ints) -> float:
+        scores = np.where(has_no_say, np.nan, scores)
         if added:
             return added.z(scores, order, fold)
         return float(pooled_discrimination(scores[None], dataset.outcomes[0].take(order), dataset, fold)[0])
 
     observed = np.mean([statistic(passes[n].scored.score, np.arange(samples), folds.fold[n]) for n in range(repeats)])
     null = [statistic(shuffled[n], order, folds.fold[n % repeats]) for n, order in enumerate(orders)]
-    evaluations = tuple(_evaluate(dataset, n, passes, comparators, options) for n in range(len(dataset.cohorts)))
+    evaluations = tuple(_evaluate(final, n, passes, comparators, options) for n in range(len(dataset.cohorts)))
     untested = np.array([bool(each.why_untested) for each in evaluations])[dataset.cohort_of, None]
     scores = [np.where(untested, np.nan, each.scored.score) for each in passes]
     signs = {split: result.signs for split, result in results.items()}
@@ -255,12 +258,13 @@ class _AddedValue:
 
 
 def _evaluate(
-    dataset: Dataset,
+    final: Fit,
     number: int,
     passes: Sequence[_Pass],
     comparators: Sequence[SignatureModel],
     options: EvaluationOptions,
 ) -> Evaluation:
+    dataset = final.trainer.dataset
     cohort, rows = dataset.cohorts[number], dataset.rows_of(number)
     others, own, notes = comparator_scores(comparators, cohort), [], []
     for each in passes:
@@ -279,6 +283,7 @@ def _evaluate(
         )
         notes.append(Note("not_scored", text, "serious"))
     too_few = "shares too few genes with the other cohorts" if unscored == len(rows) else ""
+    too_few = too_few or ("lacks the genes that carry the signal" if number in final.without_signal else "")
     evaluation = evaluate(cohort, dataset.outcomes_of(number), own, "held-out", options, too_few_genes=too_few)
     return allowing_for_look_alikes(replace(evaluation, notes=(*evaluation.notes, *notes)), dataset, number)
 
