@@ -36,6 +36,11 @@ def marks(values):
         ("subgroup", "=G3", ["G3", "G3", "G4", "G4", "G4", "WNT"], "110000"),
         ("her2", ">=2", ["0", "1+", "2+", "3+"], "0011"),
         ("er", "!=0", [0, 1, 9, -1], "01--"),
+        ("PTEN", "<0", [-1, 0, 1], "100"),
+        ("tissue", "=Tumor", ["Tumor", "Tumor adjacent normal"], "10"),
+        ("response", "=PR", ["PR", "Progression"], "10"),
+        ("arm", "=Chemo", ["Chemo", "Chemoradiation"], "10"),
+        ("tamoxifen", "=Yes", ["Yes", "Not given"], "10"),
         ("er", "=9", [0, 1, 9], "001"),
         ("er", "=Positive", ["Positive", "Pos", "+", "-", "Neg", "ND", "Not performed"], "11100--"),
         ("er", "=-", ["Positive", "Negative", "-"], "001"),
@@ -69,7 +74,7 @@ def test_what_may_be_another_spelling_is_refused(cells):
     ("name", "real", "unknown"),
     [
         ("er", ["Positive", "Negative", "Equivocal"], ["Not tested", "-", "NE"]),
-        ("er", [0, 1], [-1]),
+        ("er_status", [0, 1], [-1]),
         ("msi", ["MSS", "MSI-H"], ["ND", "untested"]),
         ("stage", ["I", "IIE", "IIIS", "IIID", "IVE", "Mets"], ["U"]),
         ("ihc", ["+", "-", "++"], []),
@@ -105,6 +110,7 @@ def events(name, cells, event_value=None, endpoint=None):
         ("event (1=distant metastasis, 0=none)", [0, 1], None, "01"),
         ("relapse_free_survival", [0, 1], None, "01"),
         ("os_status", [0, 1], 0, "10"),
+        ("s", ["P", "NP"], "P", "10"),
         ("s", ["Nodal recurrence", "Free from relapse", "Recurrence unknown", "ND"], "Recurrence", "10--"),
     ],
 )
@@ -136,3 +142,13 @@ def test_a_time_of_death_from_another_day_is_not_used(other):
 def test_a_code_is_no_time(code, count, lost):
     cohort = cohort_with({"os_days": np.where(np.arange(40) < count, code, MONTHS * 100), "os_event": DEAD})
     assert np.isnan(read_endpoint(cohort, "os").time).sum() == lost
+
+
+def test_a_heap_at_the_end_of_follow_up_is_no_code():
+    cohort = cohort_with({"os_months": np.minimum(MONTHS * 4, 99), "os_event": DEAD * (MONTHS < 25)})
+    assert not np.isnan(read_endpoint(cohort, "os").time).any()
+
+
+def test_many_cells_of_minus_one_that_could_be_either_are_refused():
+    with pytest.raises(ps.InputError, match="a value or a code"):
+        cohort_with({"er": [-1, 0, 1] * 5}).where("er", 1)

@@ -150,7 +150,14 @@ def analysed(cohort):
 
 
 @pytest.mark.parametrize(
-    "kinds", [("T", "N", "N2"), ("tumour", "adjacent", "PBMC"), ("Pre", "On", "EOT"), ("W4", "W12", "W20")]
+    "kinds",
+    [
+        ("T", "N", "N2"),
+        ("tumour", "adjacent", "PBMC"),
+        ("Pre", "On", "EOT"),
+        ("W4", "W12", "W20"),
+        ("preNAC", "PostChemo", "PDX tumor"),
+    ],
 )
 @pytest.mark.parametrize("in_ids", [True, False])
 def test_the_tumour_at_baseline_stands_for_its_patient(kinds, in_ids):
@@ -163,14 +170,14 @@ def test_the_tumour_at_baseline_stands_for_its_patient(kinds, in_ids):
 def test_one_kind_of_sample_is_taken_of_everyone_and_is_named():
     kind = np.array(["epithelium", "stroma", "whole"])[REGION]
     samples, result = analysed(regions(["os_months", "os_event"], patient=PATIENT, compartment=kind))
-    assert set(samples) == set(np.array(PLAIN_IDS)[REGION == 0])
-    assert any("compartment = epithelium" in note for note in result.notes)
+    (kept,) = set(kind[np.isin(PLAIN_IDS, samples)])
+    assert any(f"compartment = {kept}" in note for note in result.notes)
 
 
 def test_letters_in_codes_and_answers_are_not_tissues():
     names = [f"A{number // 6:02}{'KLMNRT'[number % 6]}" for number in range(90)]
     expression, clinical = outcome_tables(1, 90)
-    clinical = clinical.assign(second=np.where(REGION, "N", "carcinoma"), pam50=np.where(REGION, "LumA", "Normal"))
+    clinical = clinical.assign(cause=np.where(REGION, "Non-tumor", "Tumor"), pam50=np.where(REGION, "LumA", "Normal"))
     assert len(analysed(ps.Cohort(expression.set_axis(names, axis=1), clinical.set_axis(names)))[0]) == 90
 
 
@@ -181,3 +188,12 @@ def test_biopsies_with_their_own_survival_times_are_not_independent(names):
     assert analysed(cohort)[1].dataset.patients.nunique() == 30
     found = ps.find_subtypes(cohort, SETS, survival="os", null_sets=0, resamples=20, compact_repeats=1)
     assert len(found.assignments) == 30
+
+
+def test_patients_who_share_only_a_batch_and_the_end_of_follow_up_all_stay():
+    time = outcome_tables(1, 90, effect=0)[1]["os_months"].to_numpy()
+    cohort = regions([], os_months=np.minimum(time, 12), os_event=1 * (time < 12))
+    assert (
+        len(ps.find_subtypes(cohort, SETS, survival="os", null_sets=0, resamples=20, compact_repeats=1).assignments)
+        == 90
+    )

@@ -196,6 +196,20 @@ def test_other_patients_with_the_same_ids_and_times_are_kept(model):
     assert validate(model, ps.Cohort(expression, clinical)).pooled["samples"] == 400
 
 
+def test_children_whose_age_shows_in_the_tumour_are_not_taken_for_training_patients():
+    def children(seed):
+        expression, clinical = outcome_tables(seed, 200, name=f"c{seed}x")
+        age = np.linspace(0, 9, 200).round(1)
+        expression += np.random.default_rng(0).normal(size=(600, 2)) @ [np.sin(age / 2), np.cos(age / 2)]
+        return ps.Cohort(expression, clinical.assign(age=age).set_axis(expression.columns))
+
+    model = quick_signature(children(0), survival="os").model
+    new = children(1)
+    names = [f"n{number * 37 % 211}" for number in range(200)]
+    new = ps.Cohort(new.expression.set_axis(names, axis=1), new.clinical.set_axis(names))
+    assert validate(model, new).pooled["samples"] == 200
+
+
 def test_a_panel_of_the_training_patients_is_no_validation():
     expression, clinical = outcome_tables(0, effect=0)
     model = quick_signature(ps.Cohort(expression, clinical), survival="os", max_genes=20).model

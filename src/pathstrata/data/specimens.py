@@ -14,25 +14,30 @@ from pathstrata.data.dates import in_time_order
 from pathstrata.data.samples import own_ids, plain_name
 
 _TISSUE_COLUMNS = {"tissue", "tissuetype", "sampletype", "histology", "sourcename", "diseasestate"}
+_KIND_COLUMN = re.compile(
+    r"(sample|tissue|specimen)?(type|class|group|status|condition|kind|source|category)?|tumou?rnormal|tn"
+)
 # "Normal-like" and "normal karyotype" are tumours.
 _NORMAL = re.compile(
     r"(solid tissue |blood derived |(tumou?r )?adjacent |matched |paired )?(normal|healthy|non ?(tumou?r(al|ous)?"
-    r"|cancerous|malignant))(?! like| karyo| cyto)( \w+)?( tissue)?"
+    r"|cancerous|malignant))(?! like| karyo| cyto)( \w+)?( tissue)?|adjacent( \w+)*"
 )
 # These are sure only beside a word for tumour.
 _NOT_TUMOUR = re.compile(
-    rf"{_NORMAL.pattern}|n|nt|nat|ant|norm|(adj|adjacent|(para|peri) ?(tumou?r(al)?|cancerous))( \w+)?( tissue)?"
+    rf"{_NORMAL.pattern}|n|nt|nat|ant|norm|(adj|(para|peri) ?(tumou?r(al)?|cancerous))( \w+)?( tissue)?"
 )
 _TUMOUR = re.compile(r"(primary |solid )*(t|tum|tumou?r|cancer|malignant|[\w ]*(carcin|sarc)oma)( tissue| sample)?")
 _FEWEST_PAIRS = 3
 _MOST_KINDS = 6
 
 _EARLY = re.compile(
-    r"\b(pre(treat\w*|tx|op)?|before|baseline|bl|screening|diagnos\w+|dx|initial|naive|untreated|primary|tumou?r)\b|^t$"
+    r"\b(pre\w*|before|baseline|bl|screen\w*|diagnos\w+|dx|initial|first|naive|untreated|none|primary)\b"
 )
 _LATE = re.compile(
-    r"relapse|recurren|metasta|progress|resistan|residual|\b((post|on|after)(treat\w*|tx|op)?|during|eot|mets?|rec)\b"
+    r"relapse|recurren|(?<!non )metasta|progress|resistan|residual|remission"
+    r"|\b(post\w*|on(treat\w*|tx)?|after|during|final|eot|mets?|rec)\b"
 )
+_NOT_THE_TUMOUR = re.compile(r"\b(normal|adjacent|blood|pbmc|pdx|xenograft|organoid|cell line|adenoma|polyp)\b")
 _TIMING = re.compile(r"time ?point|visit|\b(time|day|week|cycle|date)\b")
 
 
@@ -42,7 +47,7 @@ def is_normal_tissue(clinical: pd.DataFrame) -> Bools:
     normal = np.array(list(map(is_normal_barcode, ids)), dtype=bool) | _paired_with_tumours(ids)
     for name, column in clinical.items():
         is_named = plain_name(name) in _TISSUE_COLUMNS
-        if column.dtype.kind == "O" and (is_named or column.nunique() <= _MOST_KINDS):
+        if column.dtype.kind == "O" and (is_named or _KIND_COLUMN.fullmatch(plain_name(name))):
             kinds = {cell: _words(cell) for cell in column.dropna().unique()}
             if (has_tumours := any(map(_TUMOUR.fullmatch, kinds.values()))) or is_named:
                 is_no = "n" in kinds.values() and "t" not in kinds.values()
@@ -62,7 +67,7 @@ def in_order_of_choice(clinical: pd.DataFrame, patients: "pd.Series[Any]") -> pd
     """The samples, with first of each patient's the earliest one of the tumour.
 
     Only a patient's own samples are compared, so that words such as `on` and `pre` can be believed in any column.
-    Where none decides, the same kind of sample is taken of everyone.
+    Where none decides, everyone's sample is of the kind that most often has the first id.
     """
     if not patients.duplicated().any():
         return clinical.index
@@ -71,9 +76,13 @@ def in_order_of_choice(clinical: pd.DataFrame, patients: "pd.Series[Any]") -> pd
     lateness = sum(np.array(list(map(_lateness(cells).get, cells))) for cells in texts)
     is_later = [barcode(name, 4) is not None and not is_primary_tumour_barcode(name) for name in ids]
     timing = [_times(cells) for name, cells in columns.items() if _TIMING.search(_words(name))]
-    kinds = [cells for cells in columns.values() if len(set(cells)) <= _MOST_KINDS]
-    natural = [list(map(_naturally, cells)) for cells in (*kinds, ids)]
-    keys = pd.DataFrame(dict(enumerate([is_later, lateness, *timing, *natural, clinical.index])), clinical.index)
+    natural = pd.Series(list(map(_naturally, ids)))
+    place, kinds = natural.rank().groupby(patients.to_numpy()).rank(pct=True), []
+    for cells in (cells for cells in columns.values() if len(set(cells)) <= _MOST_KINDS):
+        kinds += [place.groupby(cells).transform("mean").round(9).to_numpy(), cells]
+    keys = pd.DataFrame(
+        dict(enumerate([is_later, lateness, *timing, *kinds, natural.to_numpy(), clinical.index])), clinical.index
+    )
     return keys.sort_values(keys.columns.tolist()).index
 
 
@@ -94,8 +103,14 @@ def _paired_with_tumours(ids: list[str]) -> Bools:
 
 
 def _lateness(cells: list[str]) -> dict[str, int]:
-    words = {cell: _words(cell) for cell in set(cells)}
-    return {cell: 2 if _LATE.search(own) else 0 if _EARLY.search(own) else 1 for cell, own in words.items()}
+    def rank(words: str) -> int:
+        if _NOT_THE_TUMOUR.search(words):
+            return 4
+        if _LATE.search(words):
+            return 2
+        return 0 if _EARLY.search(words) or _TUMOUR.fullmatch(words) or re.search(r"\btumou?r\b", words) else 1
+
+    return {cell: rank(_words(cell)) for cell in set(cells)}
 
 
 def _times(cells: list[str]) -> Any:
@@ -111,4 +126,4 @@ def _naturally(text: str) -> str:
 
 
 def _words(cell: object) -> str:
-    return re.sub(r"[\W_]+|(?<=\d)(?=[^\W\d])", " ", str(cell).casefold()).strip()
+    return re.sub(r"[\W_]+|(?<=\d)(?=[^\W\d])", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(cell)).casefold()).strip()

@@ -29,7 +29,8 @@ _SIDE_SETS = [(frozenset(first.split()), frozenset(second.split())) for first, s
 _BETWEEN = frozenset(["equivocal", "borderline", "intermediate", "medium", "bilateral", "other"])
 _FILLER = re.compile(r"\b(cell|carcinoma|cancer|tumou?r|nos|type|subtype|disease|status|group)\b")
 # What makes another value of a word: adenosquamous, CHOP-like, cisplatin + etoposide.
-_ANOTHER = re.compile(r"squamous|sarcoma|oid\b|(?<!basal)(?<!basal\W)like|\W*([+/|&]|\b(and|plus)\b) ?\w")
+_ANOTHER = re.compile(r"squamous|sarcoma|radi|immun|oid\b|(?<!basal)(?<!basal\W)like|\W*([+/|&]|\b(and|plus)\b) ?\w")
+_RESPONSES = frozenset(["cr", "pr", "sd", "pd"])
 _NEGATION = re.compile(r"\b(no|non|not|without)\b|^(non|un)")
 _COUNTER = re.compile(r"\d+|\b(?:iv|i{1,3})(?=[abc]?\b)")  # what tells stage II from III, and class1 from class2
 
@@ -154,7 +155,7 @@ def _may_be_its_code(first: str, second: str) -> bool:
 
 
 def _may_be_the_same(value: str, label: str) -> bool:
-    """Of two labels of one column: a shortening, a special case of the value, or a slip of the hand."""
+    """Of two labels of one column: a shortening, or a slip of the hand."""
     own, other = spelling(value), spelling(label)
     if own == other and not re.fullmatch(r"[\d\W]*", own):
         return True
@@ -172,8 +173,10 @@ def _may_be_the_same(value: str, label: str) -> bool:
         ending = long[len(short) :].lower()
         if _ANOTHER.match(long.lower(), len(short)) or _ANOTHER.match(long.lower(), len(short) + 1):
             return False
-        # A word cut short is the word. With further words it is a special case, which the short one includes.
-        return len(long) > 3 and not long.isupper() if ending[:1].isalpha() else short == value
+        # A word cut short is the word. Further words make another value, unless they only explain a yes or no.
+        if ending[:1].isalpha():
+            return len(long) > 3 and not long.isupper() and spelling(short) not in _RESPONSES
+        return short == value and own in YES | NO and len(own) > 1
     if short.isupper() and len(spelling(short)) < 5 and not long.isupper():  # CR for complete response
         return spelling(short) == "".join(word[0] for word in second) or (len(second) == 1 and len(long) > 7)
     slips = [pair for pair in zip(first, second, strict=False) if pair[0] != pair[1]]

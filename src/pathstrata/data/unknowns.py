@@ -13,9 +13,11 @@ import pandas as pd
 
 from pathstrata.arrays import Floats
 from pathstrata.data.cells import NO_NUMBER, as_labels, parse_numbers
+from pathstrata.data.genes import current_symbol
 from pathstrata.data.samples import plain_name
-from pathstrata.data.spelling import has_both_sides, is_negative, words_of
+from pathstrata.data.spelling import NO, YES, has_both_sides, is_negative, words_of
 from pathstrata.data.stages import is_named_as_steps, may_be_a_step, read_steps
+from pathstrata.errors import InputError
 
 AGE = re.compile(r"(?<![a-z])(age|AGE)|Age|^(dx|diag|diagnosis|pt|patient)age|^(?i:alter|edad)$")
 NUMBER_CODE = re.compile(r"-?(9|(9{2,}|99+[78]|98|8{2,}|7{2,})(\.9+)?)")
@@ -46,6 +48,7 @@ _UNSIGNED_NAME = re.compile(r"\b(ecog|ps|performance|status|\w*nodes?|count|numb
 _AMOUNT = re.compile(r"^[<>\u2264\u2265]?=? ?(\d+(?:\.\d+)?) ?(?:$|[-+%]|y|[cm]m|kg|mo|day|week)")
 _DASHES = ("-", "\N{EN DASH}", "\N{EM DASH}")
 _MANY = 20
+_FEW_CODES = 0.1
 
 
 def known_labels(column: "pd.Series[Any]", *, is_scale: bool = False) -> "pd.Series[Any]":
@@ -61,6 +64,8 @@ def known_labels(column: "pd.Series[Any]", *, is_scale: bool = False) -> "pd.Ser
         labels = labels.mask(labels.isin(_unknown_phrases(name, words)))
         labels = labels.mask(labels.isin(_unknown_marks(labels, numbers, is_scale)))
     values = labels.map(numbers).astype(float)
+    if not is_scale and set(values.dropna()) == {-1, 0, 1} and _is_signed(name, values):
+        return labels
     coded = [x for x in values.dropna().unique() if x < 0 or NUMBER_CODE.fullmatch(f"{x:g}")]
     text = labels[values.isna()].dropna()
     steps = read_steps(labels.mask(values.isin(coded))) if len(text) and coded else {}
@@ -100,6 +105,7 @@ def number_codes(name: str, values: Floats, *, are_times: bool = False) -> list[
         neighbours = counts[apart <= 0.05 * size].sum() - counts[at]
         is_heap = size >= 99 and counts[at] >= max(3 if size > reach else 5, 3 * neighbours)
         is_heap = is_heap and counts[at] > counts[np.argsort(apart)[1:4]].mean()
+        is_heap = is_heap and not (are_times and reach < size <= 1.1 * reach)  # follow-up may end there
         if size == 9:  # it stands for unknown among the steps of a scale, not among amounts
             is_real = are_times or is_age or (distinct % 1).any() or (_COUNT_NAME.match(words) and reach > 1)
         else:  # a percentage may well heap at 99
@@ -115,6 +121,19 @@ def number_codes(name: str, values: Floats, *, are_times: bool = False) -> list[
     return codes + _negative_codes(words, left, is_age)
 
 
+def _is_signed(name: str, values: "pd.Series[float]") -> bool:
+    """Whether -1, 0 and 1 are a scale, as of a gene's copy number, and not a yes or no with a code for unknown."""
+    words, count = " ".join(words_of(name)), int((values == -1).sum())
+    if _SIGNED_NAME.search(words) or current_symbol(name) == name.upper():
+        return True
+    if _UNSIGNED_NAME.search(words) or count <= _FEW_CODES * values.count():
+        return False
+    raise InputError(
+        f"Column {name!r} holds -1, 0 and 1, and its {count:,} cells of -1 could be a value or a code for unknown. "
+        f"Empty them if they are unknown. If they are a loss or a fall, name the column {name}_cn or {name}_change."
+    )
+
+
 def _negative_codes(name: str, distinct: Floats, is_age: bool) -> list[float]:
     negative = distinct[distinct < 0]
     # Copy number runs from -2 or -1 to 2. With just -1, 0 and 1, only the name tells it from a yes or no.
@@ -126,14 +145,14 @@ def _negative_codes(name: str, distinct: Floats, is_age: bool) -> list[float]:
 
 
 def _unknown_phrases(name: str, labels: Sequence[str]) -> list[str]:
-    """`Not tested` and `ER status unknown`; but not `Not performed` beside `Performed`, or of an operation."""
+    """`Not tested` and `ER status unknown`; but not `Not performed` as the only no, or of an operation."""
     plain, subjects = set(map(plain_name, labels)), {*_OF_WHAT, *words_of(name)}
-    is_treatment = _TREATMENT_NAME.match(plain_name(name))
+    is_no = _TREATMENT_NAME.match(plain_name(name)) or (bool(plain & YES) and not plain & NO)
 
     def is_unknown(label: str) -> bool:
         words = words_of(re.sub(r"^-?\d+ ?[-:=] ?", "", label).lower())
         for text in ("".join(words), "".join(word for word in words if word not in subjects)):
-            if found := _NOT_FOUND_OUT.fullmatch(text) or (not is_treatment and _NOT_DONE.fullmatch(text)):
+            if found := _NOT_FOUND_OUT.fullmatch(text) or (not is_no and _NOT_DONE.fullmatch(text)):
                 return found["verb"] not in plain
             if _UNKNOWN.fullmatch(text):
                 return True
@@ -150,6 +169,8 @@ def _unknown_marks(labels: "pd.Series[Any]", numbers: dict[str, float], is_scale
         for label in distinct
         if label.lower() in NO_NUMBER or _ON_A_SCALE.fullmatch(plain_name(label)) or label.lower() == "other"
     ]
+    if not has_both_sides(label for label in distinct if label not in marks):  # ND beside D is "not dead"
+        marks = [label for label in marks if not any(plain_name(label) == f"n{plain_name(x)}" for x in distinct)]
     rest, others = labels.mask(labels.isin(marks)), [label for label in distinct if label not in marks]
     plain = list(map(plain_name, others))
     steps = read_steps(rest)

@@ -94,7 +94,7 @@ def _screen_cohort(cohort: Cohort, outcomes: Sequence[Outcome], for_signature: b
     notes = [*patients.notes, *_kinds_kept(cohort, open_rows.groupby(["group", "kind"], dropna=False).ngroup())]
     screen = Eligibility(Roster(cohort, patients.ids, primary.identifier), table, notes)
     if not for_signature:  # the log-rank test has no folds to keep a group in
-        alike = pd.Series(patients.look_alikes(primary, screen.kept)[0], table.index)[open_rows.index]
+        alike = pd.Series(patients.look_alikes(primary, screen.kept, as_patients=True)[0], table.index)[open_rows.index]
         table.loc[alike.index[alike.duplicated()], "reason"] = "shares its survival and profile with another sample"
         return screen
 

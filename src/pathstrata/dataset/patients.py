@@ -68,6 +68,10 @@ class _Outcomes:
         is_close = True if self.times is None else np.abs(self.times[first] - self.times[second]) <= self._reach
         return np.asarray((self.codes[first] == self.codes[second]) & is_close)
 
+    def is_shared(self, same: Bools, nearly_always: bool) -> bool:
+        """Whether pairs are the `same` more often than by chance."""
+        return exceeds(same, self.chance, 0.001) and (not nearly_always or same.mean() >= _AGREEMENT)
+
     @cached_property
     def chance(self) -> float:
         if self.times is None or len(rows := np.flatnonzero(self.codes >= 0)) < 2:
@@ -106,10 +110,11 @@ class Patients:
         )
         return [Note("patients_found", text, "serious")] if self.found_by else []
 
-    def look_alikes(self, outcome: Outcome, counted: Bools) -> tuple[Ints, list[str]]:
+    def look_alikes(self, outcome: Outcome, counted: Bools, *, as_patients: bool = False) -> tuple[Ints, list[str]]:
         """Groups of the counted samples that share an outcome and much of their profile, and what showed them.
 
         They may be one patient, one small batch or a rare subtype. None can be learnt from to predict another.
+        To be taken `as_patients`, nearly all samples that are alike must share their outcome.
         """
         kind = _Outcomes(np.where(counted, _combined([outcome.response]), -1), outcome.identifier)
         codes, sources = np.arange(len(counted)), []
@@ -117,15 +122,11 @@ class Patients:
             pairs = _pairs(np.where(kind.codes >= 0, grouping.codes, -1))
             same = kind.agree(pairs)
             # Batches that hold several outcomes become strata.
-            is_pure = same.sum() >= _AGREEMENT * len(same) if grouping.is_handling else True
-            if (
-                is_pure
-                and exceeds(same, kind.chance, 0.001)
-                and len(pairs := self._alike(pairs[same], grouping.is_identifier))
-            ):
+            is_shared = kind.is_shared(same, as_patients or grouping.is_handling)
+            if is_shared and len(pairs := self._alike(pairs[same], grouping.is_identifier)):
                 codes = _joined(codes, pairs)
                 sources.append(grouping.source)
-        if len(pairs := self._near_neighbours(kind)):
+        if len(pairs := self._near_neighbours(kind, as_patients)):
             codes = self._linked(pairs, _CLEARLY_ALIKE_Z, _LARGEST_BY_PROFILE, codes)
             sources.append("their profiles")
         # A class of a few such groups cannot be told from a rare subtype, and would have nothing left to learn from.
@@ -241,8 +242,7 @@ class Patients:
     def _live_alike(self, pairs: Ints) -> bool:
         """Whether their survival is nearly the same, far beyond chance."""
         lives = [_Outcomes(_combined([each.event]), each.time) for each in endpoints_found(self.cohort)[:1]]
-        agreement = [(own.agree(pairs[(own.codes[pairs] >= 0).all(axis=1)]), own.chance) for own in lives]
-        return any(exceeds(same, chance) and same.mean() > (1 + chance) / 2 for same, chance in agreement)
+        return any(own.is_shared(own.agree(pairs[(own.codes[pairs] >= 0).all(axis=1)]), True) for own in lives)
 
     @cached_property
     def _repeats_lives(self) -> tuple[str, ...]:
@@ -275,14 +275,14 @@ class Patients:
         codes = np.arange(len(self.cohort.samples)) if codes is None else codes
         return _joined(codes, pairs[np.argsort(-self._likeness.z(pairs))], allows)
 
-    def _near_neighbours(self, kind: _Outcomes) -> Ints:
+    def _near_neighbours(self, kind: _Outcomes, nearly_always: bool) -> Ints:
         """Pairs of one outcome. None, unless so many samples have one that repeats are likely."""
 
         def near(limits: tuple[float, float], rows: Ints) -> Ints:
             pairs = self._likeness.pairs_above(*limits, rows) if len(rows) else np.zeros((0, 2), np.intp)
             for batch in batches:
                 pairs = pairs[(batch[pairs[:, 0]] != batch[pairs[:, 1]]) | (batch[pairs[:, 0]] < 0)]
-            return np.asarray(pairs[kind.agree(pairs)])
+            return np.asarray(pairs[kind.codes[pairs[:, 1]] >= 0])
 
         # A small batch on record explains why its samples are alike.
         batches = [
@@ -292,9 +292,12 @@ class Patients:
         ]
         rows = np.flatnonzero(kind.codes >= 0)
         some = rows[np.argsort(self.cohort.samples[rows])][:: -(-len(kind.codes) // 1000)]
-        if len(np.unique(near(_NEAR, some)[:, 0])) <= _SHARE_OF_REPEATS * len(some):
+        same = kind.agree(nearest := near(_NEAR, some))
+        # Many patients share the end of follow-up, so survival must agree beyond chance.
+        is_shared = kind.times is None or kind.is_shared(same[nearest[:, 0] < nearest[:, 1]], nearly_always)
+        if not is_shared or len(np.unique(nearest[same, 0])) <= _SHARE_OF_REPEATS * len(some):
             return np.zeros((0, 2), np.intp)
-        return near(_NEARLY, rows)
+        return np.asarray((pairs := near(_NEARLY, rows))[kind.agree(pairs)])
 
 
 def with_their_patients(cohort: Cohort, samples: Bools) -> Bools:

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pathstrata.arrays import Bools, Floats
+from pathstrata.arrays import Bools, Floats, Ints, known_quantile
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import locate_genes
 from pathstrata.data.samples import patient_ids
@@ -27,9 +27,10 @@ from pathstrata.stats.geometry import mean_centred, median_centred, unit_columns
 
 _MOST_GENES, _GENES_COMPARED, _FEWEST_GENES = 2000, 500, 5
 _FEWEST_SAMPLES = 10
-_SAMPLES_FOR_SPREAD = 200
+_SAMPLES_FOR_SPREAD, _SAMPLES_FOR_NEIGHBOURS = 200, 1000
 _PATIENTS_PER_MARK, _FEWEST_MARKS = 8, 4  # so that no mark singles a patient out
 _PERIODS = {"time": 1, "age": 10}  # years. What is left over says nothing of how long a patient lived
+_LEAST_SPREAD, _RELATED_Z = 0.8, 2  # periods between the quartiles; and of like tumours having like marks
 _COMMON_MARK = 0.4
 _RIDGE = 3
 _PROOF, _SUPPORT = np.log([2000, 10])  # likelihood ratios
@@ -70,11 +71,34 @@ def _register(parts: Sequence[Roster], own_genes: Sequence[str]) -> Register | N
     bins, order = _bins(count), np.argsort(signs, kind="stable")
     marks, steps = {"id": _id_marks(plain_names([name for each in parts for name in each.patients]), bins)}, {}
     facts = {"time": [each.follow_up for each in parts], "age": [ages(each.cohort).to_numpy() for each in parts]}
+    neighbours = _neighbours(is_high, pd.factorize(pd.concat([each.patients for each in parts]))[0])
     for name, values in ((name, np.concatenate(each)) for name, each in facts.items()):
-        if (step := rounding_step(values)) < _PERIODS[name] / _FEWEST_MARKS:
-            marks[name], steps[name] = np.nan_to_num(values / _PERIODS[name] % 1 * bins // 1, nan=-1), step
+        step, turns = rounding_step(values), values / _PERIODS[name]
+        if step < _PERIODS[name] / _FEWEST_MARKS and _is_arbitrary(turns, neighbours):
+            marks[name], steps[name] = np.nan_to_num(turns % 1 * bins // 1, nan=-1), step
     kept = {name: tuple(own[order].astype(int).tolist()) for name, own in marks.items()}
     return Register(genes=tuple(genes), signs=tuple(signs[order].tolist()), marks=kept, steps=steps)
+
+
+def _neighbours(is_high: Bools, patients: Ints) -> Ints:
+    """Pairs of a sample and each of the three other patients' samples that are most like it."""
+    points = unit_columns(mean_centred(is_high[:_GENES_COMPARED].astype(np.float32)))
+    some = np.arange(len(patients))[:: -(-len(patients) // _SAMPLES_FOR_NEIGHBOURS)]
+    r = np.where(patients[some, None] == patients, -1, points[:, some].T @ points)
+    return np.column_stack([np.repeat(some, 3), np.argpartition(r, -3)[:, -3:].ravel()])
+
+
+def _is_arbitrary(turns: Floats, neighbours: Ints) -> bool:
+    """Whether what is left of a value after its whole periods has nothing to do with the tumour.
+
+    Children's ages, and survival of a few months, are mostly within one period, and may well go with the profile.
+    """
+    if not known_quantile(turns, 0.75) - known_quantile(turns, 0.25) >= _LEAST_SPREAD:
+        return False
+    phase = np.exp(2j * np.pi * turns)
+    phase = np.nan_to_num(phase - np.nanmean(phase))
+    together = (phase[neighbours[:, 0]] * phase[neighbours[:, 1]].conj()).real
+    return bool(together.sum() <= _RELATED_Z * np.sqrt(2 * together @ together))  # many pairs are there twice
 
 
 def _linked(register: Register, roster: Roster) -> Bools:
