@@ -37,7 +37,7 @@ _LATE = re.compile(
     r"relapse|recurren|(?<!non )metasta|progress|resistan|residual|remission"
     r"|\b(post\w*|on(treat\w*|tx)?|after|during|final|eot|mets?|rec)\b"
 )
-_NOT_THE_TUMOUR = re.compile(r"\b(normal|adjacent|blood|pbmc|pdx|xenograft|organoid|cell line|adenoma|polyp)\b")
+_NOT_THE_TUMOUR = re.compile(r"\b(normal|adjacent|pdx|xenograft|organoid|cell line|adenoma|polyp)\b")
 _TIMING = re.compile(r"time ?point|visit|\b(time|day|week|cycle|date)\b")
 
 
@@ -102,12 +102,14 @@ def _paired_with_tumours(ids: list[str]) -> Bools:
     return normal & (is_usual and len(stems[True] & stems[False]) >= _FEWEST_PAIRS)
 
 
-def _lateness(cells: list[str]) -> dict[str, int]:
-    def rank(words: str) -> int:
+def _lateness(cells: list[str]) -> dict[str, float]:
+    def rank(words: str) -> float:
         if _NOT_THE_TUMOUR.search(words):
             return 4
         if _LATE.search(words):
             return 2
+        if re.search(r"\b(blood|pbmc)\b", words):  # of a leukaemia, that at diagnosis goes before marrow at relapse
+            return 1.5
         return 0 if _EARLY.search(words) or _TUMOUR.fullmatch(words) or re.search(r"\btumou?r\b", words) else 1
 
     return {cell: rank(_words(cell)) for cell in set(cells)}

@@ -6,6 +6,7 @@ profiles must also agree on the patients' ids, survival times or ages, of which 
 
 import base64
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -27,6 +28,7 @@ from pathstrata.stats.geometry import mean_centred, median_centred, unit_columns
 
 _MOST_GENES, _GENES_COMPARED, _FEWEST_GENES = 2000, 500, 5
 _FEWEST_SAMPLES = 10
+_MOST_PAIRS = 10_000_000  # that are held at once
 _SAMPLES_FOR_SPREAD, _SAMPLES_FOR_NEIGHBOURS = 200, 1000
 _PATIENTS_PER_MARK, _FEWEST_MARKS = 8, 4  # so that no mark singles a patient out
 _PERIODS = {"time": 1, "age": 10}  # years. What is left over says nothing of how long a patient lived
@@ -41,18 +43,22 @@ _LEFT_IN = 0.5  # training patients, over the root of those who are kept: they t
 
 def remembered(rosters: Sequence[Roster], sources: Sequence[str], genes: Sequence[str] = ()) -> dict[str, Any]:
     """The fields by which a model with these `genes` knows its training data. Rosters of one source are its strata."""
-    parts = [[each for each, own in zip(rosters, sources, strict=True) if own == name] for name in sources]
-    registers = (_register(own, genes) for own in dict(zip(sources, parts, strict=True)).values())
+    parts = defaultdict[str, list[Roster]](list)
+    for roster, source in zip(rosters, sources, strict=True):
+        parts[source].append(roster)
+    registers = (_register(own, genes) for own in parts.values())
     return training_record([each.cohort for each in rosters]) | {"registers": tuple(filter(None, registers))}
 
 
 def training_patients(model: StoredModel, cohort: Cohort, times: Floats | None = None) -> Bools:
     """The samples whose patient the model was, or may well have been, trained on."""
     seen = model.was_trained_on(cohort)
-    if not seen.all():
-        roster = Roster(cohort, patient_ids(cohort.clinical), times)
-        seen = np.any([seen, *(_linked(each, roster) for each in model.registers)], axis=0)
-    return with_their_patients(cohort, np.asarray(seen))
+    roster, order = Roster(cohort, patient_ids(cohort.clinical), times), np.argsort(cohort.samples)
+    for register in () if seen.all() else model.registers:
+        count = -(-len(order) * len(register.signs) // _MOST_PAIRS)
+        for rows in (order[start::count] for start in range(count)):
+            seen[rows] |= _linked(register, roster, rows)
+    return with_their_patients(cohort, seen)
 
 
 def _register(parts: Sequence[Roster], own_genes: Sequence[str]) -> Register | None:
@@ -101,13 +107,13 @@ def _is_arbitrary(turns: Floats, neighbours: Ints) -> bool:
     return bool(together.sum() <= _RELATED_Z * np.sqrt(2 * together @ together))  # many pairs are there twice
 
 
-def _linked(register: Register, roster: Roster) -> Bools:
-    """Those who are likelier than not to be in it, and as many more as it takes for the rest to be nearly free."""
-    nobody = np.zeros(len(roster.patients), bool)
-    if (z := _likeness(register, roster.cohort.expression)) is None:
+def _linked(register: Register, roster: Roster, rows: Ints) -> Bools:
+    """Of some rows, those likelier than not to be in it, and as many more as leave the rest nearly free."""
+    nobody = np.zeros(len(rows), bool)
+    if (z := _likeness(register, roster.cohort.expression, rows)) is None:
         return nobody
     matches, found = [_Matches.of(z, mean) for mean in _MEANS], dict[str, tuple[float, Floats]]()
-    for name, agrees in _witnesses(register, roster):
+    for name, agrees in _witnesses(register, roster, rows):
         lift = _lift(agrees)
         if (evidence := _evidence(matches, lift)) > found.get(name, (_SUPPORT,))[0]:
             found[name] = evidence, lift
@@ -139,14 +145,14 @@ class _Matches:
         return np.asarray(special.expit(self.ratio + special.logit(share)))
 
 
-def _likeness(register: Register, expression: pd.DataFrame) -> Floats | None:
+def _likeness(register: Register, expression: pd.DataFrame, samples: Ints) -> Floats | None:
     """Samples x training samples, in SDs: their correlations once the axes that many tumours share are damped."""
     rows = locate_genes(register.genes, expression.index)
     shared = np.flatnonzero(rows >= 0)[:_GENES_COMPARED]
-    if len(shared) < _FEWEST_GENES or expression.shape[1] < _FEWEST_SAMPLES:
+    if len(shared) < _FEWEST_GENES or len(samples) < _FEWEST_SAMPLES:
         return None
     packed = np.array([np.frombuffer(base64.b64decode(each), np.uint8) for each in register.signs])
-    ranks = pd.DataFrame(_departures(expression.to_numpy()[rows[shared]])).rank(axis=1).to_numpy()
+    ranks = pd.DataFrame(_departures(expression.to_numpy()[rows[shared]][:, samples])).rank(axis=1).to_numpy()
     signs = np.unpackbits(packed, axis=1).T[shared].astype(float)
     own, theirs = unit_columns(mean_centred(ranks)), unit_columns(mean_centred(signs))
     moments = own @ own.T + theirs @ theirs.T
@@ -163,15 +169,15 @@ def _departures(values: Floats) -> Floats:
     return median_centred(median_centred(centred.T).T)
 
 
-def _witnesses(register: Register, roster: Roster) -> Iterator[tuple[str, Bools]]:
+def _witnesses(register: Register, roster: Roster, rows: Ints) -> Iterator[tuple[str, Bools]]:
     """Samples x training samples: whose marks agree. Several columns may hold the ids."""
     bins = _bins(len(register.signs))
     for key in roster.keys:
-        yield "id", _id_marks(key.tolist(), bins)[:, None] == np.array(register.marks["id"])
+        yield "id", _id_marks(key.iloc[rows].tolist(), bins)[:, None] == np.array(register.marks["id"])
     for name in register.steps.keys() & roster.facts.keys():
         (values, step), marks, stored = roster.facts[name], np.array(register.marks[name]), register.steps[name]
         rounding = (0.01 if np.isclose(step, stored, 0.1) else 0.99) * max(step, stored)
-        apart = np.abs((values[:, None] / _PERIODS[name] - (np.arange(bins) + 0.5) / bins + 0.5) % 1 - 0.5)
+        apart = np.abs((values[rows, None] / _PERIODS[name] - (np.arange(bins) + 0.5) / bins + 0.5) % 1 - 0.5)
         yield name, (apart <= 0.5 / bins + rounding / _PERIODS[name])[:, marks] & (marks >= 0)
 
 
