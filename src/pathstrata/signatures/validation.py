@@ -297,8 +297,8 @@ def _without_training_samples(model: SignatureModel, cohort: Cohort, outcome_spe
         return cohort, False
     if not outcome.take(~seen).events:
         text = (
-            f"{cohort.name} has training patients who were measured again, and the model cannot tell that any of its "
-            f"patients is new. With the training data at hand, `signature TRAINING --validate {cohort.name}` may."
+            "Training patients were measured again here, and the model cannot tell that any patient is new. With the "
+            "training data at hand, `signature --validate` may."
         )
         notes = [] if model.was_trained_on(cohort).any() else [Note("training_patients", text, "serious")]
         return cohort.annotated(notes=notes), True
