@@ -154,6 +154,7 @@ def designs(rng, world, folder):
     yield "Good: counts of 1 to 3 patients", truth[:count], guessed, stated
     yield "Good: labelled reference", truth, calls(model, moved(new), moved(reference), known), same
     yield "Good: panel, labelled reference", truth, calls(model, panel + shift, known_panel + shift, known), same
+    yield "Good: one patient's panel", truth[:1], calls(model, panel.iloc[:, :1], known_panel, known), same[:1]
     yield "Good: panel, no reference", truth, calls(model, panel), same
     yield "Good: unlabelled reference", truth, calls(model, moved(new), moved(reference)), same
     yield (
@@ -245,7 +246,7 @@ def show(results):
     print()
 
 
-def main(draws=100, seed=4051):
+def main(draws=100, seed=7013):
     rng = np.random.default_rng(seed)
     worlds = [make_world(rng) for _ in range(MODELS)]
     with TemporaryDirectory() as folder:

@@ -182,7 +182,8 @@ def test_a_shifted_panel_does_not_pass_for_one_class(shift, with_reference):
     reference = reference if with_reference else None
     assert_withheld(model.predict(panel + shift, reference), "unlike the")
     assert is_high(model.predict(panel, reference)) == member.tolist()
-    assert all(is_high(model.predict(panel.loc[:, member], reference)))
+    # These genes have one SD and one effect, so that one class alone could be the other, shifted.
+    assert_withheld(model.predict(panel.loc[:, member], reference), "unlike the")
 
 
 @pytest.mark.parametrize(("level_sd", "origin"), [(0.4, 12), (0, 25), (0, 5)])
@@ -280,3 +281,13 @@ def test_half_of_the_genes_give_a_score_but_no_call():
     model = classifier().model_
     lost = model.gene_names[: -(-len(model.genes) // 2)]
     assert_withheld(model.predict(NEW.drop(lost), labelled(REFERENCE.drop(lost), LABELS)), "too few")
+
+
+def test_a_lone_panel_is_not_called_where_a_shift_could_not_be_seen():
+    table, member = tumours(0, 30, 30)
+    sd = table.std(axis=1).to_numpy()[:, None]
+    panel = ((table - table.mean(axis=1).to_numpy()[:, None]) / sd + 8).loc[SETS["set00"]]
+    predictions = published().predict(ps.Cohort(panel.iloc[:, :1], scale="log"), panel.iloc[:, 1:])
+    assert_withheld(predictions, "unlike")
+    assert "panel_cannot_tell" in [note.code for note in predictions.attrs["notes"]]
+    assert is_high(published().predict(panel.iloc[::, ::3], panel)) == member[::3].tolist()

@@ -14,7 +14,8 @@ from pathstrata.data.stored import Record
 
 _FEWEST_GENES = 4
 _ERRORS = 3
-_HARMLESS = 0.25  # SDs of the score
+_HARMLESS, _CLASSES_APART = 0.25, 1.5  # SDs of the score
+_SURE = 1.645  # standard errors
 
 
 class CommonShift(Record):
@@ -36,15 +37,25 @@ class CommonShift(Record):
         return cls(slopes=tuple(slopes.tolist()), spread=spread) if spread > 0 else None
 
     def distances(self, z: Floats, sd: Floats, samples: int) -> tuple[float, Floats]:
-        """Of the batch and of each sample from a cohort of so many `samples`. Up to 1 is alike, as is NaN."""
+        """Of the batch and of each sample from a cohort of so many `samples`. Up to 1 is alike, as is NaN.
+
+        A batch must show no shift, and must be large enough to rule out one that would turn one class into the other.
+        """
         slopes = np.array(self.slopes)
         shift, error, score = _fitted(z, sd, slopes)
-        harm = np.abs(np.nansum(slopes / sd) / (slopes @ slopes) * shift) / _HARMLESS
-        sure, count = shift / (error * self.spread * _ERRORS), max(np.sum(~np.isnan(shift)), 1)
+        if not (count := np.sum(~np.isnan(shift))):
+            return 0, shift
+        # From here on, all is in SDs of the score.
+        gain = np.nansum(slopes / sd) / (slopes @ slopes)
+        shift, error = gain * shift, abs(gain) * self.spread * error
         # The slopes' own error counts for more the farther a score is from the cohort's mean.
-        batch_error = np.sqrt(1 / count + (1 + known_quantile(score) ** 2) / samples)
-        batch = min(abs(np.nansum(sure)) / count / batch_error, abs(np.nansum(harm * np.sign(shift))) / count)
-        return float(batch), np.minimum(np.abs(sure) / np.sqrt(1 + (1 + score**2) / samples), harm)
+        errors = error * np.sqrt(1 + (1 + score**2) / samples)
+        mean = abs(np.nanmean(shift))
+        mean_error = np.nanmean(error) * np.sqrt(1 / count + (1 + known_quantile(score) ** 2) / samples)
+        batch, as_scored = mean / max(_ERRORS * mean_error, _HARMLESS), (score + shift)[~np.isnan(shift)]
+        if np.ptp(as_scored) < _CLASSES_APART:  # else such a shift would take one end out of the range of scores
+            batch = max(batch, (mean + _SURE * mean_error) / _CLASSES_APART)
+        return float(batch), np.abs(shift) / np.maximum(_ERRORS * errors, _HARMLESS)
 
 
 def _fitted(z: Floats, sd: Floats, slopes: Floats) -> tuple[Floats, Floats, Floats]:

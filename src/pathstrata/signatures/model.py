@@ -19,6 +19,7 @@ from pathstrata.data.stored import (
     measured_genes,
     model_values,
 )
+from pathstrata.dataset.comparability import FEWEST_LANDMARKS
 from pathstrata.dataset.quality import flag_samples
 from pathstrata.dataset.readings import Levels, read_like, require_direction
 from pathstrata.errors import InputError, listing
@@ -306,6 +307,13 @@ class SignatureModel(StoredModel):
                 text = f"No group or risk for {count:,} of {len(found.reason):,} samples ({reason})."
                 yield Note("no_groups", text, "serious")
         if np.isnan(found.group).all():
+            is_panel = len(cohort.expression) < len(self.genes) + FEWEST_LANDMARKS
+            if is_panel and len(cohort.samples) < FEWEST_TO_STANDARDISE and found.reason[0].startswith("unlike"):
+                text = (
+                    "With only the model's genes, so few samples may be too little to rule out a shift that would "
+                    "reverse their call. Score several patients together."
+                )
+                yield Note("panel_cannot_tell", text, "serious")
             return
         if found.platform:
             text = f"The data are like those of {found.platform.name} in training, which set the groups and risks."
