@@ -197,3 +197,9 @@ def test_patients_who_share_only_a_batch_and_the_end_of_follow_up_all_stay():
         len(ps.find_subtypes(cohort, SETS, survival="os", null_sets=0, resamples=20, compact_repeats=1).assignments)
         == 90
     )
+
+
+def test_ids_that_name_a_tumour_type_are_not_patients_for_agreeing_on_an_age_group():
+    kind, names = np.arange(90) // 15, [f"{'ABCDEF'[number // 15]}X-{number}" for number in range(90)]
+    expression = noise(1, 90).set_axis(names, axis=1) + np.random.default_rng(0).normal(size=(600, 6))[:, kind]
+    assert patients(ps.Cohort(expression, pd.DataFrame({"age": 5 + 10 * (kind % 2)}, names))) == 90

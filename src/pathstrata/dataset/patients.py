@@ -184,7 +184,8 @@ class Patients:
             each.name: each.time + 1j * each.event for each in endpoints_found(self.cohort)
         }
         coded = {name: pd.factorize(values)[0] for name, values in facts.items() if values is not None}
-        return {name: codes for name, codes in coded.items() if codes.max(initial=0) > 0}
+        # Ages or times of just a few values are groups, which a subtype may well share.
+        return {name: codes for name, codes in coded.items() if codes.max(initial=0) > (0 if name == "sex" else 3)}
 
     @cached_property
     def _groupings(self) -> list[_Grouping]:
