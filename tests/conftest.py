@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from shortcuts import draw_no_figures
+from threadpoolctl import threadpool_limits
 
 from pathstrata.sources import download
 
@@ -35,6 +36,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread():
+    """Each core has a worker already, and idle threads of BLAS spin."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)
