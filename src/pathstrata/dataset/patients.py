@@ -17,6 +17,7 @@ import pandas as pd
 from pathstrata.arrays import Bools, Floats, Ints, known_quantile
 from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort, optional_column
+from pathstrata.data.endpoints import Endpoint
 from pathstrata.data.samples import own_ids, public_ids, stated_patients
 from pathstrata.dataset.columns import ages, endpoints_found, handling, numbers_own_patients
 from pathstrata.dataset.likeness import PairLikeness
@@ -176,13 +177,15 @@ class Patients:
         return {name: codes for name, codes in coded.items() if 0 < codes.max(initial=0) < np.sum(codes >= 0) - 1}
 
     @cached_property
+    def _endpoints(self) -> list[Endpoint]:
+        return endpoints_found(self.cohort)
+
+    @cached_property
     def _facts(self) -> dict[str, Ints]:
         """What is true of the person, whichever sample is taken."""
         sex = optional_column(self.cohort, "sex")
         facts: dict[str, Any] = {"age": ages(self.cohort), "sex": None if sex is None else as_labels(sex)}
-        facts |= {"time": self._times} | {
-            each.name: each.time + 1j * each.event for each in endpoints_found(self.cohort)
-        }
+        facts |= {"time": self._times} | {each.name: each.time + 1j * each.event for each in self._endpoints}
         coded = {name: pd.factorize(values)[0] for name, values in facts.items() if values is not None}
         # Ages or times of just a few values are groups, which a subtype may well share.
         return {name: codes for name, codes in coded.items() if codes.max(initial=0) > (0 if name == "sex" else 3)}
@@ -242,7 +245,7 @@ class Patients:
 
     def _live_alike(self, pairs: Ints) -> bool:
         """Whether their survival is nearly the same, far beyond chance."""
-        lives = [_Outcomes(_combined([each.event]), each.time) for each in endpoints_found(self.cohort)[:1]]
+        lives = [_Outcomes(_combined([each.event]), each.time) for each in self._endpoints[:1]]
         return any(own.is_shared(own.agree(pairs[(own.codes[pairs] >= 0).all(axis=1)]), True) for own in lives)
 
     @cached_property

@@ -14,7 +14,6 @@ from pathstrata.outcomes.base import Outcome
 from pathstrata.outcomes.calibration import Calibration
 from pathstrata.outcomes.class_mix import ClassMix
 from pathstrata.parallel import computed_once
-from pathstrata.signatures.gene_choice import lacks_the_signal
 from pathstrata.signatures.learners.base import Learner, Selection
 from pathstrata.signatures.model import SignatureGene, SignatureModel
 from pathstrata.signatures.platforms import Platform, per_output
@@ -80,8 +79,7 @@ class Fit:
         if not lacking:
             return []
         z = screens(self.training, self.trainer.parameters.test)[0].z("genes")[0]
-        tested = self.training.choice.eligible & ~np.isnan(z)
-        return [number for number, lacks in lacking.items() if lacks_the_signal(z[tested], lacks[tested])]
+        return [number for number, lacks in lacking.items() if self.training.choice.lacks_the_signal(z, lacks)]
 
     def folds(self, repeats: int, rng: np.random.Generator) -> Folds:
         """Cohorts cannot test each other on a signature that only one of them measures."""

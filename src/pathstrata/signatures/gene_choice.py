@@ -40,8 +40,7 @@ class GeneChoice:
         order, size = np.argsort(-strength, kind="stable"), min(most or len(genes), len(genes))
         served, pool = self.lacks[:, genes], np.arange(len(genes))
         if not _within_quota(served[:, order[:size]], size).all():
-            tested = self.eligible & ~np.isnan(z)
-            served = served[[not lacks_the_signal(z[tested], lacks[tested]) for lacks in self.lacks]]
+            served = served[[not self.lacks_the_signal(z, lacks) for lacks in self.lacks]]
             served = served[_can_be_served(served[:, order], strength[order] ** 2, size)]
             pool = np.sort(order[_within_quota(served[:, order], size)])
         weights = np.zeros(len(genes))
@@ -51,8 +50,13 @@ class GeneChoice:
             weights[heaviest[~kept]] = 0
         return weights
 
+    def lacks_the_signal(self, z: Floats, lacks: Bools) -> bool:
+        """For a cohort that `lacks` these of the dataset's genes, going by those that could be chosen."""
+        tested = self.eligible & ~np.isnan(z)
+        return _lacks_the_signal(z[tested], lacks[tested])
 
-def lacks_the_signal(z: Floats, lacks: Bools) -> bool:
+
+def _lacks_the_signal(z: Floats, lacks: Bools) -> bool:
     """Whether a cohort has too few of the genes that beat chance, and only noise to put in their place."""
     found = _discoveries(z, _LENIENT_FDR)
     if not len(found) or len(_discoveries(z[~lacks], _STRICT_FDR)):

@@ -152,7 +152,7 @@ def analyse_replication(
 def _replicate(model: SubtypeModel, samples: Samples, covariates: pd.DataFrame) -> CohortReplication:
     (cohort,), repeats = samples.cohorts, samples.repeats
     check_size(int(np.sum(~repeats)), None)
-    assignments = model.classify(cohort)
+    assignments = model.classify(cohort)  # as given, since only there do Ct values and too few genes show
     cohort, batches = _evened_out(model, samples)
     if batches:
         assignments = model.classify(cohort)
