@@ -85,7 +85,7 @@ _DATE_VALUE = re.compile(
     r"([ t]\d.*)?$|^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[- ]?\d{2,4}$"
 )
 _LONGEST_NAME = 60
-_END_OF_FOLLOW_UP = 0.65  # an era in which the hazard fell tenfold gives about 0.5
+_END_OF_FOLLOW_UP = 0.65  # an era in which the hazard fell tenfold gives about 0.59
 
 
 def handling(column: "pd.Series[Any]") -> Handling | None:
