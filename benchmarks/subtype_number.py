@@ -1,4 +1,4 @@
-"""How often the number of subtypes is right: on data without groups, with planted groups, and on real cohorts.
+"""The verdict, and how often k is right: on data without groups, with planted groups, and on real cohorts.
 
 Needs PATHSTRATA_TEST_DATA. Each simulation has the covariance of 4,000 genes of one of four real cohorts.
 """
@@ -8,6 +8,7 @@ from itertools import cycle, islice, product
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy import special
 from subtype_cohorts import LABELLED, print_table, read
 
@@ -22,6 +23,7 @@ TEMPLATES = {
     "dlbcl_rosenwald2002": None,
     "breast_sotiriou2003": None,
 }
+VERDICTS = ("none", "overlapping", "distinct")
 SIZES = (40, 80, 150, 300, 60)
 
 
@@ -116,13 +118,17 @@ LARGE_SCENARIOS = {
 }
 
 
+def outcome(values, k):
+    fit = ps.SubtypeClusterer(n_jobs=1).fit(values.T)
+    return fit.verdict_, np.sign(fit.n_clusters_ - k)
+
+
 def simulations(scenarios, sizes, templates, runs, seed):
     for number, (name, simulate) in enumerate(scenarios.items()):
-        rng, errors = np.random.default_rng([seed, number]), []
-        for count, real in islice(cycle(product(sizes, templates)), runs):
-            values, k = simulate(real, count, rng)
-            errors.append(np.sign(ps.SubtypeClusterer(n_jobs=1).fit(values.T).n_clusters_ - k))
-        yield name, *pd.Series(errors).value_counts().reindex([0, -1, 1], fill_value=0)
+        rng, cases = np.random.default_rng([seed, number]), islice(cycle(product(sizes, templates)), runs)
+        found = Parallel(-1)(delayed(outcome)(*simulate(real, count, rng)) for count, real in cases)
+        verdicts, errors = (pd.Series(own).value_counts() for own in zip(*found, strict=True))
+        yield name, *verdicts.reindex(VERDICTS, fill_value=0), *errors.reindex([0, -1, 1], fill_value=0)
 
 
 def real_cohorts():
@@ -139,7 +145,8 @@ if __name__ == "__main__":
     given = parser.parse_args()
     templates = [template(name, np.random.default_rng(given.seed)) for name in TEMPLATES]
     design = (LARGE_SCENARIOS, [given.large]) if given.large else (SCENARIOS, SIZES)
-    print_table(["Data", "Right k", "Too few", "Too many"], simulations(*design, templates, given.runs, given.seed))
+    header = ["Data", *(f"`{verdict}`" for verdict in VERDICTS), "Right k", "Too few", "Too many"]
+    print_table(header, simulations(*design, templates, given.runs, given.seed))
     if not given.large:
         print()
         print_table(["Cohort", "Known classes", "k"], real_cohorts())

@@ -20,6 +20,17 @@ accuracy <- function(x, k) {
   say("nmf_split", factorise(posneg(centred)))
 }
 
+# The number with the smallest proportion of ambiguous clustering (Senbabaoglu et al. 2014).
+number <- function(x) {
+  least_ambiguous <- function(found) {
+    pac <- sapply(found[-1], function(each) mean(abs(each$consensusMatrix[lower.tri(each$consensusMatrix)] - 0.5) < 0.4))
+    found[[which.min(pac) + 1]]$consensusClass
+  }
+  axes <- t(prcomp(t(x), rank. = 30)$x)
+  say("ccp_km", least_ambiguous(consensus(axes, 8, 50, "km", "euclidean")))
+  say("ccp_ward", least_ambiguous(consensus(x, 8, 50, "hc", "pearson", innerLinkage = "ward.D2", finalLinkage = "ward.D2")))
+}
+
 speed <- function(x, resamples, sets, size) {
   say("km", seconds(consensus(x, 8, resamples, "km", "euclidean")))
   say("hc", seconds(consensus(x, 8, resamples, "hc", "pearson")))

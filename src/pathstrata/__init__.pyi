@@ -52,6 +52,7 @@ from .plots.performance import plot_null_panels as plot_null_panels
 from .plots.subtypes import plot_consensus as plot_consensus
 from .plots.subtypes import plot_gaps as plot_gaps
 from .plots.subtypes import plot_heat_map as plot_heat_map
+from .plots.subtypes import plot_programs as plot_programs
 from .plots.subtypes import plot_separation as plot_separation
 from .plots.survival import plot_forest as plot_forest
 from .plots.survival import plot_survival as plot_survival

@@ -1,5 +1,6 @@
 """The parameters of the methods. Each is a flag, a keyword and a key of study files. A preset sets several."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from keyword import iskeyword
@@ -19,6 +20,7 @@ Preset: TypeAlias = Literal["default", "paper"]
 DEFAULT_GENE_SETS = "reactome"
 DEFAULT_MIN_SIZE = 5
 NO_STRATA = "none"
+_PROGRAM = re.compile(r"\s*program[:_ ]*(\d{1,9})\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,6 +204,13 @@ class SignatureParameters(ValidationParameters, PathwayParameters):
     permutations: int = Field(199, ge=19, le=10_000, description="reruns on shuffled outcomes, to test that estimate")
 
 
+def _split_names(given: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in (given[0].split(",") if len(given) == 1 else given))
+    if not all(names) or len(set(names)) < len(names) or "unclassified" in names:
+        raise PydanticCustomError("names", "Give each subtype a name of its own, other than 'unclassified'")
+    return names
+
+
 class SubtypeParameters(PathwayParameters):
     """How subtypes are found and described. Each field is a keyword of `find_subtypes`.
 
@@ -214,6 +223,8 @@ class SubtypeParameters(PathwayParameters):
         The samples and the feature genes.
     clustering, k, max_k, null_draws, groups_p, resamples, seed
         The subtypes, their number and their stability.
+    max_programs, on, names
+        The programs; the programs or pathways that define the subtypes; and your own names for those.
     min_size, max_size, enrichment_test, pathway_p, pathway_adjustment, max_pathways, sensitivity_percents
         The signature pathways.
     cluster_on, null_sets, null_pools, null_pairs, coexpression_percentile, tree_depth
@@ -241,6 +252,7 @@ class SubtypeParameters(PathwayParameters):
         "null_sets": 1000,
         "null_pools": "published",
         "compact_repeats": 0,
+        "max_programs": 0,
     }
 
     clustering: Annotated[str, OneOf(CLUSTERERS)] = Field(
@@ -249,17 +261,22 @@ class SubtypeParameters(PathwayParameters):
     k: int | None = Field(
         None, ge=2, le=50, description="number of subtypes; else k-means tests for it, and the vote counts the labels"
     )
-    max_k: int = Field(
-        20, ge=2, le=50, description="most subtypes that are tested for; past 8 only if the data ask for it"
+    on: tuple[str, ...] = Field(
+        (), description="define the subtypes by this program (as program:3) or pathway alone; may be repeated"
     )
-    null_draws: int = Field(199, ge=99, le=100_000, description="data sets without groups, in each null for k")
-    groups_p: float = Field(0.05, ge=0.01, le=0.5, description="P at which groups beat one cloud, and a continuum")
+    names: Annotated[tuple[str, ...], AfterValidator(_split_names)] = Field(
+        (), description="your names for subtypes 1, 2 and so on, separated by commas"
+    )
+    max_k: int = Field(20, ge=2, le=50, description="most subtypes that are tested for; past 8 only distinct ones")
+    max_programs: int = Field(20, ge=0, le=100, description="most expression programs that are looked for")
+    null_draws: int = Field(199, ge=99, le=100_000, description="clouds without groups, in the test for k")
+    groups_p: float = Field(0.02, ge=0.01, le=0.5, description="P at which overlapping groups beat one cloud")
     resamples: int = Field(500, ge=20, le=10_000, description="subsamples that are clustered to measure stability")
     keep_normal: bool = Field(False, description="cluster samples of normal tissue too; never with --survival")
     batch: str = Field(
         "auto",
         description="clinical column of batches to align before k-means; auto finds one that shapes the data, "
-        "none leaves all",
+        "none leaves all, and programs of depth or contamination too",
     )
     max_missing: float = Field(0.2, ge=0, le=1, description="drop features missing in more than this share of samples")
     top_percent: float = Field(10, gt=0, lt=100, description="feature genes: this percentage with the largest variance")
@@ -297,6 +314,18 @@ class SubtypeParameters(PathwayParameters):
         le=100,
         description="rounds of 5-fold cross-validation of the compact model; fewer past 500 patients",
     )
+
+    @property
+    def on_programs(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(int(found[1]) for found in map(_PROGRAM.fullmatch, self.on) if found))
+
+    @property
+    def on_pathways(self) -> tuple[str, ...]:
+        return tuple(name.strip() for name in self.on if not _PROGRAM.fullmatch(name))
+
+    @property
+    def names_a_batch(self) -> bool:
+        return self.batch not in ("auto", "none")
 
 
 class CelParameters(Parameters):

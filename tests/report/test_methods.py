@@ -105,8 +105,17 @@ def test_the_methods_of_subtypes_follow_the_preset():
     assert_told_apart(
         methods(default),
         methods(paper),
-        ["k-means", "k = 2 to 4", "99 simulations", "gave 3 subtypes", "20 subsamples", "EASE", "log-rank", "1 round"],
-        ["average linkage", "classes of group", "Fisher", "5 random gene sets", "decision tree", "adjusted Rand"],
+        [
+            "k-means",
+            "k = 2 to 4",
+            "99 random clouds",
+            "gave 3 distinct subtypes",
+            "20 subsamples",
+            "EASE",
+            "log-rank",
+            "1 round",
+        ],
+        ["average linkage", "classes of group", "Fisher", "5 random gene sets", "decision tree", "Hubert"],
     )
     assert checklist(paper, "remark").loc["15", "status"] == "not applicable"
     assert f"{default.survival[0].events} events" in checklist(default, "remark").loc["15", "from_this_run"]

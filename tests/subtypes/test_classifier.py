@@ -109,11 +109,10 @@ def test_training_samples_are_known_after_a_gene_filter_rounding_or_another_scal
     assert not result.model.was_trained_on(ps.Cohort(change(subtype_tables(1)[0]))).any()
 
 
-def test_a_cohort_too_small_to_find_the_subtypes_can_still_replicate_them():
-    cohort = ps.demo_cohort()
-    model = ps.find_subtypes(cohort.where("sex", "M"), "hallmark", null_sets=0, resamples=20).model
-    row = ps.validate_subtypes(model, cohort.where("sex", "F")).table.iloc[0]
-    assert (row["own_k"], row["verdict"]) == (1, "replicated")
+def test_a_cohort_too_small_to_find_the_subtypes_can_still_replicate_them(result):
+    few = CLINICAL.groupby("group").head(4).index
+    row = ps.validate_subtypes(result.model, ps.Cohort(EXPRESSION[few])).table.iloc[0]
+    assert (row["ari"], row["verdict"]) == (1, "replicated")
 
 
 def test_recorded_batches_neither_hide_nor_make_a_replication(result):

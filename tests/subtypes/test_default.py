@@ -6,7 +6,7 @@ from support import SETS, noise, real_data, subtype_tables
 import pathstrata as ps
 
 EXPRESSION, CLINICAL = subtype_tables(0)
-QUICK = {"null_sets": 19, "resamples": 20, "compact_repeats": 0}
+QUICK = {"null_sets": 19, "resamples": 20, "compact_repeats": 0, "null_draws": 99}
 
 
 def find(expression=EXPRESSION, clinical=CLINICAL, sets=SETS, **options):
@@ -24,7 +24,7 @@ def test_planted_subtypes_are_counted_and_stable():
     result = find(labels="group", survival="os")
     assert (result.k, result.agreement.ari) == (3, 1)
     assert result.stability.by_group.tolist() == [1, 1, 1]
-    assert result.stability.by_k[5] < 0.8
+    assert (result.summary["verdict"], result.summary["supported_k"]) == ("distinct", [2, 3])
     assert (result.assignments["confidence"] == 1).all()
     assert result.survival[0].by_subtype.log_rank.p_value < 1e-6
     assert result.summary["found_k"] == 3
@@ -66,8 +66,10 @@ def test_a_continuum_has_no_subtypes_but_axes_and_a_labelled_cut(tmp_path):
     page = result.save(tmp_path / "out").read_text()
     assert "No subtypes" in page
     assert "A cut through a continuum" in page
+    assert summary["verdict"] == "none"
+    assert list(result.model.predict(continuum(1))) == ["sample", "flag", "program_1"]
     with pytest.raises(ps.InputError, match="holds no subtypes"):
-        result.model.predict(EXPRESSION)
+        find(noise(1, 60)).model.predict(EXPRESSION)
 
 
 def test_a_given_k_is_obeyed_and_the_evidence_still_told():
@@ -126,7 +128,7 @@ def test_an_effect_on_survival_that_a_covariate_explains_goes_on_adjusting():
     clinical = CLINICAL.assign(age=age, os_years=rng.exponential(5 * np.exp(-(age - 60) / 5)), os_event=1)
     result = find(clinical=clinical, survival="os", adjust="age")
     assert result.survival[0].by_subtype.log_rank.p_value < 0.01 < 0.05 < result.survival[0].cox_p
-    assert "but not once adjusted for age" in result.conclusion[-1]
+    assert "but not once adjusted for age" in " ".join(result.conclusion)
     with pytest.raises(ps.InputError, match="--survival"):
         find(adjust="age")
 

@@ -4,7 +4,8 @@ from support import SETS, subtype_tables
 
 import pathstrata as ps
 from pathstrata.dataset.duplicates import Duplicates
-from pathstrata.report.subtypes.conclusions import replication_notes, subtype_notes
+from pathstrata.report.subtypes.conclusions import subtype_notes
+from pathstrata.report.subtypes.replication_conclusions import replication_notes
 
 QUICK = {"null_sets": 0, "resamples": 20, "max_k": 3, "null_draws": 99}
 

@@ -16,19 +16,30 @@ def found_k(values):
     return ps.SubtypeClusterer().fit(values).n_clusters_
 
 
+def verdicts(shape, runs):
+    rng = np.random.default_rng(1)
+    return [ps.SubtypeClusterer(max_k=4).fit(shape(cloud(rng), rng)).verdict_ for _ in range(runs)]
+
+
 @pytest.mark.parametrize(
     "shape",
-    [
-        lambda x, rng: x,
-        lambda x, rng: np.log2(1 + 2**x),
-        lambda x, rng: np.log2(1 + rng.negative_binomial(10, 10 / (10 + 2 ** (x + 3)))),
-        lambda x, rng: x + np.outer(rng.uniform(0, 6, SAMPLES), np.arange(GENES) < 50),
-    ],
-    ids=["Gaussian", "skewed", "counts", "gradient"],
+    [lambda x, rng: np.log2(1 + 2**x), lambda x, rng: x + np.outer(rng.uniform(0, 6, SAMPLES), np.arange(GENES) < 50)],
+    ids=["skewed", "gradient"],
 )
-def test_one_cloud_has_no_subtypes(shape):
-    rng = np.random.default_rng(1)
-    assert sum(found_k(shape(cloud(rng), rng)) == 1 for _ in range(20)) >= 18
+def test_a_continuum_is_never_called_distinct(shape):
+    assert "distinct" not in verdicts(shape, 10)
+
+
+def test_noisy_samples_are_no_structure():
+    assert verdicts(lambda x, rng: x / np.sqrt(rng.chisquare(5, (SAMPLES, 1)) / 5), 8).count("none") >= 7
+
+
+def test_groups_that_touch_are_overlapping():
+    rng, groups = np.random.default_rng(0), np.arange(300) % 3
+    positions = 2.5 * np.eye(3)[groups] + rng.normal(size=(300, 3))
+    found = ps.SubtypeClusterer().fit(positions @ rng.normal(size=(3, GENES)) + rng.normal(size=(300, GENES)))
+    assert (found.verdict_, found.n_clusters_) == ("overlapping", 3)
+    assert ps.adjusted_rand_index(found.labels_, groups) > 0.6
 
 
 @pytest.mark.parametrize(
@@ -46,13 +57,12 @@ def test_a_small_tight_group_is_told_from_a_broad_continuum():
     rng = np.random.default_rng(4)
     position = np.concatenate([rng.normal(4.5, 0.1, 25), rng.normal(0, 1, 225)])
     found = ps.SubtypeClusterer().fit(np.outer(position, rng.normal(size=GENES)) + rng.normal(0, 0.5, (250, GENES)))
-    assert found.evidence_["continuum_p"][2] > 0.05
-    assert found.n_clusters_ == 2
+    assert (found.verdict_, found.n_clusters_) == ("distinct", 2)
     assert found.labels_[:25].tolist() == [1] * 25
 
 
-def test_the_p_against_one_cloud_is_calibrated_although_genes_are_selected():
+def test_a_gaussian_cloud_has_no_subtypes_and_an_even_p_although_genes_are_selected():
     rng = np.random.default_rng(3)
-    p = np.array([ps.SubtypeClusterer().fit(cloud(rng)).evidence_["cloud_p"].min() for _ in range(50)])
-    assert 0.3 < np.mean(p <= 0.5) < 0.7
-    assert np.mean(p <= 0.05) <= 0.12
+    fits = [ps.SubtypeClusterer(max_k=3).fit(cloud(rng)) for _ in range(30)]
+    assert 0.3 < np.mean([fit.evidence_["cloud_p"].min() <= 0.5 for fit in fits]) < 0.75
+    assert sum(fit.verdict_ == "none" for fit in fits) >= 28

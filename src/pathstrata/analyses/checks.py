@@ -161,7 +161,7 @@ def _check_signature(spec: SignatureSpec | ValidateSpec, inputs: Inputs, mistake
 def _check_subtypes(spec: SubtypesSpec | ValidateSpec, inputs: Inputs, mistakes: Mistakes) -> None:
     cohorts = list(inputs.cohorts.values())
     _require_columns(cohorts, [spec.labels], mistakes.under("labels"))
-    if isinstance(spec, SubtypesSpec) and spec.parameters.batch not in ("auto", "none"):
+    if isinstance(spec, SubtypesSpec) and spec.parameters.names_a_batch:
         _require_columns(cohorts, [spec.parameters.batch], mistakes.under("batch"))
     _check_outcome(spec, inputs, mistakes)
     if spec.adjust and spec.outcome is None:

@@ -10,9 +10,11 @@ from pydantic import Field, TypeAdapter, ValidationError
 from pathstrata.data import EMBEDDED
 from pathstrata.data.stored import FORMAT_VERSION
 from pathstrata.errors import InputError, listing
+from pathstrata.io.centroids import read_centroids
 from pathstrata.io.files import file_of, open_text
 from pathstrata.io.weights import read_weights
 from pathstrata.signatures.model import SignatureGene, SignatureModel
+from pathstrata.subtypes.centroids import CentroidModel
 from pathstrata.subtypes.model import SubtypeModel
 
 Model: TypeAlias = SignatureModel | SubtypeModel
@@ -26,8 +28,9 @@ def load_model(source: str | Path) -> Model:
     Parameters
     ----------
     source : str or Path
-        A `model.json` or its output folder, a table of genes and weights, `lung-prognosis-43` or
-        `lung-adenocarcinoma-32`. Hazard or odds ratios in a table give their logs as weights.
+        A `model.json` or its output folder, a table of genes and weights, a table of genes by classes (published
+        centroids), `lung-prognosis-43` or `lung-adenocarcinoma-32`. Hazard or odds ratios in a table give their logs
+        as weights.
 
     Returns
     -------
@@ -44,12 +47,14 @@ def load_model(source: str | Path) -> Model:
     path = Path(source).expanduser()
     if not file_of(path).exists():
         raise InputError(
-            f"There is no model {str(source)!r}. Give a model.json, a table of genes and weights, or one of: "
+            f"There is no model {str(source)!r}. Give a model.json, a table of weights or of centroids, or one of: "
             f"{listing(BUILT_IN_MODELS)}."
         )
     path = model_file(path)
     if path.suffix.lower() == ".json":
         return _stored(path)
+    if (centroids := read_centroids(path)) is not None:
+        return CentroidModel.of(centroids, path.name)
     weights, from_ratios = read_weights(path)
     genes = (SignatureGene(gene=str(gene), weight=weight) for gene, weight in weights.items())
     return SignatureModel(name=path.name, genes=tuple(genes), from_ratios=from_ratios)
@@ -70,7 +75,7 @@ def _stored(path: Path) -> Model:
                 f"{path} was written by a newer pathstrata (format {fields['format_version']}). Upgrade "
                 "pathstrata to open it."
             )
-        adapter: TypeAdapter[Model] = TypeAdapter(Annotated[Model, Field(discriminator="kind")])
+        adapter: TypeAdapter[Model] = TypeAdapter(Annotated[Model | CentroidModel, Field(discriminator="kind")])
         return adapter.validate_python(fields)
     except ValidationError as error:
         problem = f"{'.'.join(map(str, error.errors()[0]['loc']))}: {error.errors()[0]['msg']}"

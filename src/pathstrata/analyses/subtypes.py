@@ -18,13 +18,11 @@ from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.parallel import use_jobs
 from pathstrata.parameters import DEFAULT_GENE_SETS, Preset
-from pathstrata.report.subtypes.conclusions import (
+from pathstrata.report.subtypes.conclusions import subtype_conclusion, subtype_notes, subtype_summary
+from pathstrata.report.subtypes.replication_conclusions import (
     replication_conclusion,
     replication_notes,
     replication_summary,
-    subtype_conclusion,
-    subtype_notes,
-    subtype_summary,
 )
 from pathstrata.subtypes.analysis import SubtypeAnalysis, analyse_subtypes
 from pathstrata.subtypes.model import SubtypeModel
@@ -46,7 +44,7 @@ def find_subtypes(
     jobs: int | None = None,
     **keywords: Any,
 ) -> "Subtypes":
-    """Find subtypes, or that there are none, and describe them by their pathways.
+    """Find subtypes, or that there are none, and the expression programs behind them.
 
     Parameters
     ----------
@@ -66,7 +64,8 @@ def find_subtypes(
     jobs : int, optional
         Cores to use. By default, all.
     **keywords
-        Any field of `SubtypeParameters`, which overrides the preset. `k` takes the place of the tested number.
+        Any field of `SubtypeParameters`, which overrides the preset. `k` takes the place of the tested number,
+        `on` (such as "program:3") chooses what defines the subtypes, and `names` names them.
 
     Returns
     -------
@@ -155,8 +154,14 @@ class Subtypes(SubtypeAnalysis, Result):
         What was found, in the words that open the report.
     notes : tuple of Note
         The caveats, and what was done.
+    verdict : {"distinct", "overlapping", "none"} or None
+        None where the method does not test its groups.
     k : int
         The number of subtypes: 1 if there are none.
+    levels : DataFrame
+        The groups at each other k that is supported, and how they nest.
+    programs : ProgramReport or None
+        Its `table` has a row per program; it also has their `genes`, `activities`, `associations` and `survival`.
     assignments : DataFrame
         A row per sample: `sample`, `subtype`, and checks.
     pathways : DataFrame
@@ -207,6 +212,8 @@ class Replication(ReplicationAnalysis, Result):
         A row per cohort, with its verdict.
     assignments : DataFrame
         A row per sample, with the subtype that the model gives it.
+    programs : DataFrame
+        A row per cohort and program, and whether it `recurs`.
     model : SubtypeModel
     summary : dict
         The content of `summary.json`.
@@ -230,9 +237,9 @@ class Replication(ReplicationAnalysis, Result):
         return replication_summary(self)
 
     def _page(self, summary: Mapping[str, Any]) -> "Page":
-        from pathstrata.report.subtypes.pages import replication_page
+        from pathstrata.report.subtypes.replication_pages import replication_page
 
         return replication_page(self, summary)
 
     def _main_table(self) -> pd.DataFrame:
-        return self.table
+        return self.table if self.replications else self.programs

@@ -180,7 +180,7 @@ def _signature(parser: ArgumentParser) -> None:
 
 
 def _subtypes(parser: ArgumentParser) -> None:
-    """Find subtypes or that there are none, describe them by pathways, and compare them with labels and survival."""
+    """Find subtypes and the programs behind them, name them, and compare them with labels and survival."""
     _add_data(parser)
     _add_out(parser, "DIR")
     _add_labels(parser)
@@ -250,7 +250,7 @@ def _add_model(parser: ArgumentParser) -> None:
     parser.add_argument(
         "model",
         metavar="MODEL",
-        help="a model.json, a gene and weight table, lung-prognosis-43 or lung-adenocarcinoma-32",
+        help="a model.json, a table of weights or of centroids, lung-prognosis-43 or lung-adenocarcinoma-32",
     )
 
 
@@ -305,7 +305,7 @@ def _add_parameters(parser: ArgumentParser, parameters: type[Parameters]) -> Non
         kind: Any = field.annotation
         if get_origin(kind) is UnionType:
             kind = next(option for option in get_args(kind) if option is not NoneType)
-        values = [] if field.default is None else [f"default: {field.default}"]
+        values = [] if field.default in (None, ()) else [f"default: {field.default}"]
         if name in parameters.PAPER:
             values.append(f"paper: {parameters.PAPER[name]}")
         text = f"{field.description} ({'; '.join(values)})" if values else field.description
@@ -313,6 +313,8 @@ def _add_parameters(parser: ArgumentParser, parameters: type[Parameters]) -> Non
             shape: dict[str, Any] = {"choices": list(registered[0])}
         elif get_origin(kind) is Literal:
             shape = {"choices": get_args(kind)}
+        elif kind == tuple[str, ...]:
+            shape = {"action": "append", "metavar": "NAME"}
         elif get_origin(kind) is tuple:
             shape = {"type": numbers, "metavar": "X[,X]"}
         elif kind is bool:

@@ -105,20 +105,14 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
 
     def match(self, genes: pd.Index, min_size: int = 1, max_size: int | None = None) -> Membership:
         """Find each set's members among the measured genes, and keep the sets whose size is then within limits."""
-        from scipy.sparse import csr_array  # slow to import, and predictions do without
-
-        set_rows, member_codes, members = self._pairs
-        positions = locate_genes(members, genes)[member_codes]
-        found = positions >= 0
-        matrix = csr_array((np.ones(found.sum()), (set_rows[found], positions[found])), shape=(len(self), len(genes)))
-        matrix.data[:] = 1  # two names for one gene count once
+        matrix = self.incidence(genes)
         names = pd.Index(list(self), name="pathway")
         sizes = pd.Series(np.diff(matrix.indptr), names, name="measured_genes").astype(int)
         # A set of all the genes has no others to be compared with.
         kept = sizes.between(max(min_size, 1), min(max_size or len(genes), len(genes) - 1)).to_numpy()
-        if not found.any():
+        if not matrix.nnz:
             raise InputError(
-                f"None of the measured genes ({listing(genes, 4)}) is in {self.name} ({listing(members, 4)}). "
+                f"None of the measured genes ({listing(genes, 4)}) is in {self.name} ({listing(self._pairs[2], 4)}). "
                 "If the rows are probes, give their genes with --features FILE, or their platform, as in "
                 "--features GPL570; if they are samples, transpose the table."
             )
@@ -128,6 +122,17 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
                 f"{len(genes):,} measured genes. Change --min-size or --max-size, or use other gene sets."
             )
         return Membership(sizes.index[kept], genes, matrix[np.flatnonzero(kept)], sizes[~kept])
+
+    def incidence(self, genes: pd.Index) -> "csr_array[np.float64]":
+        """Every set x these genes, with 1 for a member."""
+        from scipy.sparse import csr_array  # slow to import, and predictions do without
+
+        set_rows, member_codes, members = self._pairs
+        positions = locate_genes(members, genes)[member_codes]
+        found = positions >= 0
+        matrix = csr_array((np.ones(found.sum()), (set_rows[found], positions[found])), shape=(len(self), len(genes)))
+        matrix.data[:] = 1  # two names for one gene count once
+        return matrix
 
     @cached_property
     def _pairs(self) -> tuple[Ints, Ints, list[str]]:

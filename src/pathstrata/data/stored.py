@@ -190,6 +190,13 @@ def model_values(table: pd.DataFrame, genes: Sequence[str]) -> Floats:
     return values
 
 
+def centred_on(values: Floats, basis: Floats, sds: Floats) -> Floats:
+    """Genes x samples less their means in the `basis`, and scaled so that its genes usually have the training `sds`."""
+    own = pd.DataFrame(basis, copy=False)
+    spread = (own.std(axis=1, ddof=0) / pd.Series(sds).where(sds > 0)).median()
+    return np.asarray((values - own.mean(axis=1).to_numpy()[:, None]) / (spread or 1))
+
+
 def measured_genes(values: Floats) -> Bools:
     """The rows that a good part of the samples have, and that are not one value throughout a cohort."""
     count = np.sum(~np.isnan(values), axis=1)

@@ -11,13 +11,16 @@ from pathstrata.arrays import Floats, Ints, Matrix
 from pathstrata.parallel import use_jobs
 from pathstrata.parameters import SubtypeParameters
 from pathstrata.subtypes.feature_matrix import feature_matrix
-from pathstrata.subtypes.k_selection import partition_samples, select_k
-from pathstrata.subtypes.model import Assignment, build_model
+from pathstrata.subtypes.k_selection import Verdict, partition_samples, select_k
+from pathstrata.subtypes.model import Assignment
 from pathstrata.subtypes.profiles import FEWEST_SAMPLES, check_size, tells_sex
+from pathstrata.subtypes.training import build_model
 
 
 class SubtypeClusterer(ClusterMixin, BaseEstimator):
     """Find subtypes by k-means, as `find_subtypes` does by default, and assign new samples measured in the same way.
+
+    It looks for no programs, and so takes none out.
 
     Parameters
     ----------
@@ -40,6 +43,8 @@ class SubtypeClusterer(ClusterMixin, BaseEstimator):
         Each training sample's subtype, from 0, largest first.
     n_clusters_ : int
         The number of subtypes.
+    verdict_ : {"distinct", "overlapping", "none"} or None
+        What kind of subtypes they are. None if `n_clusters` was given.
     outliers_ : ndarray of bool
         The samples that took no part in the clustering, and then joined the nearest subtype.
     evidence_ : DataFrame or None
@@ -57,6 +62,7 @@ class SubtypeClusterer(ClusterMixin, BaseEstimator):
     """
 
     evidence_: pd.DataFrame | None
+    verdict_: Verdict | None
 
     def __init__(
         self,
@@ -102,13 +108,16 @@ class SubtypeClusterer(ClusterMixin, BaseEstimator):
             if (k := self.n_clusters) is None:
                 found = select_k(matrix, parameters)
                 k, partitions, self.evidence_ = found.found_k, found.partitions, found.evidence
+                self.verdict_ = found.verdict(k)
             else:
-                partitions, self.evidence_ = partition_samples(matrix, [k], parameters.seed), None
+                partitions, self.evidence_, self.verdict_ = partition_samples(matrix, [k], parameters.seed), None, None
         self.labels_ = partitions[k] if k > 1 else np.zeros(values.shape[1], np.intp)
         self.outliers_ = ~matrix.core
         self._columns = order[matrix.features]
         training = pd.DataFrame(values[self._columns][:, matrix.core], genes[self._columns])
-        self.model_ = build_model(training, 0, matrix.weights[matrix.features], self.labels_[matrix.core])
+        self.model_ = build_model(
+            training, 0, matrix.weights[matrix.features], self.labels_[matrix.core], matrix, verdict=self.verdict_
+        )
         self.n_clusters_ = self.model_.k
         return self
 

@@ -56,6 +56,10 @@ def read_weights(path: Path) -> "tuple[pd.Series[float], bool]":
     return weights.set_axis(genes)[(weights != 0).to_numpy()], from_ratios
 
 
+def names_weights(header: str) -> bool:
+    return bool(_RATIO.fullmatch(name := plain_name(header)) or (_COEFFICIENT.fullmatch(name) and len(name) > 2))
+
+
 def _two_columns(path: Path) -> pd.DataFrame:
     layout = find_layout(path)
     if len(layout.header) == 2 and looks_numeric(_INTERVAL.sub("", layout.header[1])):

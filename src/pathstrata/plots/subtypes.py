@@ -11,29 +11,28 @@ from numpy.typing import ArrayLike
 from pathstrata.arrays import Floats
 from pathstrata.plots.figure import categories, figure, floats, groups, prefixed
 from pathstrata.plots.panel import RULE, USUAL, Key, Panel, Size, dot, padded, round_ticks, swatch, tick_labels
-from pathstrata.plots.style import GREY, INK, PALE, SMALL, fitted
+from pathstrata.plots.style import GREY, INK, SMALL, fitted
 
 _NULLS = {"published": ("unrelated genes", GREY, -0.18), "matched": ("genes of like variance", "#777777", 0.18)}
 _RANGES = [f"{null}_{end}" for null in _NULLS for end in ("low", "high")]
 _STRIP, _TREE, _GENE, _GAP = 10, 40, 7.6, 2
 
 
-@figure(k=float, gap=float, cloud_limit=float, continuum_limit=float, supported=bool, chosen=False)
+@figure(k=float, gap=float, cloud_limit=float, supported=bool, chosen=False)
 def plot_gaps(table: pd.DataFrame, panel: Panel) -> Size:
     """The gap statistic for each number of subtypes, over what data without groups can reach.
 
     Columns:
     - `k`, `gap`: a number of groups, and its gap.
-    - `cloud_limit`, `continuum_limit`: the gaps within reach of one Gaussian cloud, and of a continuum.
+    - `cloud_limit`: the gap within reach of one Gaussian cloud.
     - `supported`: whether the data support this k.
     - `chosen` (optional): true for the k that was used.
 
     >>> table = pd.DataFrame({"k": [2, 3], "gap": [0.7, 0.3], "supported": [True, False]})
-    >>> table = table.assign(cloud_limit=[0.3, 0.2], continuum_limit=[0.6, 0.5])
+    >>> table = table.assign(cloud_limit=[0.3, 0.2])
     """
-    k, limits = table["k"], padded([0, *table[["gap", "cloud_limit", "continuum_limit"]].to_numpy().ravel()], 0.08)
-    panel.boxes(k - 0.36, limits[0], k + 0.36, table["continuum_limit"], facecolor=PALE)
-    panel.boxes(k - 0.2, limits[0], k + 0.2, table["cloud_limit"], facecolor=GREY)
+    k, limits = table["k"], padded([0, *table[["gap", "cloud_limit"]].to_numpy().ravel()], 0.08)
+    panel.boxes(k - 0.3, limits[0], k + 0.3, table["cloud_limit"], facecolor=GREY)
     ring: dict[str, Any] = dot("black") | {"markerfacecolor": "white", "markeredgewidth": 0.8}
     marks = {
         "chosen": (table["chosen"], ring | {"markersize": 10, "markerfacecolor": "none"}),
@@ -50,9 +49,26 @@ def plot_gaps(table: pd.DataFrame, panel: Panel) -> Size:
     panel.y_axis("Gap (higher is tighter)", limits)
     panel.legend(
         ("Observed", [(name, mark) for name, (rows, mark) in marks.items() if rows.any()]),
-        ("Within reach of", [("a continuum", swatch(PALE)), ("one Gaussian cloud", swatch(GREY))]),
+        ("Within reach of", [("one Gaussian cloud", swatch(GREY))]),
     )
     return USUAL
+
+
+@figure(program=str, lower=float, upper=float, samples=float)
+def plot_programs(table: pd.DataFrame, panel: Panel) -> Size:
+    """A histogram of each program's activity. Heights go by the root of the count, so that a rare group shows.
+
+    Columns:
+    - `program`: its name.
+    - `lower`, `upper`, `samples`: the ends of a bin of activity, and the samples in it.
+
+    >>> table = pd.DataFrame({"program": "Hypoxia", "lower": [-1, 0, 3], "upper": [0, 1, 4], "samples": [20, 15, 3]})
+    """
+    rows = table["program"].cat.codes
+    heights = np.sqrt(table["samples"] / table.groupby(rows)["samples"].transform("max").clip(lower=1))
+    panel.boxes(table["lower"], rows + 0.4, table["upper"], rows + 0.4 - 0.85 * heights, facecolor=INK)
+    panel.x_axis("Activity (SD)", padded([table["lower"].min(), table["upper"].max()]))
+    return 200, panel.rows(table["program"].cat.categories.tolist(), 200)
 
 
 @figure(pathway=str, ari=float, **dict.fromkeys(_RANGES, float))

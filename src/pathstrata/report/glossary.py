@@ -46,6 +46,17 @@ _TERMS = (
         "subtypes must be more distinct than such cuts.",
     ),
     (
+        "Overlapping subtypes",
+        "overlapping",
+        "Groups that are found again in other samples, but shade into each other. Where one ends and the next begins "
+        "is a matter of convention.",
+    ),
+    (
+        "Program",
+        "(?<![a-z])programs?(?![a-z])",
+        "Genes that rise and fall together. Every sample has some activity in every program, whatever its subtype.",
+    ),
+    (
         "Stability",
         "(?<![a-z])stab(le|ility)",
         "How much of a group stays together when the clustering is repeated on part of the samples, from 0 to 1.",

@@ -48,6 +48,13 @@ def rank_association(groups: Ints, values: Floats) -> tuple[float, Floats]:
     return p_value, _adjusted(shares * count / (count - sizes), count, 2)
 
 
+def explained_by(groups: Ints, values: Floats) -> float:
+    """The adjusted R² of the values on their groups."""
+    codes, centred = np.unique(groups, return_inverse=True)[1], values - values.mean()
+    between = np.sum(np.bincount(codes, centred) ** 2 / np.bincount(codes)) / max(np.sum(centred**2), 1e-300)
+    return float(_adjusted(np.asarray(between), len(codes), codes.max() + 1)) if len(codes) > codes.max() + 1 else 0.0
+
+
 def exceeds(hits: Bools, chance: float, p_value: float = BEYOND_CHANCE) -> bool:
     """Whether there are more hits than so great a chance of each would give, by the binomial test."""
     return bool(hits.any() and special.bdtrc(hits.sum() - 1, len(hits), chance) < p_value)

@@ -1,17 +1,18 @@
 """The stability of clusters when subsamples are clustered afresh (Monti et al. 2003; Hennig 2007)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from pathstrata.arrays import Floats, Ints
 from pathstrata.parallel import distribute
 from pathstrata.stats.kmeans import k_means
-from pathstrata.stats.partitions import align_partition, best_overlaps
+from pathstrata.stats.partitions import align_partition, best_overlaps, rand_index_of_codes
 
 _SHARE = 0.8
 _MOST_STARTS = 16
 _LARGEST_SUBSAMPLE = 1000
+_SPLITS = 10
 
 
 def resample_clusters(
@@ -35,6 +36,27 @@ def resample_clusters(
 
     found = distribute(cluster, seeded_batches(resamples, max(5000 // size, 1), rng), "Clustering subsamples")
     return dict(zip(ks, np.concatenate(found, axis=1), strict=True))
+
+
+def held_out_distances(gram: Floats, k: int, rng: np.random.Generator) -> Iterator[tuple[Ints, Floats]]:
+    """Each half of the samples is clustered by itself, over several splits.
+
+    Gives each half's own clusters, and its samples' squared distances from the other half's centroids, less their own
+    squared lengths.
+    """
+    for _ in range(_SPLITS):
+        halves = np.array_split(rng.permutation(len(gram))[:_LARGEST_SUBSAMPLE], 2)
+        found = [k_means(gram[np.ix_(half, half)], k, min(2 * k, _MOST_STARTS), rng)[0] for half in halves]
+        for held, own, fitted, theirs in zip(halves, found, halves[::-1], found[::-1], strict=True):
+            member = theirs[:, None] == np.unique(theirs)
+            products = gram[:, fitted] @ (shares := member / member.sum(axis=0))
+            yield own, np.sum(shares * products[fitted], axis=0) - 2 * products[held]
+
+
+def recurrence(gram: Floats, k: int, rng: np.random.Generator) -> float:
+    """The mean adjusted Rand index of a half's own clusters with those that the other half's centroids give it."""
+    halves = held_out_distances(gram, k, rng)
+    return float(np.mean([rand_index_of_codes(own, distances.argmin(axis=1)) for own, distances in halves]))
 
 
 def seeded_batches(count: int, size: int, rng: np.random.Generator) -> list[tuple[int, np.random.Generator]]:

@@ -34,7 +34,7 @@ def unit_columns(values: Floats) -> Floats:
     return np.asarray(values / np.where(length > 0, length, 1))
 
 
-def row_variance(values: Floats, used: Bools | slice = slice(None)) -> Floats:
+def row_variance(values: Floats, used: Bools | Ints | slice = slice(None)) -> Floats:
     """Of each row of a complete matrix, over the used columns. That of equal values is exactly 0."""
 
     def variance(rows: slice) -> Floats:

@@ -55,15 +55,27 @@ def misallocated(first: Column, second: Column) -> int:
 
 def rand_index_of_codes(first: Ints, second: Ints) -> float:
     """`adjusted_rand_index` for groups numbered from 0, with -1 for no label."""
-    table = _cross_table(first, second)
-    together, in_first, in_second, total = (
-        float(np.sum(n * (n - 1) / 2)) for n in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
+    return float(_rand_indices(_cross_table(first, second)))
+
+
+def rand_indices(partitions: Ints, other: Ints) -> Floats:
+    """The same for each row of partitions x samples, in which every sample has a group."""
+    known, rows, columns = other >= 0, partitions.max() + 1, other.max(initial=0) + 1
+    cells = (np.arange(len(partitions))[:, None] * rows + partitions[:, known]) * columns + other[known]
+    return _rand_indices(
+        np.bincount(cells.ravel(), minlength=len(partitions) * rows * columns).reshape(-1, rows, columns)
     )
-    if not total:
-        return np.nan
-    expected = in_first * in_second / total
-    most = (in_first + in_second) / 2
-    return (together - expected) / (most - expected) if most > expected else 1.0
+
+
+def _rand_indices(tables: Ints) -> Floats:
+    """From cross tables in the last two dimensions."""
+    together, in_first, in_second, total = (
+        np.sum(n * (n - 1) / 2, axis=(-2, -1))
+        for n in (tables.sum(axis=axis, keepdims=True) for axis in ((), -1, -2, (-2, -1)))
+    )
+    expected, most = in_first * in_second / np.maximum(total, 1), (in_first + in_second) / 2
+    index = np.where(most > expected, (together - expected) / np.where(most > expected, most - expected, 1), 1.0)
+    return np.where(total > 0, index, np.nan)
 
 
 def best_overlaps(groups: Ints, other: Ints) -> Floats:
@@ -75,8 +87,9 @@ def best_overlaps(groups: Ints, other: Ints) -> Floats:
 
 
 def align_partition(groups: Ints, target: Ints) -> Ints:
-    """Renumber k groups so that they overlap the k groups of the target as far as possible."""
-    return _best_matching(_cross_table(groups, target))[1][groups]
+    """Renumber k groups so that they overlap the groups of the target as far as possible."""
+    table = _cross_table(groups, target)
+    return _best_matching(np.pad(table, ((0, 0), (0, max(len(table) - table.shape[1], 0)))))[1][groups]
 
 
 def merge_into(groups: Ints, target: Ints) -> Ints:

@@ -1,15 +1,15 @@
 """The complete subtype analysis: cluster the samples, describe and compare the groups, and build their model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pathstrata import progress
-from pathstrata.arrays import Floats
+from pathstrata.arrays import Bools, Floats
 from pathstrata.data.cells import commonest_first
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
@@ -18,20 +18,36 @@ from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.description import DataDescription
 from pathstrata.dataset.readings import require_direction
 from pathstrata.dataset.registers import remembered
+from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parallel import map_blocks
 from pathstrata.parameters import SubtypeParameters
+from pathstrata.programs.model import ProgramModel
+from pathstrata.programs.naming import Terms
 from pathstrata.registry import CLUSTERERS, load
 from pathstrata.stats.kaplan_meier import survival_by_group
 from pathstrata.subtypes.agreement import Agreement, Separation, compare_pathways, compare_with_labels
 from pathstrata.subtypes.clinical import clinical_associations
-from pathstrata.subtypes.clusterers.base import Clusterer, Clustering, Support, group_noun
-from pathstrata.subtypes.k_selection import KSelection, Stability
-from pathstrata.subtypes.markers import HeatMap, Markers, axis_pathways, find_markers, order_heat_map
-from pathstrata.subtypes.model import SubtypeModel, build_model
+from pathstrata.subtypes.clusterers.base import Clusterer, Clustering, Support, group_noun, name_sentences
+from pathstrata.subtypes.k_selection import KSelection, Verdict
+from pathstrata.subtypes.levels import nesting
+from pathstrata.subtypes.markers import (
+    HeatMap,
+    Markers,
+    axis_pathways,
+    find_markers,
+    group_names,
+    order_heat_map,
+    program_pathways,
+)
+from pathstrata.subtypes.model import SubtypeModel
 from pathstrata.subtypes.profiles import Samples, choose_samples, describe_samples
+from pathstrata.subtypes.programs import ProgramReport, report_programs
+from pathstrata.subtypes.stability import Stability
 from pathstrata.subtypes.survival import SubtypeSurvival, fit_compact_model, group_survival
+from pathstrata.subtypes.training import build_model
+from pathstrata.wording import count
 
 OTHER_BATCHES = "other or unknown"
 _MOST_BATCHES = 16
@@ -82,6 +98,8 @@ class SubtypeAnalysis:
     support: Support | None
     k_selection: KSelection | None
     stability: Stability | None
+    programs: ProgramReport | None
+    levels: pd.DataFrame  # the groups at each other k that is supported
     axes: pd.DataFrame | None  # the pathways along the principal components of the `k_selection`
     markers: Markers | None
     separation: Separation | None
@@ -117,12 +135,29 @@ class SubtypeAnalysis:
         return self.assignments["cut" if self.is_cut else "subtype"]
 
     @property
+    def verdict(self) -> Verdict | None:
+        """None for subtypes that were not tested."""
+        return self.model.verdict
+
+    @property
+    def group_labels(self) -> "pd.Categorical[Any]":
+        """Each sample's group as legends show it: by the user's name for it, or else by its number."""
+        labels = self.model.labels if self.model.is_named else range(1, self.groups.max() + 1)
+        return pd.Categorical.from_codes(self.groups - 1, pd.Index(labels))
+
+    @property
+    def sought_programs(self) -> bool:
+        return self.clusterer.aligns_batches and self.parameters.max_programs > 0
+
+    @property
     def group_table(self) -> pd.DataFrame:
         """A row per group: its name, size, stability and mean support, as far as there are such."""
         groups = self.groups.rename(self.noun)
         table = groups.groupby(groups).size().to_frame("samples")
         if self.markers:
-            table.insert(0, "name", self.markers.names)
+            table.insert(0, "name", self.model.subtype_names or self.markers.names)
+            if self.model.is_named:
+                table.insert(1, "marked_by", self.markers.names)
         if self.stability:
             table["stability"] = self.stability.by_group
         if self.support:
@@ -135,7 +170,9 @@ class SubtypeAnalysis:
 
     @cached_property
     def heat_map(self) -> HeatMap:
-        return order_heat_map(self.profiles, np.asarray(self.groups, np.intp))
+        on_programs = self.k_selection and self.k_selection.matrix.axes is not None
+        variance = self.k_selection.matrix.points.var(axis=1) if self.k_selection and on_programs else None
+        return order_heat_map(self.profiles, np.asarray(self.groups, np.intp), variance)
 
     @cached_property
     def batches(self) -> "pd.Categorical[Any]":
@@ -179,19 +216,28 @@ def analyse_subtypes(
     clustering = clusterer.fit(data, group_rng)
 
     profiles, pathways = data.profiles, data.pathways
-    markers, axes = _describe(clustering, gene_sets.descriptions)
+    terms = cache(lambda: Terms.of(pathways.membership, gene_sets.descriptions))
+    markers, axes = _describe(clustering, gene_sets.descriptions, terms)
+    names = _names(clustering, markers, parameters)
     partitions = _pathway_partitions(clustering)
     separation, agreement = _compare(clustering, partitions, samples.known, parameters, null_rng)
     survival = _survival(clustering, samples, covariates, parameters, fold_rng)
+    programs, stored = None, None
+    if data.programs and len(found := data.programs.found):
+        by_pathway = program_pathways(found.weights, gene_sets, parameters)
+        programs = report_programs(
+            data.programs, samples, clustering.subtypes, data.batch_of, covariates, terms(), by_pathway
+        )
+        stored = ProgramModel.of(found, programs.table["name"].tolist(), programs.table["nuisance"].tolist())
     genes = data.matrix.features if clustering.genes is None else clustering.genes
-    clustered, names = profiles.table(genes), markers.names if markers and not clustering.is_cut else ()
+    clustered = profiles.table(genes)
     with progress.step("Building the model"):
-        model = _model(clustering, clustered, data.matrix.weights[genes], samples, names)
+        model = _model(clustering, genes, samples, parameters, subtype_names=names, programs=stored)
     return SubtypeAnalysis(
         k=model.k,
         is_cut=clustering.is_cut,
         was_clustered=clustering.was_clustered,
-        assignments=_assignments(clustering, samples),
+        assignments=_assignments(clustering, samples, parameters.names),
         pathways=pathways.table,
         model=model,
         parameters=parameters,
@@ -211,7 +257,7 @@ def analyse_subtypes(
         batch_names=data.batch_names if data.batch else None,
         sex_genes=profiles.sex_genes,
         gene_count=len(profiles.genes),
-        feature_genes=profiles.genes[data.matrix.features],
+        feature_genes=profiles.genes[pathways.features],
         dropped_sets=pathways.membership.dropped,
         sensitivity=pathways.sensitivity,
         partitions=partitions,
@@ -219,6 +265,8 @@ def analyse_subtypes(
         support=clustering.support,
         k_selection=clustering.k_selection,
         stability=clustering.stability,
+        programs=programs,
+        levels=_levels(clustering, terms),
         axes=axes,
         markers=markers,
         separation=separation,
@@ -228,15 +276,35 @@ def analyse_subtypes(
     )
 
 
-def _describe(clustering: Clustering, titles: Mapping[str, str]) -> tuple[Markers | None, pd.DataFrame | None]:
+def _describe(
+    clustering: Clustering, titles: Mapping[str, str], terms: Callable[[], Terms]
+) -> tuple[Markers | None, pd.DataFrame | None]:
     """The groups, and the main axes, by their pathways."""
     data, markers, axes = clustering.data, None, None
     values, membership = data.profiles.values, data.pathways.membership
     if clustering.groups.any():
-        markers = find_markers(values, data.matrix.variance, clustering.core_groups, membership, titles)
+        markers = find_markers(values, data.matrix.variance, clustering.core_groups, membership, titles, terms())
     if clustering.k_selection:
         axes = axis_pathways(values, clustering.k_selection, membership, titles)
     return markers, axes
+
+
+def _levels(clustering: Clustering, terms: Callable[[], Terms]) -> pd.DataFrame:
+    if not clustering.k_selection:
+        return pd.DataFrame()
+    values, variance = clustering.data.profiles.values, clustering.data.matrix.variance
+    return nesting(clustering.k_selection, clustering.subtypes, lambda own: group_names(values, variance, own, terms()))
+
+
+def _names(clustering: Clustering, markers: Markers | None, parameters: SubtypeParameters) -> tuple[str, ...]:
+    found = markers.names if markers and not clustering.is_cut else ()
+    if parameters.names and len(parameters.names) != len(found):
+        listed = "".join(f" {sentence}" for sentence in name_sentences(found))
+        raise InputError(
+            f"--names gives {count(len(parameters.names), 'name')}, but there are {len(found) or 'no'} subtypes."
+            f"{listed} Give one for each in that order, or leave it out."
+        )
+    return parameters.names or found
 
 
 def _pathway_partitions(clustering: Clustering) -> pd.DataFrame:
@@ -279,10 +347,13 @@ def _survival(
     if not (dataset := samples.dataset):
         return ()
     strata, known, pathways = samples.strata, samples.known, clustering.data.pathways
+    labels = parameters.names or range(1, clustering.groups.max() + 2)
     signature_genes = clustering.data.profiles.table(pathways.genes_of(pathways.members))
     return tuple(
         SubtypeSurvival(
-            **vars(group_survival(endpoint, clustering.groups, strata, covariates, group_noun(clustering.is_cut))),
+            **vars(
+                group_survival(endpoint, clustering.groups, strata, covariates, labels, group_noun(clustering.is_cut))
+            ),
             by_label=None if known is None else survival_by_group(endpoint.time, endpoint.event, known, strata),
             horizon=parameters.horizon,
             compact_model=fit_compact_model(signature_genes, endpoint, dataset.patients, strata, parameters, rng),
@@ -292,10 +363,14 @@ def _survival(
 
 
 def _model(
-    clustering: Clustering, centred: pd.DataFrame, weights: Floats, samples: Samples, names: tuple[str, ...]
+    clustering: Clustering, genes: Bools, samples: Samples, parameters: SubtypeParameters, **fields: Any
 ) -> SubtypeModel:
-    """New samples are expected at the level of the largest batch."""
-    data, values = clustering.data, centred.to_numpy()
+    """New samples are expected at the level of the largest batch, and with the nuisance that these had."""
+    data, selection = clustering.data, clustering.k_selection
+    values = data.profiles.values[genes]
+    if len(data.nuisance):
+        values += data.nuisance.reindex(np.flatnonzero(genes), fill_value=0).to_numpy()
+    centred = pd.DataFrame(values, data.profiles.genes[genes], copy=False)
     cohort_of, core = data.profiles.cohort_of, data.matrix.core
     largest = (batch_of := data.batch_of) == np.bincount(batch_of).argmax()
     number = cohort_of[largest][0]
@@ -309,19 +384,25 @@ def _model(
     return build_model(
         centred if core.all() else centred.loc[:, core],
         np.concatenate(map_blocks(offsets, *values.shape)),
-        weights,
+        data.matrix.weights[genes],
         clustering.subtypes[core],
-        subtype_names=names,
+        data.matrix if clustering.genes is None else None,
+        verdict=selection.verdict(clustering.k) if selection else "none" if clustering.k == 1 else None,
+        is_named=bool(parameters.names),
+        on=parameters.on_programs,
+        **fields,
         pathways=tuple(data.pathways.members),
         includes_normal=samples.normal_count > 0,
         **remembered(samples.rosters, [cohort.name for cohort in samples.cohorts]),
     )
 
 
-def _assignments(clustering: Clustering, samples: Samples) -> pd.DataFrame:
+def _assignments(clustering: Clustering, samples: Samples, names: Sequence[str]) -> pd.DataFrame:
     matrix, flags = clustering.data.matrix, samples.flags
     ids = [sample for cohort in samples.cohorts for sample in cohort.samples]
     table = pd.DataFrame({"sample": ids, "subtype": clustering.subtypes + 1})
+    if names:
+        table["name"] = np.array(names, object)[clustering.subtypes]
     if clustering.is_cut:
         table["cut"] = clustering.groups + 1
     if clustering.support:

@@ -4,6 +4,7 @@ Centring a batch on its mean also takes out its mix of subtypes, which puts the 
 each. So the batches are then shifted to lie over each other.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +24,7 @@ from pathstrata.subtypes.feature_matrix import FeatureMatrix, at_most, feature_m
 
 _AXES = 7
 # Finding a batch column
-_LEAST_SHARE = 0.4
+LEAST_SHARE = 0.4
 _LEAST_OF_TREATMENT = 0.8  # doctors treat by biology too, but less strictly than two series of samples differ
 AS_GOOD, _BETTER = 0.9, 1.05  # of that share, which biology must explain to leave the cause in doubt, or any column
 _MOSTLY_FILLED = 0.8
@@ -63,16 +64,25 @@ def align_recorded_batches(
     """Align genes x samples `values` in place, record by record. Gives their matrix, and each column's batches."""
     # Its own generator, so that columns which are not batches have no say in the result.
     batches, own_rng = {}, np.random.default_rng([parameters.seed, 0, 2])
-    while found := _find_batch(clinical, spared, cohort_of, matrix, own_rng):
+
+    def axes() -> Floats:
+        return main_axes(matrix, min(_AXES, max(len(matrix.fitted) // 10, 1)), own_rng)[1]
+
+    while found := find_batch(clinical, spared, cohort_of, axes, matrix.fitted, own_rng):
         batches[found.column], clinical = found.labels, clinical.drop(columns=found.column)
         matrix = align_batches(values, batch_codes(found.labels, cohort_of), matrix.repeats, parameters, rng)
     return matrix, batches
 
 
-def _find_batch(
-    clinical: pd.DataFrame, spared: set[str], cohort_of: Ints, matrix: FeatureMatrix, rng: np.random.Generator
+def find_batch(
+    clinical: pd.DataFrame,
+    spared: set[str],
+    cohort_of: Ints,
+    axes: Callable[[], Floats],
+    used: Ints,
+    rng: np.random.Generator,
 ) -> Batches | None:
-    """The record of handling that explains most of a direction among the main axes, if it explains much.
+    """The record of handling that explains most of a direction among samples x `axes`, if it explains much.
 
     It is never one of the `spared` columns. If a column that may be biology, such as histology, explains that direction
     as well, the data cannot tell which is the cause, and there is none.
@@ -80,16 +90,16 @@ def _find_batch(
     roles = {name: None if name in spared else handling(column) for name, column in clinical.items()}
     if not any(roles.values()):
         return None
-    points = main_axes(matrix, min(_AXES, max(len(matrix.fitted) // 10, 1)), rng)[1]
-    fitted = points[matrix.fitted]
+    points = axes()
+    fitted = points[used]
 
     def codes(labels: Any) -> Ints:
-        return batch_codes(pd.Series(labels), cohort_of)[matrix.fitted]
+        return batch_codes(pd.Series(labels), cohort_of)[used]
 
     def effect_of(batches: Batches) -> _Effect | None:
-        rows = batches.on_record[matrix.fitted]
+        rows = batches.on_record[used]
         own = codes(batches.tested)[rows]
-        if len(np.unique(own)) <= len(np.unique(cohort_of[matrix.fitted][rows])) or not fitted.any():
+        if len(np.unique(own)) <= len(np.unique(cohort_of[used][rows])) or not fitted.any():
             return None
         centred = fitted[:, fitted.any(axis=0)] - fitted[rows][:, fitted.any(axis=0)].mean(axis=0)
         frame = np.linalg.qr(centred[rows])[0]
@@ -98,8 +108,8 @@ def _find_batch(
     divisions = (batches for name in filter(roles.get, roles) for batches in divide(clinical[name], lambda: points))
     effects = [(effect, batches) for batches in divisions if (effect := effect_of(batches))]
     for effect, batches in sorted(effects, key=lambda item: (-item[0].share, item[1].column)):
-        is_treatment, rows = roles[batches.column] == "treatment", batches.on_record[matrix.fitted]
-        if effect.share < (_LEAST_OF_TREATMENT if is_treatment else _LEAST_SHARE) or effect.p_value > 0.01:
+        is_treatment, rows = roles[batches.column] == "treatment", batches.on_record[used]
+        if effect.share < (_LEAST_OF_TREATMENT if is_treatment else LEAST_SHARE) or effect.p_value > 0.01:
             continue
         # A column that is filled in for one batch only, or is another name for it, must not stand in the way.
         rivals = (name for name, role in roles.items() if not role and clinical[name].notna().mean() >= _MOSTLY_FILLED)

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, Ints
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
 from pathstrata.dataset.cohort_axes import cohort_names
 from pathstrata.dataset.columns import handling, is_named_as_biology
 from pathstrata.errors import InputError
-from pathstrata.stats.association import category_association, rank_association
-from pathstrata.stats.estimate import adjust_p
+from pathstrata.stats.association import category_association, explained_by, rank_association
+from pathstrata.stats.estimate import adjust_p, chi_square_p
 from pathstrata.subtypes.batches import AS_GOOD
 
 _MOST_LABELS = 50
@@ -67,18 +67,50 @@ def clinical_associations(cohorts: Sequence[Cohort], groups: Ints, counted: Bool
 
 
 def _test(column: "pd.Series[Any]", groups: Ints, technical: bool, seed: int) -> tuple[Any, ...] | None:
+    known, values, measured = _read(column, technical)
+    present, codes = np.unique(groups[known], return_inverse=True)
+    if len(present) < 2:
+        return None
+    if measured:
+        p_value, explained = rank_association(codes, values)
+    else:
+        p_value, explained = category_association(codes, values, np.random.default_rng(seed))
+    test = "Kruskal-Wallis" if measured else "chi-square"
+    return int(known.sum()), test, p_value, explained.max(), int(present[explained.round(9).argmax()]) + 1
+
+
+def activity_associations(cohorts: Sequence[Cohort], activities: Floats, counted: Bools) -> pd.DataFrame:
+    """A row per program and column, by ranks. `link` says where the activity is high, or which class stands out.
+
+    `adjusted_p` is Benjamini-Hochberg's, over all rows.
+    """
+    rows = []
+    for name, column in pooled_clinical(cohorts)[counted].items():
+        known, values, measured = _read(column, handling(column) is not None)
+        ranks, classes = pd.DataFrame(activities[counted][known]).rank(), as_labels(column)[known].to_numpy()
+        for number, (_, own) in enumerate(ranks.items() if known.any() else (), 1):
+            if measured:
+                r = own.corr(pd.Series(values).rank())
+                p_value, explained = chi_square_p((len(own) - 1) * r**2, 1), r**2
+                link = f"{'rises' if r > 0 else 'falls'} with {name}"
+            else:
+                p_value, explained = rank_association(values, own.to_numpy())[0], explained_by(values, own.to_numpy())
+                by_class = pd.Series((raw := activities[counted][known, number - 1]) - raw.mean()).groupby(classes)
+                z: pd.Series[float] = by_class.sum() / np.sqrt(by_class.size() * (len(own) - by_class.size()))
+                is_high = z.max() >= -z.min() - 1e-9
+                link = f"high in {name} {z.idxmax()}" if is_high else f"low in {name} {z.idxmin()}"
+            rows.append((number, str(name), len(own), link, explained, p_value))
+    found = pd.DataFrame(rows, columns=["program", "column", "samples", "link", "explained", "p_value"])
+    found = found.sort_values(["program", "p_value", "column"], ignore_index=True)
+    return found.assign(adjusted_p=adjust_p(found["p_value"].astype(float), "bh"))
+
+
+def _read(column: "pd.Series[Any]", technical: bool) -> tuple[Bools, Any, bool]:
+    """The samples that count, their numbers or class codes, and whether those are numbers. None count for an id."""
     numbers, text = parse_numbers(column)
     labels = as_labels(column)
     could_be_levels = labels.nunique() <= labels.count() / 2
-    measured = text.empty and numbers.nunique() > _MOST_CODES and not (technical and could_be_levels)
-    known = (numbers if measured else labels).notna().to_numpy()
-    present, codes = np.unique(groups[known], return_inverse=True)
-    if len(present) < 2 or labels.nunique() < 2 or not (measured or could_be_levels):
-        return None
-    if measured:
-        p_value, explained = rank_association(codes, numbers.to_numpy()[known])
-    else:
-        categories = pd.factorize(labels[known])[0]
-        p_value, explained = category_association(codes, categories, np.random.default_rng(seed))
-    test = "Kruskal-Wallis" if measured else "chi-square"
-    return int(known.sum()), test, p_value, explained.max(), int(present[explained.round(9).argmax()]) + 1
+    if text.empty and numbers.nunique() > _MOST_CODES and not (technical and could_be_levels):
+        return numbers.notna().to_numpy(), numbers.dropna().to_numpy(), True
+    known = labels.notna().to_numpy() & (could_be_levels and labels.nunique() > 1)
+    return known, pd.factorize(labels[known])[0], False

@@ -1,6 +1,6 @@
 """The matrix that is clustered: the most variable genes, scaled, with the outliers set aside."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,8 +12,9 @@ from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.geometry import principal_axes, product, row_variance
 from pathstrata.stats.kmeans import cluster_means, nearest_mean, refine_clusters
 from pathstrata.stats.partitions import number_by_size
+from pathstrata.stats.separation import SMALLEST_GROUP
 
-SMALLEST_SUBTYPE = 3
+SMALLEST_SUBTYPE = SMALLEST_GROUP
 _SMALLEST_FAR_GROUP = 5
 MOST_FITTED = 2000
 _MOST_FOR_A_LOOK = 1000
@@ -37,6 +38,7 @@ class FeatureMatrix:
     core: Bools
     fitted: Ints
     repeats: Bools  # outside the core because their patient is in it already
+    axes: Floats | None = None  # see `along`
 
     @property
     def outliers(self) -> Bools:
@@ -55,6 +57,13 @@ class FeatureMatrix:
         """The inner products of the fitted samples."""
         part = self.fitted_points.astype(np.float64)
         return part.T @ part
+
+    def along(self, axes: Floats) -> "FeatureMatrix":
+        """With only the part of the points that lies along these features x axes. A gene on none stays whole."""
+        if not axes.any():
+            return self
+        part = axes.astype(np.float32) @ (np.linalg.pinv(axes).astype(np.float32) @ self.points)
+        return replace(self, points=np.where(axes.any(axis=1, keepdims=True), part, self.points), axes=axes)
 
     def extend(self, found: Ints) -> Ints:
         """From the fitted samples' clusters to every sample's, numbered from 0 by size.
@@ -118,7 +127,7 @@ def _scaled_matrix(values: Floats, core: Bools, repeats: Bools, parameters: Subt
 def _isolated(matrix: FeatureMatrix) -> Bools:
     """Core samples far from the fitted ones, or in a far clump that is too small or too loose to be a subtype."""
     others = matrix.fitted_points
-    neighbour = min(max(round(0.05 * len(matrix.fitted)), SMALLEST_SUBTYPE), 10, len(matrix.fitted)) - 1
+    neighbour = min(max(round(0.05 * len(matrix.fitted)), SMALLEST_GROUP), 10, len(matrix.fitted)) - 1
     lengths = np.einsum("gs,gs->s", matrix.points, matrix.points)
 
     def reach(rows: slice) -> Floats:

@@ -3,7 +3,6 @@
 The same data made the groups, so none of this is evidence.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -11,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
-from pathstrata.data.gene_sets import Membership
+from pathstrata.data.gene_sets import GeneSets, Membership
+from pathstrata.parameters import SubtypeParameters
+from pathstrata.programs.naming import Terms, set_title
 from pathstrata.stats.geometry import mean_centred, product, unit_columns
 from pathstrata.stats.hierarchy import sample_tree
 from pathstrata.stats.sampling import evenly_by_group
@@ -19,11 +20,10 @@ from pathstrata.subtypes.k_selection import KSelection
 
 _AXES = 3
 _LEAST_Z = 3
-_NAMING_Z = 4  # among a thousand sets, chance alone passes 3
 _SHARED_GENES = 0.5
 _THEMES = 5
 _MARKERS = 25
-_NAME_LENGTH = 50
+_AS_CLEAR = 0.5  # of the best marker's correlation
 _HEAT_MAP_GENES = 50
 _HEAT_MAP_SAMPLES = 500
 
@@ -38,24 +38,31 @@ class Markers:
 
 
 def find_markers(
-    values: Floats, variance: Floats, groups: Ints, membership: Membership, titles: Mapping[str, str]
+    values: Floats, variance: Floats, groups: Ints, membership: Membership, titles: Mapping[str, str], terms: Terms
 ) -> Markers:
     """`values` is complete, with a row for each gene of the membership. Samples in group -1 count nowhere."""
-    core = groups >= 0
-    sizes = np.bincount(groups[core])
-    correlation = _correlate_genes(values, variance, core, np.eye(len(sizes))[groups])
+    correlation, difference, order = _contrasts(values, variance, groups)
     pathways = _leading_pathways(correlation, membership, titles).rename(columns={"contrast": "subtype"})
-    share = sizes / core.sum()
-    difference = correlation * np.sqrt(variance[:, None] / (share * (1 - share)))  # from the mean of the other groups
-    tables, names = [], []
-    for group in range(len(sizes)):
-        # The correlation asks that the gene be specific, and the difference that it be worth measuring.
-        top = np.argsort(-correlation[:, group] * np.sqrt(np.abs(difference[:, group])), kind="stable")[:_MARKERS]
-        top = top[difference[top, group] > 0]
+    tables = []
+    for group, own in enumerate(order[:_MARKERS].T):
+        top = own[difference[own, group] > 0]
         columns = {"log2_difference": difference[top, group], "correlation": correlation[top, group]}
         tables.append(pd.DataFrame({"subtype": group + 1, "gene": membership.genes[top], **columns}))
-        names.append(_name(pathways[pathways["subtype"] == group + 1], list(membership.genes[top[:2]])))
-    return Markers(pathways, pd.concat(tables, ignore_index=True), tuple(names))
+    return Markers(pathways, pd.concat(tables, ignore_index=True), group_names(values, variance, groups, terms))
+
+
+def group_names(values: Floats, variance: Floats, groups: Ints, terms: Terms) -> tuple[str, ...]:
+    correlation, _, order = _contrasts(values, variance, groups)
+    return tuple(_name(correlation[own, group], terms.genes[own], terms) for group, own in enumerate(order.T))
+
+
+def _contrasts(values: Floats, variance: Floats, groups: Ints) -> tuple[Floats, Floats, Ints]:
+    """Genes x groups: the correlation with membership, the difference from the rest, and the best rows first."""
+    share = np.bincount(groups[groups >= 0]) / np.sum(groups >= 0)
+    correlation = _correlate_genes(values, variance, groups >= 0, np.eye(len(share))[groups])
+    difference = correlation * np.sqrt(variance[:, None] / (share * (1 - share)))
+    # The correlation asks that the gene be specific, and the difference that it be worth measuring.
+    return correlation, difference, np.argsort(-correlation * np.sqrt(np.abs(difference)), axis=0, kind="stable")
 
 
 def axis_pathways(
@@ -65,6 +72,16 @@ def axis_pathways(
     matrix = selection.matrix
     correlation = _correlate_genes(values, matrix.variance, matrix.core, selection.components[:, :_AXES])
     return _leading_pathways(correlation, membership, titles).rename(columns={"contrast": "axis"})
+
+
+def program_pathways(weights: pd.DataFrame, gene_sets: GeneSets, parameters: SubtypeParameters) -> pd.DataFrame:
+    """The leading pathways of each of genes x programs weights, among those genes."""
+    matrix = gene_sets.incidence(weights.index)
+    kept = np.flatnonzero(np.diff(matrix.indptr) >= parameters.min_size)
+    membership = Membership(pd.Index(list(gene_sets))[kept], weights.index, matrix[kept], pd.Series(dtype=int))
+    return _leading_pathways(weights.to_numpy(), membership, gene_sets.descriptions).rename(
+        columns={"contrast": "program"}
+    )
 
 
 def _correlate_genes(values: Floats, variance: Floats, core: Bools, contrasts: Floats) -> Floats:
@@ -87,14 +104,10 @@ def _leading_pathways(correlation: Floats, membership: Membership, titles: Mappi
         for direction, sign in (("up", 1), ("down", -1)):
             for lead, *others in _themes(sign * z, membership):
                 name, similar = membership.sets[lead], "; ".join(membership.sets[others])
-                title = titles[name] if name in titles and _is_identifier(name) and titles[name] else name
+                title = set_title(name, titles)
                 rows.append((contrast, direction, name, title, z[lead], membership.sizes[lead], len(others), similar))
     columns = ["contrast", "direction", "pathway", "title", "z", "genes", "similar_sets", "similar"]
     return pd.DataFrame(rows, columns=columns)
-
-
-def _is_identifier(name: str) -> bool:
-    return re.fullmatch(r"[\w:-]*\d{3,}", name) is not None
 
 
 def _themes(z: Floats, membership: Membership) -> list[list[int]]:
@@ -109,16 +122,12 @@ def _themes(z: Floats, membership: Membership) -> list[list[int]]:
     return themes
 
 
-def _name(pathways: pd.DataFrame, markers: list[str]) -> str:
-    genes = ", ".join(markers)
-    clear = pathways[pathways["z"].abs() >= _NAMING_Z]
-    if clear.empty:
-        return f"{genes} high" if genes else "no marker"
-    lead = clear.iloc[0]
-    title = lead["title"] if len(lead["title"]) <= _NAME_LENGTH else lead["title"][: _NAME_LENGTH - 1] + "…"
-    if lead["direction"] == "up":
-        return f"{title} high" + (f" ({genes})" if genes else "")
-    return f"{title} low" + (f" ({genes} high)" if genes else "")
+def _name(correlation: Floats, genes: pd.Index, terms: Terms) -> str:
+    """From all genes, in order from the most raised. A group without markers of its own is named for what it lacks."""
+    up, down = correlation[:_MARKERS].mean(), -correlation[-_MARKERS:].mean()
+    sign = 1 if up >= _AS_CLEAR * down else -1
+    own = sign * correlation[::sign]
+    return terms.name(genes[::sign][(own > 0) & (own >= _AS_CLEAR * own.max())], "high" if sign > 0 else "low")
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,8 +139,11 @@ class HeatMap:
     heights: Floats  # NaN for the last of a group
 
 
-def order_heat_map(profiles: pd.DataFrame, groups: Ints) -> HeatMap:
-    """Each group's samples in the order of their own tree, and the most variable genes by the group they mark."""
+def order_heat_map(profiles: pd.DataFrame, groups: Ints, variance: Floats | None = None) -> HeatMap:
+    """Each group's samples in the order of their own tree, and the most variable genes by the group they mark.
+
+    `variance` is that of the part of each gene that was clustered, if that was not all of it.
+    """
     shown, everything = evenly_by_group(groups, _HEAT_MAP_SAMPLES), profiles.to_numpy()
     order, heights = [], []
     for group in np.unique(groups):
@@ -139,7 +151,8 @@ def order_heat_map(profiles: pd.DataFrame, groups: Ints) -> HeatMap:
         leaves, joins = _leaves(sample_tree(everything[:, own])) if len(own) > 1 else ([0], [])
         order += own[leaves].tolist()
         heights += [*joins, np.nan]
-    values = profiles.iloc[np.argsort(-everything[:, shown].var(axis=1), kind="stable")[:_HEAT_MAP_GENES], order]
+    variance = everything[:, shown].var(axis=1) if variance is None else variance
+    values = profiles.iloc[np.argsort(-variance, kind="stable")[:_HEAT_MAP_GENES], order]
     means = values.T.groupby(groups[order]).mean().to_numpy()
     return HeatMap(
         values.iloc[np.lexsort((-means.max(axis=0), means.argmax(axis=0)))], np.array(order), np.array(heights)

@@ -1,7 +1,7 @@
 """Subtypes that can be stored, and that new samples are assigned to."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -9,16 +9,23 @@ from pydantic import Field, model_validator
 
 from pathstrata.arrays import Bools, Floats, Ints, empty_rows
 from pathstrata.data.cohort import Cohort, as_cohort
-from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record, StoredModel, coverage_note, is_covered, model_values
+from pathstrata.data.stored import (
+    FEWEST_TO_STANDARDISE,
+    Record,
+    StoredModel,
+    centred_on,
+    coverage_note,
+    is_covered,
+    model_values,
+)
 from pathstrata.dataset.comparability import compare_with_reference
 from pathstrata.dataset.quality import flag_samples
 from pathstrata.dataset.readings import Levels, read_like, require_direction
 from pathstrata.errors import InputError
 from pathstrata.notes import Note, has_code
-from pathstrata.stats.geometry import row_variance, unit_columns
-from pathstrata.stats.kmeans import cluster_means
+from pathstrata.programs.model import ProgramModel
 
-UNCLASSIFIED = "unclassified"
+UNCLASSIFIED, BETWEEN, UNLIKE_ALL = "unclassified", "between subtypes", "unlike every subtype"
 LEAST_CONFIDENCE = 0.8
 CENTRED_ON_COHORT = "centred_on_cohort"  # the code of the note for samples that were not centred as in training
 _LEAST_RESEMBLANCE = 0.35
@@ -59,8 +66,14 @@ class SubtypeModel(StoredModel):
     ----------
     k : int
         The number of subtypes. With 1, none were found, and nothing can be assigned.
+    verdict : {"distinct", "overlapping", "none"} or None
+        What kind of subtypes they were in training; None if that was not tested.
     subtype_names : tuple of str
-        A name for each, from its pathways and marker genes.
+        A name for each: from its marker genes or, if `is_named`, from the user or the publication.
+    programs : ProgramModel or None
+        The expression programs: their `genes`, and in `programs` each one's `name` and `weights`.
+    on : tuple of int
+        The programs that define the subtypes, if any do. `axes` then has each gene's part in measuring them.
     pathways : tuple of str
         The signature pathways.
     includes_normal : bool
@@ -68,8 +81,8 @@ class SubtypeModel(StoredModel):
     genes : tuple
         For each `gene`, its `level` and `sd` in training, its `weight`, and the `centroids` about that level.
     variance : float
-        That of the training samples along the lines between centroids. A subtype's probability is proportional to
-        exp(-distance² / (2 variance)).
+        A subtype's probability is proportional to exp(-distance² / (2 variance)). It is the variance of the training
+        samples along the lines between centroids, widened until it fits held-out samples.
     reach, usual_reach : float
         Of the root mean square distances of the training samples from their centroids: the largest, and the median in
         the most diffuse subtype. Samples that lie farther away are taken to be measured differently.
@@ -89,7 +102,9 @@ class SubtypeModel(StoredModel):
 
     kind: Literal["subtypes"] = "subtypes"
     k: int
+    verdict: Literal["distinct", "overlapping", "none"] | None = None
     subtype_names: tuple[str, ...] = ()
+    is_named: bool = False
     pathways: tuple[str, ...] = ()
     includes_normal: bool = False
     variance: float = Field(1, gt=0)
@@ -98,16 +113,33 @@ class SubtypeModel(StoredModel):
     usual_correlation: float = 0
     least_correlation: tuple[float, ...] = ()
     genes: tuple[SubtypeGene, ...] = ()
+    programs: ProgramModel | None = None
+    on: tuple[int, ...] = ()
+    axes: tuple[tuple[float, ...], ...] = ()
 
     @model_validator(mode="after")
     def _has_k_centroids(self) -> Self:
         counts = {len(self.least_correlation), *(len(gene.centroids) for gene in self.genes)}
         if self.k > 1 and (counts != {self.k} or not self.genes):
             raise ValueError("each gene needs k centroids, and least_correlation k values")
+        if self.is_named and len(set(self.subtype_names)) != self.k:
+            raise ValueError("each subtype needs a name of its own")
+        if any(len(axis) != len(self.genes) for axis in self.axes):
+            raise ValueError("each axis needs a value for each gene")
         return self
 
+    @property
+    def calls(self) -> list[int] | list[str]:
+        """What stands for each subtype in the columns `subtype` and `nearest`."""
+        return list(range(1, self.k + 1))
+
+    @property
+    def labels(self) -> list[int] | list[str]:
+        """What stands for each in legends."""
+        return list(self.subtype_names) if self.is_named else self.calls
+
     def predict(self, cohort: Cohort | pd.DataFrame, reference: Cohort | pd.DataFrame | None = None) -> pd.DataFrame:
-        """Assign each sample to a subtype, or leave it unclassified.
+        """Assign each sample to a subtype, or leave it unclassified, and give its activity in each program.
 
         Parameters
         ----------
@@ -121,8 +153,9 @@ class SubtypeModel(StoredModel):
         -------
         DataFrame
             A row per sample: `sample`; `subtype`, from 1, or "unclassified" with its `reason`; the `nearest` subtype,
-            with its probability as `confidence` and the `correlation` with its centroid; `genes_used`; and a `flag`
-            for an outlier or a duplicate. `attrs["notes"]` has a `Note` on the coverage, and one on the centring.
+            with its probability as `confidence` and the `correlation` with its centroid; `genes_used`; a `flag` for an
+            outlier or a duplicate; the subtype's `name`, if you gave one; and `program_1` and so on, in SDs of the
+            training cohort. `attrs["notes"]` has a `Note` on the coverage, and one on the centring.
 
         Examples
         --------
@@ -136,13 +169,35 @@ class SubtypeModel(StoredModel):
         ['coverage', 'centred_as_in_training']
         """
         cohort, basis = self.read(as_cohort(cohort), None if reference is None else as_cohort(reference))
-        table = self.classify(cohort, basis)
+        if self.k == 1 and self.programs:
+            table = pd.DataFrame({"sample": cohort.samples})
+            table.attrs["notes"] = self.program_notes(cohort, basis)
+        else:
+            table = self.classify(cohort, basis)
         table["flag"] = flag_samples(cohort.expression).to_numpy()
+        if self.is_named and self.labels != self.calls:
+            table["name"] = table["subtype"].map(dict(zip(self.calls, self.labels, strict=True))).fillna(UNCLASSIFIED)
+        if self.programs:
+            centre = (basis or cohort) if has_code(table.attrs["notes"], CENTRED_ON_COHORT) else None
+            activities = self.programs.activities(cohort, centre)
+            table[activities.columns] = activities.mask(self._is_foreign(cohort, centre), axis=0)
         return table
 
     def read(self, cohort: Cohort, reference: Cohort | None) -> tuple[Cohort, Cohort | None]:
         """The samples on the scale of their reference or of the training data, and the reference."""
-        return read_like(cohort, reference, self._levels(), self._gene_names) if self.genes else (cohort, reference)
+        if self.genes:
+            return self._read_like(cohort, reference, self._levels())
+        if self.programs:
+            return read_like(cohort, reference, [self.programs.training_levels], self.programs.genes)
+        return cohort, reference
+
+    def program_notes(self, cohort: Cohort, reference: Cohort | None) -> tuple[Note, Note]:
+        """On coverage and centring, for a model that holds programs and no subtypes."""
+        assert self.programs
+        measured = np.sum(~empty_rows(model_values(cohort.expression, self.programs.genes)))
+        coverage = coverage_note(cohort.name, int(measured), len(self.programs.genes))
+        is_level = _is_at_level(self.programs.distances(cohort), self.programs.reach, self.programs.usual_reach)
+        return coverage, _centring(cohort, reference, is_level)
 
     def classify(self, cohort: Cohort, reference: Cohort | None = None) -> pd.DataFrame:
         """`predict` without the flags, which take a search for duplicates."""
@@ -154,7 +209,7 @@ class SubtypeModel(StoredModel):
         if has_code(notes, CENTRED_ON_COHORT) and self._lacks_the_pattern(found, reference):
             reason = reason.mask(covered, "the cohort lacks these subtypes")
         if has_code(notes, CENTRED_ON_COHORT):
-            compared = compare_with_reference(cohort.expression, (reference or cohort).expression, self._gene_names)
+            compared = compare_with_reference(cohort.expression, (reference or cohort).expression, self.gene_names)
             unlike = covered & ~compared.likeness.is_alike
             reason = reason.mask(unlike, "unlike the reference" if reference else "unlike the other samples")
         else:
@@ -180,20 +235,10 @@ class SubtypeModel(StoredModel):
             raise InputError("This model holds no subtypes, as the analysis found none. There is nothing to assign.")
         values = self._values(cohort)
         centred = self.as_in_training(values)
-        how = Note("centred_as_in_training", "Genes are centred as in the training cohort.")
-        if reference is not None or not self._is_at_training_level(centred):
-            basis = reference or cohort
-            if len(basis.samples) < FEWEST_TO_STANDARDISE:
-                problem = "" if reference else "is not at the level of the training data, and "
-                raise InputError(
-                    f"{basis.name} {problem}has too few samples ({len(basis.samples)}) to centre on. Give --reference "
-                    f"with {FEWEST_TO_STANDARDISE} or more samples measured in the same way."
-                )
-            own = pd.DataFrame(values if reference is None else self._values(reference), copy=False)
-            spread = (own.std(axis=1, ddof=0) / pd.Series(self._column("sd")).where(lambda sd: sd > 0)).median()
-            centred = (values - own.mean(axis=1).to_numpy()[:, None]) * self._column("weight")[:, None] / (spread or 1)
-            text = f"Genes are centred and scaled on {basis.name}, which presumes a mix of subtypes as in training."
-            how = Note(CENTRED_ON_COHORT, text)
+        how = _centring(cohort, reference, _is_at_level(self._distances(centred), self.reach, self.usual_reach))
+        if how.code == CENTRED_ON_COHORT:
+            basis = values if reference is None else self._values(reference)
+            centred = centred_on(values, basis, self._column("sd")) * self._column("weight")[:, None]
         return centred, (coverage_note(cohort.name, int(np.sum(~empty_rows(centred))), len(self.genes)), how)
 
     def centroids(self) -> Floats:
@@ -205,15 +250,17 @@ class SubtypeModel(StoredModel):
 
     def assign(self, profiles: Floats) -> Assignment:
         """Each sample is judged by itself, on the genes that it has."""
-        distance, correlation = _compare_with_centroids(profiles, self.centroids())
+        distance, correlation = compare_with_centroids(profiles, self.centroids())
         nearest = distance.argmin(axis=1)
-        odds = np.exp((distance.min(axis=1, keepdims=True) - distance) / (2 * self.variance))
+        # Most of the variance is shared by genes, so it shrinks with their number, as the distances do.
+        share = np.maximum(np.mean(~np.isnan(profiles), axis=0), 0.01)[:, None] if self.format_version > 1 else 1
+        odds = np.exp((distance.min(axis=1, keepdims=True) - distance) / (2 * self.variance * share))
         probabilities = odds / odds.sum(axis=1, keepdims=True)
         own = correlation[np.arange(len(nearest)), nearest]
         reasons: dict[str, Bools] = {
             "too few genes": ~is_covered(np.sum(~np.isnan(profiles), axis=0), len(self.genes)),
-            "between subtypes": probabilities.max(axis=1) < LEAST_CONFIDENCE,
-            "unlike every subtype": own < np.array(self.least_correlation)[nearest],
+            BETWEEN: probabilities.max(axis=1) < LEAST_CONFIDENCE,
+            UNLIKE_ALL: own < np.array(self.least_correlation)[nearest],
         }
         return Assignment(probabilities, nearest, own, pd.Series(np.select([*reasons.values()], [*reasons], "")))
 
@@ -223,16 +270,16 @@ class SubtypeModel(StoredModel):
         return bool(np.median(basis.correlation) < _LEAST_RESEMBLANCE * self.usual_correlation)
 
     def _values(self, cohort: Cohort) -> Floats:
-        values = model_values(cohort.expression, self._gene_names)
+        values = model_values(cohort.expression, self.gene_names)
         coverage_note(cohort.name, int(np.sum(~empty_rows(values))), len(self.genes))
         return values
 
     @property
-    def _gene_names(self) -> list[str]:
+    def gene_names(self) -> list[str]:
         return [gene.gene for gene in self.genes]
 
     def _levels(self) -> list[Levels]:
-        return [Levels("the training data", self._gene_names, self._column("level"), self._column("sd"))]
+        return [Levels("the training data", self.gene_names, self._column("level"), self._column("sd"))]
 
     def _column(self, field: str) -> Floats:
         return np.array([getattr(gene, field) for gene in self.genes])
@@ -240,59 +287,43 @@ class SubtypeModel(StoredModel):
     def _distances(self, profiles: Floats) -> Floats:
         """Each sample's root mean square distance from the nearest centroid, or from their middle."""
         centres = np.column_stack([self.centroids(), np.zeros(len(profiles))])
-        squared = _compare_with_centroids(profiles, centres)[0].min(axis=1)
+        squared = compare_with_centroids(profiles, centres)[0].min(axis=1)
         return np.asarray(np.sqrt(np.maximum(squared, 0) / np.maximum(np.sum(~np.isnan(profiles), axis=0), 1)))
 
-    def _is_at_training_level(self, profiles: Floats) -> bool:
-        distance = self._distances(profiles)
-        # One sample may be an unusual one; if most of a cohort are, it was measured differently.
-        limit = self.reach if len(distance) < FEWEST_TO_STANDARDISE else self.usual_reach
-        return bool(np.median(distance) <= 1.1 * limit)
+    def _read_like(
+        self, cohort: Cohort, reference: Cohort | None, levels: list[Levels]
+    ) -> tuple[Cohort, Cohort | None]:
+        return read_like(cohort, reference, levels, self.gene_names)
+
+    def _is_foreign(self, cohort: Cohort, basis: Cohort | None) -> "pd.Series[bool]":
+        """The samples that were measured unlike what they are set against, and so have no activities."""
+        assert self.programs
+        if basis is None:
+            return pd.Series(self.programs.distances(cohort) > _SAMPLE_REACH * self.programs.reach)
+        compared = compare_with_reference(cohort.expression, basis.expression, list(self.programs.genes))
+        return pd.Series(~compared.likeness.is_alike)
 
 
-def build_model(
-    values: pd.DataFrame, offsets: Floats | float, weights: Floats, subtypes: Ints, **fields: Any
-) -> SubtypeModel:
-    """From complete genes x samples values. New samples are expected `offsets` higher. `fields` are the model's."""
-    k = int(subtypes.max()) + 1
-    if k == 1:
-        return SubtypeModel(name="no subtypes", k=1, **fields)
-    profiles = values.to_numpy(np.float64, copy=True)
-    levels, sds = profiles.mean(axis=1), np.sqrt(row_variance(profiles))
-    profiles -= levels[:, None]
-    centroids = cluster_means(profiles, subtypes)
-    profiles *= weights[:, None]
-    weighted = centroids * weights[:, None]
-    squared, correlation = _compare_with_centroids(profiles, weighted)
-    # Each sample drew its own centroid towards itself; a new sample will not have.
-    sizes = np.bincount(subtypes)[subtypes]
-    inflation = sizes / np.maximum(sizes - 1, 1)
-    along, least = [], []
-    for subtype in range(k):
-        own, centre = subtypes == subtype, weighted[:, [subtype]]
-        lines = unit_columns(np.delete(weighted, subtype, axis=1) - centre)
-        along.append(((profiles.T @ lines)[own] - centre.T @ lines) * inflation[own, None])
-        low = float(np.percentile(correlation[own, subtype], 5))
-        least.append(low - max(low / 2, 0.1))
-    distances = pd.Series(np.sqrt(np.maximum(squared[np.arange(len(sizes)), subtypes], 0) / len(levels)) * inflation)
-    columns = zip(values.index, levels + offsets, sds, weights, centroids, strict=True)
-    return SubtypeModel(
-        name=f"{k} subtypes",
-        k=k,
-        variance=max(float(np.mean(np.vstack(along) ** 2)), 1e-12),
-        reach=distances.max(),
-        usual_reach=distances.groupby(subtypes).median().max(),
-        usual_correlation=float(np.median(correlation[np.arange(len(subtypes)), subtypes])),
-        least_correlation=tuple(least),
-        genes=tuple(
-            SubtypeGene(gene=gene, level=level, sd=sd, weight=weight, centroids=tuple(means))
-            for gene, level, sd, weight, means in columns
-        ),
-        **fields,
-    )
+def _is_at_level(distances: Floats, reach: float, usual_reach: float) -> bool:
+    # One sample may be an unusual one; if most of a cohort are, it was measured differently.
+    return bool(np.median(distances) <= 1.1 * (reach if len(distances) < FEWEST_TO_STANDARDISE else usual_reach))
 
 
-def _compare_with_centroids(profiles: Floats, centroids: Floats) -> tuple[Floats, Floats]:
+def _centring(cohort: Cohort, reference: Cohort | None, is_at_level: bool) -> Note:
+    if reference is None and is_at_level:
+        return Note("centred_as_in_training", "Genes are centred as in the training cohort.")
+    basis = reference or cohort
+    if len(basis.samples) < FEWEST_TO_STANDARDISE:
+        problem = "" if reference else "is not at the level of the training data, and "
+        raise InputError(
+            f"{basis.name} {problem}has too few samples ({len(basis.samples)}) to centre on. Give --reference "
+            f"with {FEWEST_TO_STANDARDISE} or more samples measured in the same way."
+        )
+    text = f"Genes are centred and scaled on {basis.name}, which presumes a mix of subtypes as in training."
+    return Note(CENTRED_ON_COHORT, text)
+
+
+def compare_with_centroids(profiles: Floats, centroids: Floats) -> tuple[Floats, Floats]:
     """Samples x centroids squared distances and uncentred correlations, each over the sample's measured genes."""
     products, own, theirs = np.empty((3, profiles.shape[1], centroids.shape[1]))
     for start in range(0, profiles.shape[1], _SAMPLES_AT_ONCE):

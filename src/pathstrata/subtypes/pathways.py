@@ -23,6 +23,7 @@ class SignaturePathways:
     table: pd.DataFrame
     sensitivity: pd.DataFrame
     membership: Membership
+    features: Bools
     annotated: Bools
     members: dict[str, Ints]
     clustered: dict[str, Ints]
@@ -46,7 +47,7 @@ def signature_pathways(
     clustered = {
         name: rows[features[rows]] if parameters.cluster_on == "feature" else rows for name, rows in members.items()
     }
-    return SignaturePathways(table, sensitivity, membership, annotated, members, clustered)
+    return SignaturePathways(table, sensitivity, membership, features, annotated, members, clustered)
 
 
 def _annotated_genes(gene_sets: GeneSets, genes: pd.Index) -> Bools:

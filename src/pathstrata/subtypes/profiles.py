@@ -187,6 +187,7 @@ class Profiles:
     cohort_of: Ints
     features: pd.DataFrame
     sex_genes: tuple[str, ...]  # measured, but left out
+    with_sex_genes: Floats  # the same memory as `values`, with those genes as further rows
 
     def table(self, genes: Bools) -> pd.DataFrame:
         return pd.DataFrame(self.values[genes], self.genes[genes], self.samples, copy=False)
@@ -210,14 +211,14 @@ def prepare_profiles(
     genes = common_genes([own.dropna().unique() for own in symbols], cohorts).rename("gene")
     left_out = np.zeros(len(genes), bool) if keep_sex_genes else tells_sex(genes)
     kept, edges = genes[~left_out], np.cumsum([0, *(len(cohort.samples) for cohort in cohorts)])
-    values = np.empty((len(kept), edges[-1]), np.float32)
+    values, rows = np.empty((len(genes), edges[-1]), np.float32), kept.append(genes[left_out])
     with progress.step("Preparing profiles"):
         for cohort, own, start, stop in zip(cohorts, symbols, edges, edges[1:], strict=False):
             with_zero = zero_for_ratios and cohort.holds_ratios
-            _fill(values[:, start:stop], cohort, kept.get_indexer(own), with_zero, centre_on_median)
+            _fill(values[:, start:stop], cohort, rows.get_indexer(own), with_zero, centre_on_median)
     features = pd.DataFrame(counts, columns=["cohort", "read", "kept"])
     cohort_of = np.repeat(np.arange(len(cohorts)), np.diff(edges))
-    return Profiles(values, kept, pooled_ids(cohorts), cohort_of, features, tuple(genes[left_out]))
+    return Profiles(values[: len(kept)], kept, pooled_ids(cohorts), cohort_of, features, tuple(genes[left_out]), values)
 
 
 def tells_sex(genes: pd.Index) -> Bools:

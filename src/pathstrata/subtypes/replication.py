@@ -11,6 +11,7 @@ import pandas as pd
 
 from pathstrata.arrays import Floats, Ints
 from pathstrata.data.cohort import Cohort
+from pathstrata.data.endpoints import Endpoint
 from pathstrata.data.stored import model_values
 from pathstrata.dataset.columns import handling
 from pathstrata.dataset.covariates import Covariates
@@ -20,19 +21,22 @@ from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parameters import SubtypeParameters
-from pathstrata.stats.cluster_index import apart_p
 from pathstrata.stats.estimate import resampling_p
-from pathstrata.stats.partitions import best_overlaps, rand_index_of_codes
+from pathstrata.stats.kmeans import k_means
+from pathstrata.stats.partitions import best_overlaps, number_by_size, rand_index_of_codes, rand_indices
+from pathstrata.stats.separation import ALONG_A_LINE, SMALLEST_GROUP, separation
 from pathstrata.subtypes.batches import align_recorded_batches, batch_codes
 from pathstrata.subtypes.clinical import pooled_clinical
-from pathstrata.subtypes.feature_matrix import SMALLEST_SUBTYPE, feature_matrix
-from pathstrata.subtypes.k_selection import APART_P, KSelection, select_k
-from pathstrata.subtypes.model import SubtypeModel
+from pathstrata.subtypes.feature_matrix import feature_matrix
+from pathstrata.subtypes.k_selection import KSelection, select_k
+from pathstrata.subtypes.model import BETWEEN, UNCLASSIFIED, UNLIKE_ALL, SubtypeModel
 from pathstrata.subtypes.profiles import Samples, check_size, choose_samples, describe_samples
+from pathstrata.subtypes.programs import program_survival
 from pathstrata.subtypes.survival import GroupSurvival, group_survival
 
-LEAST_OVERLAP = 0.6
-_SHUFFLES = 999
+LEAST_OVERLAP = 0.5
+AS_WELL = 0.95  # of the variance that the best partition explains
+_RUNS, _SHUFFLES = 200, 999
 
 Verdict = Literal["replicated", "partly", "continuum", "not replicated"]
 
@@ -42,7 +46,8 @@ class CohortReplication:
     """The classifier's assignments, against a fresh clustering of the cohort on the model's genes.
 
     `ari` and its `p_value` compare the two. `subtypes` has each subtype's size and whether it is `recovered`.
-    `closest_pair_p` is the P that the two least distinct are one continuum, along the line between their centroids.
+    `separation` is that of the two least distinct, along the line between their centroids, and `nearest` counts from 0,
+    with -1 for a sample that cannot be set against the centroids.
     A patient's repeat samples are assigned and counted in the sizes, but are no evidence.
     """
 
@@ -52,9 +57,11 @@ class CohortReplication:
     notes: tuple[Note, Note]  # on the coverage of the model's genes, and on their centring
     subtypes: pd.DataFrame
     fresh: KSelection
+    fresh_k: int
     ari: float
     p_value: float
-    closest_pair_p: float
+    separation: float
+    nearest: Ints
     label_ari: float | None
     survival: tuple[GroupSurvival, ...]
 
@@ -64,24 +71,35 @@ class CohortReplication:
 
     @property
     def verdict(self) -> Verdict:
-        """Any cut through a continuum recurs in the next cohort, so agreement counts only where there are groups."""
+        """Any cut along a long axis recurs in the next cohort, so that must also hold more than one cloud."""
         recovered = self.subtypes["recovered"]
         if not recovered.any():
             return "not replicated"
         # The model names the lines to look along, so that test needs fewer samples than the cohort's own search.
-        apart = self.closest_pair_p <= APART_P
-        if self.fresh.found_k == 1 and not apart:
+        fresh, apart = self.fresh, self.separation >= ALONG_A_LINE
+        if not apart and fresh.found_k == 1:
             return "continuum"
-        real_borders = apart or not self.fresh.cuts_a_group(len(recovered))
-        return "replicated" if recovered.all() and real_borders else "partly"
+        cuts_a_group = (
+            not apart and fresh.verdict(fresh.found_k) == "distinct" and fresh.verdict(self.fresh_k) == "none"
+        )
+        return "replicated" if recovered.all() and not cuts_a_group else "partly"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ReplicationAnalysis:
-    """A model's subtypes in each cohort. The fresh clustering is k-means, whatever found them."""
+    """A model's subtypes and programs in each cohort. The fresh clustering is k-means, whatever found the subtypes.
+
+    There are no `replications` of a model without subtypes. `survival` is of all cohorts together, if they are several,
+    and so is `program_survival` in any case. `programs` has a row per cohort and program.
+    """
 
     model: SubtypeModel
+    parts: tuple[Samples, ...]
     replications: tuple[CohortReplication, ...]
+    survival: tuple[GroupSurvival, ...]
+    programs: pd.DataFrame
+    program_survival: pd.DataFrame
+    activities: pd.DataFrame
     labels: str | None
     outcome_spec: OutcomeSpec | None
     adjust: tuple[str, ...]
@@ -89,20 +107,20 @@ class ReplicationAnalysis:
 
     @property
     def cohorts(self) -> list[Cohort]:
-        return [item.cohort for item in self.replications]
+        return [part.cohorts[0] for part in self.parts]
 
     @cached_property
     def data(self) -> DataDescription:
-        parts = [item.samples for item in self.replications]
-        return describe_samples(parts, self.exclusions, self.outcome_spec, self.adjust)
+        return describe_samples(self.parts, self.exclusions, self.outcome_spec, self.adjust)
 
     @property
     def replicated(self) -> bool:
-        return all(item.verdict == "replicated" for item in self.replications)
+        return bool(self.replications) and all(item.verdict == "replicated" for item in self.replications)
 
     @property
     def assignments(self) -> pd.DataFrame:
-        return pd.concat([item.assignments.assign(cohort=item.cohort.name) for item in self.replications])
+        tables = [item.assignments.assign(cohort=item.cohort.name) for item in self.replications]
+        return pd.concat(tables) if tables else self.activities
 
     @property
     def table(self) -> pd.DataFrame:
@@ -116,7 +134,7 @@ class ReplicationAnalysis:
                 "subtypes_recovered": item.subtypes["recovered"].sum(),
                 "ari": item.ari,
                 "p_value": item.p_value,
-                "closest_pair_p": item.closest_pair_p,
+                "separation": item.separation,
                 "own_k": item.fresh.found_k,
             }
             for item in self.replications
@@ -144,49 +162,99 @@ def analyse_replication(
         excluded += samples.exclusions.itertuples(index=False)
         parts.append(samples)
     covariates = Covariates.read([part.cohorts[0] for part in parts], adjust)
-    replications = tuple(_replicate(model, part, covariates.pooled(part.cohorts)) for part in parts)
-    exclusions = pd.DataFrame(excluded, columns=["cohort", "sample", "reason"])
-    return ReplicationAnalysis(model, replications, labels, outcome_spec, adjust, exclusions)
+    pooled, (programs, activities) = covariates.pooled([part.cohorts[0] for part in parts]), _programs(model, parts)
+    replications = tuple(
+        _replicate(model, part, covariates.pooled(part.cohorts), programs)
+        for part in parts
+        if model.k > 1 or not model.programs
+    )
+    # Each cohort is a stratum, so their units of time need not agree.
+    endpoints = [Endpoint.pooled(each) for each in zip(*(part.endpoints for part in parts), strict=True)]
+    strata = pd.factorize(np.concatenate([part.strata * len(parts) + number for number, part in enumerate(parts)]))[0]
+    survival: tuple[GroupSurvival, ...] = ()
+    if len(replications) > 1:
+        nearest = np.concatenate([item.nearest for item in replications])
+        survival = tuple(group_survival(each, nearest, strata, pooled, model.labels) for each in endpoints)
+    return ReplicationAnalysis(
+        model=model,
+        parts=tuple(parts),
+        replications=replications,
+        survival=survival,
+        programs=programs,
+        program_survival=program_survival(activities.iloc[:, 2:], endpoints, strata, pooled),
+        activities=activities,
+        labels=labels,
+        outcome_spec=outcome_spec,
+        adjust=adjust,
+        exclusions=pd.DataFrame(excluded, columns=["cohort", "sample", "reason"]),
+    )
 
 
-def _replicate(model: SubtypeModel, samples: Samples, covariates: pd.DataFrame) -> CohortReplication:
+def _programs(model: SubtypeModel, parts: Sequence[Samples]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Which recur in each cohort, and each sample's activities, with the genes centred on its own cohort."""
+    tables, activities, stored = [], [], model.programs
+    for part in parts:
+        (cohort,) = part.cohorts
+        activities.append(pd.DataFrame({"sample": cohort.samples, "cohort": cohort.name}))
+        if stored:
+            if model.k == 1:
+                model.program_notes(*model.read(cohort, cohort))  # for its refusals
+            found = stored.recurrence(cohort, np.flatnonzero(~part.repeats), SubtypeParameters().max_programs)
+            tables.append(found.reset_index().assign(cohort=cohort.name))
+            activities[-1] = activities[-1].join(stored.activities(cohort, cohort))
+    columns = ["cohort", "program", "name", "nuisance", "r", "recurs"]
+    table = pd.concat(tables, ignore_index=True)[columns] if tables else pd.DataFrame(columns=columns)
+    return table, pd.concat(activities, ignore_index=True)
+
+
+def _replicate(
+    model: SubtypeModel, samples: Samples, covariates: pd.DataFrame, programs: pd.DataFrame
+) -> CohortReplication:
     (cohort,), repeats = samples.cohorts, samples.repeats
     check_size(int(np.sum(~repeats)), None)
     assignments = model.classify(cohort)  # as given, since only there do Ct values and too few genes show
     cohort, batches = _evened_out(model, samples)
     if batches:
         assignments = model.classify(cohort)
-    nearest = np.asarray(assignments["nearest"].fillna(0) - 1, np.intp)
+    nearest = pd.Index(model.calls).get_indexer(pd.Index(assignments["nearest"].astype(object)))
     classified = np.where(assignments["reason"] == "", nearest, -1)
+    resembling = np.where(assignments["reason"].isin(["", BETWEEN]), nearest, -1)
 
     # A subtype that the cohort lacks must not force a split of another.
-    k = max(int(np.sum(_sizes(model, nearest[~repeats]) >= SMALLEST_SUBTYPE)), 2)
-    values = _complete(_measured(model, cohort))
-    parameters = SubtypeParameters.resolve(k=k, min_features=len(values))
-    fresh = select_k(feature_matrix(values, parameters, repeats), parameters)
-    clusters, rng = fresh.partitions[k], np.random.default_rng(parameters.seed)
-
-    stored, found = nearest[~repeats], clusters[~repeats]
+    k = max(int(np.sum(_sizes(model, nearest[~repeats]) >= SMALLEST_GROUP)), 2)
+    measured = _measured(model, cohort)
+    parameters = SubtypeParameters.resolve(k=k, min_features=len(measured))
+    axes = pd.DataFrame(np.transpose(model.axes) if model.axes else 0.0, model.gene_names, range(len(model.axes)))
+    matrix = feature_matrix(_complete(measured), parameters, repeats).along(axes.loc[measured.index].to_numpy())
+    fresh = select_k(matrix, parameters)
+    stored = nearest[~repeats]
+    clusters, p_value = _fresh_clusters(fresh, k, nearest, np.random.default_rng(parameters.seed))
+    found = clusters[~repeats]
     ari = rand_index_of_codes(stored, found)
-    shuffled = [rand_index_of_codes(stored, rng.permutation(found)) for _ in range(_SHUFFLES)]
-    p_value = resampling_p(ari, np.array(shuffled))
     overlap = pd.Series(best_overlaps(stored, found)).reindex(range(model.k)).to_numpy()
-    mostly_classified = _sizes(model, classified[~repeats]) >= np.maximum(_sizes(model, stored) / 2, SMALLEST_SUBTYPE)
+    resembles = _sizes(model, resembling[~repeats]) >= np.maximum(_sizes(model, stored) / 2, SMALLEST_GROUP)
+    # Along a given axis any cohort divides alike, so the axis must be one of its own.
+    own = programs[(programs["cohort"] == cohort.name) & programs["program"].isin(model.on)]
+    resembles &= bool(own["recurs"].fillna(False).all())
     subtypes = pd.DataFrame(
         {
             **({"name": model.subtype_names} if model.subtype_names else {}),
             "nearest": _sizes(model, nearest),
             "classified": _sizes(model, classified),
             "overlap": overlap,
-            "recovered": (overlap >= LEAST_OVERLAP) & mostly_classified & (p_value <= 0.05),
+            "recovered": (overlap >= LEAST_OVERLAP) & resembles & (p_value <= 0.05),
         },
         pd.RangeIndex(1, model.k + 1, name="subtype"),
     )
 
     assignments["flag"], assignments["fresh_cluster"], label_ari = samples.flags, clusters + 1, None
+    if model.is_named and model.labels != model.calls:
+        assignments["name"] = np.array([*model.labels, UNCLASSIFIED], object)[classified]
     if samples.known is not None:
         assignments["label"] = samples.known
         label_ari = rand_index_of_codes(nearest, samples.known.codes.astype(np.intp))
+    # Survival takes every patient at the nearest subtype: leaving out those near a border would widen the differences.
+    compared = np.where(assignments["reason"].isin(["", BETWEEN, UNLIKE_ALL]), nearest, -1)
     return CohortReplication(
         samples=samples,
         batches=batches,
@@ -194,26 +262,49 @@ def _replicate(model: SubtypeModel, samples: Samples, covariates: pd.DataFrame) 
         notes=assignments.attrs["notes"],
         subtypes=subtypes,
         fresh=fresh,
+        fresh_k=k,
         ari=ari,
         p_value=p_value,
-        closest_pair_p=_closest_pair_p(model, cohort, np.where(repeats, -1, nearest)),
+        separation=_separation(model, cohort, np.where(repeats, -1, nearest)),
+        nearest=compared,
         label_ari=label_ari,
-        survival=tuple(group_survival(each, classified, samples.strata, covariates) for each in samples.endpoints),
+        survival=tuple(
+            group_survival(each, compared, samples.strata, covariates, model.labels) for each in samples.endpoints
+        ),
     )
+
+
+def _fresh_clusters(fresh: KSelection, k: int, nearest: Ints, rng: np.random.Generator) -> tuple[Ints, float]:
+    """Of the cohort's own partitions that fit it about equally well, the most like the subtypes; and the P of that.
+
+    Where groups overlap, k-means has several such, and which is the very best is a matter of a few samples. None of
+    them starts from the centroids.
+    """
+    matrix, stored = fresh.matrix, nearest[fresh.matrix.fitted]
+    runs = [k_means(matrix.gram, k, 1, rng) for _ in range(_RUNS)]
+    between = matrix.gram.trace() - np.array([within for _, within in runs])
+    good = [
+        number_by_size(clusters)
+        for (clusters, _), fit in zip(runs, between, strict=True)
+        if fit >= AS_WELL * between.max()
+    ]
+    options = np.unique([fresh.partitions[k][matrix.fitted], *good], axis=0)
+    observed = rand_indices(options, stored)
+    shuffled = [rand_indices(options, rng.permutation(stored)).max() for _ in range(_SHUFFLES)]
+    return matrix.extend(options[observed.argmax()]), resampling_p(observed.max(), np.array(shuffled))
 
 
 def _sizes(model: SubtypeModel, subtypes: Ints) -> Ints:
     return np.bincount(subtypes[subtypes >= 0], minlength=model.k)
 
 
-def _closest_pair_p(model: SubtypeModel, cohort: Cohort, nearest: Ints) -> float:
+def _separation(model: SubtypeModel, cohort: Cohort, nearest: Ints) -> float:
     profiles = model.profiles(cohort)[0]
     # Products with the centroids; the difference of two is a position along the line between them.
     products = np.nan_to_num(profiles, copy=False).T @ model.centroids()
-    present = np.flatnonzero(_sizes(model, nearest) >= SMALLEST_SUBTYPE)
-    pairs = ((one, other, np.isin(nearest, [one, other])) for one, other in combinations(present, 2))
-    tests = (apart_p((products[both, a] - products[both, b])[:, None], nearest[both] == a) for a, b, both in pairs)
-    return max(tests, default=1.0)
+    present = np.flatnonzero(_sizes(model, nearest) >= SMALLEST_GROUP)
+    lines = ((a, b, products[:, [a]] - products[:, [b]]) for a, b in combinations(present, 2))
+    return min((separation(line[nearest == a], line[nearest == b]) for a, b, line in lines), default=0.0)
 
 
 def _evened_out(model: SubtypeModel, samples: Samples) -> tuple[Cohort, tuple[str, ...]]:
@@ -235,7 +326,7 @@ def _evened_out(model: SubtypeModel, samples: Samples) -> tuple[Cohort, tuple[st
 
 def _measured(model: SubtypeModel, cohort: Cohort) -> pd.DataFrame:
     """Those of the model's genes that the cohort measures."""
-    genes = [gene.gene for gene in model.genes]
+    genes = model.gene_names
     return pd.DataFrame(model_values(cohort.expression, genes), genes, cohort.samples, copy=False).dropna(how="all")
 
 

@@ -1,7 +1,9 @@
 """Survival between subtypes, alone and beside covariates, and a small Cox model of the signature pathways' genes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -86,16 +88,37 @@ class SubtypeSurvival(GroupSurvival):
 
 
 def group_survival(
-    endpoint: Endpoint, groups: Ints, strata: Ints, covariates: pd.DataFrame, noun: str = "subtype"
+    endpoint: Endpoint,
+    groups: Ints,
+    strata: Ints,
+    covariates: pd.DataFrame,
+    labels: Sequence[Any],
+    noun: str = "subtype",
 ) -> GroupSurvival:
-    """`groups` counts from 0, with -1 for a sample in none."""
-    numbers = pd.Index(np.arange(max(groups.max(), 0) + 1) + 1)
-    curves = survival_by_group(endpoint.time, endpoint.event, pd.Categorical.from_codes(groups, numbers), strata)
-    used = (groups >= 0) & ~np.isnan(endpoint.time) & covariates.notna().all(axis=1).to_numpy()
-    present, known = np.unique(groups[used]), endpoint.take(used)
-    if len(present) < 2 or not known.events:
+    """`groups` are positions in `labels`, with -1 for a sample in none."""
+    curves = survival_by_group(
+        endpoint.time, endpoint.event, pd.Categorical.from_codes(groups, pd.Index(list(labels))), strata
+    )
+    present = np.unique(groups[(groups >= 0) & ~np.isnan(endpoint.time) & covariates.notna().all(axis=1).to_numpy()])
+    terms = pd.DataFrame(
+        {f"{noun} {labels[g]} vs {labels[present[0]]}": np.where(groups >= 0, groups == g, np.nan) for g in present[1:]}
+    )
+    if len(present) < 2 or not (fit := cox_beside(terms, endpoint, strata, covariates)):
         return GroupSurvival(endpoint, curves)
-    terms = pd.DataFrame({f"{noun} {g + 1} vs {present[0] + 1}": (groups == g).astype(float) for g in present[1:]})
+    return GroupSurvival(endpoint, curves, fit.full, tuple(terms.columns), fit.p_value, fit.covariate_terms)
+
+
+class Beside(NamedTuple):
+    full: CoxFit
+    p_value: float
+    covariate_terms: tuple[str, ...]
+
+
+def cox_beside(terms: pd.DataFrame, endpoint: Endpoint, strata: Ints, covariates: pd.DataFrame) -> Beside | None:
+    """The terms beside the covariates, in the complete cases, and their likelihood-ratio test. None without events."""
+    used = ~np.isnan(endpoint.time) & covariates.notna().all(axis=1).to_numpy() & terms.notna().all(axis=1).to_numpy()
+    if not (known := endpoint.take(used)).events:
+        return None
     data = SurvivalData.sort(known.time, known.event, strata[used])
 
     def residuals(x: Floats) -> Floats:
@@ -110,7 +133,7 @@ def group_survival(
     # Beside many terms and few events the ratio runs high: at 7 terms in 50 patients, a test at 5% would reject 8%.
     shrinkage = 1 - np.sum(reduced.table["note"] != "redundant") / known.events
     p_value = chi_square_p(2 * (full.log_likelihood - reduced.log_likelihood) * shrinkage, degrees)
-    return GroupSurvival(endpoint, curves, full, tuple(terms.columns), p_value, tuple(curved.columns))
+    return Beside(full, p_value, tuple(curved.columns))
 
 
 def fit_compact_model(

@@ -22,8 +22,8 @@ from pathstrata.wording import count, p_phrase, pathway_label, prose
 _NULLS_SHOWN = 12
 
 
-def subtype_styles(k: int) -> dict[Any, str]:
-    return styles("subtype", range(1, k + 1))
+def subtype_styles(result: SubtypeAnalysis) -> dict[Any, str]:
+    return styles("subtype", result.group_labels.categories)
 
 
 def label_styles(result: SubtypeAnalysis) -> dict[Any, str]:
@@ -62,7 +62,7 @@ def add_separation(page: Page, result: SubtypeAnalysis, separation: Separation, 
 def add_agreement(page: Page, result: SubtypeAnalysis, agreement: Agreement) -> None:
     noun = result.noun
     page.section(f"Agreement with {result.labels}")
-    table = cross_table(result.assignments["label"], result.groups.rename(noun))
+    table = cross_table(result.assignments["label"], pd.Series(result.group_labels, name=noun))
     page.table(f"{noun}s_by_label", table, f"Samples by known label and {noun}.")
     if (tree := agreement.tree) is None:
         return
@@ -119,7 +119,7 @@ def add_subtype_survival(page: Page, result: SubtypeAnalysis, survival: SubtypeS
         if by == "label":
             name, table = by, survival_table(groups, endpoint, label_styles(result), titles[by])
         else:
-            name, table = noun, survival_table(groups, endpoint, subtype_styles(result.groups.max()), noun.capitalize())
+            name, table = noun, survival_table(groups, endpoint, subtype_styles(result), noun.capitalize())
         caption = f"Kaplan-Meier curves by {titles[by]}.{strata}"
         page.show(survival_figure(f"survival_{endpoint.name}_by_{name}", table, caption))
     caption = f"The share without the event at {survival.horizon:g} {endpoint.unit}; n/a where follow-up ends sooner."

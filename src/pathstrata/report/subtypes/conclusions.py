@@ -1,4 +1,4 @@
-"""What a subtype analysis or a replication found, in plain words and in numbers, and what to beware of."""
+"""What a subtype analysis found, in plain words and in numbers, and what to beware of."""
 
 import math
 import shlex
@@ -14,21 +14,14 @@ from pathstrata.errors import listing
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import outcome_fields
 from pathstrata.report.strata import strata_sentences
+from pathstrata.report.subtypes.programs import program_sentences, program_summary
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.clusterers.base import group_sizes
 from pathstrata.subtypes.feature_matrix import SMALLEST_SUBTYPE
 from pathstrata.subtypes.k_selection import FEW_SAMPLES
-from pathstrata.subtypes.replication import CohortReplication, ReplicationAnalysis
+from pathstrata.subtypes.replication import ReplicationAnalysis
 from pathstrata.subtypes.survival import GroupSurvival
 from pathstrata.wording import count, joined, outcome_name, p_phrase, prose, strength
-
-_VERDICTS = {
-    "replicated": "The subtypes replicate in {cohort}.",
-    "partly": "The subtypes replicate only in part in {cohort}, {lack}.",
-    "continuum": "The subtypes do not replicate as distinct groups in {cohort}, though it varies along like axes.",
-    "not replicated": "The subtypes do not replicate in {cohort}.",
-}
-_MOSTLY_CLASSIFIED = 0.8
 
 
 def subtype_conclusion(result: SubtypeAnalysis) -> list[str]:
@@ -39,10 +32,10 @@ def subtype_conclusion(result: SubtypeAnalysis) -> list[str]:
     if not result.is_cut and not _followed_batches(result).empty:
         first += " They may be a batch effect."
     followed = _followed(result)
-    sentences = [first, _strength(result, followed), *details]
+    sentences = [first, _strength(result, followed), *details, *_other_levels(result)]
     if result.is_cut:
         sizes = group_sizes(np.asarray(result.groups) - 1)
-        cut = f"The most stable cut has {result.groups.max()} parts {sizes}. They are not subtypes."
+        cut = f"The cut that recurs best has {result.groups.max()} parts {sizes}. They are not subtypes."
         sentences += [*_main_axis(result), cut, *followed]
     if result.batch:
         sentences.append(
@@ -56,7 +49,7 @@ def subtype_conclusion(result: SubtypeAnalysis) -> list[str]:
             f"{agreement.labels.notna().sum():,} labelled samples misallocated."
         )
     survival = [survival_sentence(survival, result.adjust, result.noun) for survival in result.survival]
-    return [*sentences, *survival, *strata_sentences(result.samples.stratified)]
+    return [*sentences, *survival, *strata_sentences(result.samples.stratified), *program_sentences(result)]
 
 
 def _strength(result: SubtypeAnalysis, followed: list[str]) -> str:
@@ -64,9 +57,9 @@ def _strength(result: SubtypeAnalysis, followed: list[str]) -> str:
     if not result.k_selection:
         return strength("not tested", prose(result.clusterer.untested, *followed))
     if result.is_cut:
-        unshown = "No split is more distinct than a cut through a continuum would be. Rare subtypes can be missed."
+        unshown = "No split both beats a cut through a continuum and recurs. Rare subtypes can be missed."
         return strength("none", unshown)
-    if not result.k_selection.supports(result.k):
+    if result.verdict == "none":
         return strength("none", prose(f"The data do not bear out {result.k} groups.", *followed))
     doubts = {
         "they may come from the processing": not _followed_batches(result).empty,
@@ -74,11 +67,30 @@ def _strength(result: SubtypeAnalysis, followed: list[str]) -> str:
         f"there are fewer than {FEW_SAMPLES} samples": len(result.assignments) < FEW_SAMPLES,
     }
     found = [doubt for doubt, applies in doubts.items() if applies]
-    reasons = f"The groups are distinct{' and stable' if result.stability else ''}."
+    kind, link = ("are distinct", "but") if result.verdict == "distinct" else ("overlap", "and")
+    reasons = f"The groups {kind}{', and are stable' if result.stability else ''}."
     if found:
-        reasons = f"The groups are distinct, but {joined(found)}."
+        reasons = f"The groups {kind}, {link} {joined(found)}."
     lacking = "They have yet to be found again in another cohort."
     return strength("weak" if found else "moderate", prose(reasons, *followed, lacking))
+
+
+def _other_levels(result: SubtypeAnalysis) -> list[str]:
+    """The finer ones are told by their clearest group that is only a part of a subtype."""
+    if (levels := result.levels).empty:
+        return []
+    ks = levels.drop_duplicates("k").groupby("verdict")["k"]
+    text = f"Also supported: {'; '.join(f'k = {joined(own)} ({verdict})' for verdict, own in ks)}."
+    parts = levels[
+        (levels["k"] > result.k) & (levels["samples"] < levels["within"].map(result.groups.value_counts()) / 2)
+    ]
+    if parts.empty:
+        return [text]
+    row = parts.nlargest(1, "separation").to_dict("records")[0]
+    return [
+        f"{text} The clearest finer group, at k = {row['k']}, has {count(row['samples'], 'sample')}, "
+        f"{'all' if row['share'] == 1 else 'mostly'} of subtype {row['within']}: {row['name']}."
+    ]
 
 
 def _followed_batches(result: SubtypeAnalysis) -> pd.DataFrame:
@@ -181,7 +193,7 @@ def subtype_summary(result: SubtypeAnalysis) -> dict[str, Any]:
     }
     groups = {
         "sizes": result.groups.value_counts().sort_index().tolist(),
-        "names": result.markers.names if result.markers else (),
+        "names": result.model.subtype_names or (result.markers.names if result.markers else ()),
         "stability": result.stability.by_group.tolist() if result.stability else None,
         "ari": result.agreement.ari if result.agreement else None,
         "misallocated": result.agreement.misallocated if result.agreement else None,
@@ -190,14 +202,17 @@ def subtype_summary(result: SubtypeAnalysis) -> dict[str, Any]:
         groups = dict.fromkeys(groups) | {"sizes": [len(result.assignments)], "names": (), "cut": groups}
     return {
         "analysis": "subtypes",
+        "verdict": result.verdict,
         "k": result.k,
         "found_k": result.k_selection.found_k if result.k_selection else None,
+        "supported_k": result.k_selection.supported if result.k_selection else None,
         **groups,
         "samples": len(result.assignments),
         "fitted_samples": len(result.k_selection.matrix.fitted) if result.k_selection else None,
         "batch": result.batch,
         "features_kept": result.features["kept"].sum(),
         "pathways": result.pathways.loc[result.pathways["selected"], "pathway"].tolist(),
+        "programs": program_summary(result.programs),
         "follows_batch": _followed_batches(result)["column"].tolist(),
         "survival": survival,
         "parameters": result.parameters.model_dump() | comparisons_asked(result),
@@ -217,82 +232,3 @@ def comparisons_asked(result: SubtypeAnalysis | ReplicationAnalysis) -> dict[str
     """Their keys among the `parameters` of a summary."""
     outcome = outcome_fields(result.outcome_spec) if result.outcome_spec else {}
     return {"labels": result.labels, "adjust": result.adjust, **outcome}
-
-
-def replication_conclusion(result: ReplicationAnalysis) -> list[str]:
-    items = result.replications
-    replicated = sum(item.verdict == "replicated" for item in items)
-    several = len(items) > 1
-    overall = f"The subtypes replicate in {replicated or 'none'} of {len(items)} cohorts."
-    sentences = [overall if several else _verdict(items[0]), _replication_strength(result)]
-    for item in items:
-        detail = (
-            "Clustered afresh, the cohort agrees with the stored subtypes at an adjusted Rand index of "
-            f"{item.ari:.2f}, and "
-            f"{item.subtypes['classified'].sum():,} of its {len(item.assignments):,} samples are classified."
-        )
-        parts = [_verdict(item), detail] if several else [detail]
-        if item.batches and item.verdict != "replicated":
-            parts.append(f"Biology that coincides with {joined(item.batches)} is gone too; --labels spares a column.")
-        if item.label_ari is not None:
-            parts.append(f"Against {result.labels}, the adjusted Rand index there is {item.label_ari:.2f}.")
-        parts += [survival_sentence(survival, result.adjust) for survival in item.survival]
-        sentences.append(" ".join(parts + strata_sentences(item.samples.stratified)))
-    return sentences
-
-
-def _verdict(item: CohortReplication) -> str:
-    lost = item.subtypes.index[~item.subtypes["recovered"]]
-    lack = f"which lacks a match for subtype {listing(lost, 50)}" if len(lost) else "where some are not distinct"
-    aligned = f" (centred within each value of {joined(item.batches)})" if item.batches else ""
-    return _VERDICTS[item.verdict].format(cohort=item.cohort.name + aligned, lack=lack)
-
-
-def _replication_strength(result: ReplicationAnalysis) -> str:
-    """docs/report.md states the same rule."""
-    verdicts = {item.verdict for item in result.replications}
-    if not verdicts & {"replicated", "partly"}:
-        return strength("none", "Any sample has a nearest subtype, so the assignments alone show nothing.")
-    if "replicated" not in verdicts:
-        return strength("weak", "No cohort shows all the subtypes as distinct groups.")
-    found = "A fresh clustering found every subtype again"
-    if not result.replicated:
-        return strength("moderate", f"{found}, but not in every cohort.")
-    classified = result.table["classified"].sum() / result.table["samples"].sum()
-    if classified < _MOSTLY_CLASSIFIED:
-        return strength("moderate", f"{found}, but {1 - classified:.0%} of the samples fit none clearly.")
-    return strength("strong", f"{found}, in samples that the model had never seen.")
-
-
-def replication_notes(result: ReplicationAnalysis) -> list[Note]:
-    """Every note of the run: those on each cohort, then those on the data."""
-    notes = []
-    for item in result.replications:
-        name, (coverage, centring) = item.cohort.name, item.notes
-        notes += [coverage, centring.about(name)]
-        if repeats := int(item.samples.repeats.sum()):
-            text = f"The verdict on {name} leaves out {count(repeats, 'repeat sample')}."
-            notes.append(Note("repeats_set_aside", text, "serious"))
-        if item.survival and (left := len(item.assignments) - item.subtypes["classified"].sum()):
-            text = f"Survival in {name} leaves out {count(left, 'unclassified sample')}."
-            notes.append(Note("unclassified_left_out", text, "serious"))
-    return [*notes, *covariate_notes(result.cohorts, result.adjust), *result.data.notes]
-
-
-def replication_summary(result: ReplicationAnalysis) -> dict[str, Any]:
-    cohorts = [
-        {
-            **row,
-            "batch": joined(item.batches) if item.batches else None,
-            "labels_ari": item.label_ari,
-            "survival": {survival.endpoint.name: survival_summary(survival) for survival in item.survival},
-        }
-        for row, item in zip(result.table.to_dict("records"), result.replications, strict=True)
-    ]
-    return {
-        "analysis": "subtype replication",
-        "k": result.model.k,
-        "replicated": result.replicated,
-        "cohorts": cohorts,
-        "parameters": comparisons_asked(result),
-    }

@@ -22,11 +22,12 @@ from pathstrata.report.methods import (
 )
 from pathstrata.report.page import Page
 from pathstrata.report.subtypes.conclusions import survival_sentence
+from pathstrata.report.subtypes.programs import program_method, recurrence_method
 from pathstrata.subtypes.agreement import TREE_FOLDS
 from pathstrata.subtypes.analysis import SubtypeAnalysis
-from pathstrata.subtypes.k_selection import APART_P
+from pathstrata.subtypes.centroids import LEAST_CORRELATION, CentroidModel
 from pathstrata.subtypes.model import CENTRED_ON_COHORT, LEAST_CONFIDENCE
-from pathstrata.subtypes.replication import LEAST_OVERLAP, ReplicationAnalysis
+from pathstrata.subtypes.replication import AS_WELL, LEAST_OVERLAP, ReplicationAnalysis
 from pathstrata.subtypes.survival import COMPACT_FOLDS, CompactModel, GroupSurvival
 from pathstrata.wording import count, interval, joined, outcome_name, p_kind, p_phrase, prose
 
@@ -42,6 +43,7 @@ def add_subtype_paper(page: Page, result: SubtypeAnalysis, summary: Mapping[str,
         [
             prose(_data_used(result), _profiles(result), result.text.preparation),
             prose(enrichment_method(result), result.text.paragraph, stability_method(result)),
+            program_method(result),
             prose(
                 _description_method(result),
                 random_sets_method(result),
@@ -91,14 +93,20 @@ def add_subtype_paper(page: Page, result: SubtypeAnalysis, summary: Mapping[str,
 
 
 def add_replication_paper(page: Page, result: ReplicationAnalysis, summary: Mapping[str, Any]) -> None:
+    if not result.replications:
+        return add_methods(page, [_data_used(result), recurrence_method(result), software(summary)])
     survival = [(item.cohort.name, each) for item in result.replications for each in item.survival]
     compared = _survival_method([each for _, each in survival], result.adjust, "subtype", False)
     add_methods(
         page,
         [
             _data_used(result),
-            prose(_assignment_method(result), replication_method(result)),
-            prose(compared, compared and "Each cohort was analysed by itself, without its unclassified samples."),
+            prose(_assignment_method(result), replication_method(result), recurrence_method(result)),
+            prose(
+                compared,
+                compared and "Every patient counted with the nearest subtype.",
+                compared and result.survival and "Cohorts were analysed each alone, and together as strata.",
+            ),
             software(summary),
         ],
     )
@@ -168,7 +176,7 @@ def _description_method(result: SubtypeAnalysis) -> str:
     return prose(
         result.markers
         and f"The {result.noun}s were described, without testing, by the pathways and genes most correlated with "
-        "membership.",
+        "membership, and named for a gene set, Gene Ontology process or chromosome band that held many of those.",
         result.agreement and f"Their agreement with {result.labels} was measured by {_ARI}.",
     )
 
@@ -236,6 +244,13 @@ def compact_model_method(p: SubtypeParameters, models: Sequence[CompactModel]) -
 
 def _assignment_method(result: ReplicationAnalysis) -> str:
     model = result.model
+    if isinstance(model, CentroidModel):
+        return (
+            f"Genes were centred on their medians in each cohort, and each sample was assigned to the one of {model.k} "
+            f"published centroids ({model.name}) with which it had the highest Spearman correlation. It was left "
+            f"unclassified if that was below {LEAST_CORRELATION}, or if its cohort followed the centroids no better "
+            "than with their genes shuffled."
+        )
     own = [item.cohort.name for item in result.replications if has_code(item.notes, CENTRED_ON_COHORT)]
     return prose(
         f"Each sample was assigned to the nearest of {model.k} stored subtype centroids, on those of the model's "
@@ -251,11 +266,13 @@ def _assignment_method(result: ReplicationAnalysis) -> str:
 def replication_method(result: ReplicationAnalysis) -> str:
     return prose(
         "To test replication, each cohort was clustered afresh by k-means on the model's genes, without the "
-        f"centroids. The two groupings were compared by {_ARI} and a permutation test. A subtype counted as recovered "
-        "if that test gave P ≤ 0.05, its samples overlapped a fresh cluster with a Jaccard index of at least "
-        f"{LEAST_OVERLAP}, and at least half of them were classified. The subtypes replicated if all were recovered "
-        "and the cohort itself held distinct groups, by its own test of the cluster index (after Liu et al. 2008), "
-        f"or because the subtypes lay apart along the lines between the stored centroids (P ≤ {APART_P}).",
+        f"centroids. Of the partitions that explained {AS_WELL:.0%} as much variance as the best, we took the most "
+        f"like the subtypes by {_ARI}, and allowed for that choice in a permutation test. A subtype counted as "
+        "recovered if that test gave P ≤ 0.05, its samples overlapped a fresh cluster with a Jaccard index of at least "
+        f"{LEAST_OVERLAP}, and at least half of them resembled its centroid. The subtypes replicated if all were "
+        "recovered and were more than cuts through one cloud: by the cohort's own test of the cluster index (after Liu "
+        "et al. 2008), or by gaps along the lines between the stored centroids.",
+        result.model.on and "The clustering used the defining programs alone, and those had to recur.",
         any(item.samples.repeats.any() for item in result.replications)
         and "Repeat samples of a patient were assigned, but took no part in these tests.",
         result.labels and f"The nearest subtypes were also compared with {result.labels}.",

@@ -1,4 +1,4 @@
-"""The reports of a subtype analysis, and of stored subtypes in other cohorts."""
+"""The report of a subtype analysis."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -8,7 +8,7 @@ import pandas as pd
 from pathstrata.arrays import Ints
 from pathstrata.dataset.cohort_axes import cohort_names
 from pathstrata.errors import listing
-from pathstrata.outcomes.exhibits import styled, styles, survival_figure, survival_table, with_axes
+from pathstrata.outcomes.exhibits import styled, styles, with_axes
 from pathstrata.plots.classes import plot_components
 from pathstrata.plots.subtypes import plot_consensus, plot_gaps, plot_heat_map
 from pathstrata.report.page import Page
@@ -16,7 +16,6 @@ from pathstrata.report.sections import add_correction, add_data, add_pathways, a
 from pathstrata.report.subtypes.comparisons import (
     add_agreement,
     add_associations,
-    add_group_cox,
     add_separation,
     add_subtype_survival,
     cross_table,
@@ -24,23 +23,19 @@ from pathstrata.report.subtypes.comparisons import (
     subtype_styles,
 )
 from pathstrata.report.subtypes.conclusions import (
-    replication_conclusion,
-    replication_notes,
     subtype_conclusion,
     subtype_notes,
 )
 from pathstrata.report.subtypes.methods import (
-    add_replication_paper,
     add_subtype_paper,
     enrichment_method,
-    replication_method,
     stability_method,
 )
+from pathstrata.report.subtypes.programs import add_programs
 from pathstrata.subtypes.analysis import OTHER_BATCHES, SubtypeAnalysis
-from pathstrata.subtypes.k_selection import APART_P, KSelection, Stability
+from pathstrata.subtypes.k_selection import KSelection
 from pathstrata.subtypes.markers import Markers
-from pathstrata.subtypes.model import UNCLASSIFIED
-from pathstrata.subtypes.replication import CohortReplication, ReplicationAnalysis
+from pathstrata.subtypes.stability import Stability
 from pathstrata.wording import adjusted_p_is, count, prose, shorten
 
 Grouping: TypeAlias = "tuple[str, pd.Categorical[Any], dict[Any, str]]"  # its name, each sample's group, the styles
@@ -59,6 +54,9 @@ def subtype_page(result: SubtypeAnalysis, summary: Mapping[str, Any]) -> Page:
     if result.markers:
         _add_groups(page, result)
         _add_markers(page, result, result.markers)
+    if len(result.levels) and result.k_selection:
+        _add_levels(page, result, result.k_selection)
+    add_programs(page, result)
     _add_pathways(page, result)
     if result.separation:
         page.heading(f"Each pathway alone against the {result.noun}s")
@@ -81,29 +79,34 @@ def _add_evidence(page: Page, result: SubtypeAnalysis, selection: KSelection) ->
     evidence = selection.evidence
     page.section("Are there subtypes?")
     page.text(f"Clustering splits any data, so the groups were tested. {result.text.paragraph}")
-    gaps = evidence[["gap", "cloud_limit", "continuum_limit", "supported"]].rename_axis("k").reset_index()
+    gaps = evidence[["gap", "cloud_limit", "supported"]].rename_axis("k").reset_index()
     if len(gaps):
         caption = "The gap is the log of how many times tighter the groups are than those cut from a Gaussian cloud."
         page.figure("gaps", plot_gaps, gaps.assign(chosen=gaps["k"] == selection.found_k), caption)
-    table = evidence.drop(columns=["cloud_limit", "continuum_limit"])
-    if result.stability:
-        table["least_stability"] = result.stability.by_k
     page.table(
         "number_of_subtypes",
-        table,
-        f"The evidence for each k. Groups lie apart if even the closest pair has P ≤ {APART_P}. Stability takes no "
-        "part in the choice.",
+        evidence.drop(columns="cloud_limit"),
+        "The evidence for each k. Recurrence is the agreement of two halves. Separation is that of the closest two "
+        "groups, and 1 or more is a gap. A k is supported if it adds something to the one before, or was chosen.",
     )
+
+
+def _add_levels(page: Page, result: SubtypeAnalysis, selection: KSelection) -> None:
+    page.heading("Coarser and finer divisions")
+    caption = "The groups at each other supported k, and how their samples fall among the subtypes. --k N takes one."
+    page.table("levels", result.levels, caption)
+    columns = {f"k_{k}": selection.partitions[k] + 1 for k in selection.supported}
+    page.file("level_assignments", result.assignments[["sample"]].assign(**columns))
 
 
 def _add_axes(page: Page, result: SubtypeAnalysis, selection: KSelection) -> None:
     page.section("Main axes of variation")
-    samples = pd.DataFrame({"sample": result.assignments["sample"], "group": pd.Categorical(result.groups)})
+    samples = pd.DataFrame({"sample": result.assignments["sample"], "group": result.group_labels})
     samples = with_axes(samples, selection.components, selection.shares)[selection.matrix.core]
-    table = styled(samples, subtype_styles(result.groups.max()), grouping=result.noun.capitalize())
+    table = styled(samples, subtype_styles(result), grouping=result.noun.capitalize())
     outliers = len(result.groups) - len(table)
     without = f", without {count(outliers, 'outlier')}" if outliers else ""
-    caption = f"The samples on the feature genes' first two axes{without}."
+    caption = f"The samples on the first two axes of what was clustered{without}."
     page.figure("principal_components", plot_components, table, caption)
     if result.axes is not None and len(result.axes):
         axes = result.axes.copy()
@@ -114,11 +117,11 @@ def _add_axes(page: Page, result: SubtypeAnalysis, selection: KSelection) -> Non
 
 
 def _add_groups(page: Page, result: SubtypeAnalysis) -> None:
-    table, noun, groups = result.assignments, result.noun, result.groups.rename(result.noun)
+    table, noun, groups = result.assignments, result.noun, pd.Series(result.group_labels, name=result.noun)
     page.section("A cut through a continuum" if result.is_cut else "Subtypes")
     if result.is_cut:
         page.text(
-            "These parts are not subtypes. They are the most stable way to cut the samples, for those who need groups "
+            "These parts are not subtypes. They are the cut that recurs best, for those who need groups "
             "all the same; the boundary between them is arbitrary. Stability is no sign of real groups: a long cloud "
             "is cut at the same place every time."
         )
@@ -198,8 +201,8 @@ def _add_pathways(page: Page, result: SubtypeAnalysis) -> None:
 
 def _strips(result: SubtypeAnalysis, shown: Ints) -> pd.DataFrame:
     """The annotation above a heat map, for the samples at those positions."""
-    groups = pd.Categorical(result.groups)
-    groupings: list[Grouping] = [(result.noun.capitalize(), groups, subtype_styles(result.groups.max()))]
+    groups = result.group_labels
+    groupings: list[Grouping] = [(result.noun.capitalize(), groups, subtype_styles(result))]
     if len(result.cohorts) > 1:
         groupings.append(_cohort_grouping(result))
     if result.batch:
@@ -226,43 +229,3 @@ def _batch_grouping(result: SubtypeAnalysis) -> Grouping:
 def _cohort_grouping(result: SubtypeAnalysis) -> Grouping:
     cohorts = cohort_names(result.cohorts)
     return "Cohort", cohorts, styles("cohort", cohorts.categories)
-
-
-def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) -> Page:
-    title = f"{result.model.name} in {listing(cohort.name for cohort in result.cohorts)}"
-    page = Page(title, replication_conclusion(result), replication_notes(result))
-    page.file("assignments", result.assignments)
-    page.section("Replication")
-    page.text(f"A classifier gives any sample a nearest subtype, so that shows nothing. {replication_method(result)}")
-    page.table("replication", result.table, "ARI and P compare the nearest subtype with the fresh clusters.")
-    for item in result.replications:
-        _add_cohort(page, result, item)
-    add_data(page, result.data)
-    add_replication_paper(page, result, summary)
-    add_provenance(page, summary)
-    return page
-
-
-def _add_cohort(page: Page, result: ReplicationAnalysis, item: CohortReplication) -> None:
-    name, table = item.cohort.name, item.assignments
-    page.section(name)
-    page.notes(item.notes)
-    page.table(f"{name}_subtypes", item.subtypes, "The samples nearest to each subtype, and those classified as it.")
-    label = pd.Categorical(table["subtype"].astype(str), [*map(str, item.subtypes.index), UNCLASSIFIED])
-    samples = pd.DataFrame({"sample": table["sample"], "group": label})
-    samples = with_axes(samples, item.fresh.components, item.fresh.shares)[item.fresh.matrix.core]
-    looks = subtype_styles(result.model.k)
-    samples = styled(samples, {str(number): style for number, style in looks.items()}, grouping="Subtype")
-    caption = "The cohort on its own first two axes of the model's genes, by assigned subtype."
-    page.figure(f"{name}_principal_components", plot_components, samples, caption, name)
-    page.file(f"{name}_number_of_subtypes", item.fresh.evidence)
-    if result.labels:
-        caption = f"Samples by {result.labels} and nearest subtype."
-        page.table(f"{name}_by_label", cross_table(table["label"], table["nearest"].rename("subtype")), caption)
-    for survival in item.survival:
-        endpoint = survival.endpoint
-        stem = f"{name}_survival_{endpoint.name}"
-        if len(survival.by_subtype.curves):
-            curves = survival_table(survival.by_subtype, endpoint, looks, "Subtype")
-            page.show(survival_figure(stem, curves, "Kaplan-Meier curves of the classified samples.", name))
-        add_group_cox(page, f"{stem}_cox", survival, result.adjust, "subtype")

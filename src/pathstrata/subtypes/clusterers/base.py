@@ -20,11 +20,14 @@ from pathstrata.notes import Note
 from pathstrata.parameters import SubtypeParameters
 from pathstrata.subtypes.agreement import PathwayClusters
 from pathstrata.subtypes.batches import align_batches, align_recorded_batches, batch_codes
+from pathstrata.subtypes.chosen_axes import chosen_matrix, chosen_pathways
 from pathstrata.subtypes.clinical import pooled_clinical, pooled_column
-from pathstrata.subtypes.feature_matrix import FeatureMatrix
-from pathstrata.subtypes.k_selection import KSelection, Stability
+from pathstrata.subtypes.feature_matrix import FeatureMatrix, feature_matrix
+from pathstrata.subtypes.k_selection import KSelection
 from pathstrata.subtypes.pathways import SignaturePathways, signature_pathways
 from pathstrata.subtypes.profiles import Profiles, Samples, check_size, prepare_profiles
+from pathstrata.subtypes.programs import MarkedPrograms, find_marked_programs, nuisance_part
+from pathstrata.subtypes.stability import Stability
 from pathstrata.wording import count, joined, prose
 
 _MOST_NAMES = 8
@@ -34,13 +37,16 @@ _MOST_NAMES = 8
 class Prepared:
     """What is clustered: the centred `profiles` of all genes, the `matrix` of feature genes, and their `pathways`.
 
-    `batches` has each sample's batch under the name of each clinical column that was taken out.
+    `batches` has each sample's batch under the name of each clinical column that was taken out. `nuisance` is what
+    the `programs` that are kept out had added to the profiles, by their rows.
     """
 
     profiles: Profiles
     matrix: FeatureMatrix
     pathways: SignaturePathways
     batches: pd.DataFrame = field(default_factory=pd.DataFrame)
+    programs: MarkedPrograms | None = None
+    nuisance: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def batch(self) -> str | None:
@@ -50,8 +56,7 @@ class Prepared:
     @property
     def batch_names(self) -> "pd.Series[Any]":
         """Each sample's batch by all of them together; NaN where one is unknown."""
-        labels = self.batches.apply(as_labels)
-        return labels.astype(str).agg("; ".join, axis=1).where(labels.notna().all(axis=1))
+        return _joint_batches(self.batches)
 
     @property
     def batch_of(self) -> Ints:
@@ -126,13 +131,15 @@ class Clusterer(ABC):
     def check(self) -> None:
         """Refuse what the method cannot do, before any work."""
         check_size(len(self.samples), self.parameters.k)
+        chosen_pathways(self.gene_sets, self.parameters)
 
     def prepare(self, rng: np.random.Generator) -> Prepared:
-        """Profiles without the sex genes, with their batches aligned. Outliers and repeat samples are set aside."""
+        """Profiles without batches, sex genes or other nuisance. Outliers and repeat samples are set aside."""
         samples, p = self.samples, self.parameters
         profiles = prepare_profiles(samples.cohorts, p.max_missing)
         values, cohort_of, batches = profiles.values, profiles.cohort_of, dict[str, "pd.Series[Any]"]()
-        if p.batch not in ("auto", "none"):
+        programs = find_marked_programs(profiles, samples, p)
+        if p.names_a_batch:
             batches[p.batch] = pooled_column(samples.cohorts, p.batch)
         with progress.step("Choosing genes and samples"):
             # Data that do not vary at all are refused for that, further on.
@@ -144,8 +151,15 @@ class Clusterer(ABC):
             if p.batch == "auto":
                 clinical, labels = pooled_clinical(samples.cohorts), samples.label_columns
                 matrix, batches = align_recorded_batches(values, clinical, labels, cohort_of, matrix, p, rng)
+            table = pd.DataFrame(batches)
+            batch_of = batch_codes(_joint_batches(table), cohort_of) if batches else cohort_of
+            if len(nuisance := nuisance_part(programs, profiles, batch_of, table.columns)):
+                values[nuisance.index] -= nuisance.to_numpy()
+                matrix = feature_matrix(values, p, repeats)
         pathways = signature_pathways(profiles.genes, matrix, self.gene_sets, p)
-        return Prepared(profiles, matrix, pathways, pd.DataFrame(batches))
+        if p.on:
+            matrix = chosen_matrix(profiles, matrix, programs.found, self.gene_sets, p)
+        return Prepared(profiles, matrix, pathways, table, programs, nuisance)
 
     @property
     def gap_filler(self) -> str:
@@ -168,7 +182,11 @@ class Clusterer(ABC):
             units
             and "Each such batch was scaled to the spread of the largest and, where its mix of samples differed, "
             "shifted along the leading principal components to overlap it.",
+            len(clustering.data.nuisance)
+            and "The part of each gene that came from programs marked as nuisance was subtracted.",
             "For clustering, each gene was divided by the square root of its SD.",
+            self.parameters.on
+            and f"Only {joined(self.parameters.on)} had a say in the subtypes, and the feature genes had none.",
             left_out
             and f"We left {joined(left_out)} out of the clustering, and assigned each to the nearest centroid.",
             matrix.is_subsampled
@@ -212,6 +230,11 @@ class Clusterer(ABC):
                 f"{group_noun(clustering.is_cut)} afterwards, and is flagged.",
                 "serious",
             )
+
+
+def _joint_batches(batches: pd.DataFrame) -> "pd.Series[Any]":
+    labels = batches.apply(as_labels)
+    return labels.astype(str).agg("; ".join, axis=1).where(labels.notna().all(axis=1))
 
 
 def group_noun(is_cut: bool) -> str:

@@ -20,81 +20,91 @@ from pathstrata.subtypes.clusterers.base import (
     group_sizes,
     name_sentences,
 )
-from pathstrata.subtypes.feature_matrix import SMALLEST_SUBTYPE, at_most
-from pathstrata.subtypes.k_selection import FEW_SAMPLES, MOST_TESTED, STABLE, KSelection, measure_stability, select_k
-from pathstrata.wording import p_phrase, prose
+from pathstrata.subtypes.feature_matrix import at_most
+from pathstrata.subtypes.k_selection import FEW_SAMPLES, LEAST_RECURRENCE, MOST_TESTED, KSelection, select_k
+from pathstrata.subtypes.stability import STABLE, measure_stability
+from pathstrata.wording import joined, prose
 
 _MOST_PER_GENE_SET = 300
+_AS_WELL = 0.05  # of two cuts that recur this nearly alike, the simpler is shown
+_BORDERS = {
+    "distinct": "There is a gap between every two.",
+    "overlapping": "The division recurs in independent samples, but its borders are conventions and not gaps, as are "
+    "those of the colorectal consensus subtypes.",
+}
 
 
 class KMeansClusterer(Clusterer):
-    """Where the test finds no subtypes and no k is given, the groups are the most stable cut."""
+    """Where the test finds no subtypes and none were asked for, the groups are the cut that recurs best."""
 
     def fit(self, data: Prepared, rng: np.random.Generator) -> Clustering:
-        selection = select_k(data.matrix, self.parameters)
-        stability = measure_stability(selection, self.parameters, rng)
-        is_cut = self.parameters.k is None and selection.found_k == 1
+        p, selection = self.parameters, select_k(data.matrix, self.parameters)
+        recurrence = selection.evidence["recurrence"]
+        # Whoever names an axis wants it divided, if it is one at all.
+        k = p.k or (
+            2 if selection.found_k == 1 and p.on and recurrence.get(2, 0) >= LEAST_RECURRENCE else selection.found_k
+        )
+        if is_cut := k == 1:
+            k = int(min(recurrence.index[recurrence >= recurrence.max() - _AS_WELL], default=2))
+        stability = measure_stability(selection, k, p.resamples, rng)
         meaning = f"A sample's confidence is the share of subsamples that keep it in its {group_noun(is_cut)}."
         return Clustering(
             data,
-            selection.partitions[stability.k],
+            selection.partitions[k],
             support=Support("confidence", stability.confidence, meaning),
             k_selection=selection,
             stability=stability,
-            pathway_clusters=_cluster_pathways(data, stability.k, rng),
+            pathway_clusters=_cluster_pathways(data, k, rng),
             is_cut=is_cut,
         )
 
     def describe(self, clustering: Clustering) -> str:
         p, selection, groups = self.parameters, _selection(clustering), int(clustering.groups.max()) + 1
-        tested, finer = selection.evidence.index, selection.merged_from.get(groups)
-        found = f"gave {selection.found_k} subtypes" if selection.found_k > 1 else "supported no subtypes"
+        tested, finer, found = selection.evidence.index, selection.merged_from.get(groups), selection.found_k
         return prose(
-            "Samples were clustered by k-means on the feature genes.",
+            f"Samples were clustered by k-means{'' if p.on else ' on the feature genes'}.",
             len(tested)
-            and f"For k = {tested.min()} to {tested.max()}, the cluster index (after Liu et al. 2008), which measures "
-            "the tightness of k groups on the first k - 1 principal components, was compared with "
-            f"{p.null_draws:,} simulations each of two kinds of data without groups: one Gaussian cloud with these "
-            "genes' variances and correlations, and an even continuum of mixtures, such as tumour purity makes. "
-            f"A k was supported if it beat both (P ≤ {p.groups_p:g}, corrected over all k) or every pair of its "
-            f"clusters lay apart, and no cluster had fewer than {SMALLEST_SUBTYPE} samples. We took the supported k "
-            f"with the largest gap from the cloud, or a larger one whose clusters all lay apart; this {found}.",
+            and "Groups were called distinct if every two lay farther apart, for their spread along the line between "
+            "them, than the parts of an even gradient can. Otherwise they were called overlapping if they were tighter "
+            f"than those of {p.null_draws:,} random clouds with the same principal axes (the cluster index of Liu et "
+            f"al. 2008; P ≤ {p.groups_p:g}, corrected over k = {tested.min()} to {tested.max()}), and if halves of the "
+            f"samples, each clustered alone, agreed at an adjusted Rand index of {LEAST_RECURRENCE} or more. We took "
+            "the most groups that were distinct, unless they left four fifths of the samples in one that could be "
+            "divided; else the overlapping groups with the largest gap from the clouds per border, times the squared "
+            "separation of their closest two. This gave "
+            f"{f'{found} {selection.verdict(found)}' if found > 1 else 'no'} subtypes.",
             len(tested)
             and len(selection.matrix.fitted) > MOST_TESTED
-            and f"The comparison with simulations used a random {MOST_TESTED} samples.",
-            finer and f"The groups were formed from {finer} k-means clusters, by joining those that did not lie apart.",
-            p.k and f"We set k = {p.k} ourselves.",
+            and f"The comparison with clouds used a random {MOST_TESTED} samples.",
+            finer and f"The groups were formed from {finer} k-means clusters, by joining those without a gap.",
+            not clustering.is_cut and (p.k or groups != found) and f"We set k = {groups} ourselves.",
             clustering.is_cut
-            and f"The most stable partition, into {groups} parts, is reported as a cut through a continuum.",
+            and f"The partition that recurred best, into {groups} parts, is reported as a cut through a continuum.",
         )
 
     def conclusion(self, clustering: Clustering, names: Sequence[str]) -> list[str]:
-        selection, k = _selection(clustering), clustering.k
-        samples, subtypes = f"{len(self.samples):,} samples", f"{k} subtypes {group_sizes(clustering.groups)}"
+        selection, k, on = _selection(clustering), clustering.k, self.parameters.on
+        samples = f"{len(self.samples):,} samples{f', on {joined(on)} alone,' if on else ''}"
+        sizes, verdict = group_sizes(clustering.groups), selection.verdict(k)
         if clustering.is_cut:
-            return [f"No subtypes: the {samples} do not fall into clearly distinct groups."]
+            return [f"No subtypes: the {samples} have no division that is more than a cut through one cloud."]
         if k == selection.found_k:
-            first = f"The {samples} form {subtypes}, {_grounds(selection)}."
+            first = f"The {samples} form {k} {verdict} subtypes {sizes}. {_BORDERS[verdict]}"
         else:
-            first = f"As asked, the {samples} were split into {subtypes}. The test {_objection(selection, k)}."
+            first = f"As asked, the {samples} were split into {k} subtypes {sizes}. {_objection(selection, k)}"
         return [first, *name_sentences(names)]
 
     def notes(self, clustering: Clustering) -> Iterator[Note]:
-        selection = _selection(clustering)
-        evidence, k = selection.evidence, selection.found_k
+        k = _selection(clustering).found_k
         if k == 1 and len(self.samples) < FEW_SAMPLES:
             yield Note(
                 "few_samples", "With so few samples, only very distinct subtypes could have been found.", "serious"
             )
-        elif k == 1 and (evidence["cloud_p"] <= self.parameters.groups_p).any():
-            text = prose(
-                "The samples have some structure, but no more than a smooth gradient would give. Subtypes that overlap "
-                "widely cannot be ruled out.",
-                clustering.is_cut and "--k makes them on request.",
+        if _selection(clustering).verdict(clustering.k) == "overlapping":
+            text = (
+                "The subtypes overlap: a sample near a border could as well be in the next. A gradient, such as that "
+                "of tumour purity, can give the same verdict."
             )
-            yield Note("subtypes_may_overlap", text, "serious")
-        if 1 < k == clustering.k and not evidence["apart"][k]:
-            text = "Not every pair of subtypes lies clearly apart, so some borders may be cuts through a continuum."
             yield Note("soft_borders", text, "serious")
         if k == self.parameters.max_k:
             text = f"{k} is the largest number tested, and there may be more. Raise --max-k."
@@ -128,20 +138,11 @@ def _selection(clustering: Clustering) -> KSelection:
     return clustering.k_selection
 
 
-def _grounds(selection: KSelection) -> str:
-    row = selection.evidence.to_dict("index")[selection.found_k]
-    if row["apart"]:
-        return "which all lie clearly apart"
-    return (
-        f"more distinct than cuts through one cloud ({p_phrase(row['cloud_p'])}) or a continuum "
-        f"({p_phrase(row['continuum_p'])})"
-    )
-
-
 def _objection(selection: KSelection, k: int) -> str:
     """What the test says to a given k that is not its own."""
-    if selection.found_k == 1:
-        return "finds no subtypes, so these are cuts through a continuum"
-    if selection.supports(k):
-        return f"supports that too, but prefers {selection.found_k}"
-    return f"does not support that, and gives {selection.found_k}"
+    found, verdict = selection.found_k, selection.verdict(k)
+    if verdict != "none":
+        return f"They are {verdict}, though the test prefers {found if found > 1 else 'none'}. {_BORDERS[verdict]}"
+    if found == 1:
+        return "The test finds no subtypes, so these are cuts through a continuum."
+    return f"The test does not support that, and gives {found}."

@@ -44,10 +44,12 @@ class VoteClusterer(Clusterer):
                 "trees compares every pair. Leave out --preset paper, as the default has no limit, or narrow the "
                 "samples with --where."
             )
-        if self.parameters.batch not in ("auto", "none"):
+        if self.parameters.names_a_batch:
             raise InputError(
                 "The published method corrects no batches. Leave out --batch, or run pathstrata merge first."
             )
+        if self.parameters.on:
+            raise InputError("The published method chooses its own pathways. Leave out --on, or --preset paper.")
         check_size(len(self.samples), self.k)
 
     def prepare(self, rng: np.random.Generator) -> Prepared:

@@ -1,0 +1,121 @@
+"""Published subtypes: a table of centroids, as those of PAM50 or the CMS are given."""
+
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.arrays import Floats, empty_rows
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.stored import FEWEST_TO_STANDARDISE, coverage_note, is_covered, model_values
+from pathstrata.dataset.comparability import compare_with_reference
+from pathstrata.dataset.readings import require_direction
+from pathstrata.errors import InputError
+from pathstrata.notes import Note
+from pathstrata.stats.estimate import resampling_p
+from pathstrata.stats.geometry import mean_centred, row_medians, unit_columns
+from pathstrata.subtypes.model import CENTRED_ON_COHORT, UNCLASSIFIED, UNLIKE_ALL, SubtypeGene, SubtypeModel
+
+LEAST_CORRELATION = 0.1
+_SHUFFLES = 99
+_MOST_TESTED = 200  # samples
+
+
+class CentroidModel(SubtypeModel):
+    """A sample gets the class whose centroid its genes follow best, by Spearman's correlation (Parker et al. 2009).
+
+    The table says nothing of its platform, so genes are always centred on a cohort, and there is no probability.
+    """
+
+    kind: Literal["centroids"] = "centroids"  # type: ignore[assignment]
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, name: str) -> Self:
+        """From genes x classes. Mean levels, which all classes share most of, are centred as the samples will be."""
+        correlations = table.corr().to_numpy()[np.triu_indices(table.shape[1], 1)]
+        are_levels = correlations.mean() > 0.5 or table.min(axis=None) >= 0  # type: ignore[operator]
+        values = mean_centred(table.to_numpy()) if are_levels else table.to_numpy()
+        rows = zip(table.index, values, strict=True)
+        return cls(
+            name=name,
+            k=table.shape[1],
+            subtype_names=tuple(table.columns),
+            is_named=True,
+            least_correlation=(LEAST_CORRELATION,) * table.shape[1],
+            genes=tuple(SubtypeGene(gene=gene, level=0, sd=1, weight=1, centroids=tuple(row)) for gene, row in rows),
+        )
+
+    @property
+    def calls(self) -> list[int] | list[str]:
+        return list(self.subtype_names)
+
+    def read(self, cohort: Cohort, reference: Cohort | None) -> tuple[Cohort, Cohort | None]:
+        return self._read_like(cohort, reference, [])
+
+    def profiles(self, cohort: Cohort, reference: Cohort | None = None) -> tuple[Floats, tuple[Note, Note]]:
+        basis = reference or cohort
+        if len(basis.samples) < FEWEST_TO_STANDARDISE:
+            raise InputError(
+                f"Published centroids need genes centred on a cohort, and {basis.name} has too few samples "
+                f"({len(basis.samples)}). Give --reference with {FEWEST_TO_STANDARDISE} or more, measured alike."
+            )
+        own = model_values(basis.expression, self.gene_names)
+        centred = model_values(cohort.expression, self.gene_names) - row_medians(own)
+        text = f"Genes are centred on {basis.name}, which presumes a mix of classes like that of the publication."
+        coverage = coverage_note(cohort.name, int(np.sum(~empty_rows(centred))), len(self.genes))
+        return centred, (coverage, Note(CENTRED_ON_COHORT, text))
+
+    def classify(self, cohort: Cohort, reference: Cohort | None = None) -> pd.DataFrame:
+        values, notes = self.profiles(cohort, reference)
+        require_direction(cohort, [])
+        correlations, used = _spearman(values, self.centroids()), np.sum(~np.isnan(values), axis=0)
+        (second, best), covered = np.sort(correlations)[:, -2:].T, is_covered(used, len(self.genes))
+        likeness = compare_with_reference(cohort.expression, (reference or cohort).expression, self.gene_names).likeness
+        basis = values if reference is None else self.profiles(reference)[0]
+        reasons = {
+            "too few genes": ~covered,
+            "unlike the reference" if reference else "unlike the other samples": ~likeness.is_alike,
+            "the cohort lacks these subtypes": np.full(len(best), not self._shows_the_pattern(basis)),
+            UNLIKE_ALL: best < LEAST_CORRELATION,
+        }
+        reason = pd.Series(np.select([*reasons.values()], [*reasons], ""))
+        nearest = pd.Series(np.array(self.subtype_names, object)[correlations.argmax(axis=1)])
+        table = pd.DataFrame(
+            {
+                "sample": cohort.samples,
+                "subtype": nearest.where(reason == "", UNCLASSIFIED),
+                "nearest": nearest.where(covered),
+                "reason": reason,
+                "correlation": np.where(covered, best, np.nan),
+                "margin": np.where(covered, best - second, np.nan),
+                "genes_used": used,
+            }
+        )
+        table.attrs["notes"] = notes
+        return table
+
+    def _shows_the_pattern(self, values: Floats) -> bool:
+        """Whether the samples follow the centroids better than they follow the same with the genes shuffled."""
+        measured, rng = ~empty_rows(values), np.random.default_rng(0)
+        some = np.nan_to_num(values[measured][:, :: -(-values.shape[1] // _MOST_TESTED)])
+        samples, centroids = _unit_ranks(some).T, _unit_ranks(self.centroids()[measured])
+        fits = [
+            (samples @ own).max(axis=1).mean()
+            for own in (centroids, *(rng.permutation(centroids) for _ in range(_SHUFFLES)))
+        ]
+        return resampling_p(fits[0], np.array(fits[1:])) <= 0.01
+
+
+def _spearman(values: Floats, centroids: Floats) -> Floats:
+    """Samples x centroids, each over the sample's measured genes."""
+    patterns, pattern_of = np.unique(~np.isnan(values), axis=1, return_inverse=True)
+    found = np.zeros((values.shape[1], centroids.shape[1]))
+    for number, known in enumerate(patterns.T):
+        if known.any():
+            alike = pattern_of.ravel() == number
+            found[alike] = _unit_ranks(values[known][:, alike]).T @ _unit_ranks(centroids[known])
+    return found
+
+
+def _unit_ranks(values: Floats) -> Floats:
+    return unit_columns(pd.DataFrame(values).rank().to_numpy() - (len(values) + 1) / 2)
