@@ -22,7 +22,8 @@ EMPTY = ["no-genes", "no-subtypes"]
 CURVED = {"prognosis": {("held_out", "c_index"): 0.5508}, "by_dates": {("validation", "c_index"): 0.6176}}
 # So does this P change, which also allows for the number of terms.
 CORRECTED = {("survival", "relapse", "cox_p"): 0.3385}
-REPLACED = "closest_pair_p"  # by `separation`, as the changelog says
+# A replication has `separation` in place of the first. The second now counts the women's five ALL1/AF4 as a subtype.
+REPLACED = ("closest_pair_p", "own_k")
 TOLERANCE = 1e-6  # for other machines and versions of the libraries
 
 
@@ -78,10 +79,10 @@ def assert_same_results(folder, stored, curved=CURVED):
     """Every key, number and file of the stored summaries, and the stored rows of the tables. Wording may change."""
     for path in stored.rglob("summary.json"):
         old, new = read_json(path), read_json(folder / path.relative_to(stored))
-        assert [key for key in lost_keys(new, old) if not key.endswith(REPLACED)] == []
+        assert [key for key in lost_keys(new, old) if not key.endswith(REPLACED[0])] == []
         assert set(old["files"]) <= set(new["files"])
         numbers = {
-            at: value for at, value in leaves(old).items() if isinstance(value, int | float) and at[-1] != REPLACED
+            at: value for at, value in leaves(old).items() if isinstance(value, int | float) and at[-1] not in REPLACED
         }
         found = leaves(new)
         corrected = curved.get(path.parent.name) or {at: n for at, n in CORRECTED.items() if numbers.pop(at, None)}

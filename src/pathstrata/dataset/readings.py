@@ -17,6 +17,7 @@ from pathstrata.notes import Note, has_code
 from pathstrata.parameters import Scale
 
 _NEAR = 2  # the median deviation in SDs
+_ORDINARY = 1.2  # as it is in genes with two modes; a blind guess that does better still is only nearer their middle
 _GUESSES: tuple[Scale, ...] = ("counts", "linear", "ratio", "log")
 _LEAST_RANGE = 0.7  # the SD of the levels, in log2; ratios have less, as they lose the differences in abundance
 # Fisher's z of the correlation of levels between two platforms: its usual size, and its SD.
@@ -114,6 +115,8 @@ def _on_scale_of(cohort: Cohort, known: Sequence[Levels]) -> Cohort:
     is_known = any(levels.scale in (None, cohort.scale) for levels in known)
     best, found = min(_NEAR, *(levels.deviation(some) * (1 if is_known else 1.2) for levels in known)), None
     for levels, scale in options:
+        if levels.scale is None and best < _ORDINARY:
+            continue
         note = Note("scale", f"Scale (that of {levels.name}): {DESCRIPTIONS[scale]}.")
         with suppress(InputError):  # such as negative counts
             if (deviation := levels.deviation(some.on_scale(scale, note))) < best - 1e-9:

@@ -368,8 +368,8 @@ def _model(
     """New samples are expected at the level of the largest batch, and with the nuisance that these had."""
     data, selection = clustering.data, clustering.k_selection
     values = data.profiles.values[genes]
-    if len(data.nuisance):
-        values += data.nuisance.reindex(np.flatnonzero(genes), fill_value=0).to_numpy()
+    if data.nuisance:
+        values += data.nuisance.of_genes(np.flatnonzero(genes))
     centred = pd.DataFrame(values, data.profiles.genes[genes], copy=False)
     cohort_of, core = data.profiles.cohort_of, data.matrix.core
     largest = (batch_of := data.batch_of) == np.bincount(batch_of).argmax()

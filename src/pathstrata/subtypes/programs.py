@@ -10,6 +10,7 @@ import pandas as pd
 
 from pathstrata.arrays import Floats, Ints
 from pathstrata.data.endpoints import Endpoint
+from pathstrata.parallel import map_blocks
 from pathstrata.parameters import SubtypeParameters
 from pathstrata.programs.description import describe_programs
 from pathstrata.programs.discovery import OWN_WEIGHT, Programs, find_programs
@@ -18,6 +19,7 @@ from pathstrata.programs.naming import Terms
 from pathstrata.programs.nuisance import nuisance_of
 from pathstrata.stats.association import explained_by
 from pathstrata.stats.estimate import adjust_p
+from pathstrata.stats.geometry import product
 from pathstrata.subtypes.batches import LEAST_SHARE, batch_codes, find_batch
 from pathstrata.subtypes.clinical import activity_associations, pooled_clinical, pooled_column
 from pathstrata.subtypes.profiles import Profiles, Samples
@@ -65,24 +67,48 @@ def find_marked_programs(profiles: Profiles, samples: Samples, parameters: Subty
     return MarkedPrograms(found, marks.assign(kept_out=(marks["nuisance"] != "") & ~is_wanted))
 
 
-def nuisance_part(programs: MarkedPrograms, profiles: Profiles, batch_of: Ints, aligned: pd.Index) -> pd.DataFrame:
-    """Genes x samples: what the programs that are kept out add to the centred profiles, beyond `aligned` batches.
+@dataclass(frozen=True, eq=False)
+class Nuisance:
+    """What the programs that are kept out add to centred profiles: genes x programs `slopes` on their `scores`.
 
-    It is each program's own pattern, so biology that goes with its activity stays. Another tissue's genes go whole,
-    as they do not rise in step on the log scale.
+    Another tissue's genes, at the rows `foreign`, do not rise in step on the log scale. All their `values` count.
     """
-    found, marks = programs.found, programs.marks
-    out = (marks["kept_out"] & ~marks["grounds"].isin(aligned)).to_numpy()
-    if not out.any():
-        return pd.DataFrame()
-    rows = profiles.genes.get_indexer(found.weights.index)
-    weights, scores = found.weights[rows >= 0], pd.DataFrame((found.activities * found.sds)[:, out])
-    scores -= scores.groupby(batch_of).transform("mean")
-    pattern = weights.loc[:, out].to_numpy() * found.scaled.scales[rows >= 0, None]
-    part = pattern.astype(np.float32) @ scores.to_numpy(np.float32).T
-    foreign = (weights.loc[:, out & (marks["nuisance"] == "contamination")] >= OWN_WEIGHT).any(axis=1).to_numpy()
-    part[foreign] = profiles.values[rows[rows >= 0][foreign]]
-    return pd.DataFrame(part, rows[rows >= 0], copy=False)
+
+    slopes: Floats
+    scores: Floats
+    foreign: Ints
+    values: Floats
+
+    def of_genes(self, rows: Ints) -> Floats:
+        """The rows must be in order."""
+        part = self.slopes[rows] @ self.scores.T
+        part[np.isin(rows, self.foreign)] = self.values[np.isin(self.foreign, rows)]
+        return np.asarray(part)
+
+
+def take_out_nuisance(
+    programs: MarkedPrograms, profiles: Profiles, batch_of: Ints, aligned: pd.Index
+) -> Nuisance | None:
+    """Subtract it in place, if there is any beyond the `aligned` batches and the sex genes, which are gone already.
+
+    Slopes are taken beside all other programs, so biology that goes with a nuisance stays.
+    """
+    found, marks, values = programs.found, programs.marks, profiles.values
+    is_gone = marks["grounds"].isin(aligned) | ((marks["nuisance"] == "sex") & bool(profiles.sex_genes))
+    if not (out := (marks["kept_out"] & ~is_gone).to_numpy()).any():
+        return None
+    scores = pd.DataFrame(found.activities)
+    scores = (scores - scores.groupby(batch_of).transform("mean")).to_numpy()
+    tissues = found.weights.loc[:, out & (marks["nuisance"] == "contamination")]
+    foreign = np.flatnonzero(profiles.genes.isin(tissues.index[(tissues >= OWN_WEIGHT).any(axis=1)]))
+    slopes = product(values, np.linalg.pinv(scores)[out].T)
+    nuisance = Nuisance(slopes.astype(values.dtype), scores[:, out].astype(values.dtype), foreign, values[foreign])
+
+    def subtract(rows: slice) -> None:
+        values[rows] -= nuisance.of_genes(np.arange(len(values))[rows])
+
+    map_blocks(subtract, *values.shape)
+    return nuisance
 
 
 def program_survival(

@@ -26,7 +26,7 @@ from pathstrata.subtypes.feature_matrix import FeatureMatrix, feature_matrix
 from pathstrata.subtypes.k_selection import KSelection
 from pathstrata.subtypes.pathways import SignaturePathways, signature_pathways
 from pathstrata.subtypes.profiles import Profiles, Samples, check_size, prepare_profiles
-from pathstrata.subtypes.programs import MarkedPrograms, find_marked_programs, nuisance_part
+from pathstrata.subtypes.programs import MarkedPrograms, Nuisance, find_marked_programs, take_out_nuisance
 from pathstrata.subtypes.stability import Stability
 from pathstrata.wording import count, joined, prose
 
@@ -38,7 +38,7 @@ class Prepared:
     """What is clustered: the centred `profiles` of all genes, the `matrix` of feature genes, and their `pathways`.
 
     `batches` has each sample's batch under the name of each clinical column that was taken out. `nuisance` is what
-    the `programs` that are kept out had added to the profiles, by their rows.
+    the `programs` that are kept out had added to the profiles.
     """
 
     profiles: Profiles
@@ -46,7 +46,7 @@ class Prepared:
     pathways: SignaturePathways
     batches: pd.DataFrame = field(default_factory=pd.DataFrame)
     programs: MarkedPrograms | None = None
-    nuisance: pd.DataFrame = field(default_factory=pd.DataFrame)
+    nuisance: Nuisance | None = None
 
     @property
     def batch(self) -> str | None:
@@ -153,8 +153,7 @@ class Clusterer(ABC):
                 matrix, batches = align_recorded_batches(values, clinical, labels, cohort_of, matrix, p, rng)
             table = pd.DataFrame(batches)
             batch_of = batch_codes(_joint_batches(table), cohort_of) if batches else cohort_of
-            if len(nuisance := nuisance_part(programs, profiles, batch_of, table.columns)):
-                values[nuisance.index] -= nuisance.to_numpy()
+            if nuisance := take_out_nuisance(programs, profiles, batch_of, table.columns):
                 matrix = feature_matrix(values, p, repeats)
         pathways = signature_pathways(profiles.genes, matrix, self.gene_sets, p)
         if p.on:
@@ -182,7 +181,7 @@ class Clusterer(ABC):
             units
             and "Each such batch was scaled to the spread of the largest and, where its mix of samples differed, "
             "shifted along the leading principal components to overlap it.",
-            len(clustering.data.nuisance)
+            clustering.data.nuisance
             and "The part of each gene that came from programs marked as nuisance was subtracted.",
             "For clustering, each gene was divided by the square root of its SD.",
             self.parameters.on
