@@ -109,9 +109,14 @@ def build_terms(database):
     """For naming only. A term such as "negative regulation of X" would be read as a claim of direction."""
     terms = pd.read_sql("select go_id, term from go_term", sqlite3.connect(GO))
     pairs = pd.read_sql("select distinct go_id, symbol from go_bp_all join gene_info using (_id)", database)
-    pairs = pairs.merge(terms[~terms["term"].str.contains("regulation of| involved in ")])
+    pairs = pairs.merge(terms[~terms["term"].str.contains("regulat| involved in ") & (terms["term"].str.len() <= 50)])
     sets = [[term, go_id, *sorted(genes)] for (term, go_id), genes in pairs.groupby(["term", "go_id"])["symbol"]]
-    write_gmt("processes.gmt.gz", [row for row in sets if 30 <= len(row) - 2 <= 600])
+    # Of two terms with nearly the same genes, the shorter name is as a rule the better known.
+    kept = {}
+    for row in sorted((row for row in sets if 30 <= len(row) - 2 <= 600), key=lambda row: len(row[0])):
+        if all(len(other.intersection(row[2:])) < 0.95 * len(other.union(row[2:])) for other in kept.values()):
+            kept[tuple(row)] = set(row[2:])
+    write_gmt("processes.gmt.gz", sorted(kept))
 
     places = pd.read_sql(
         "select cytogenetic_location, symbol from cytogenetic_locations join gene_info using (_id)"

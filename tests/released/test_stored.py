@@ -75,7 +75,7 @@ def lost_keys(found, stored, at=""):
     ]
 
 
-def assert_same_results(folder, stored, curved=CURVED):
+def assert_same_results(folder, stored, curved=CURVED, calibrated=()):
     """Every key, number and file of the stored summaries, and the stored rows of the tables. Wording may change."""
     for path in stored.rglob("summary.json"):
         old, new = read_json(path), read_json(folder / path.relative_to(stored))
@@ -94,6 +94,9 @@ def assert_same_results(folder, stored, curved=CURVED):
     for path in tables:
         name, old = path.relative_to(stored), read_table(path)
         made = folder / name if (folder / name).exists() else folder / name.with_suffix("")
+        if name.parts[0] in calibrated:  # a new model no longer grows unsure because a cohort lacks a few genes
+            rise = read_table(made, nrows=len(old))["confidence"] - old.pop("confidence")
+            assert rise.between(0, 0.01).all()
         if name.parts[0] not in curved:
             assert_same_table(read_table(made, nrows=len(old)), old, name)
 
@@ -155,7 +158,8 @@ def test_subtypes_know_their_training_samples(store, tmp_path, name, record):
 @pytest.mark.parametrize("name", ["signatures", "subtypes", "cohorts"])
 def test_a_typed_study_gives_what_it_gave(store, tmp_path, name):
     ps.run_study(store / "typed" / f"{name}.toml", tmp_path / "out")
-    assert_same_results(tmp_path / "out", store / "typed-outputs" / name)
+    calibrated = ["replication"] if name == "subtypes" else []
+    assert_same_results(tmp_path / "out", store / "typed-outputs" / name, calibrated=calibrated)
 
 
 def test_only_the_curves_have_changed_an_adjusted_signature(store, tmp_path, monkeypatch):

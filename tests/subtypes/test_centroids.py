@@ -33,15 +33,23 @@ def test_a_sample_gets_the_class_of_the_highest_spearman_correlation(model):
 @pytest.mark.parametrize(
     ("table", "options"),
     [
-        (LEVELS, {"sep": "\t"}),
+        (2**CENTRED, {"sep": "\t"}),
         (CENTRED, {"sep": ";", "decimal": ","}),
         (CENTRED.rename_axis("symbol").reset_index().assign(entrez=np.arange(60), note="text"), {}),
     ],
-    ids=["mean levels", "decimal commas", "further columns"],
+    ids=["ratios", "decimal commas", "further columns"],
 )
 def test_other_ways_to_save_the_table_give_the_same(model, tmp_path, table, options):
     found = load(table, tmp_path / "table.txt", **options).predict(EXPRESSION)
     pd.testing.assert_frame_equal(found, model.predict(EXPRESSION))
+
+
+@pytest.mark.parametrize("table", [LEVELS, 2**LEVELS], ids=["logs", "intensities"])
+def test_mean_levels_give_the_classes_even_in_an_uneven_mix(tmp_path, table):
+    kept = (CLINICAL["group"] == "a") | (CLINICAL.groupby("group").cumcount() < 4)
+    found = load(table, tmp_path / "table.csv").predict(EXPRESSION.loc[:, kept])
+    assert found["nearest"].tolist() == CLINICAL["group"][kept].tolist()
+    assert ps.load_model(tmp_path / "table.csv").predict(EXPRESSION)["subtype"].tolist() == CLINICAL["group"].tolist()
 
 
 def test_one_sample_needs_a_reference_and_another_disease_gets_no_class(model):

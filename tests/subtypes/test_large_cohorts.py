@@ -35,7 +35,7 @@ def test_samples_outside_the_subsample_are_in_doubt_only_near_a_border():
     expression, position = noise(1, 700), np.linspace(-2, 2, 700)
     expression.iloc[:60] += position
     result = ps.find_subtypes(ps.Cohort(expression), SETS, **QUICK | {"k": 2, "max_k": 2})
-    doubtful = np.delete(result.assignments["confidence"] < 1, result.k_selection.matrix.fitted)
+    doubtful = np.delete(result.stability.confidence < 1, result.k_selection.matrix.fitted)
     assert doubtful.any()
     assert np.abs(np.delete(position, result.k_selection.matrix.fitted)[doubtful]).max() < 0.5
     assert abs(result.groups.value_counts()[1] - 350) < 10

@@ -1,6 +1,7 @@
 """Published subtypes: a table of genes by classes."""
 
 import re
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,11 @@ import pandas as pd
 from pathstrata.data.genes import GENE_ID_COLUMNS, SYMBOL_COLUMNS, map_genes, share_of_genes
 from pathstrata.data.samples import named_columns, plain_name
 from pathstrata.errors import InputError, listing
-from pathstrata.io.layout import find_layout, looks_numeric, read_number
-from pathstrata.io.tables import read_text_table
+from pathstrata.io.layout import find_layout, looks_numeric
+from pathstrata.io.tables import read_text_table, typed
 from pathstrata.io.weights import names_weights
 
-MOST_CLASSES = 50
+_MOST_CLASSES = 50
 _FEWEST_GENES = 5
 # The columns of a table of results, which are no classes.
 _STATISTIC = re.compile(
@@ -25,37 +26,55 @@ _STATISTIC = re.compile(
 def read_centroids(path: Path) -> pd.DataFrame | None:
     """Genes x classes; or None if the table is not of that kind, and so may be one of weights.
 
-    Columns of text, and further ids of the genes, are passed over. Several rows of one gene are averaged.
+    Columns of text or of ids are passed over. Several rows of one gene are averaged.
     """
     layout = find_layout(path)
     if len(layout.header) < 3:
         return None
-    table = read_text_table(path, layout)
-    table = table.loc[(table != "").any(axis=1), (table != "").any()]
-    ids = named_columns(table.columns, (*SYMBOL_COLUMNS, *GENE_ID_COLUMNS))
-    is_numeric = table.map(looks_numeric).mean() > 0.5
-    genes = next((n for n in [*ids, *range(table.shape[1])] if share_of_genes(table.iloc[:, n]) > 0.5), (ids or [0])[0])
-    classes = table.take([n for n, numeric in enumerate(is_numeric) if numeric and n not in (0, genes, *ids)], axis=1)
-    if classes.shape[1] < 2 or any(map(names_weights, table.columns[1:])):
+    text = read_text_table(path, layout)
+    text = text.loc[(text != "").any(axis=1), (text != "").any()]
+    if text.empty or any(names_weights(name) for name in text.columns):
         return None
-    if any(_STATISTIC.fullmatch(plain_name(name)) for name in classes.columns):
+    if len(text) < text.shape[1] and share_of_genes(text.columns) > 0.5 > share_of_genes(text.iloc[:, 0]):
+        text = text.set_index(text.columns[0]).T.rename_axis("gene").reset_index().rename(columns=str)
+    ids = named_columns(text.columns, (*SYMBOL_COLUMNS, *GENE_ID_COLUMNS))
+    is_numeric = text.map(looks_numeric).mean() > 0.5
+    by_content = (n for n in [*ids, *range(text.shape[1])] if share_of_genes(text.iloc[:, n]) > 0.5)
+    genes = next(by_content, (ids or [int(np.argmin(is_numeric))])[0])
+    cells = text.take([n for n, numeric in enumerate(is_numeric) if numeric and n not in (genes, *ids)], axis=1)
+    values = typed(cells, path, layout.delimiter).apply(pd.to_numeric, errors="coerce")
+    # Whole numbers beside measurements are ids, row numbers or chromosomes.
+    is_whole = (values.fillna(0) % 1 == 0).all()
+    values = values if is_whole.all() else values.loc[:, ~is_whole]
+    if values.shape[1] < 2 or any(_STATISTIC.fullmatch(plain_name(name)) for name in values.columns):
         return None
-    if classes.shape[1] > MOST_CLASSES:
+    if values.shape[1] > _MOST_CLASSES:
         raise InputError(
-            f"{path} has {classes.shape[1]:,} columns of numbers, and centroids may have {MOST_CLASSES} classes. If it "
+            f"{path} has {values.shape[1]:,} columns of numbers, and centroids may have {_MOST_CLASSES} classes. If it "
             "is expression data, give the model first and the data after it."
         )
-    # No centroid runs to thousands, so a comma is a decimal mark.
-    values = classes.map(lambda cell: read_number(cell, "comma" if "," in cell else "point")).astype(float)
-    if len(wrong := table.index[np.flatnonzero(~np.isfinite(values.to_numpy()).all(axis=1))]):
+    if not _are_of_one_kind(values):
+        return None
+    if all(looks_numeric(name) and not name.isdecimal() for name in values.columns):
+        raise InputError(f"{path} has numbers where the names of its classes should be. Add a header line.")
+    if len(wrong := text.index[np.flatnonzero(~np.isfinite(values.to_numpy()).all(axis=1))]):
         raise InputError(
             f"{path}, line {wrong[0]}: expected a gene and a number for each class, not "
-            f"{listing(table.loc[wrong[0]])}. Correct or delete that row."
+            f"{listing(text.loc[wrong[0]])}. Correct or delete that row."
         )
-    values = values.groupby(np.array(map_genes(table.iloc[:, genes]).genes, object), sort=False).mean()
+    values = values.groupby(np.array(map_genes(text.iloc[:, genes]).genes, object), sort=False).mean()
     if len(values) < _FEWEST_GENES or (values.nunique() < 2).any() or values.T.duplicated().any():
         raise InputError(
             f"{path} was read as the centroids of {listing(values.columns)}. They need {_FEWEST_GENES} or more genes, "
             "and values that differ between genes and between classes. For a signature, name a column 'weight'."
         )
     return values
+
+
+def _are_of_one_kind(values: pd.DataFrame) -> bool:
+    """Not so an estimate beside its P or its limits. Among a few classes, one may be the highest in every gene."""
+    if values.shape[1] > 3:
+        return True
+    has_both_signs, is_positive = (values < 0).mean().between(0.2, 0.8), (values >= 0).all()
+    is_ordered = sum((values[one] > values[other]).all() for one, other in permutations(values.columns, 2)) > 1
+    return not is_ordered and not (has_both_signs.any() and is_positive.any())

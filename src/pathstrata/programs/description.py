@@ -25,8 +25,17 @@ def describe_programs(weights: pd.DataFrame, activities: Floats, terms: Terms) -
         genes, size = own_genes(own), _smaller_group(activity)
         shape = "gradient" if not size else "rare group" if size < _RARE * len(activity) else "two groups"
         down = own[own <= -OWN_WEIGHT].nsmallest(FEWEST_GENES).index
-        rows.append((terms.name(genes), shape, size or None, ", ".join(genes[:FEWEST_GENES]), ", ".join(down)))
-    table = pd.DataFrame(rows, weights.columns, ["name", "shape", "group_size", "genes_up", "genes_down"])
+        rows.append(
+            (
+                terms.name(genes),
+                shape,
+                size or None,
+                int(np.sum(own >= OWN_WEIGHT)),
+                ", ".join(genes[:FEWEST_GENES]),
+                ", ".join(down),
+            )
+        )
+    table = pd.DataFrame(rows, weights.columns, ["name", "shape", "group_size", "own_genes", "genes_up", "genes_down"])
     return table.astype({"group_size": "Int64"}).rename_axis("program")
 
 

@@ -21,9 +21,9 @@ MARKERS = 50
 _FEWEST_HITS = 5
 _LEAST_SHARE = 0.2  # of the markers
 _LEADING = 10  # the genes that a name shows are among these
-_LEAST_FOLD = 4
+_LEAST_FIT = 2  # that share times its enrichment: a broad term must hold more of them
 _FAMILY_WISE_P = 0.01
-_OF_A_PATHWAY = 0.7
+_AS_GOOD = 0.7  # of the best log P
 _GENES_SHOWN = 3
 _LENGTH = 50
 _HISTONE = re.compile(r"H(1-|2A|2B|3C|3-|4C)")
@@ -61,7 +61,7 @@ class Terms:
     def name(self, markers: pd.Index, direction: str = "") -> str:
         """From the marker genes, best first. It shows the leading genes that stand behind it."""
         rows = self.genes.get_indexer(markers)
-        if len(rows) and np.any(rows[:_GENES_SHOWN] < 0):  # the sex genes are in no term
+        if len(rows) and np.all(rows[:2] < 0):  # the sex genes are in no term
             return prose(", ".join(markers[:_GENES_SHOWN]), direction)
         markers, families = markers[rows >= 0], self.family[rows[rows >= 0]]
         first = np.sort(np.unique(families, return_index=True)[1])[:MARKERS]
@@ -70,14 +70,16 @@ class Terms:
         terms = np.flatnonzero(
             (hits >= max(_FEWEST_HITS, _LEAST_SHARE * len(first)))
             & (members[:, :_LEADING].sum(axis=1) >= _GENES_SHOWN)
-            & (hits * total >= _LEAST_FOLD * sizes * len(first))
+            & ((hits / max(len(first), 1)) ** 2 >= _LEAST_FIT * sizes / total)
         )
         p_values = fisher_p(hits[terms], len(first), sizes[terms], total) if len(terms) else np.ones(1)
         if p_values.min() * len(self.titles) > _FAMILY_WISE_P:
             return prose(", ".join(markers[first[:_GENES_SHOWN]]), direction) if len(first) else "no marker"
-        # A process is the likelier to be known, where a pathway of one reaction does only a little better.
-        strength = -np.log(np.maximum(p_values, 1e-300)) * np.where(terms < self.pathways, _OF_A_PATHWAY, 1)
-        term = terms[np.where(p_values * len(self.titles) <= _FAMILY_WISE_P, strength, 0).argmax()]
+        # A process is the likelier to be known, where a pathway of one reaction does only a little better. Of the
+        # processes that fit about as well, the narrowest says most.
+        strength = -np.log(np.maximum(p_values, 1e-300)) * (p_values * len(self.titles) <= _FAMILY_WISE_P)
+        good = terms[(strength >= _AS_GOOD * strength.max()) & (terms >= self.pathways)]
+        term = good[(hits / np.maximum(sizes, 1) ** 0.5)[good].argmax()] if len(good) else terms[strength.argmax()]
         shown = markers[first[members[[term]].toarray()[0] > 0][:_GENES_SHOWN]]
         return prose(shorten(self.titles[term], _LENGTH), direction, f"({', '.join(shown)})")
 

@@ -9,7 +9,7 @@ from pathstrata.programs.discovery import Programs
 from pathstrata.stats.geometry import mean_centred, product, row_variance, unit_columns
 
 _LEADING = 20  # genes
-_FEWEST_MARKERS, _FEWEST_SEX_GENES = 5, 3
+_FEWEST_MARKERS = 5
 # Genes of a mature tissue that a biopsy may take in. Fat, smooth muscle, vessels and immune cells are left out: they
 # are a tumour's own surroundings, and part of published subtypes.
 _TISSUES = {
@@ -23,12 +23,13 @@ _TISSUES = {
     "PNLIPRP1 PRSS1 PRSS2 SYCN",
 }
 _MOST_LOST = 1 / 3  # of what its leading genes gain
-_LEAST_SKEW = 1
+_LEAST_SKEW = -0.3  # a tissue that most of the samples express is the tumour's own
 _DIFFUSE = 4  # the kurtosis of weights that single out no genes
-_WITH_ABUNDANCE, _WITH_CONTRAST = 0.3, 0.7
+_WITH_ABUNDANCE, _CLOSELY = 0.3, 0.7  # correlations
+_FEWEST_FOR_A_LEVEL, _NEARLY_ALL = 200, 0.8  # genes
 
 
-def nuisance_of(programs: Programs, values: Floats, genes: pd.Index, is_sex_gene: Bools) -> list[tuple[str, str]]:
+def nuisance_of(programs: Programs, values: Floats, is_sex_gene: Bools) -> list[tuple[str, str]]:
     """Per program, its kind (`sex`, `depth`, `contamination`, or empty) and the grounds for that.
 
     `values` is every gene x the samples of the largest cohort that shaped the programs.
@@ -39,12 +40,14 @@ def nuisance_of(programs: Programs, values: Floats, genes: pd.Index, is_sex_gene
     scales, found = np.maximum(row_variance(values), 1e-12) ** 0.25, []
     for (_, weights), score, change in zip(programs.weights.items(), scores.T, changes.T, strict=True):
         leading = weights.nlargest(_LEADING).index
-        if is_sex_gene[genes.get_indexer(weights.abs().nlargest(_LEADING // 2).index)].sum() >= _FEWEST_SEX_GENES:
+        follows = np.abs(change) >= _CLOSELY * scales**2 * np.sqrt(len(score))
+        # Among men alone, a gene of Y may follow any program, but it does not lead one.
+        if np.any((follows & is_sex_gene)[np.argsort(-np.abs(change))[:_FEWEST_MARKERS]]):
             found.append(("sex", "genes of the sex chromosomes"))
         elif (tissue := _tissue(leading)) and _is_added(score, change):
             found.append(("contamination", tissue))
         elif (
-            abs(contrast @ score) >= _WITH_CONTRAST
+            abs(contrast @ score) >= _CLOSELY
             and np.mean(weights**4) < _DIFFUSE
             and _follows_abundance(score, change, levels, scales)
         ):
@@ -52,6 +55,20 @@ def nuisance_of(programs: Programs, values: Floats, genes: pd.Index, is_sex_gene
         else:
             found.append(("", ""))
     return found
+
+
+def common_level(values: Floats) -> Floats | None:
+    """Each sample's mean over centred genes, if nearly all of them follow it, as where depth was never evened out.
+
+    No program can show that, since samples are centred to find them.
+    """
+    variance, level = row_variance(values), values.mean(axis=0, dtype=np.float64)
+    if np.sum(variance > 0) < _FEWEST_FOR_A_LEVEL or not level.std():
+        return None
+    r = product(values, level - level.mean())[variance > 0] / (
+        np.sqrt(variance[variance > 0]) * level.std() * len(level)
+    )
+    return level if np.mean(r >= _WITH_ABUNDANCE) >= _NEARLY_ALL else None
 
 
 def _tissue(leading: pd.Index) -> str | None:

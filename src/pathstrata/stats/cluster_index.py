@@ -20,10 +20,10 @@ _STARTS = 4
 _DRAWS_PER_TASK = 25
 
 
-def log_indices(points: Floats, ks: Sequence[int], rng: np.random.Generator, starts: int = _STARTS) -> Floats:
-    """Per k, the log cluster index of centred samples x axes coordinates; by default with the null's effort."""
+def log_indices(points: Floats, ks: Sequence[int], rng: np.random.Generator) -> Floats:
+    """Per k, the log cluster index of centred samples x axes coordinates, by the same short search as in the null."""
     gram = points @ points.T
-    return np.log(np.maximum([k_means(gram, k, starts, rng)[1] / gram.trace() for k in ks], 1e-9))
+    return np.log(np.maximum([k_means(gram, k, _STARTS, rng)[1] / gram.trace() for k in ks], 1e-9))
 
 
 def null_indices(points: Floats, ks: Sequence[int], draws: int, trimmed: float, rng: np.random.Generator) -> Floats:

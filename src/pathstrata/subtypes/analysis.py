@@ -1,7 +1,7 @@
 """The complete subtype analysis: cluster the samples, describe and compare the groups, and build their model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -233,6 +233,8 @@ def analyse_subtypes(
     clustered = profiles.table(genes)
     with progress.step("Building the model"):
         model = _model(clustering, genes, samples, parameters, subtype_names=names, programs=stored)
+    if model.k > 1 and clustering.k_selection and model.verdict != "distinct":
+        clustering = replace(clustering, support=_probabilities(model, clustering))
     return SubtypeAnalysis(
         k=model.k,
         is_cut=clustering.is_cut,
@@ -395,6 +397,13 @@ def _model(
         includes_normal=samples.normal_count > 0,
         **remembered(samples.rosters, [cohort.name for cohort in samples.cohorts]),
     )
+
+
+def _probabilities(model: SubtypeModel, clustering: Clustering) -> Support:
+    """Subsamples share most of their samples, so they agree on a border that another cohort would move."""
+    found = model.assign(clustering.data.matrix.points.astype(np.float64)).probabilities
+    meaning = "A sample's confidence is the probability of its subtype, calibrated on held-out halves."
+    return Support("confidence", found[np.arange(len(found)), clustering.groups], meaning)
 
 
 def _assignments(clustering: Clustering, samples: Samples, names: Sequence[str]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from pathstrata.arrays import Floats, empty_rows
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, coverage_note, is_covered, model_values
-from pathstrata.dataset.comparability import compare_with_reference
+from pathstrata.dataset.comparability import column_means, compare_with_reference
 from pathstrata.dataset.readings import require_direction
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
@@ -17,7 +17,8 @@ from pathstrata.stats.geometry import mean_centred, row_medians, unit_columns
 from pathstrata.subtypes.model import CENTRED_ON_COHORT, UNCLASSIFIED, UNLIKE_ALL, SubtypeGene, SubtypeModel
 
 LEAST_CORRELATION = 0.1
-_SHUFFLES = 99
+_SHUFFLES, _ROUNDS = 99, 10
+_LARGEST_LOG = 30
 _MOST_TESTED = 200  # samples
 
 
@@ -29,18 +30,24 @@ class CentroidModel(SubtypeModel):
 
     kind: Literal["centroids"] = "centroids"  # type: ignore[assignment]
 
+    are_levels: bool = False  # else the table was centred when it was published
+
     @classmethod
     def of(cls, table: pd.DataFrame, name: str) -> Self:
-        """From genes x classes. Mean levels, which all classes share most of, are centred as the samples will be."""
-        correlations = table.corr().to_numpy()[np.triu_indices(table.shape[1], 1)]
-        are_levels = correlations.mean() > 0.5 or table.min(axis=None) >= 0  # type: ignore[operator]
-        values = mean_centred(table.to_numpy()) if are_levels else table.to_numpy()
+        """From genes x classes. Mean levels are told by the large part that all classes share."""
+        values = table.to_numpy(float)
+        if values.min() > 0 and (values.max() > _LARGEST_LOG or abs(np.median(np.log2(values))) < 0.5):
+            values = np.log2(values)  # intensities, or ratios
+        correlations = np.corrcoef(values.T)[np.triu_indices(values.shape[1], 1)]
+        if are_levels := bool(correlations.mean() > 0.5 or values.min() >= 0):
+            values = mean_centred(values)
         rows = zip(table.index, values, strict=True)
         return cls(
             name=name,
             k=table.shape[1],
             subtype_names=tuple(table.columns),
             is_named=True,
+            are_levels=are_levels,
             least_correlation=(LEAST_CORRELATION,) * table.shape[1],
             genes=tuple(SubtypeGene(gene=gene, level=0, sd=1, weight=1, centroids=tuple(row)) for gene, row in rows),
         )
@@ -60,7 +67,8 @@ class CentroidModel(SubtypeModel):
                 f"({len(basis.samples)}). Give --reference with {FEWEST_TO_STANDARDISE} or more, measured alike."
             )
         own = model_values(basis.expression, self.gene_names)
-        centred = model_values(cohort.expression, self.gene_names) - row_medians(own)
+        centred = model_values(cohort.expression, self.gene_names)
+        centred -= column_means(own.T)[:, None] if self.are_levels else row_medians(own)
         text = f"Genes are centred on {basis.name}, which presumes a mix of classes like that of the publication."
         coverage = coverage_note(cohort.name, int(np.sum(~empty_rows(centred))), len(self.genes))
         return centred, (coverage, Note(CENTRED_ON_COHORT, text))
@@ -68,14 +76,15 @@ class CentroidModel(SubtypeModel):
     def classify(self, cohort: Cohort, reference: Cohort | None = None) -> pd.DataFrame:
         values, notes = self.profiles(cohort, reference)
         require_direction(cohort, [])
-        correlations, used = _spearman(values, self.centroids()), np.sum(~np.isnan(values), axis=0)
+        basis = values if reference is None else self.profiles(reference)[0]
+        centroids = self._centred_like(basis)
+        correlations, used = _spearman(values, centroids), np.sum(~np.isnan(values), axis=0)
         (second, best), covered = np.sort(correlations)[:, -2:].T, is_covered(used, len(self.genes))
         likeness = compare_with_reference(cohort.expression, (reference or cohort).expression, self.gene_names).likeness
-        basis = values if reference is None else self.profiles(reference)[0]
         reasons = {
             "too few genes": ~covered,
             "unlike the reference" if reference else "unlike the other samples": ~likeness.is_alike,
-            "the cohort lacks these subtypes": np.full(len(best), not self._shows_the_pattern(basis)),
+            "the cohort lacks these subtypes": np.full(len(best), not _shows_the_pattern(basis, centroids)),
             UNLIKE_ALL: best < LEAST_CORRELATION,
         }
         reason = pd.Series(np.select([*reasons.values()], [*reasons], ""))
@@ -94,16 +103,23 @@ class CentroidModel(SubtypeModel):
         table.attrs["notes"] = notes
         return table
 
-    def _shows_the_pattern(self, values: Floats) -> bool:
-        """Whether the samples follow the centroids better than they follow the same with the genes shuffled."""
-        measured, rng = ~empty_rows(values), np.random.default_rng(0)
-        some = np.nan_to_num(values[measured][:, :: -(-values.shape[1] // _MOST_TESTED)])
-        samples, centroids = _unit_ranks(some).T, _unit_ranks(self.centroids()[measured])
-        fits = [
-            (samples @ own).max(axis=1).mean()
-            for own in (centroids, *(rng.permutation(centroids) for _ in range(_SHUFFLES)))
-        ]
-        return resampling_p(fits[0], np.array(fits[1:])) <= 0.01
+    def _centred_like(self, basis: Floats) -> Floats:
+        """Mean levels are centred on the mix of classes that the samples were, which their calls tell."""
+        centroids = self.centroids()
+        for _ in range(_ROUNDS if self.are_levels else 0):
+            products = np.nan_to_num(basis).T @ centroids - np.sum(centroids[~empty_rows(basis)] ** 2, axis=0) / 2
+            mix = np.bincount(products.argmax(axis=1), minlength=self.k) + 1
+            centroids = centroids - (centroids @ mix / mix.sum())[:, None]
+        return centroids
+
+
+def _shows_the_pattern(values: Floats, centroids: Floats) -> bool:
+    """Whether the samples follow the centroids better than they follow the same with the genes shuffled."""
+    measured, rng = ~empty_rows(values), np.random.default_rng(0)
+    some = np.nan_to_num(values[measured][:, :: -(-values.shape[1] // _MOST_TESTED)])
+    samples, ranks = _unit_ranks(some).T, _unit_ranks(centroids[measured])
+    shuffled = [(samples @ rng.permutation(ranks)).max(axis=1).mean() for _ in range(_SHUFFLES)]
+    return resampling_p((samples @ ranks).max(axis=1).mean(), np.array(shuffled)) <= 0.01
 
 
 def _spearman(values: Floats, centroids: Floats) -> Floats:

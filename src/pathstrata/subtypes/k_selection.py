@@ -18,8 +18,9 @@ from pathstrata.parallel import parallel_map
 from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.cluster_index import family_wise_limit, family_wise_p, log_indices, null_indices
 from pathstrata.stats.consensus import recurrence
+from pathstrata.stats.estimate import resampling_p
 from pathstrata.stats.geometry import principal_axes, product
-from pathstrata.stats.kmeans import k_means
+from pathstrata.stats.kmeans import cluster_means, k_means
 from pathstrata.stats.partitions import number_by_size
 from pathstrata.stats.separation import SMALLEST_GROUP, join_neighbours, least_separation
 from pathstrata.subtypes.feature_matrix import FeatureMatrix, at_most
@@ -33,7 +34,7 @@ LEAST_RECURRENCE, _AGREED = 0.2, 0.8
 FEW_SAMPLES = 30  # with fewer, only very distinct subtypes are found
 _BULK = 0.8  # distinct groups that leave this share of the samples in one are not the main division, if that has one
 _PER_FINE_CLUSTER = 25
-_STARTS, _FEWER_STARTS = 300, 40
+_STARTS, _FINE_STARTS, _SEARCHES = 300, 40, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,8 @@ def select_k(matrix: FeatureMatrix, parameters: SubtypeParameters) -> KSelection
     ks = list(range(2, min(most, MOST_OVERLAPPING) + 1))
     partitions = partition_samples(matrix, sorted({*ks, parameters.k or 2}), parameters.seed)
     islands, merged_from = _distinct_groups(matrix, points, {k: partitions[k] for k in ks}, most, parameters.seed)
+    if islands.any() and len(loadings) >= COMPONENTS:
+        islands = _beyond_single_genes(matrix, loadings, islands)
     found_k = int(islands.max()) + 1
 
     bulk = np.flatnonzero(islands[fitted] == 0)
@@ -81,7 +84,7 @@ def select_k(matrix: FeatureMatrix, parameters: SubtypeParameters) -> KSelection
     if found_k > 1:
         partitions[found_k] = islands
     tested = {k: own[fitted] for k, own in sorted(partitions.items()) if k <= len(fitted) // SMALLEST_GROUP}
-    evidence = _evidence(matrix, points, tested, found_k, parameters)
+    evidence = _evidence(matrix, points, tested, int(islands.max()) + 1, found_k, parameters)
     merged = {found_k: merged_from} if 1 < found_k < merged_from else {}
     candidates = evidence[(evidence["verdict"] != "none") & evidence.index.isin(ks)]
     if found_k > 1:  # where halves agree on more groups, and not on which of them are distinct, there are more
@@ -129,15 +132,23 @@ def _distinct_groups(
     while max(found) < most and max(own.max() + 1 for own in found.values()) >= max(found) - 1:
         found |= {k: joined(own) for k, own in partition_samples(matrix, [max(found) + 1], seed).items()}
     if (finest := min(len(points) // _PER_FINE_CLUSTER, most)) > max(found):
-        found[finest] = joined(partition_samples(matrix, [finest], seed, _FEWER_STARTS)[finest])
+        found[finest] = joined(partition_samples(matrix, [finest], seed, _FINE_STARTS)[finest])
     best = max(found, key=lambda k: found[k].max())
     return found[best], best
+
+
+def _beyond_single_genes(matrix: FeatureMatrix, loadings: Floats, groups: Ints) -> Ints:
+    """Joined where the gap rests on a group's two leading genes: a few samples with a spike in one are no subtype."""
+    values, own = matrix.fitted_points, groups[matrix.fitted]
+    values[np.argsort(-np.abs(cluster_means(values, own)), axis=0)[:2].ravel()] = 0
+    return number_by_size(join_neighbours(product(values.T, loadings), own)[groups])
 
 
 def _evidence(
     matrix: FeatureMatrix,
     points: Floats,
     partitions: Mapping[int, Ints],
+    most_distinct: int,
     distinct_k: int,
     parameters: SubtypeParameters,
 ) -> pd.DataFrame:
@@ -148,7 +159,7 @@ def _evidence(
     table = _tests(matrix, points, np.arange(len(points)), list(partitions), parameters)
     table["separation"] = [least_separation(points, own) for own in partitions.values()]
     table["smallest_group"] = [np.bincount(own, minlength=k).min() for k, own in partitions.items()]
-    distinct, adds = table["separation"] >= 1, table.pop("adds")
+    distinct, adds = (table["separation"] >= 1) & (table.index <= most_distinct), table.pop("adds")
     overlapping = table.pop("passes") & (table["smallest_group"] >= SMALLEST_GROUP)
     overlapping &= adds | (distinct_k == 1) | (table.index < distinct_k)
     table["verdict"] = np.select([distinct, overlapping], ["distinct", "overlapping"], "none")
@@ -161,7 +172,7 @@ def _tests(
     """`gap` is the cloud's mean log cluster index less the observed one. Clouds seldom pass `cloud_limit` at any k."""
     table = pd.DataFrame(index=pd.Index(ks, dtype=int, name="k"))
     if not ks:
-        numbers = dict.fromkeys(["gap", "cloud_limit", "cloud_p", "recurrence"], np.nan)
+        numbers = dict.fromkeys(["gap", "cloud_limit", "cloud_p", "p_alone", "recurrence"], np.nan)
         return table.assign(**numbers, passes=False, adds=False)
     rng, null_rng = np.random.default_rng([parameters.seed, 1]).spawn(2)
     some = points[at_most(MOST_TESTED, rows, rng)]
@@ -169,11 +180,12 @@ def _tests(
     left, lengths, _ = np.linalg.svd(some - some.mean(axis=0), full_matrices=False)
     some = (left * lengths)[:, lengths > 1e-6 * lengths[0]]
     null = null_indices(some, ks, parameters.null_draws, matrix.outliers.sum() / matrix.core.sum(), null_rng)
-    # P compares searches of equal effort; the gap, which ranks the k, comes from a thorough one.
-    observed, expected = log_indices(some, ks, rng), null.mean(axis=1)
-    table["gap"] = expected - np.minimum(observed, log_indices(some, ks, rng, _FEWER_STARTS))
+    # Searches of equal effort are compared. The gap ranks the k, so it is the mean of several.
+    searches, expected = [log_indices(some, ks, rng) for _ in range(_SEARCHES)], null.mean(axis=1)
+    observed, table["gap"] = searches[0], expected - np.mean(searches, axis=0)
     table["cloud_limit"] = expected - family_wise_limit(null, parameters.groups_p)
     table["cloud_p"] = family_wise_p(observed, null)
+    table["p_alone"] = [resampling_p(-own, -others) for own, others in zip(observed, null, strict=True)]
     table["recurrence"] = parallel_map(
         lambda k: recurrence(gram, k, np.random.default_rng([parameters.seed, 2, k])), ks
     )

@@ -83,6 +83,8 @@ class SubtypeModel(StoredModel):
     variance : float
         A subtype's probability is proportional to exp(-distance² / (2 variance)). It is the variance of the training
         samples along the lines between centroids, widened until it fits held-out samples.
+    lapse : float
+        The share of the probability that is spread evenly, because another cohort would be divided otherwise.
     reach, usual_reach : float
         Of the root mean square distances of the training samples from their centroids: the largest, and the median in
         the most diffuse subtype. Samples that lie farther away are taken to be measured differently.
@@ -108,6 +110,7 @@ class SubtypeModel(StoredModel):
     pathways: tuple[str, ...] = ()
     includes_normal: bool = False
     variance: float = Field(1, gt=0)
+    lapse: float = Field(0, ge=0, lt=1)
     reach: float = 0
     usual_reach: float = 0
     usual_correlation: float = 0
@@ -255,7 +258,7 @@ class SubtypeModel(StoredModel):
         # Most of the variance is shared by genes, so it shrinks with their number, as the distances do.
         share = np.maximum(np.mean(~np.isnan(profiles), axis=0), 0.01)[:, None] if self.format_version > 1 else 1
         odds = np.exp((distance.min(axis=1, keepdims=True) - distance) / (2 * self.variance * share))
-        probabilities = odds / odds.sum(axis=1, keepdims=True)
+        probabilities = (1 - self.lapse) * odds / odds.sum(axis=1, keepdims=True) + self.lapse / self.k
         own = correlation[np.arange(len(nearest)), nearest]
         reasons: dict[str, Bools] = {
             "too few genes": ~is_covered(np.sum(~np.isnan(profiles), axis=0), len(self.genes)),

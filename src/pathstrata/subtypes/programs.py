@@ -16,7 +16,7 @@ from pathstrata.programs.description import describe_programs
 from pathstrata.programs.discovery import OWN_WEIGHT, Programs, find_programs
 from pathstrata.programs.model import activity_table
 from pathstrata.programs.naming import Terms
-from pathstrata.programs.nuisance import nuisance_of
+from pathstrata.programs.nuisance import common_level, nuisance_of
 from pathstrata.stats.association import explained_by
 from pathstrata.stats.estimate import adjust_p
 from pathstrata.stats.geometry import product
@@ -44,7 +44,7 @@ def find_marked_programs(profiles: Profiles, samples: Samples, parameters: Subty
     used = np.flatnonzero(~samples.repeats)
     found = find_programs(values, genes, cohorts, parameters.max_programs, parameters.seed, used)
     is_sex_gene = np.arange(len(genes)) >= len(profiles.genes)
-    kinds = nuisance_of(found, values[:, found.fitted], genes, is_sex_gene) if len(found) else []
+    kinds = nuisance_of(found, values[:, found.fitted], is_sex_gene) if len(found) else []
 
     clinical, rng = pooled_clinical(samples.cohorts), np.random.default_rng([parameters.seed, 4])
     sexes = [name for name in clinical if _SEX_COLUMN.fullmatch(str(name))]
@@ -78,6 +78,7 @@ class Nuisance:
     scores: Floats
     foreign: Ints
     values: Floats
+    has_level: bool  # whether the last score is no program, but the level of all of a sample's genes
 
     def of_genes(self, rows: Ints) -> Floats:
         """The rows must be in order."""
@@ -95,14 +96,19 @@ def take_out_nuisance(
     """
     found, marks, values = programs.found, programs.marks, profiles.values
     is_gone = marks["grounds"].isin(aligned) | ((marks["nuisance"] == "sex") & bool(profiles.sex_genes))
-    if not (out := (marks["kept_out"] & ~is_gone).to_numpy()).any():
+    out, level = (marks["kept_out"] & ~is_gone).to_numpy(), common_level(values)
+    if not out.any() and level is None:
         return None
-    scores = pd.DataFrame(found.activities)
-    scores = (scores - scores.groupby(batch_of).transform("mean")).to_numpy()
     tissues = found.weights.loc[:, out & (marks["nuisance"] == "contamination")]
     foreign = np.flatnonzero(profiles.genes.isin(tissues.index[(tissues >= OWN_WEIGHT).any(axis=1)]))
+    table = pd.DataFrame(found.activities)
+    if level is not None:
+        table["level"], out = level, np.append(out, True)
+    scores = (table - table.groupby(batch_of).transform("mean")).to_numpy()
     slopes = product(values, np.linalg.pinv(scores)[out].T)
-    nuisance = Nuisance(slopes.astype(values.dtype), scores[:, out].astype(values.dtype), foreign, values[foreign])
+    nuisance = Nuisance(
+        slopes.astype(values.dtype), scores[:, out].astype(values.dtype), foreign, values[foreign], level is not None
+    )
 
     def subtract(rows: slice) -> None:
         values[rows] -= nuisance.of_genes(np.arange(len(values))[rows])
@@ -144,13 +150,16 @@ class ProgramReport:
     between_cohorts: bool
 
     @property
+    def shapes_the_groups(self) -> bool:
+        """Whether some nuisance does, although it may have been taken out."""
+        return bool(np.any(self.table.loc[self.table["nuisance"] != "", "between_groups"] >= 2 * _SHOWN))
+
+    @property
     def missed(self) -> pd.DataFrame:
         """The programs of biology that the subtypes hardly show. Those linked to survival lead, then groups."""
         table = self.table[(self.table["nuisance"] == "") & (self.table["between_groups"] < _SHOWN)]
         linked = table.index.isin(self.survival.loc[self.survival["holm_p"] <= 0.05, "program"])
-        return table.iloc[
-            np.lexsort((-table["recurrence"], table["link"] == "", table["shape"] == "gradient", ~linked))
-        ]
+        return table.iloc[np.lexsort((-table["own_genes"], table["link"] == "", table["shape"] == "gradient", ~linked))]
 
 
 def report_programs(

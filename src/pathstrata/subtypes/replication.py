@@ -1,7 +1,7 @@
 """Whether stored subtypes are found again in other cohorts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Literal
@@ -9,13 +9,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.endpoints import Endpoint
 from pathstrata.data.stored import model_values
 from pathstrata.dataset.columns import handling
 from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.description import DataDescription
+from pathstrata.dataset.overlap import shared_patients
 from pathstrata.dataset.registers import training_patients
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
@@ -34,7 +35,7 @@ from pathstrata.subtypes.profiles import Samples, check_size, choose_samples, de
 from pathstrata.subtypes.programs import program_survival
 from pathstrata.subtypes.survival import GroupSurvival, group_survival
 
-LEAST_OVERLAP = 0.5
+LEAST_OVERLAP = LEAST_ARI = 0.5
 AS_WELL = 0.95  # of the variance that the best partition explains
 _RUNS, _SHUFFLES = 200, 999
 
@@ -77,12 +78,14 @@ class CohortReplication:
             return "not replicated"
         # The model names the lines to look along, so that test needs fewer samples than the cohort's own search.
         fresh, apart = self.fresh, self.separation >= ALONG_A_LINE
-        if not apart and fresh.found_k == 1:
+        # And it names k, so that test needs no correction. Two groups take only one axis, and most cancers share some.
+        beats_cloud = fresh.evidence["p_alone"].get(self.fresh_k, 1) <= 0.05 or (self.fresh_k > 2 and fresh.found_k > 1)
+        if not apart and not beats_cloud:
             return "continuum"
         cuts_a_group = (
             not apart and fresh.verdict(fresh.found_k) == "distinct" and fresh.verdict(self.fresh_k) == "none"
         )
-        return "replicated" if recovered.all() and not cuts_a_group else "partly"
+        return "replicated" if recovered.all() and self.ari >= LEAST_ARI and not cuts_a_group else "partly"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -170,6 +173,8 @@ def analyse_replication(
     )
     # Each cohort is a stratum, so their units of time need not agree.
     endpoints = [Endpoint.pooled(each) for each in zip(*(part.endpoints for part in parts), strict=True)]
+    again = np.where(_in_an_earlier_cohort(parts), np.nan, 0) if endpoints else 0
+    endpoints = [replace(each, time=each.time + again, event=each.event + again) for each in endpoints]
     strata = pd.factorize(np.concatenate([part.strata * len(parts) + number for number, part in enumerate(parts)]))[0]
     survival: tuple[GroupSurvival, ...] = ()
     if len(replications) > 1:
@@ -188,6 +193,16 @@ def analyse_replication(
         adjust=adjust,
         exclusions=pd.DataFrame(excluded, columns=["cohort", "sample", "reason"]),
     )
+
+
+def _in_an_earlier_cohort(parts: Sequence[Samples]) -> Bools:
+    """Together, each patient counts once."""
+    rosters = [part.rosters[0] for part in parts]
+    shared = (
+        [np.zeros(len(own.patients), bool), *(shared_patients(own, each) for each in rosters[:number])]
+        for number, own in enumerate(rosters)
+    )
+    return np.concatenate([np.any(each, axis=0) for each in shared])
 
 
 def _programs(model: SubtypeModel, parts: Sequence[Samples]) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -14,9 +14,9 @@ from pathstrata.stats.partitions import align_partition
 from pathstrata.subtypes.feature_matrix import FeatureMatrix
 from pathstrata.subtypes.model import SubtypeGene, SubtypeModel, compare_with_centroids
 
-_FACTORS = np.geomspace(1, 1000, 121)  # by which calibration may widen the variance
-# Two halves, each with its own error, disagree more than the whole errs. This share of it fitted planted groups best.
-_OF_HALVES = 1 / 3
+_FACTORS, _LAPSES = np.geomspace(1, 100, 25), np.linspace(0, 0.9, 31)
+# Two halves, each with its own error, disagree more than the whole errs. This share suits planted groups.
+_OF_HALVES = 0.5
 
 
 def build_model(
@@ -52,16 +52,18 @@ def build_model(
         least.append(low - max(low / 2, 0.1))
     variance = max(float(np.mean(np.vstack(along) ** 2)), 1e-12)
     # Where the borders are not gaps, another cohort would draw them elsewhere.
+    factor, lapse = 1.0, 0.0
     if fields.get("verdict") != "distinct":
-        fitted = _calibrated(variance, *(_halves(matrix, k) if matrix else (squared, subtypes)))
-        variance += (fitted - variance) * (_OF_HALVES if matrix else 1)
+        held_out, truth = _halves(matrix, k) if matrix else (squared, subtypes)
+        factor, lapse = _calibration(held_out / variance, truth, _OF_HALVES if matrix else 1)
     distances = pd.Series(np.sqrt(np.maximum(squared[own], 0) / len(levels)) * inflation)
     means = centroids / np.where(weights > 0, weights, 1)[:, None]
     columns = zip(values.index, levels + offsets, sds, weights, means, strict=True)
     return SubtypeModel(
         name=f"{k} subtypes",
         k=k,
-        variance=variance,
+        variance=variance * factor,
+        lapse=lapse,
         reach=distances.max(),
         usual_reach=distances.groupby(subtypes).median().max(),
         usual_correlation=float(np.median(correlation[own])),
@@ -84,12 +86,14 @@ def _halves(matrix: FeatureMatrix, k: int) -> tuple[Floats, Ints]:
     return np.vstack([distances for _, distances in halves]), np.concatenate(truth)
 
 
-def _calibrated(variance: float, squared: Floats, truth: Ints) -> float:
-    """Widened until the nearest subtype is the true one as often as its probability says."""
-    right = np.sum(squared.argmin(axis=1) == truth)
-    wide_enough = (
-        factor
-        for factor in _FACTORS
-        if special.softmax(-squared / (2 * variance * factor), axis=1).max(axis=1).sum() <= right
+def _calibration(squared: Floats, truth: Ints, share: float) -> tuple[float, float]:
+    """That `share` of the widening of the variance, and of the lapse, under which the true subtypes are likeliest.
+
+    The first allows for borders that move a little, and the second for a division that comes out otherwise.
+    """
+    own = np.array(
+        [special.softmax(-squared / (2 * factor), axis=1)[np.arange(len(truth)), truth] for factor in _FACTORS]
     )
-    return float(variance * next(wide_enough, _FACTORS[-1]))
+    fits = [np.log((1 - lapse) * own + lapse / squared.shape[1] + 1e-12).sum(axis=1) for lapse in _LAPSES]
+    lapse, factor = np.unravel_index(np.argmax(fits), np.shape(fits))
+    return float(1 + share * (_FACTORS[factor] - 1)), float(share * _LAPSES[lapse])

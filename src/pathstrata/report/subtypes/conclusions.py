@@ -63,16 +63,20 @@ def _strength(result: SubtypeAnalysis, followed: list[str]) -> str:
         return strength("none", prose(f"The data do not bear out {result.k} groups.", *followed))
     doubts = {
         "they may come from the processing": not _followed_batches(result).empty,
+        "they still follow a program of nuisance": result.programs and result.programs.shapes_the_groups,
         "not all are stable": result.stability and result.stability.unstable,
         f"there are fewer than {FEW_SAMPLES} samples": len(result.assignments) < FEW_SAMPLES,
     }
     found = [doubt for doubt, applies in doubts.items() if applies]
-    kind, link = ("are distinct", "but") if result.verdict == "distinct" else ("overlap", "and")
-    reasons = f"The groups {kind}{', and are stable' if result.stability else ''}."
-    if found:
-        reasons = f"The groups {kind}, {link} {joined(found)}."
+    reasons = f"The groups are distinct{' and stable' if result.stability else ''}."
+    if result.verdict == "overlapping":
+        reasons = f"{joined(['The groups overlap', *found])}."
+    elif found:
+        reasons = f"The groups are distinct, but {joined(found)}."
     lacking = "They have yet to be found again in another cohort."
-    return strength("weak" if found else "moderate", prose(reasons, *followed, lacking))
+    return strength(
+        "moderate" if result.verdict == "distinct" and not found else "weak", prose(reasons, *followed, lacking)
+    )
 
 
 def _other_levels(result: SubtypeAnalysis) -> list[str]:

@@ -27,7 +27,7 @@ from pathstrata.subtypes.agreement import TREE_FOLDS
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.centroids import LEAST_CORRELATION, CentroidModel
 from pathstrata.subtypes.model import CENTRED_ON_COHORT, LEAST_CONFIDENCE
-from pathstrata.subtypes.replication import AS_WELL, LEAST_OVERLAP, ReplicationAnalysis
+from pathstrata.subtypes.replication import AS_WELL, LEAST_ARI, LEAST_OVERLAP, ReplicationAnalysis
 from pathstrata.subtypes.survival import COMPACT_FOLDS, CompactModel, GroupSurvival
 from pathstrata.wording import count, interval, joined, outcome_name, p_kind, p_phrase, prose
 
@@ -270,7 +270,8 @@ def replication_method(result: ReplicationAnalysis) -> str:
         f"like the subtypes by {_ARI}, and allowed for that choice in a permutation test. A subtype counted as "
         "recovered if that test gave P ≤ 0.05, its samples overlapped a fresh cluster with a Jaccard index of at least "
         f"{LEAST_OVERLAP}, and at least half of them resembled its centroid. The subtypes replicated if all were "
-        "recovered and were more than cuts through one cloud: by the cohort's own test of the cluster index (after Liu "
+        f"recovered, at an adjusted Rand index of {LEAST_ARI} or more, "
+        "and were more than cuts through one cloud: by the cohort's own test of the cluster index (after Liu "
         "et al. 2008), or by gaps along the lines between the stored centroids.",
         result.model.on and "The clustering used the defining programs alone, and those had to recur.",
         any(item.samples.repeats.any() for item in result.replications)

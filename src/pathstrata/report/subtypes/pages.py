@@ -85,7 +85,7 @@ def _add_evidence(page: Page, result: SubtypeAnalysis, selection: KSelection) ->
         page.figure("gaps", plot_gaps, gaps.assign(chosen=gaps["k"] == selection.found_k), caption)
     page.table(
         "number_of_subtypes",
-        evidence.drop(columns="cloud_limit"),
+        evidence.drop(columns=["cloud_limit", "p_alone"]),
         "The evidence for each k. Recurrence is the agreement of two halves. Separation is that of the closest two "
         "groups, and 1 or more is a gap. A k is supported if it adds something to the one before, or was chosen.",
     )

@@ -107,7 +107,8 @@ def add_programs(page: "Page", result: SubtypeAnalysis) -> None:
     )
     hidden = ["group_size", "genes_up", "genes_down", "grounds", "kept_out"]
     page.table("programs", programs.table, caption, programs.table.drop(columns=hidden))
-    page.show(Figure("program_shapes", "plot_programs", _histograms(programs), "The samples' activities in each."))
+    caption = "The samples' activities in each. Heights go by the root of the count, so that a rare group shows."
+    page.show(Figure("program_shapes", "plot_programs", _histograms(programs), caption))
     page.text(
         f"tables/program_genes.tsv has the genes' weights; those of {OWN_WEIGHT} or more are the program's own. "
         "tables/program_activities.tsv has every sample."

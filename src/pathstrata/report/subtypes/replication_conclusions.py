@@ -17,7 +17,7 @@ _VERDICTS = {
     "continuum": "A like division recurs in {cohort}, but there it is no more than a cut through a continuum.",
     "not replicated": "The subtypes do not replicate in {cohort}.",
 }
-_MOSTLY_CLASSIFIED = 0.8
+_MOSTLY_CLASSIFIED = _CLOSE_AGREEMENT = 0.8
 
 
 def replication_conclusion(result: ReplicationAnalysis) -> list[str]:
@@ -50,7 +50,7 @@ def _overall(result: ReplicationAnalysis) -> str:
 
 def _verdict(item: CohortReplication, result: ReplicationAnalysis) -> str:
     lost = [label for label, found in zip(result.model.labels, item.subtypes["recovered"], strict=True) if not found]
-    lack = f"which lacks a match for subtype {listing(lost, 50)}" if lost else "where some borders only cut a group"
+    lack = f"which lacks a match for subtype {listing(lost, 50)}" if lost else "which would draw the borders elsewhere"
     aligned = f" (centred within each value of {joined(item.batches)})" if item.batches else ""
     return _VERDICTS[item.verdict].format(cohort=item.cohort.name + aligned, lack=lack)
 
@@ -68,6 +68,8 @@ def _strength(result: ReplicationAnalysis) -> str:
     classified = result.table["classified"].sum() / result.table["samples"].sum()
     if classified < _MOSTLY_CLASSIFIED:
         return strength("moderate", f"{found}, but {1 - classified:.0%} of the samples fit none clearly.")
+    if (least := result.table["ari"].min()) < _CLOSE_AGREEMENT:
+        return strength("moderate", f"{found}, but it agrees with them at an adjusted Rand index of only {least:.2f}.")
     return strength("strong", f"{found}, in samples that the model had never seen.")
 
 

@@ -153,7 +153,8 @@ class Clusterer(ABC):
                 matrix, batches = align_recorded_batches(values, clinical, labels, cohort_of, matrix, p, rng)
             table = pd.DataFrame(batches)
             batch_of = batch_codes(_joint_batches(table), cohort_of) if batches else cohort_of
-            if nuisance := take_out_nuisance(programs, profiles, batch_of, table.columns):
+            nuisance = None if p.batch == "none" else take_out_nuisance(programs, profiles, batch_of, table.columns)
+            if nuisance:
                 matrix = feature_matrix(values, p, repeats)
         pathways = signature_pathways(profiles.genes, matrix, self.gene_sets, p)
         if p.on:
@@ -182,7 +183,7 @@ class Clusterer(ABC):
             and "Each such batch was scaled to the spread of the largest and, where its mix of samples differed, "
             "shifted along the leading principal components to overlap it.",
             clustering.data.nuisance
-            and "The part of each gene that came from programs marked as nuisance was subtracted.",
+            and "The part of each gene that came from nuisance (depth, batches or other tissue) was regressed out.",
             "For clustering, each gene was divided by the square root of its SD.",
             self.parameters.on
             and f"Only {joined(self.parameters.on)} had a say in the subtypes, and the feature genes had none.",
@@ -210,6 +211,13 @@ class Clusterer(ABC):
                 "Each cohort was centred, then shifted to overlap the largest. A subtype that fills one cohort and "
                 "is all but absent from the largest cannot be told from a technical difference, and is lost.",
                 "caveat",
+            )
+        if clustering.data.nuisance and clustering.data.nuisance.has_level:
+            yield Note(
+                "level_taken_out",
+                "Nearly all genes are high in some samples and low in others, as when sequencing depth was not evened "
+                "out. That was kept out of the subtypes. It is better to give normalised values, or the raw counts.",
+                "serious",
             )
         if matrix.is_subsampled:
             found = "number of subtypes and their stability" if clustering.stability else "first clusters"

@@ -21,7 +21,14 @@ from pathstrata.subtypes.clusterers.base import (
     name_sentences,
 )
 from pathstrata.subtypes.feature_matrix import at_most
-from pathstrata.subtypes.k_selection import FEW_SAMPLES, LEAST_RECURRENCE, MOST_TESTED, KSelection, select_k
+from pathstrata.subtypes.k_selection import (
+    FEW_SAMPLES,
+    LEAST_RECURRENCE,
+    MOST_OVERLAPPING,
+    MOST_TESTED,
+    KSelection,
+    select_k,
+)
 from pathstrata.subtypes.stability import STABLE, measure_stability
 from pathstrata.wording import joined, prose
 
@@ -108,6 +115,9 @@ class KMeansClusterer(Clusterer):
             yield Note("soft_borders", text, "serious")
         if k == self.parameters.max_k:
             text = f"{k} is the largest number tested, and there may be more. Raise --max-k."
+            yield Note("max_k_reached", text, "serious")
+        elif k == MOST_OVERLAPPING and _selection(clustering).verdict(k) == "overlapping":
+            text = f"{k} is the largest number of overlapping subtypes that is tested. Try --k for more."
             yield Note("max_k_reached", text, "serious")
         if clustering.stability and not clustering.is_cut and (weak := clustering.stability.unstable):
             text = f"Subtype {listing(weak, 50)}: stability under {STABLE}, so membership is uncertain."
