@@ -51,7 +51,11 @@ def judge(name, subsamples, sets, peers):
     for method, *clusters in run_r("accuracy", matrices, k) if peers else []:
         found[method].append(clusters)
     labels = [part.clinical[column].to_numpy() for part in parts]
-    return {method: list(map(ps.adjusted_rand_index, found[method], labels)) for method in NAMES if found[method]}
+    return {
+        method: list(map(ps.adjusted_rand_index, found[method], labels, strict=True))
+        for method in NAMES
+        if found[method]
+    }
 
 
 if __name__ == "__main__":

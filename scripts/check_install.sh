@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Checks of the last commit, each in a fresh environment outside the checkout. Needs git and Python 3.11 or newer.
+# Checks of the last commit, each in a fresh environment outside the checkout. Needs git and Python 3.14 or newer.
 #
 #   scripts/check_install.sh [wheel] [git] [lowest] [newest] [-- PYTEST_ARGUMENTS]      (default: all four)
 #
 #   wheel    build a wheel from the source archive, install it, run the demo, and run its study file again
 #   git      install from a local git URL, and run the demo
 #   lowest   the tests, with the lowest version that pyproject.toml declares of each dependency
-#   newest   the tests, with the newest versions. anndata is left out, since it holds pandas back
+#   newest   the tests, with the newest versions
 set -euo pipefail
 
 checkout="$(git -C "$(dirname "$0")" rev-parse --show-toplevel)"
@@ -60,10 +60,7 @@ for check in "${checks[@]}"; do
       install --resolution lowest-direct --editable './source[test]'
       ;;
     newest)
-      tools/bin/python -c 'import tomllib
-extra = tomllib.load(open("source/pyproject.toml", "rb"))["project"]["optional-dependencies"]["test"]
-print(*(name for name in extra if not name.startswith("anndata")), sep="\n")' > newest.txt
-      install --editable ./source --requirements newest.txt
+      install --editable './source[test]'
       ;;
   esac
   if [ "$check" = lowest ] || [ "$check" = newest ]; then

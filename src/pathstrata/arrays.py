@@ -1,7 +1,7 @@
 """Array types, and the conversion of what callers pass into arrays that line up by sample."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from pathstrata.errors import InputError, listing
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.intp]
-Indices: TypeAlias = NDArray[np.integer[Any]]  # of any width, for compiled loops
-Bools: TypeAlias = NDArray[np.bool_]
-Matrix: TypeAlias = pd.DataFrame | NDArray[Any]
-Column: TypeAlias = "pd.Series[Any] | NDArray[Any] | Sequence[Any]"
-Indexer: TypeAlias = slice | Ints
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.intp]
+type Indices = NDArray[np.integer[Any]]  # of any width, for compiled loops
+type Bools = NDArray[np.bool_]
+type Matrix = pd.DataFrame | NDArray[Any]
+type Column = pd.Series[Any] | NDArray[Any] | Sequence[Any]
+type Indexer = slice | Ints
 
 
 class Values(Protocol):

@@ -1,9 +1,9 @@
 """What a run says beside its result. Programs go by a note's code and severity, and never by its words."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
-Severity: TypeAlias = Literal["serious", "caveat", "info"]
+Severity = Literal["serious", "caveat", "info"]
 
 
 class Note(str):
@@ -39,7 +39,7 @@ class Note(str):
     def text(self) -> str:
         return str(self)
 
-    def about(self, subject: str) -> "Note":
+    def about(self, subject: str) -> Note:
         """The same note under the name of what it is about, such as a cohort."""
         return Note(self.code, f"{subject}: {self}", self.severity)
 

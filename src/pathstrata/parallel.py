@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
@@ -18,9 +18,6 @@ from pathstrata.errors import InputError
 if TYPE_CHECKING:
     from pathstrata.cluster import Cluster
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CORES: int = cpu_count()
 _MOST_IN_FLIGHT = 8
@@ -95,7 +92,9 @@ def use_scheduler(address: str | None) -> Iterator[None]:
             _cluster.reset(token)
 
 
-def distribute(function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None) -> list[Result]:
+def distribute[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
+) -> list[Result]:
     """Run folds, resamples or permutations through joblib: on threads, or on the cluster that is in use.
 
     The function may run in another process. So it must return its work, and change nothing that it holds.
@@ -114,7 +113,9 @@ def distribute(function: Callable[[Item], Result], items: Sequence[Item], label:
     return results
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None) -> list[Result]:
+def parallel_map[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
+) -> list[Result]:
     """Apply a function to each item on threads that share its memory, and return the results in order."""
     workers = min(_jobs.get(), len(items))
     task = _Alone(function) if len(items) > 1 else function
@@ -131,7 +132,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], labe
             return list(pool.map(run, items))
 
 
-def parallel_stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def parallel_stream[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`parallel_map` for items too large to hold at once. Making and using them overlaps with the work."""
     workers = min(_jobs.get(), _MOST_IN_FLIGHT)
     if workers == 1:
@@ -147,14 +148,16 @@ def parallel_stream(function: Callable[[Item], Result], items: Iterable[Item]) -
             yield pending.popleft().result()
 
 
-def map_blocks(function: Callable[[slice], Result], count: int, width: int, label: str | None = None) -> list[Result]:
+def map_blocks[Result](
+    function: Callable[[slice], Result], count: int, width: int, label: str | None = None
+) -> list[Result]:
     """Apply a function to slices of `count` rows of `width` values, each slice small enough to stay in cache."""
     size = max(16, _VALUES_PER_BLOCK // max(width, 1))
     blocks = [slice(start, min(start + size, count)) for start in range(0, max(count, 1), size)]
     return parallel_map(function, blocks, label)
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop with numba. Sums may be reordered, but NaN and infinity keep their meaning."""
     return cast(Function, _Kernel(function))
 
@@ -180,20 +183,8 @@ class _Kernel:
         return self._jitted(*arguments)
 
 
-class _Unlocked(cached_property[Result]):
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
-        return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))
-
-
-# For the objects of parallel tasks: in Python 3.11, `cached_property` makes all instances wait for one lock.
-if TYPE_CHECKING:
-    computed_once = cached_property
-else:
-    computed_once = _Unlocked
-
-
 @dataclass(frozen=True)
-class _Alone(Generic[Item, Result]):
+class _Alone[Item, Result]:
     """One task among several: it starts no tasks of its own, and shows no progress."""
 
     function: Callable[[Item], Result]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from keyword import iskeyword
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetCoreSchemaHandler, ValidationError
 from pydantic_core import PydanticCustomError
@@ -12,11 +12,11 @@ from pydantic_core import PydanticCustomError
 from pathstrata.errors import InputError, listing, suggestion
 from pathstrata.registry import CLUSTERERS, LEARNERS
 
-Scale: TypeAlias = Literal["log", "log-ratio", "linear", "ratio", "counts", "ct"]
-Collapse: TypeAlias = Literal["mean", "geometric"]
-ScoreMethod: TypeAlias = Literal["faime", "ssgsea", "singscore", "zscore", "gsva"]
-Adjustment: TypeAlias = Literal["holm", "bh", "none"]
-Preset: TypeAlias = Literal["default", "paper"]
+Scale = Literal["log", "log-ratio", "linear", "ratio", "counts", "ct"]
+Collapse = Literal["mean", "geometric"]
+ScoreMethod = Literal["faime", "ssgsea", "singscore", "zscore", "gsva"]
+Adjustment = Literal["holm", "bh", "none"]
+Preset = Literal["default", "paper"]
 DEFAULT_GENE_SETS = "reactome"
 DEFAULT_MIN_SIZE = 5
 NO_STRATA = "none"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import pandas as pd
 
@@ -18,7 +18,7 @@ _ENDPOINTS = {
     "dfi": "the disease-free interval",
     "pfi": "the progression-free interval",
 }
-Grade: TypeAlias = Literal["strong", "moderate", "weak", "none", "not tested"]
+Grade = Literal["strong", "moderate", "weak", "none", "not tested"]
 
 
 class _Strength(str):
@@ -76,7 +76,7 @@ def pathway_label(name: str, description: str | None) -> str:
 
 
 def pathway_labels(table: pd.DataFrame) -> list[str]:
-    return list(map(pathway_label, table["pathway"], table["description"]))
+    return list(map(pathway_label, table["pathway"], table["description"], strict=True))
 
 
 def two_places(value: float) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,7 @@ _LEAST_AGREEMENT = 0.15  # real arrays have about 0.6 with their own layout, and
 _BINARY_CELL = np.dtype([("atom", "<i4"), ("x", "<u2"), ("y", "<u2"), ("at", "<i4"), ("probe", "u1"), ("target", "u1")])
 _COMPLEMENT = np.zeros(256, np.uint8)
 _COMPLEMENT[list(b"ACGTacgt")] = list(b"TGCATGCA")
-Bases: TypeAlias = NDArray[np.uint8]  # probes x 25, with 0 to 3 for A, C, G and T
+type Bases = NDArray[np.uint8]  # probes x 25, with 0 to 3 for A, C, G and T
 LENGTH = 25
 _COLUMNS = {
     "probe set": ("probesetname", "probesetid", "probeset"),

@@ -9,7 +9,6 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +23,7 @@ from pathstrata.arrays import Floats
 from pathstrata.errors import InputError
 from pathstrata.parallel import parallel_map
 
-Part = TypeVar("Part")
-Correction: TypeAlias = Callable[[Floats, Floats], Floats]
+type Correction = Callable[[Floats, Floats], Floats]
 
 PRESENT, MARGINAL, ABSENT, NO_CALL = range(4)
 _ARRAYS_AT_ONCE = 12  # which bounds the memory on any number of cores
@@ -131,7 +129,7 @@ def _polish_all(layout: ChipLayout, stores: Sequence[Path], target: Floats) -> F
     return expression
 
 
-def _each_array(work: Callable[[int], Part], count: int, label: str) -> Iterator[Part]:
+def _each_array[Part](work: Callable[[int], Part], count: int, label: str) -> Iterator[Part]:
     """The results in order, so that sums over them do not depend on the number of workers."""
     with progress.step(label, count) as advance:
         for start in range(0, count, _ARRAYS_AT_ONCE):

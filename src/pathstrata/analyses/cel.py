@@ -48,7 +48,7 @@ def read_cel(
     work_folder: PathLike | None = None,
     preset: Preset = "default",
     **keywords: Any,
-) -> "CelResult":
+) -> CelResult:
     """Process raw Affymetrix arrays: detection calls, GCRMA or RMA, and quality figures. Nothing is downloaded.
 
     Parameters
@@ -95,7 +95,7 @@ def read_cel(
     return run_cel(spec, Path(work_folder or tempfile.gettempdir()).expanduser())
 
 
-def run_cel(spec: CelSpec, work_folder: Path, name: str = CelSpec.TYPE) -> "CelResult":
+def run_cel(spec: CelSpec, work_folder: Path, name: str = CelSpec.TYPE) -> CelResult:
     """`name` is that of the analysis in a study file."""
     parameters = spec.parameters
     arrays, header, passed_over = find_cel_files(spec.files, spec.chip)

@@ -6,7 +6,7 @@ the specification was parsed, and whether the data suffice is for the method to 
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pathstrata.analyses.cohorts import Inputs, filter_cohorts, specify_cohorts
 from pathstrata.analyses.mistakes import Mistakes, dotted
@@ -37,10 +37,8 @@ from pathstrata.registry import OUTCOMES
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.subtypes.model import SubtypeModel
 
-Spec = TypeVar("Spec", bound=Specification)
 
-
-def prepare_call(
+def prepare_call[Spec: Specification](
     kind: type[Spec], keywords: Mapping[str, Any], cohorts: Cohorts = (), validation: Cohorts | None = None
 ) -> tuple[Spec, Inputs]:
     """`prepare` for a public function, with the specification built from its keywords."""
@@ -61,7 +59,7 @@ def prepare_call(
     return prepared
 
 
-def prepare(
+def prepare[Spec: Specification](
     spec: Spec, inputs: Inputs, earlier: Mapping[str, Specification], mistakes: Mistakes
 ) -> tuple[Spec, Inputs]:
     """The specification with what it names loaded, and its own cohorts after its filters.
@@ -101,7 +99,7 @@ def prepare(
     return spec, own_inputs
 
 
-def _loaded(spec: Spec, earlier: Mapping[str, Specification], mistakes: Mistakes) -> Spec:
+def _loaded[Spec: Specification](spec: Spec, earlier: Mapping[str, Specification], mistakes: Mistakes) -> Spec:
     if isinstance(sets := getattr(spec, "gene_sets", None), str | Path):
         with mistakes.at("gene_sets"):
             spec = spec.changed(gene_sets=read_located_sets(sets))

@@ -92,7 +92,7 @@ def fetch(
     return Fetched(folder, download.notes, tuple(download.downloads.origins))
 
 
-def run_fetch(spec: FetchSpec, name: str = FetchSpec.TYPE) -> "Download":
+def run_fetch(spec: FetchSpec, name: str = FetchSpec.TYPE) -> Download:
     """Nothing is downloaded until the result is saved. `name` is that of the analysis in a study file."""
     if spec.raw and not geo.SERIES.fullmatch(spec.name.upper()):
         raise InputError(f"--raw is for GEO series, such as GSE31210, and {spec.name} is not one.")

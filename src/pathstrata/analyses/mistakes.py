@@ -6,15 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar, get_args
+from typing import Any, Self, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from pathstrata.errors import InputError, listing, suggestion
 from pathstrata.parameters import unknown_parameter, wrong_value
 from pathstrata.wording import count
-
-Parsed = TypeVar("Parsed", bound=BaseModel)
 
 _MOST_SHOWN = 50
 _WORDING = {
@@ -61,7 +59,9 @@ class Mistakes:
         except InputError as error:
             self.add(str(error), *key)
 
-    def parsed(self, kind: type[Parsed], table: Mapping[str, Any], context: object = None) -> Parsed | None:
+    def parsed[Parsed: BaseModel](
+        self, kind: type[Parsed], table: Mapping[str, Any], context: object = None
+    ) -> Parsed | None:
         """The table as an object of its kind; or else None, with all that pydantic found put into our words."""
         try:
             return kind.model_validate(table, context=context)

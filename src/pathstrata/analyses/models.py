@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import pandas as pd
 from pydantic import Field, TypeAdapter, ValidationError
@@ -17,7 +17,7 @@ from pathstrata.signatures.model import SignatureGene, SignatureModel
 from pathstrata.subtypes.centroids import CentroidModel
 from pathstrata.subtypes.model import SubtypeModel
 
-Model: TypeAlias = SignatureModel | SubtypeModel
+Model = SignatureModel | SubtypeModel
 
 BUILT_IN_MODELS = {"lung-prognosis-43": ("os",), "lung-adenocarcinoma-32": ()}
 
@@ -81,7 +81,7 @@ def _stored(path: Path) -> Model:
         problem = f"{'.'.join(map(str, error.errors()[0]['loc']))}: {error.errors()[0]['msg']}"
     except json.JSONDecodeError as error:
         problem = f"line {error.lineno}: {error.msg}"
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         problem = "it has no format_version"
     raise InputError(
         f"{path} is not a pathstrata model ({problem}). Give the model.json of an output folder, unchanged."

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pathstrata import progress
 from pathstrata.data import EMBEDDED
@@ -23,8 +23,8 @@ from pathstrata.sources import geo, xena
 from pathstrata.sources.download import Downloads
 from pathstrata.sources.gene_sets import kegg
 
-PathLike: TypeAlias = str | Path
-Source: TypeAlias = str | Path  # text is a name, such as an accession, and never a path
+type PathLike = str | Path
+type Source = str | Path  # text is a name, such as an accession, and never a path
 DEMO = "demo:leukaemia"
 _BUILT_IN_SETS = {
     "reactome": "Reactome (release 85)",

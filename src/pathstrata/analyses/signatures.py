@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from pathstrata.analyses.subtypes import Replication
     from pathstrata.report.page import Page
 
-ModelLike: TypeAlias = Model | PathLike
+type ModelLike = Model | PathLike
 
 
 def find_signature(
@@ -54,7 +54,7 @@ def find_signature(
     preset: Preset = "default",
     jobs: int | None = None,
     **keywords: Any,
-) -> "Signature":
+) -> Signature:
     """Select pathways, then their genes, to predict an outcome, and judge that on held-out samples.
 
     Parameters
@@ -114,7 +114,7 @@ def find_signature(
         return run_signature(*prepare_call(SignatureSpec, keywords, cohorts, validate))
 
 
-def run_signature(spec: SignatureSpec, inputs: Inputs) -> "Signature":
+def run_signature(spec: SignatureSpec, inputs: Inputs) -> Signature:
     assert spec.outcome
     assert isinstance(spec.gene_sets, GeneSets)
     assert not isinstance(spec.genes, Path)

@@ -7,7 +7,7 @@ parameters stand beside the others, and are gathered into the fields `outcome` a
 from collections.abc import Iterable, Mapping, Set
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -46,7 +46,7 @@ from pathstrata.parameters import (
 )
 from pathstrata.registry import OUTCOMES
 
-Role: TypeAlias = Literal["training", "validation"]
+Role = Literal["training", "validation"]
 
 _AUTOMATIC = "auto"  # for a parameter that is None, which TOML cannot write
 

@@ -43,7 +43,7 @@ def find_subtypes(
     preset: Preset = "default",
     jobs: int | None = None,
     **keywords: Any,
-) -> "Subtypes":
+) -> Subtypes:
     """Find subtypes, or that there are none, and the expression programs behind them.
 
     Parameters
@@ -90,7 +90,7 @@ def find_subtypes(
         return run_subtypes(*prepare_call(SubtypesSpec, keywords, cohorts))
 
 
-def run_subtypes(spec: SubtypesSpec, inputs: Inputs) -> "Subtypes":
+def run_subtypes(spec: SubtypesSpec, inputs: Inputs) -> Subtypes:
     assert isinstance(spec.gene_sets, GeneSets)
     cohorts = list(inputs.cohorts.values())
     found = analyse_subtypes(cohorts, spec.gene_sets, spec.labels, spec.outcome, spec.adjust, spec.parameters)
@@ -106,7 +106,7 @@ def validate_subtypes(
     labels: str | None = None,
     adjust: Names = None,
     jobs: int | None = None,
-) -> "Replication":
+) -> Replication:
     """Say whether a model's subtypes are found again in other cohorts.
 
     Parameters
@@ -138,7 +138,7 @@ def validate_subtypes(
         return run_replication(*prepare_call(ValidateSpec, keywords, cohorts))
 
 
-def run_replication(spec: ValidateSpec, inputs: Inputs) -> "Replication":
+def run_replication(spec: ValidateSpec, inputs: Inputs) -> Replication:
     assert isinstance(spec.model, SubtypeModel)
     found = analyse_replication(spec.model, list(inputs.cohorts.values()), spec.labels, spec.outcome, spec.adjust)
     return Replication(**vars(found), specification=spec, cohort_specs=inputs.specs)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -96,11 +96,11 @@ def _cohort_name(name: str, info: ValidationInfo) -> str:
 
 
 OneOrMore = BeforeValidator(listed)
-Text: TypeAlias = Annotated[str, BeforeValidator(checked_text)]
-Texts: TypeAlias = Annotated[list[Text], Field(min_length=1), OneOrMore]
-Columns: TypeAlias = Annotated[tuple[Text, ...], OneOrMore, AfterValidator(lambda names: as_names(names))]
-Filters: TypeAlias = Annotated[Collection[Condition], PlainValidator(parse_filters)]
-CohortNames: TypeAlias = Annotated[list[Annotated[str, AfterValidator(_cohort_name)]], OneOrMore]
+Text = Annotated[str, BeforeValidator(checked_text)]
+Texts = Annotated[list[Text], Field(min_length=1), OneOrMore]
+Columns = Annotated[tuple[Text, ...], OneOrMore, AfterValidator(lambda names: as_names(names))]
+Filters = Annotated[Collection[Condition], PlainValidator(parse_filters)]
+CohortNames = Annotated[list[Annotated[str, AfterValidator(_cohort_name)]], OneOrMore]
 
 
 # Inputs. A study file gives a path or a name, and Python may give the thing itself.
@@ -174,10 +174,10 @@ def _scope(info: ValidationInfo) -> Scope:
     return info.context
 
 
-File: TypeAlias = Annotated[Path, PlainValidator(lambda value, info: _existing(value, info))]
-FileOrTable: TypeAlias = Annotated[Path | pd.DataFrame, PlainValidator(_table)]
-Data: TypeAlias = Annotated[Source, PlainValidator(lambda value, info: _existing(value, info, is_cohort_name))]
-Features: TypeAlias = Annotated[Source, PlainValidator(lambda value, info: _existing(value, info, PLATFORM.fullmatch))]
-ModelSource: TypeAlias = Annotated[Source | Model, PlainValidator(_model)]
+File = Annotated[Path, PlainValidator(lambda value, info: _existing(value, info))]
+FileOrTable = Annotated[Path | pd.DataFrame, PlainValidator(_table)]
+Data = Annotated[Source, PlainValidator(lambda value, info: _existing(value, info, is_cohort_name))]
+Features = Annotated[Source, PlainValidator(lambda value, info: _existing(value, info, PLATFORM.fullmatch))]
+ModelSource = Annotated[Source | Model, PlainValidator(_model)]
 # Listed sets become GeneSets. Their table is named here so that a misspelt key in it gets a suggestion.
-SetsSource: TypeAlias = Annotated[Source | GeneSets | _ListedSets, PlainValidator(_gene_sets)]
+SetsSource = Annotated[Source | GeneSets | _ListedSets, PlainValidator(_gene_sets)]

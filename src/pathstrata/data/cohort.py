@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -367,7 +367,7 @@ class Cohort:
         )
 
 
-Cohorts: TypeAlias = Cohort | Iterable[Cohort]
+type Cohorts = Cohort | Iterable[Cohort]
 
 
 def as_cohorts(cohorts: Cohorts) -> list[Cohort]:

@@ -1,6 +1,6 @@
 """Dates in clinical columns, as numbers of days."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.errors import InputError
 
-_Column: TypeAlias = "pd.Series[Any]"
+type _Column = pd.Series[Any]
 # Three numbers or words, before any time of day. What they mean is left to pandas.
 _DATE_FIELDS = r"^(\d++|[a-z]{3})([-/. ]*)(\d++|[a-z]{3})[-/., ]*(\d++)(?:[ t].*)?$"
 _LAST_SHORT_YEAR = 2050  # 51 is 1951, where pandas would say 2051

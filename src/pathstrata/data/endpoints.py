@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,8 @@ from pathstrata.notes import Note
 from pathstrata.stats.kaplan_meier import kaplan_meier
 from pathstrata.wording import count
 
-_Column: TypeAlias = "pd.Series[Any]"
-_Times: TypeAlias = "tuple[pd.Series[float], str | None]"  # with their unit
+type _Column = pd.Series[Any]
+type _Times = tuple[pd.Series[float], str | None]  # with their unit
 _PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12.0, "years": 1.0}
 _UNIT_WORDS = {word: unit for unit in _PER_YEAR for word in (unit, unit[:-1])} | {"yrs": "years", "mos": "months"}
 _SPELLED_OUT = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from pathstrata.data.cells import as_labels
 from pathstrata.data.conditions import Condition, parse_conditions
@@ -12,7 +12,6 @@ from pathstrata.notes import Note
 if TYPE_CHECKING:
     from pathstrata.data.cohort import Cohort
 
-Filtered = TypeVar("Filtered", bound="Cohort")
 FILTER = "filter"  # the code of the notes that a conclusion repeats
 
 
@@ -42,7 +41,7 @@ def filtered(cohorts: Sequence["Cohort"], condition: Condition, whole: Sequence[
     return [keep_samples(cohort, condition) for cohort in cohorts]
 
 
-def select(cohort: Filtered, column: str, values: object) -> tuple[Filtered, Condition]:
+def select[Filtered: "Cohort"](cohort: Filtered, column: str, values: object) -> tuple[Filtered, Condition]:
     """For `Cohort.where`: the samples kept, and the filter as a study file can repeat it."""
     conditions = parse_conditions(column if values is None else {column: values})
     if len(conditions) > 1:
@@ -59,7 +58,7 @@ def select(cohort: Filtered, column: str, values: object) -> tuple[Filtered, Con
     return kept, replace(condition, column=str(cells.name))
 
 
-def keep_samples(cohort: Filtered, condition: Condition) -> Filtered:
+def keep_samples[Filtered: "Cohort"](cohort: Filtered, condition: Condition) -> Filtered:
     holds = condition.holds(cohort)
     keep, column = (holds == 1).to_numpy(), condition.column
     if not keep.any():

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from sys import intern
 from types import MappingProxyType
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from pathstrata.errors import InputError, listing
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-SetsLike: TypeAlias = Mapping[str, Iterable[str]]
+type SetsLike = Mapping[str, Iterable[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +84,7 @@ class GeneSets(Mapping[str, tuple[str, ...]]):
         self.origin: Path | str | None = None  # the file or the name that they were read from
 
     @classmethod
-    def of(cls, sets: SetsLike) -> "GeneSets":
+    def of(cls, sets: SetsLike) -> GeneSets:
         return sets if isinstance(sets, GeneSets) else cls(sets)
 
     def __getitem__(self, name: str) -> tuple[str, ...]:

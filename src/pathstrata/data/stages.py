@@ -53,7 +53,7 @@ class Step(NamedTuple):
     scale: str = ""
     marks: frozenset[str] = frozenset()
 
-    def named_like(self, other: "Step") -> str:
+    def named_like(self, other: Step) -> str:
         """Its name in the style of the other's, as cohorts may write one stage in several ways."""
         if self.main not in range(len(_ROMAN)) or other.name in _GRADES:
             return self.name

@@ -246,7 +246,7 @@ def _pooled(cells: Ints, outcome: Outcome) -> Ints:
 def _stand_apart(samples: Bools, axes: Floats) -> bool:
     """Whether their mean differs from that of the others, beyond doubt."""
     mean = np.nan_to_num(standardise_rows(axes.T, axes.T))[:, samples].mean(axis=1)
-    return chi_square_p(mean @ mean * samples.sum() / np.mean(~samples), len(mean)) < 0.001
+    return chi_square_p(float(mean @ mean * samples.sum() / np.mean(~samples)), len(mean)) < 0.001
 
 
 def _nearest_batch(labels: "pd.Series[Any]", axes: Floats) -> "pd.Series[Any]":

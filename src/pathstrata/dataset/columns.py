@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from pathstrata.data.endpoints import Endpoint, endpoint_columns, endpoint_names
 from pathstrata.errors import InputError
 from pathstrata.outcomes.base import OutcomeSpec
 
-Handling: TypeAlias = Literal["processing", "time", "treatment"]
+Handling = Literal["processing", "time", "treatment"]
 
 _PROCESSING = (
     "batch|batches|plate|cohort|study|dataset|series|platform|chip|slide|run|lane|flowcell|scanner|scan|cent(?:er|re)"

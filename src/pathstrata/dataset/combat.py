@@ -212,7 +212,7 @@ def _fit(
     if covariates is not None:
         terms = covariate_terms(covariates, table.columns, codes, batches)
         effects = covariate_effects(values, terms - terms[target[codes]].mean(axis=0), codes)
-        explained = effects[:, target[codes]].var(axis=1)
+        explained[:] = effects[:, target[codes]].var(axis=1)
         moments = group_moments(values - effects, codes, len(batches))
     reference = None if reference_batch is None else target
     fit = fit_moments(moments, sizes, usable, table.index, batches, reference, parametric, mean_only)
@@ -314,7 +314,7 @@ def _parametric_priors(count: Floats, mean: Floats, variance: Floats, mean_only:
     if mean_only:  # sva weighs the batch mean as one observation here
         return (spread * mean + centre) / (spread + 1), np.ones(len(mean))
     typical = variance.mean()
-    shape = 2 + typical**2 / max(variance.var(ddof=1), 1e-30)
+    shape = 2 + typical**2 / max(float(variance.var(ddof=1)), 1e-30)
     rate = typical * (shape - 1)
     shift, factor = mean, variance
     for _ in range(1000):

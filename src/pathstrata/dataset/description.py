@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parallel import map_blocks
 from pathstrata.wording import reasons_text
 
-Row: TypeAlias = dict[str, Any]
+type Row = dict[str, Any]
 
 USUAL_COLUMNS = ("age", "sex", "stage", "grade", "histology")
 MOST_LEVELS = 8

@@ -71,7 +71,7 @@ class _Outcomes:
 
     def is_shared(self, same: Bools, nearly_always: bool) -> bool:
         """Whether pairs are the `same` more often than by chance."""
-        return exceeds(same, self.chance, 0.001) and (not nearly_always or same.mean() >= _AGREEMENT)
+        return exceeds(same, self.chance, 0.001) and (not nearly_always or float(same.mean()) >= _AGREEMENT)
 
     @cached_property
     def chance(self) -> float:
@@ -274,7 +274,7 @@ class Patients:
 
         def allows(first: Ints, second: Ints) -> bool:
             z = self._likeness.z(np.array(list(product(first, second))))
-            return len(first) + len(second) <= largest and z.mean() > least
+            return len(first) + len(second) <= largest and float(z.mean()) > least
 
         codes = np.arange(len(self.cohort.samples)) if codes is None else codes
         return _joined(codes, pairs[np.argsort(-self._likeness.z(pairs))], allows)
@@ -360,7 +360,7 @@ def _agreement(codes: Ints, pairs: Ints) -> Bools:
 
 def _agrees(codes: Ints, pairs: Ints, p_value: float = 0.01) -> bool:
     same = _agreement(codes, pairs)
-    return exceeds(same, _chance_of_agreement(codes), p_value) and same.mean() >= _AGREEMENT
+    return exceeds(same, _chance_of_agreement(codes), p_value) and float(same.mean()) >= _AGREEMENT
 
 
 def _contradicts(facts: Mapping[str, Ints], pairs: Ints) -> bool:
@@ -371,4 +371,4 @@ def _contradicts(facts: Mapping[str, Ints], pairs: Ints) -> bool:
 
 def _chance_of_agreement(codes: Ints) -> float:
     sizes = np.bincount(codes[codes >= 0])
-    return float(sizes @ (sizes - 1) / max(sizes.sum() * (sizes.sum() - 1), 1))
+    return float(sizes @ (sizes - 1) / max(int(sizes.sum() * (sizes.sum() - 1)), 1))

@@ -122,7 +122,7 @@ def _linked(register: Register, roster: Roster, rows: Ints) -> Bools:
     chances = _chances(z, np.sum([np.log1p(_AGREEMENTS[0] * (lift - 1)) for _, lift in found.values()], axis=0))
     ordered, kept = np.sort(chances), np.arange(1, len(chances) + 1)
     free = ordered[(np.cumsum(ordered) <= _LEFT_IN * np.sqrt(kept)) & (kept >= _FEWEST_SAMPLES)]
-    return np.asarray(chances > min(free.max(initial=-1), 0.5))
+    return np.asarray(chances > min(float(free.max(initial=-1)), 0.5))
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,7 +42,7 @@ def read_centroids(path: Path) -> pd.DataFrame | None:
     by_content = (n for n in [*ids, *range(text.shape[1])] if share_of_genes(text.iloc[:, n]) > 0.5)
     genes = next(by_content, (ids or [int(np.argmin(is_numeric))])[0])
     cells = text.take([n for n, numeric in enumerate(is_numeric) if numeric and n not in (genes, *ids)], axis=1)
-    values = typed(cells, path, layout.delimiter).apply(pd.to_numeric, errors="coerce")
+    values: pd.DataFrame = typed(cells, path, layout.delimiter).apply(pd.to_numeric, errors="coerce")
     # Whole numbers beside measurements are ids, row numbers or chromosomes.
     is_whole = (values.fillna(0) % 1 == 0).all()
     values = values if is_whole.all() else values.loc[:, ~is_whole]

@@ -46,7 +46,7 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
     """
     try:
         yield
-    except (InputError, FileNotFoundError, MemoryError, KeyboardInterrupt, SystemExit):
+    except InputError, FileNotFoundError, MemoryError, KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:
         raise InputError(

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import TypeAlias
 
 from pathstrata.data.cells import is_missing
 from pathstrata.data.gene_sets import GeneSets
@@ -16,7 +15,7 @@ from pathstrata.io.files import checksum, file_of, kind_of, open_text
 from pathstrata.io.layout import find_delimiter, is_remark, split_rows
 from pathstrata.io.tables import check_table_size
 
-_Rows: TypeAlias = list[tuple[int, list[str]]]
+type _Rows = list[tuple[int, list[str]]]
 _SET_COLUMNS = ("gsname", "geneset", "set", "setname", "pathway", "pathwayname", "term", "signature", "source", "name")
 _GENE_COLUMNS = (*SYMBOL_COLUMNS, *GENE_ID_COLUMNS, "genes", "target", "member")
 

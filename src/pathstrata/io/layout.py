@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from pathstrata.data.samples import plain_name
 from pathstrata.errors import InputError
 from pathstrata.io.files import open_text
 
-Decimal: TypeAlias = Literal["point", "comma"]
+Decimal = Literal["point", "comma"]
 # Ways to write that there is no measurement. qPCR instruments have their own, for a well that never amplified.
 NO_VALUE = NO_NUMBER | {"undetermined", "undet", "undet.", "undetected", "no ct", "no cq", "no amp"}
 _ROWS_EXAMINED = (10, 100)
@@ -82,7 +82,7 @@ class Layout:
     rows: list[list[str]]  # the first rows of data
     lines: list[int] = field(default_factory=list)  # the line of each
 
-    def after(self, count: int) -> "Layout":
+    def after(self, count: int) -> Layout:
         """The layout without its first rows."""
         if not count:
             return self

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -37,9 +37,9 @@ from pathstrata.notes import Note
 from pathstrata.parallel import parallel_stream
 from pathstrata.parameters import Scale
 
-SamplesIn: TypeAlias = Literal["columns", "rows"]
-_Chunk: TypeAlias = tuple[int, bytes]  # the lines before it, and whole lines
-_Block: TypeAlias = tuple[list[list[str]], Floats]  # by column the labels, and by row the values
+SamplesIn = Literal["columns", "rows"]
+type _Chunk = tuple[int, bytes]  # the lines before it, and whole lines
+type _Block = tuple[list[list[str]], Floats]  # by column the labels, and by row the values
 
 # A spreadsheet's totals, and the reads that HTSeq and STAR could not assign.
 SUMMARY_ROW = re.compile(

@@ -142,7 +142,7 @@ def _summary_in(folder: Path) -> dict[str, Any]:
     try:
         summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
         return dict(summary) if "pathstrata" in summary["versions"] and isinstance(summary["files"], list) else {}
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return {}
 
 

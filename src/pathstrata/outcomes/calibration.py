@@ -5,7 +5,7 @@ Scores are samples x outputs. They are first made relative to their platform, as
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from pathstrata.outcomes.class_mix import ClassMix
 UNLIKE = "unlike the training data: give --reference for a group and a risk"
 
 # Per training platform, its number of samples and its `Calibration.baseline`.
-Baselines: TypeAlias = Sequence[tuple[int, tuple[float | None, ...]]]
+type Baselines = Sequence[tuple[int, tuple[float | None, ...]]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from pathstrata.stats.kaplan_meier import SurvivalByGroup
 from pathstrata.stats.splines import JOINT, covariate_of, shaped_covariate
 from pathstrata.wording import count, joined, outcome_name, prose
 
-Palette: TypeAlias = Literal["subtype", "class", "cohort"]
+Palette = Literal["subtype", "class", "cohort"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Table:
     caption: str = ""
 
 
-Exhibit: TypeAlias = Figure | Table
+type Exhibit = Figure | Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,9 @@ from pathstrata.wording import capitalised, interval
 if TYPE_CHECKING:
     from pathstrata.outcomes.base import Outcome
 
-Role: TypeAlias = Literal["held-out", "validation", "training"]
+Role = Literal["held-out", "validation", "training"]
 # A key is a name or, for a curve or a comparator, a name with a position. Ratios are held as their logs.
-Measures: TypeAlias = dict[str | tuple[str, object], Estimate]
+type Measures = dict[str | tuple[str, object], Estimate]
 
 POOLED = "pooled"
 SIGNIFICANCE = 0.05
@@ -66,7 +66,7 @@ class Scored(Predictions):
     comparators: Mapping[str, Floats] = field(default_factory=dict)  # other signatures' scores, by name
     own_reference: bool = False  # whether the groups and risks come from the cohort's own distribution
 
-    def take(self, rows: Bools | Ints) -> "Scored":
+    def take(self, rows: Bools | Ints) -> Scored:
         comparators = {name: score[rows] for name, score in self.comparators.items()}
         return Scored(
             self.score[rows], self.group[rows], self.risk[rows], self.fold[rows], comparators, self.own_reference

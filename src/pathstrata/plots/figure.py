@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from inspect import getdoc
 from pathlib import Path
 from textwrap import indent
-from typing import Any, Protocol, TypeAlias, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from pathstrata.outcomes.exhibits import Palette
 from pathstrata.plots.panel import Panel, Size
 from pathstrata.plots.style import Look, house_style, look_of
 
-TableSource: TypeAlias = pd.DataFrame | str | Path
+type TableSource = pd.DataFrame | str | Path
 _MARGIN = 4  # points
 GROUPS = {"group": str, "style": "", "grouping": ""}
 

@@ -4,7 +4,7 @@ Sizes and offsets are in points.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,11 +19,11 @@ from numpy.typing import ArrayLike
 from pathstrata.arrays import Floats
 from pathstrata.plots.style import FONT, GREY, SIZE, SMALL, families, fitted, font, height
 
-Size: TypeAlias = tuple[float, float]
+type Size = tuple[float, float]
 # A name in a legend, perhaps with a remark to go under it, and the properties of the line beside it.
-Key: TypeAlias = tuple[str | tuple[str, str], Mapping[str, Any]]
-Entry: TypeAlias = tuple[str, Mapping[str, Any] | None]  # a heading has no line
-Frame: TypeAlias = Literal["data", "axes", "x", "y"]  # "x": x is in data units, and y a share of the height
+type Key = tuple[str | tuple[str, str], Mapping[str, Any]]
+type Entry = tuple[str, Mapping[str, Any] | None]  # a heading has no line
+Frame = Literal["data", "axes", "x", "y"]  # "x": x is in data units, and y a share of the height
 USUAL: Size = 190, 150
 SQUARE: Size = 160, 160
 UNIT_RANGE = -0.02, 1.02

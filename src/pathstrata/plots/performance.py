@@ -112,7 +112,7 @@ def plot_null(table: pd.DataFrame, panel: Panel) -> Size:
     counts, edges = np.histogram(table["estimate"].dropna(), _BINS, limits)
     panel.boxes(edges[:-1], 0, edges[1:], counts, facecolor=GREY, edgecolor="white", linewidth=0.3)
     panel.segments(observed, 0, observed, 1, transform=panel.at("x"), **_OBSERVED)
-    top = 1.05 * max(counts.max(), 1)
+    top = 1.05 * counts.max(initial=1)
     panel.x_axis(first(table, "measure"), limits)
     panel.y_axis("Draws", (0, top), round_ticks(0, top, 4, whole=True))
     if note := p_note(first(table, "p_value")):

@@ -115,7 +115,7 @@ class _QuickPanel(Panel):
         left, corner = 8.0, points + ScaledTranslation(1, 1, self.ax.transAxes)  # type: ignore[arg-type]
         for rows in np.array_split(np.arange(len(entries)), columns):
             top, widest = -2.0, 0.0
-            for text, key in (entries[row] for row in rows):
+            for text, key in (entries[row] for row in rows.tolist()):
                 top -= 3 if key is None and top < -2 else 0
                 middle, indent = top - height(text, SMALL) / 2, _KEY + _KEY_GAP if key else 0
                 if key:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from pathstrata.errors import listing
 from pathstrata.report.page import Page
 from pathstrata.wording import count, joined, outcome_name, prose
 
-Guideline: TypeAlias = Literal["remark", "tripod"]
+Guideline = Literal["remark", "tripod"]
 TITLES: dict[Guideline, tuple[str, str]] = {
     "remark": ("REMARK", "McShane et al. 2005"),
     "tripod": ("TRIPOD+AI", "Collins et al. 2024"),

@@ -6,7 +6,7 @@ Below, r is a gene's ascending average rank among the N genes measured in the sa
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,8 @@ from pathstrata.parallel import compiled, map_blocks
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-Ranks: TypeAlias = NDArray[np.uint32]
-_Keys: TypeAlias = NDArray[np.int64]
+type Ranks = NDArray[np.uint32]
+type _Keys = NDArray[np.int64]
 _MISSING = np.iinfo(np.int64).max
 
 
@@ -36,7 +36,7 @@ class RankedBlock:
         return np.asarray(self.matrix @ weights)
 
 
-Formula: TypeAlias = Callable[[RankedBlock, float], Floats]
+type Formula = Callable[[RankedBlock, float], Floats]
 
 
 def faime(block: RankedBlock, alpha: float) -> Floats:

@@ -40,7 +40,7 @@ class Assessment(Predictions):
     reason: NDArray[np.str_] = field(default_factory=lambda: np.array(""))
     placed_by: Literal["scores", "labels"] | None = None
 
-    def withheld(self, samples: Bools | bool, reason: str) -> "Assessment":
+    def withheld(self, samples: Bools | bool, reason: str) -> Assessment:
         """The first reason that a sample is given stays."""
         new = samples & (self.reason == "") & np.ones(len(self.group), bool)
         group, risk = np.where(new, np.nan, self.group), np.where(new[:, None], np.nan, self.risk)

@@ -80,7 +80,7 @@ def _explanation(column: str, values: Floats, cohort_of: Ints, groups: Ints) -> 
     without = float(coarse[0, 1] / np.sqrt(coarse.diagonal().prod()))
     if fine[1, 1] < 1e-9 * coarse[1, 1]:
         return [Explanation(column, np.nan)]
-    left = float(fine[0, 1] / np.sqrt(max(fine.diagonal().prod(), 1e-300)))
+    left = float(fine[0, 1] / np.sqrt(max(float(fine.diagonal().prod()), 1e-300)))
     # Hausman's test, that the score differs less by outcome within the groups than over all.
     fall, error = coarse[0, 1] / coarse[1, 1] - fine[0, 1] / fine[1, 1], fine[0, 0] * (1 - left**2) / free
     is_followed = fall > -special.ndtri(_CLEAR_P) * np.sqrt(error * max(1 / fine[1, 1] - 1 / coarse[1, 1], 0))

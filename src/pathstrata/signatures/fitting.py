@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,6 @@ from pathstrata.dataset.comparability import distances, landmark_likeness, level
 from pathstrata.outcomes.base import Outcome
 from pathstrata.outcomes.calibration import Calibration
 from pathstrata.outcomes.class_mix import ClassMix
-from pathstrata.parallel import computed_once
 from pathstrata.signatures.learners.base import Learner, Selection
 from pathstrata.signatures.model import SignatureGene, SignatureModel
 from pathstrata.signatures.platforms import Platform, per_output
@@ -34,11 +34,11 @@ class Fit:
     learner: Learner
     used: Bools
 
-    @computed_once
+    @cached_property
     def training(self) -> Training:
         return self.trainer.prepare(self.used)
 
-    @computed_once
+    @cached_property
     def selection(self) -> Selection:
         return self.learner.fit(self.training)
 
@@ -72,7 +72,7 @@ class Fit:
             scores[rows] = (scores[rows] - centre) / spread
         return np.where(wanted[:, None], scores, np.nan)
 
-    @computed_once
+    @cached_property
     def without_signal(self) -> list[int]:
         """The cohorts that lack the genes which carry the signal, and so can neither teach nor test it."""
         lacking = {number: own for number, cohort in self._cohorts.items() if (own := cohort.count == 0).any()}
@@ -163,7 +163,7 @@ class Fit:
         scores = self.relative_scores(self.used)
         return dataset.outcomes[0].calibrate(scores, scores, dataset.cohort_of, None).classes
 
-    @computed_once
+    @cached_property
     def _cohorts(self) -> dict[int, FeatureView]:
         """Each training cohort's genes as measured, before any ComBat."""
         parts, blocks = self.trainer.cohort_parts(self.used), self.training.blocks

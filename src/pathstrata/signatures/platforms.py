@@ -1,7 +1,6 @@
 """What a model remembers of its training platforms, to tell whether new data are like one."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from pathstrata.parameters import Scale
 _SHARED_GENES = 0.8
 _USUAL_LEVEL_SD = 0.3  # for a model of version 1, which does not have its own
 
-PerOutput: TypeAlias = float | tuple[float, ...]
+type PerOutput = float | tuple[float, ...]
 
 
 class Platform(Record):

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from pathstrata.arrays import Floats, Ints, empty_rows
 from pathstrata.outcomes.base import Outcome
-from pathstrata.parallel import computed_once, map_blocks
+from pathstrata.parallel import map_blocks
 from pathstrata.signatures.training import Block, Level, Training
 from pathstrata.signatures.views import FeatureView
 from pathstrata.stats.estimate import heterogeneity
@@ -27,7 +28,7 @@ class Screen:
     test: Literal["residual", "published"]
     output: int = 0
 
-    @computed_once
+    @cached_property
     def outcomes(self) -> list[Outcome]:
         return [outcome.outputs()[self.output] for outcome in self.training.outcomes]
 

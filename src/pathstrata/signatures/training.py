@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from typing import Literal, TypeAlias
+from functools import cached_property, reduce
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -18,14 +18,13 @@ from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.merge import common_genes
 from pathstrata.errors import InputError
 from pathstrata.outcomes.base import Outcome
-from pathstrata.parallel import computed_once
 from pathstrata.parameters import SignatureParameters
 from pathstrata.scoring.pathways import COHORT_METHODS, score_values
 from pathstrata.signatures.gene_choice import GeneChoice
 from pathstrata.signatures.views import FeatureView, Joined, moments_by_part
 from pathstrata.stats.splines import with_curves
 
-Level: TypeAlias = Literal["pathways", "genes"]
+Level = Literal["pathways", "genes"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ class Training:
     membership: Membership
     choice: GeneChoice
 
-    def shuffled(self, order: Ints) -> "Training":
+    def shuffled(self, order: Ints) -> Training:
         """With each sample given another's outcomes and covariates, by a permutation within the blocks."""
         blocks = (
             replace(block, covariates=block.covariates[np.searchsorted(block.rows, order[block.rows])], tests={})
@@ -68,20 +67,20 @@ class Training:
         )
         return replace(self, blocks=tuple(blocks), outcomes=tuple(outcome.take(order) for outcome in self.outcomes))
 
-    @computed_once
+    @cached_property
     def mean(self) -> Floats:
         return self._pooled([block.genes.mean for block in self.blocks])
 
-    @computed_once
+    @cached_property
     def sd(self) -> Floats:
         """Within blocks, so that differences between platforms do not count."""
         return np.sqrt(self._pooled([block.genes.sd**2 for block in self.blocks]))
 
-    @computed_once
+    @cached_property
     def shrinkage(self) -> Floats:
         """s / (s + 1) times the root of the share of samples that have the gene; s is its SD over the median SD."""
         spread = self._pooled([block.genes.sd / _median(block.genes.sd) for block in self.blocks])
-        return np.nan_to_num(spread / (spread + 1) * np.sqrt(self._counts / max(self._counts.max(), 1)))
+        return np.nan_to_num(spread / (spread + 1) * np.sqrt(self._counts / self._counts.max(initial=1)))
 
     def correlation(self, genes: Ints) -> Floats:
         """Between the given genes, within blocks. A missing value counts as the mean."""
@@ -91,7 +90,7 @@ class Training:
         scale = products.diagonal().astype(np.float64) ** -0.5
         return np.asarray(products * scale * scale[:, None])
 
-    @computed_once
+    @cached_property
     def _counts(self) -> Floats:
         return np.asarray(sum(block.genes.count * (block.genes.sd > 0) for block in self.blocks))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from numpy.typing import DTypeLike
 
 from pathstrata.arrays import Bools, Floats, Indexer, Ints, Values
-from pathstrata.parallel import compiled, computed_once
+from pathstrata.parallel import compiled
 from pathstrata.stats.moments import Moments, group_moments, pooled_moments
 
 
@@ -29,7 +30,7 @@ class FeatureView:
     def using(self, used: Bools) -> Self:
         return self if np.array_equal(used, self.used) else replace(self, used=used)
 
-    @computed_once
+    @cached_property
     def moments(self) -> Moments:
         """For each of the dataset's rows. A row that is not measured has a count of 0."""
         if isinstance(self.values, Joined):
@@ -51,13 +52,13 @@ class FeatureView:
     def mean(self) -> Floats:
         return self.moments[1]
 
-    @computed_once
+    @cached_property
     def sd(self) -> Floats:
         """NaN for a row that does not vary."""
         squares = self.moments[2]
         return np.asarray(np.sqrt(np.where(squares > 0, squares, np.nan) / np.maximum(self.count - 1, 1)))
 
-    @computed_once
+    @cached_property
     def has_gaps(self) -> bool:
         return bool((self.count[self.sd > 0] < self.used.sum()).any())
 
@@ -119,7 +120,7 @@ class Joined:
         count, mean, squares = moments_by_part(self.parts, self.positions)
         return pooled_moments(count, self.gain * mean + self.constant, self.gain**2 * squares)
 
-    @computed_once
+    @cached_property
     def _columns(self) -> list[Ints]:
         return [np.flatnonzero(part.used) for part in self.parts]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal
 
 import numpy as np
 
@@ -18,8 +18,7 @@ from pathstrata.io.files import checksum
 from pathstrata.io.output import output_file
 from pathstrata.sources.download import cache_folder, cached_path, download
 
-Part: TypeAlias = Literal["cdf", "probes"]
-Parsed = TypeVar("Parsed", ChipLayout, Sequences)
+Part = Literal["cdf", "probes"]
 
 # A past release, whose files no longer change.
 _PACKAGES = "https://bioconductor.org/packages/3.18/data/annotation/src/contrib"
@@ -90,7 +89,7 @@ def load_sequences(path: Path) -> Sequences:
     return _cached(path, Sequences, read_sequences)
 
 
-def _cached(path: Path, kind: type[Parsed], read: Callable[[Path], Parsed]) -> Parsed:
+def _cached[Parsed: (ChipLayout, Sequences)](path: Path, kind: type[Parsed], read: Callable[[Path], Parsed]) -> Parsed:
     """Entries go by the file's content. A damaged one is made again, and one that cannot be kept is done without."""
     entry = cache_folder() / "chips" / f"{kind.__name__}-{_PARSED_FORMAT}-{checksum(path)}.npz"
     names = [field.name for field in fields(kind)]

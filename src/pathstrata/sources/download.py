@@ -217,7 +217,7 @@ def _check_content(url: str, path: Path) -> None:
             with gzip.open(path) as packed:
                 while packed.read(_PIECE):
                     pass
-        except (gzip.BadGzipFile, EOFError, zlib.error):
+        except gzip.BadGzipFile, EOFError, zlib.error:
             raise _PassingError("the download was cut off or damaged") from None
 
 

@@ -151,7 +151,7 @@ class Status:
     def observed(self) -> Estimate:
         """The share of cases. For survival it is one minus the Kaplan-Meier estimate."""
         share = self.weight @ self.case / self.weight.sum()
-        return from_influence(share, self.weight * (self.case - share) / self.weight.sum())
+        return from_influence(float(share), self.weight * (self.case - share) / self.weight.sum())
 
     def calibration(self, risk: Floats, groups: int) -> pd.DataFrame:
         """`predicted` and `observed` risk, with Wilson's limits, in groups of about equal size."""

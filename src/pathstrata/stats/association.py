@@ -32,11 +32,11 @@ def category_association(groups: Ints, categories: Ints, rng: np.random.Generato
 
     observed = departures(categories)
     if expected.min() >= _LEAST_EXPECTED:
-        p_value = chi_square_p(observed.sum(), int((shape[0] - 1) * (shape[1] - 1)))
+        p_value = chi_square_p(float(observed.sum()), int((shape[0] - 1) * (shape[1] - 1)))
     else:
         shuffled = [departures(rng.permutation(categories)).sum() for _ in range(_SHUFFLES)]
-        p_value = resampling_p(observed.sum(), np.array(shuffled))
-    return p_value, _adjusted(observed / (count - sizes), count, shape[1])
+        p_value = resampling_p(float(observed.sum()), np.array(shuffled))
+    return p_value, _adjusted(observed / (count - sizes), count, int(shape[1]))
 
 
 def rank_association(groups: Ints, values: Floats) -> tuple[float, Floats]:
@@ -52,7 +52,9 @@ def explained_by(groups: Ints, values: Floats) -> float:
     """The adjusted R² of the values on their groups."""
     codes, centred = np.unique(groups, return_inverse=True)[1], values - values.mean()
     between = np.sum(np.bincount(codes, centred) ** 2 / np.bincount(codes)) / max(np.sum(centred**2), 1e-300)
-    return float(_adjusted(np.asarray(between), len(codes), codes.max() + 1)) if len(codes) > codes.max() + 1 else 0.0
+    return (
+        float(_adjusted(np.asarray(between), len(codes), int(codes.max()) + 1)) if len(codes) > codes.max() + 1 else 0.0
+    )
 
 
 def exceeds(hits: Bools, chance: float, p_value: float = BEYOND_CHANCE) -> bool:

@@ -136,7 +136,7 @@ class CoxFit:
             score = np.concatenate([np.zeros(count), trend @ self._likelihood.residuals(x)])
             models = [[*range(count), *terms] for terms in tested]
             table["chi2"] = [score[m] @ np.linalg.pinv(information[np.ix_(m, m)]) @ score[m] for m in models]
-        return table.assign(p_value=list(map(chi_square_p, table["chi2"], table["df"])))
+        return table.assign(p_value=list(map(chi_square_p, table["chi2"], table["df"], strict=True)))
 
 
 def fit_cox(

@@ -94,7 +94,7 @@ class Estimate:
         """Two-sided, against 0."""
         return float(normal_p(self.value / self.se)) if self.se > 0 else np.nan
 
-    def minus(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: Estimate) -> Estimate:
         """The paired difference."""
         if self.influence is None or other.influence is None:
             return Estimate(self.value - other.value, np.nan, UNBOUNDED)

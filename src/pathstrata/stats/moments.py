@@ -1,13 +1,11 @@
 """Counts, means and sums of squares of each row within groups of columns."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from pathstrata.arrays import Floats, Ints, Values
 from pathstrata.parallel import compiled, map_blocks
 
-Moments: TypeAlias = tuple[Floats, Floats, Floats]
+type Moments = tuple[Floats, Floats, Floats]
 
 
 def group_moments(values: Values, groups: Ints, group_count: int) -> Moments:

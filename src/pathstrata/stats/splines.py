@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pandas as pd
 from pathstrata.arrays import Bools, Floats
 from pathstrata.stats.partial import covariate_basis
 
-Residuals: TypeAlias = Callable[[Floats], Floats]  # samples x outputs, given orthogonal terms of mean 0 and SD 1
+type Residuals = Callable[[Floats], Floats]  # samples x outputs, given orthogonal terms of mean 0 and SD 1
 
 _EVENTS_PER_TERM = 10
 _MOST_TERMS = 5  # of one spline

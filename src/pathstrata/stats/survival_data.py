@@ -1,7 +1,7 @@
 """Checked survival times, and their arrangement into risk sets."""
 
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from pathstrata.arrays import Bools, Column, Floats, Ints, as_flags, by_sample, numbers
 from pathstrata.errors import InputError
 
-Ties: TypeAlias = Literal["efron", "breslow"]
+Ties = Literal["efron", "breslow"]
 
 
 def is_efron(ties: Ties) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,8 @@ from pathstrata.stats.geometry import mean_centred, unit_columns
 from pathstrata.stats.partitions import adjusted_rand_index, misallocated, rand_index_of_codes
 from pathstrata.subtypes.pathways import SignaturePathways
 
-Draw: TypeAlias = Callable[[int, np.random.Generator], list[Ints]]  # so many random sets of gene rows
-GeneSetClustering: TypeAlias = Callable[[Ints, np.random.Generator], Ints]  # the samples' clusters on some gene rows
+type Draw = Callable[[int, np.random.Generator], list[Ints]]  # so many random sets of gene rows
+type GeneSetClustering = Callable[[Ints, np.random.Generator], Ints]  # the samples' clusters on some gene rows
 
 TREE_FOLDS = 10
 _DRAWS_PER_TASK = 50

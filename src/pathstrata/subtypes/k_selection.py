@@ -6,7 +6,7 @@ one cloud, and recur in independent samples.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, cast
+from typing import Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from pathstrata.stats.partitions import number_by_size
 from pathstrata.stats.separation import SMALLEST_GROUP, join_neighbours, least_separation
 from pathstrata.subtypes.feature_matrix import FeatureMatrix, at_most
 
-Verdict: TypeAlias = Literal["distinct", "overlapping", "none"]
+Verdict = Literal["distinct", "overlapping", "none"]
 
 COMPONENTS = 30
 MOST_TESTED = 500

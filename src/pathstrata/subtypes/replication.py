@@ -306,7 +306,7 @@ def _fresh_clusters(fresh: KSelection, k: int, nearest: Ints, rng: np.random.Gen
     options = np.unique([fresh.partitions[k][matrix.fitted], *good], axis=0)
     observed = rand_indices(options, stored)
     shuffled = [rand_indices(options, rng.permutation(stored)).max() for _ in range(_SHUFFLES)]
-    return matrix.extend(options[observed.argmax()]), resampling_p(observed.max(), np.array(shuffled))
+    return matrix.extend(options[observed.argmax()]), resampling_p(float(observed.max()), np.array(shuffled))
 
 
 def _sizes(model: SubtypeModel, subtypes: Ints) -> Ints:

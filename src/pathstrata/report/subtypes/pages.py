@@ -1,7 +1,7 @@
 """The report of a subtype analysis."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -38,7 +38,7 @@ from pathstrata.subtypes.markers import Markers
 from pathstrata.subtypes.stability import Stability
 from pathstrata.wording import adjusted_p_is, count, prose, shorten
 
-Grouping: TypeAlias = "tuple[str, pd.Categorical[Any], dict[Any, str]]"  # its name, each sample's group, the styles
+type Grouping = tuple[str, pd.Categorical[Any], dict[Any, str]]  # its name, each sample's group, the styles
 _THEMES_SHOWN = 3
 _MARKERS_NAMED = 10
 _AXIS_THEMES_SHOWN = 2

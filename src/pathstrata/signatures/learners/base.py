@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import ClassVar
 
@@ -11,7 +12,6 @@ import pandas as pd
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.data.gene_sets import GeneSets
-from pathstrata.parallel import computed_once
 from pathstrata.parameters import Adjustment, SignatureParameters
 from pathstrata.signatures.screening import Screen, screens
 from pathstrata.signatures.training import Level, Training
@@ -30,7 +30,7 @@ class Selection:
     pathways: Floats | None = None
     candidates: Bools | None = None
 
-    @computed_once
+    @cached_property
     def genes(self) -> Ints:
         """The positions of the signature's genes. There are none unless every output has some."""
         genes = np.flatnonzero(self.weights.any(axis=0))

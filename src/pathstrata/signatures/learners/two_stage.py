@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from pathstrata.stats.estimate import adjust_p, normal_p
 from pathstrata.wording import count, p_kind, p_phrase, pathway_labels, prose, threshold
 
 _ORDERS_AT_ONCE = 200
-_Tests: TypeAlias = Callable[[Level], Floats]  # outcomes x rows of z, for one output
+type _Tests = Callable[[Level], Floats]  # outcomes x rows of z, for one output
 
 
 class TwoStageLearner(Learner):
