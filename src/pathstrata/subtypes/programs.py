@@ -156,10 +156,14 @@ class ProgramReport:
 
     @property
     def missed(self) -> pd.DataFrame:
-        """The programs of biology that the subtypes hardly show. Those linked to survival lead, then groups."""
+        """The programs of biology that the subtypes hardly show.
+
+        Those linked to survival lead; then groups, those linked to the clinic, and those that a term names.
+        """
         table = self.table[(self.table["nuisance"] == "") & (self.table["between_groups"] < _SHOWN)]
         linked = table.index.isin(self.survival.loc[self.survival["holm_p"] <= 0.05, "program"])
-        return table.iloc[np.lexsort((-table["own_genes"], table["link"] == "", table["shape"] == "gradient", ~linked))]
+        lacks = [~table["name"].str.endswith(")"), table["link"] == "", table["shape"] == "gradient", ~linked]
+        return table.iloc[np.lexsort((-table["own_genes"], *lacks))]
 
 
 def report_programs(
