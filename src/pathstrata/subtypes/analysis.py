@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from pathstrata import progress
-from pathstrata.arrays import Bools, Floats
 from pathstrata.data.cells import commonest_first
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets
@@ -17,11 +16,9 @@ from pathstrata.dataset.cohort_axes import CohortAxes, cohort_names, corrected_a
 from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.description import DataDescription
 from pathstrata.dataset.readings import require_direction
-from pathstrata.dataset.registers import remembered
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
-from pathstrata.parallel import map_blocks
 from pathstrata.parameters import SubtypeParameters
 from pathstrata.programs.model import ProgramModel
 from pathstrata.programs.naming import Terms
@@ -46,7 +43,7 @@ from pathstrata.subtypes.profiles import Samples, choose_samples, describe_sampl
 from pathstrata.subtypes.programs import ProgramReport, report_programs
 from pathstrata.subtypes.stability import Stability
 from pathstrata.subtypes.survival import SubtypeSurvival, fit_compact_model, group_survival
-from pathstrata.subtypes.training import build_model
+from pathstrata.subtypes.training import calibrated_support, model_of
 from pathstrata.wording import count
 
 OTHER_BATCHES = "other or unknown"
@@ -232,9 +229,9 @@ def analyse_subtypes(
     genes = data.matrix.features if clustering.genes is None else clustering.genes
     clustered = profiles.table(genes)
     with progress.step("Building the model"):
-        model = _model(clustering, genes, samples, parameters, subtype_names=names, programs=stored)
+        model = model_of(clustering, genes, samples, parameters, subtype_names=names, programs=stored)
     if model.k > 1 and clustering.k_selection and model.verdict != "distinct":
-        clustering = replace(clustering, support=_probabilities(model, clustering))
+        clustering = replace(clustering, support=calibrated_support(model, clustering))
     return SubtypeAnalysis(
         k=model.k,
         is_cut=clustering.is_cut,
@@ -362,48 +359,6 @@ def _survival(
         )
         for endpoint in samples.endpoints
     )
-
-
-def _model(
-    clustering: Clustering, genes: Bools, samples: Samples, parameters: SubtypeParameters, **fields: Any
-) -> SubtypeModel:
-    """New samples are expected at the level of the largest batch, and with the nuisance that these had."""
-    data, selection = clustering.data, clustering.k_selection
-    values = data.profiles.values[genes]
-    if data.nuisance:
-        values += data.nuisance.of_genes(np.flatnonzero(genes))
-    centred = pd.DataFrame(values, data.profiles.genes[genes], copy=False)
-    cohort_of, core = data.profiles.cohort_of, data.matrix.core
-    largest = (batch_of := data.batch_of) == np.bincount(batch_of).argmax()
-    number = cohort_of[largest][0]
-    expression, inside = samples.cohorts[number].expression, largest[cohort_of == number]
-    measured, rows = expression.to_numpy(), expression.index.get_indexer(centred.index)
-
-    def offsets(genes: slice) -> Floats:
-        differences = measured[rows[genes]][:, inside] - values[genes][:, largest]
-        return np.asarray(pd.DataFrame(differences, copy=False).mean(axis=1).fillna(0))
-
-    return build_model(
-        centred if core.all() else centred.loc[:, core],
-        np.concatenate(map_blocks(offsets, *values.shape)),
-        data.matrix.weights[genes],
-        clustering.subtypes[core],
-        data.matrix if clustering.genes is None else None,
-        verdict=selection.verdict(clustering.k) if selection else "none" if clustering.k == 1 else None,
-        is_named=bool(parameters.names),
-        on=parameters.on_programs,
-        **fields,
-        pathways=tuple(data.pathways.members),
-        includes_normal=samples.normal_count > 0,
-        **remembered(samples.rosters, [cohort.name for cohort in samples.cohorts]),
-    )
-
-
-def _probabilities(model: SubtypeModel, clustering: Clustering) -> Support:
-    """Subsamples share most of their samples, so they agree on a border that another cohort would move."""
-    found = model.assign(clustering.data.matrix.points.astype(np.float64)).probabilities
-    meaning = "A sample's confidence is the probability of its subtype, calibrated on held-out halves."
-    return Support("confidence", found[np.arange(len(found)), clustering.groups], meaning)
 
 
 def _assignments(clustering: Clustering, samples: Samples, names: Sequence[str]) -> pd.DataFrame:

@@ -163,7 +163,7 @@ class ProgramReport:
         table = self.table[(self.table["nuisance"] == "") & (self.table["between_groups"] < _SHOWN)]
         linked = table.index.isin(self.survival.loc[self.survival["holm_p"] <= 0.05, "program"])
         lacks = [~table["name"].str.endswith(")"), table["link"] == "", table["shape"] == "gradient", ~linked]
-        return table.iloc[np.lexsort((-table["own_genes"], *lacks))]
+        return table.iloc[np.lexsort(np.array([-table["own_genes"], *lacks]))]
 
 
 def report_programs(

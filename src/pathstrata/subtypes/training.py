@@ -6,17 +6,62 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pathstrata.arrays import Floats, Ints
+from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.dataset.registers import remembered
+from pathstrata.parallel import map_blocks
+from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.consensus import held_out_distances
 from pathstrata.stats.geometry import mean_centred, row_variance, unit_columns
 from pathstrata.stats.kmeans import cluster_means
 from pathstrata.stats.partitions import align_partition
+from pathstrata.subtypes.clusterers.base import Clustering, Support
 from pathstrata.subtypes.feature_matrix import FeatureMatrix
 from pathstrata.subtypes.model import SubtypeGene, SubtypeModel, compare_with_centroids
+from pathstrata.subtypes.profiles import Samples
 
 _FACTORS, _LAPSES = np.geomspace(1, 100, 25), np.linspace(0, 0.9, 31)
-# Two halves, each with its own error, disagree more than the whole errs. This share suits planted groups.
-_OF_HALVES = 0.5
+
+
+def model_of(
+    clustering: Clustering, genes: Bools, samples: Samples, parameters: SubtypeParameters, **fields: Any
+) -> SubtypeModel:
+    """New samples are expected at the level of the largest batch, and with the nuisance that these had."""
+    data, selection = clustering.data, clustering.k_selection
+    values = data.profiles.values[genes]
+    if data.nuisance:
+        values += data.nuisance.of_genes(np.flatnonzero(genes))
+    centred = pd.DataFrame(values, data.profiles.genes[genes], copy=False)
+    cohort_of, core = data.profiles.cohort_of, data.matrix.core
+    largest = (batch_of := data.batch_of) == np.bincount(batch_of).argmax()
+    number = cohort_of[largest][0]
+    expression, inside = samples.cohorts[number].expression, largest[cohort_of == number]
+    measured, rows = expression.to_numpy(), expression.index.get_indexer(centred.index)
+
+    def offsets(genes: slice) -> Floats:
+        differences = measured[rows[genes]][:, inside] - values[genes][:, largest]
+        return np.asarray(pd.DataFrame(differences, copy=False).mean(axis=1).fillna(0))
+
+    return build_model(
+        centred if core.all() else centred.loc[:, core],
+        np.concatenate(map_blocks(offsets, *values.shape)),
+        data.matrix.weights[genes],
+        clustering.subtypes[core],
+        data.matrix if clustering.genes is None else None,
+        verdict=selection.verdict(clustering.k) if selection else "none" if clustering.k == 1 else None,
+        is_named=bool(parameters.names),
+        on=parameters.on_programs,
+        **fields,
+        pathways=tuple(data.pathways.members),
+        includes_normal=samples.normal_count > 0,
+        **remembered(samples.rosters, [cohort.name for cohort in samples.cohorts]),
+    )
+
+
+def calibrated_support(model: SubtypeModel, clustering: Clustering) -> Support:
+    """Subsamples share most of their samples, so they agree on a border that another cohort would move."""
+    found = model.assign(clustering.data.matrix.points.astype(np.float64)).probabilities
+    meaning = "A sample's confidence is the probability of its subtype, calibrated on held-out halves."
+    return Support("confidence", found[np.arange(len(found)), clustering.groups], meaning)
 
 
 def build_model(
@@ -55,7 +100,7 @@ def build_model(
     factor, lapse = 1.0, 0.0
     if fields.get("verdict") != "distinct":
         held_out, truth = _halves(matrix, k) if matrix else (squared, subtypes)
-        factor, lapse = _calibration(held_out / variance, truth, _OF_HALVES if matrix else 1)
+        factor, lapse = _calibration(held_out / variance, truth)
     distances = pd.Series(np.sqrt(np.maximum(squared[own], 0) / len(levels)) * inflation)
     means = centroids / np.where(weights > 0, weights, 1)[:, None]
     columns = zip(values.index, levels + offsets, sds, weights, means, strict=True)
@@ -86,8 +131,8 @@ def _halves(matrix: FeatureMatrix, k: int) -> tuple[Floats, Ints]:
     return np.vstack([distances for _, distances in halves]), np.concatenate(truth)
 
 
-def _calibration(squared: Floats, truth: Ints, share: float) -> tuple[float, float]:
-    """That `share` of the widening of the variance, and of the lapse, under which the true subtypes are likeliest.
+def _calibration(squared: Floats, truth: Ints) -> tuple[float, float]:
+    """The widening of the variance, and the lapse, under which the true subtypes are likeliest.
 
     The first allows for borders that move a little, and the second for a division that comes out otherwise.
     """
@@ -96,4 +141,4 @@ def _calibration(squared: Floats, truth: Ints, share: float) -> tuple[float, flo
     )
     fits = [np.log((1 - lapse) * own + lapse / squared.shape[1] + 1e-12).sum(axis=1) for lapse in _LAPSES]
     lapse, factor = np.unravel_index(np.argmax(fits), np.shape(fits))
-    return float(1 + share * (_FACTORS[factor] - 1)), float(share * _LAPSES[lapse])
+    return float(_FACTORS[factor]), float(_LAPSES[lapse])
