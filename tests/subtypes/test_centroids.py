@@ -35,9 +35,10 @@ def test_a_sample_gets_the_class_of_the_highest_spearman_correlation(model):
     [
         (2**CENTRED, {"sep": "\t"}),
         (CENTRED, {"sep": ";", "decimal": ","}),
+        (CENTRED.rename_axis("gene").reset_index(), {}),
         (CENTRED.rename_axis("symbol").reset_index().assign(entrez=np.arange(60), note="text"), {}),
     ],
-    ids=["ratios", "decimal commas", "further columns"],
+    ids=["ratios", "decimal commas", "row numbers", "further columns"],
 )
 def test_other_ways_to_save_the_table_give_the_same(model, tmp_path, table, options):
     found = load(table, tmp_path / "table.txt", **options).predict(EXPRESSION)
@@ -80,3 +81,8 @@ def test_konecnys_table_is_read_by_its_entrez_ids():
     model = ps.load_model(real_data("formats", "konecny_centroids.csv"))
     assert model.subtype_names == ("C1_immL", "C2_diffL", "C3_profL", "C4_mescL")
     assert model.gene_names[:2] == ["COL8A1", "THBS2"]
+
+
+def test_genes_may_be_in_columns(tmp_path):
+    table = CENTRED.set_axis(ps.demo_cohort().expression.index[:60])
+    assert load(table.T, tmp_path / "wide.csv").genes == load(table, tmp_path / "long.csv").genes

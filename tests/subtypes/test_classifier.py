@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
-from support import SETS, noise, subtype_tables
+from support import SETS, noise, real_data, subtype_tables
 
 import pathstrata as ps
 
@@ -123,3 +123,9 @@ def test_recorded_batches_neither_hide_nor_make_a_replication(result):
     found = ps.validate(result.model, ps.Cohort(EXPRESSION, CLINICAL[[]].assign(fixative=CLINICAL["group"])))
     assert not found.replicated
     assert "fixative" in found.conclusion[0]
+
+
+def test_four_ovarian_subtypes_overlap_and_recur_in_another_cohort():
+    training, other = (ps.read_cohort(real_data("collection", f"ovarian_{n}_panel")) for n in ("tcga", "gse9891"))
+    found = ps.find_subtypes(training, "hallmark", k=4, max_k=4, null_sets=0, resamples=20)
+    assert (found.verdict, ps.validate(found.model, other).replicated) == ("overlapping", True)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import pathstrata as ps
@@ -34,12 +35,23 @@ def test_noisy_samples_are_no_structure():
     assert verdicts(lambda x, rng: x / np.sqrt(rng.chisquare(5, (SAMPLES, 1)) / 5), 8).count("none") >= 7
 
 
-def test_groups_that_touch_are_overlapping():
-    rng, groups = np.random.default_rng(0), np.arange(300) % 3
-    positions = 2.5 * np.eye(3)[groups] + rng.normal(size=(300, 3))
-    found = ps.SubtypeClusterer().fit(positions @ rng.normal(size=(3, GENES)) + rng.normal(size=(300, GENES)))
+def test_groups_that_touch_are_overlapping_and_new_samples_are_right_as_often_as_stated():
+    rng, groups = np.random.default_rng(0), np.arange(1500) % 3
+    positions = 2.5 * np.eye(3)[groups] + rng.normal(size=(1500, 3))
+    values = pd.DataFrame(positions @ rng.normal(size=(3, GENES)) + rng.normal(size=(1500, GENES))).add_prefix("g")
+    found = ps.SubtypeClusterer().fit(values[:300])
     assert (found.verdict_, found.n_clusters_) == ("overlapping", 3)
-    assert ps.adjusted_rand_index(found.labels_, groups) > 0.6
+    assert ps.adjusted_rand_index(found.labels_, groups[:300]) > 0.6
+
+    new = found.model_.predict(ps.Cohort(values[300:].T.add_prefix("s"), scale="log"))
+    match = pd.crosstab(groups[:300], found.labels_).idxmax(axis=1).to_numpy()
+    assert new["confidence"].mean() == pytest.approx(np.mean(new["nearest"] == match[groups[300:]] + 1), abs=0.03)
+
+
+def test_a_spike_of_one_gene_in_a_few_samples_is_no_distinct_subtype():
+    values = np.random.default_rng(0).normal(size=(100, GENES))
+    values[:8, 0] += 25
+    assert ps.SubtypeClusterer(max_k=4).fit(values).verdict_ != "distinct"
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,12 @@ def test_such_subtypes_replicate_where_their_program_does_and_survival_is_pooled
     assert not ps.validate(on_quiet.model, ps.Cohort(noise(4, 60))).replicated
 
 
+def test_a_patient_in_two_cohorts_counts_once_in_pooled_survival(on_quiet):
+    first = three_axes(1, 60, "a")
+    again = ps.Cohort(first.expression.iloc[:, :40], first.clinical.iloc[:40], name="b")
+    assert ps.validate(on_quiet.model, [first, again], survival="os").summary["survival"]["os"]["events"] == 60
+
+
 def test_given_names_reach_the_tables_the_legends_and_the_model(on_quiet, tmp_path):
     on_quiet.save(tmp_path / "out")
     assert set(on_quiet.assignments["name"]) == set(on_quiet.figures["principal_components"].table["group"])
@@ -177,6 +183,17 @@ def test_shallow_sequencing_is_no_subtype():
     found = find(cohort)
     assert (found.k, found.programs.table["nuisance"].tolist()) == (1, ["depth"])
     assert find(cohort, batch="none").k == 2
+
+
+def test_log_counts_that_were_never_normalised_have_no_subtypes_of_depth():
+    expression = noise(1, 80) + np.where(np.arange(80) < 40, 2, 0)
+    found = find(ps.Cohort(expression, scale="log"))
+    assert (found.k, "level_taken_out" in [note.code for note in found.notes]) == (1, True)
+
+
+def test_among_men_alone_no_program_is_taken_for_sex():
+    men = ps.demo_cohort().where("sex", "M")
+    assert "sex" not in set(ps.find_subtypes(men, "hallmark", seed=5, **QUICK).programs.table["nuisance"])
 
 
 def test_the_demo_names_its_t_cells_and_shows_the_fusion_within_the_b_lineage():
