@@ -42,6 +42,7 @@ from .plots.classes import plot_roc as plot_roc
 from .plots.classes import plot_score_boxes as plot_score_boxes
 from .plots.diagrams import plot_decision_tree as plot_decision_tree
 from .plots.diagrams import plot_sample_flow as plot_sample_flow
+from .plots.nomogram import plot_nomogram as plot_nomogram
 from .plots.pathways import plot_pathway_genes as plot_pathway_genes
 from .plots.pathways import plot_pathways as plot_pathways
 from .plots.performance import plot_auc_over_time as plot_auc_over_time

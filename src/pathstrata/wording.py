@@ -15,6 +15,14 @@ _ENDPOINTS = {
     "dfs": "disease-free survival",
     "pfs": "progression-free survival",
     "efs": "event-free survival",
+    "css": "cancer-specific survival",
+    "bcss": "breast cancer-specific survival",
+    "mfs": "metastasis-free survival",
+    "dmfs": "distant metastasis-free survival",
+    "drfs": "distant recurrence-free survival",
+    "idfs": "invasive disease-free survival",
+    "ttp": "the time to progression",
+    "ttr": "the time to recurrence",
     "dfi": "the disease-free interval",
     "pfi": "the progression-free interval",
 }
@@ -39,7 +47,9 @@ def joined(items: Iterable[object]) -> str:
 
 
 def outcome_name(name: str) -> str:
-    return _ENDPOINTS.get(name.lower(), name)
+    """An endpoint that was given as two columns, such as OS_MONTHS:OS_STATUS, goes by the first word of its time."""
+    stem = re.split(r"[\W_]", name)[0] if ":" in name else name
+    return _ENDPOINTS.get(stem.lower(), name)
 
 
 def strength(grade: Grade, reasons: str) -> str:

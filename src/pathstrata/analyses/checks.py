@@ -151,9 +151,21 @@ def _check_signature(spec: SignatureSpec | ValidateSpec, inputs: Inputs, mistake
     if not _are_all(cohorts, spec):
         return
     _check_covariates(spec, cohorts, mistakes)
+    if isinstance(spec, SignatureSpec) and spec.clinical_variables:
+        _check_clinic(spec, cohorts[: len(spec.cohorts or [])], mistakes)
     if strata:
         with mistakes.at("stratify"):
             require_column(cohorts, strata)
+
+
+def _check_clinic(spec: SignatureSpec, training: Sequence[Cohort], mistakes: Mistakes) -> None:
+    if spec.parameters.standardise != "frozen":
+        mistakes.add("A combined model needs a frozen gene score. Add --standardise frozen, or leave it out.", "clinic")
+    if spec.outcome and not spec.outcome.CALIBRATION.GIVES_RISK:
+        mistakes.add("Only survival and a single class have a combined model. Leave it out.", "clinic")
+    for column in spec.clinical_variables or ():
+        with mistakes.at("clinic"):
+            check_covariate(training, column)
 
 
 def _check_subtypes(spec: SubtypesSpec | ValidateSpec, inputs: Inputs, mistakes: Mistakes) -> None:

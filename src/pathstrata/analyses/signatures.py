@@ -49,6 +49,7 @@ def find_signature(
     validate: Cohorts = (),
     genes: PathLike | Iterable[str] | None = None,
     adjust: Names = None,
+    clinic: Names = None,
     stratify: str | None = None,
     compare: ModelLike | Iterable[ModelLike] = (),
     preset: Preset = "default",
@@ -75,6 +76,9 @@ def find_signature(
         Choose among these genes only: a file that lists them, or the list.
     adjust : str or list of str, optional
         Covariates. Genes are chosen for what they add to these.
+    clinic : str or list of str, optional
+        The clinical variables of the combined model, or "none". By default those of `adjust`, or else age, stage and
+        grade where the cohorts have them.
     stratify : str, optional
         A column within whose values patients are compared. By default, those that record how, where or when samples
         were handled or treated, if they go with the outcome and with expression; "none" for none.
@@ -102,6 +106,7 @@ def find_signature(
     keywords |= {
         "gene_sets": as_gene_sets(gene_sets),
         "genes": genes,
+        "clinic": clinic,
         "survival": survival,
         "class_": class_,
         "event_value": event_value,
@@ -120,7 +125,15 @@ def run_signature(spec: SignatureSpec, inputs: Inputs) -> Signature:
     assert not isinstance(spec.genes, Path)
     dataset, training = Dataset.of(list(inputs.cohorts.values()), spec.outcome), tuple(spec.cohorts or ())
     found = analyse_signature(
-        dataset, training, spec.gene_sets, spec.parameters, spec.adjust, spec.stratify, _comparators(spec), spec.genes
+        dataset,
+        training,
+        spec.gene_sets,
+        spec.parameters,
+        spec.adjust,
+        spec.stratify,
+        _comparators(spec),
+        spec.genes,
+        spec.clinical_variables,
     )
     return Signature(**vars(found), specification=spec, cohort_specs=inputs.specs)
 

@@ -189,8 +189,14 @@ class SignatureSpec(WithComparators):
 
     validate_in: CohortNames | None = Field(None, alias="validate")
     genes: Annotated[Path | list[str], PlainValidator(_genes)] | None = None  # saved as the list that a file holds
+    clinic: Columns | None = None
     gene_sets: SetsSource | None = None
     parameters: SignatureParameters
+
+    @property
+    def clinical_variables(self) -> tuple[str, ...] | None:
+        """None leaves them to the analysis."""
+        return () if self.clinic == ("none",) else self.clinic
 
     @property
     def every_cohort(self) -> list[str]:

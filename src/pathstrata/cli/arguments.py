@@ -165,6 +165,13 @@ def _signature(parser: ArgumentParser) -> None:
     _add_out(parser, "DIR")
     _add_outcomes(parser, OUTCOMES)
     _add_adjust(parser)
+    parser.add_argument(
+        "--clinic",
+        metavar="COLUMN[,COLUMN]",
+        action="append",
+        help="variables that join the genes in the combined score, or none (default: those of --adjust, or else age, "
+        "stage and grade)",
+    )
     _add_comparisons(parser)
     parser.add_argument(
         "--validate",

@@ -32,7 +32,11 @@ _OTHER_NAMES = {
         "pathologicalstage",
         "tumorstage",
         "pstage",
+        "ajccstage",
+        "figostage",
+        "stagenumber",
     ),
+    "grade": ("tumorgrade", "histologicgrade", "histologicalgrade", "neoplasmhistologicgrade", "whograde"),
 }
 
 

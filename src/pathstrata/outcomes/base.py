@@ -24,6 +24,7 @@ from pathstrata.registry import OUTCOMES, load
 from pathstrata.stats.cox import standardise_columns
 from pathstrata.stats.estimate import UNBOUNDED, Estimate
 from pathstrata.stats.partial import covariate_basis, partial_correlation
+from pathstrata.stats.regression import Regression, linear_regression
 from pathstrata.stats.sampling import balanced_folds
 from pathstrata.stats.splines import with_curves
 from pathstrata.wording import count, outcome_name
@@ -114,6 +115,8 @@ class Outcome(ABC):
     GUIDELINE: ClassVar[Literal["remark", "tripod"]] = "tripod"
     ALSO_QUOTED: ClassVar[tuple[str, ...]] = ()  # measures that its checklist gives beside the metric
     HIGHER_MEANS: ClassVar[str] = "more of the outcome"
+    REGRESSION: ClassVar[str] = "linear model"
+    COEFFICIENT: ClassVar[Metric] = Metric("difference", "difference", 0)  # of its `regression`; a ratio if chance is 1
 
     name: str
 
@@ -213,6 +216,14 @@ class Outcome(ABC):
         """Those of a regression on a complete samples x covariates matrix."""
         return np.asarray(np.linalg.lstsq(np.column_stack([x, np.ones(len(x))]), self.response)[0][:-1])
 
+    def regression(self, x: Floats, strata: Ints, prior_sd: Floats) -> Regression:
+        """The same within strata, with its errors and likelihood, and each coefficient drawn towards 0."""
+        return linear_regression(x, self.response, strata)
+
+    def intercept(self, predictor: Floats) -> float:
+        """What to add to the linear predictor of these samples."""
+        return -float(predictor.mean())
+
     def published_test(self, values: Values, used: Bools, arrangements: Ints) -> tuple[Floats, Floats]:
         """Arrangements x rows: a score statistic, positive if high values mean more of the outcome, and its variance.
 
@@ -279,6 +290,14 @@ class Outcome(ABC):
         clinical = outcome.discrimination(alone, fold)
         gain = outcome.discrimination(both, fold).minus(clinical)
         return {"partial_correlation": partial, "clinical_alone": clinical, "gain": gain}
+
+    def risk_measures(self, scored: Scored, horizon: float | None) -> Measures:
+        """Absolute risk against what happened, for a kind that has one."""
+        return {}
+
+    def risk_groups(self, scored: Scored, horizon: float | None) -> pd.DataFrame | None:
+        """The same in groups of like risk."""
+        return None
 
     def cross_fitting_folds(self, seed: int) -> Ints:
         """For small models that must be fitted in the cohort that judges them."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pydantic import field_validator
-from scipy import special
+from scipy import optimize, special
 
 from pathstrata.arrays import Bools, Floats, Ints, Values
 from pathstrata.data.cells import as_labels, commonest_first
@@ -33,12 +33,14 @@ from pathstrata.outcomes.metrics import (
     Scored,
     Setting,
 )
+from pathstrata.outcomes.pooling import forest
 from pathstrata.outcomes.risk import RISK_MEASURES, RiskOutcome
 from pathstrata.stats.accuracy import Status, area_under_roc, roc
 from pathstrata.stats.association import confounded, welch_scores, welch_t
 from pathstrata.stats.estimate import NOT_ESTIMABLE, UNBOUNDED, Estimate, mean_over_repeats
 from pathstrata.stats.geometry import principal_components, standardise_rows
 from pathstrata.stats.logistic import fit_logistic
+from pathstrata.stats.regression import Regression, logistic_regression
 from pathstrata.stats.survival_data import SurvivalData
 from pathstrata.wording import count, prose
 
@@ -191,6 +193,8 @@ class Binary(RiskOutcome):
     IS_OF_PATIENT = False  # a tumour and its patient's normal tissue are both wanted, to tell which is which
     ALSO_QUOTED = ("sensitivity", "specificity")
     HIGHER_MEANS = "more like the class"
+    REGRESSION = "logistic model"
+    COEFFICIENT = Metric("odds_ratio", "odds ratio", 1)
     PAIRS = "samples, one of the class and one not,"
 
     labels: NDArray[Any]
@@ -231,6 +235,14 @@ class Binary(RiskOutcome):
 
     def coefficients(self, x: Floats) -> Floats:
         return fit_logistic(x, self.member)[1]
+
+    def regression(self, x: Floats, strata: Ints, prior_sd: Floats) -> Regression:
+        return logistic_regression(x, self.member, strata, prior_sd)
+
+    def intercept(self, predictor: Floats) -> float:
+        """That which gives as many members as there are."""
+        reach = np.abs(predictor).max() + 20
+        return float(optimize.brentq(lambda x: np.mean(special.expit(x + predictor) - self.member), -reach, reach))
 
     def published_test(self, values: Values, used: Bools, arrangements: Ints) -> tuple[Floats, Floats]:
         """A score from Welch's test."""
@@ -373,7 +385,7 @@ class Binary(RiskOutcome):
 
     def exhibits(self, name: str, performance: Performance, around: Surroundings) -> Iterator[Exhibit]:
         if performance.role != "training":
-            yield from self.forest(name, performance, around, "AUC")
+            yield from forest(name, performance, around, "AUC")
             yield from self.risk_figures(name, performance, around, "the class")
 
     def cohort_exhibits(self, name: str, title: str, metrics: CohortMetrics, around: Surroundings) -> Iterator[Exhibit]:

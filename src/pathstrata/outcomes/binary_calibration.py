@@ -1,5 +1,6 @@
 """From a score to the call of a class, and its probability."""
 
+from collections.abc import Mapping
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -21,6 +22,7 @@ class BinaryCalibration(Calibration):
     """
 
     HAS_CLASSES: ClassVar[bool] = True
+    GIVES_RISK: ClassVar[bool] = True
 
     slope: float
     intercept: float
@@ -38,6 +40,12 @@ class BinaryCalibration(Calibration):
 
     def risk(self, relative: Floats, baselines: Baselines, horizon: float | None) -> Floats:
         return np.asarray(special.expit(self.intercept + self.slope * relative))
+
+    def of_predictor(self) -> Calibration:
+        return self.model_copy(update={"slope": 1, "intercept": 0})
+
+    def describe_risk(self, at_zero: Mapping[str, float]) -> str:
+        return "combined_risk = 1 / (1 + exp(\N{MINUS SIGN}combined_score))."
 
     def notes(self, outcome: str, found: Predictions, reference: str | None) -> list[Note]:
         return [Note("risk", f"Risk is the chance of {outcome}, and the high group is called that class.")]

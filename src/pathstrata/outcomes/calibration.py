@@ -3,14 +3,14 @@
 Scores are samples x outputs. They are first made relative to their platform, as SDs from its centre.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from pathstrata.arrays import Bools, Floats, known_quantile, rows_with_gaps
+from pathstrata.arrays import Bools, Floats, Ints, known_quantile, rows_with_gaps
 from pathstrata.data.stored import Record
 from pathstrata.notes import Note
 from pathstrata.outcomes.class_mix import ClassMix
@@ -33,6 +33,9 @@ class Predictions:
     def is_scored(self) -> Bools:
         return ~rows_with_gaps(self.score)
 
+    def part(self, rows: Bools | Ints) -> Predictions:
+        return Predictions(self.score[rows], self.group[rows], self.risk[rows])
+
 
 class Calibration(Record):
     """The plainest: a sample above the `cut_off` is in the high group, and there is no risk.
@@ -41,6 +44,7 @@ class Calibration(Record):
     """
 
     HAS_CLASSES: ClassVar[bool] = False  # whether a reference must hold two classes, and may bring their labels
+    GIVES_RISK: ClassVar[bool] = False  # whether it has `of_predictor`, so that clinical variables can join the genes
 
     cut_off: float
     horizon: float | None = None
@@ -73,6 +77,14 @@ class Calibration(Record):
     def baseline(self, held_out: Floats, outcome: Any) -> tuple[float | None, ...]:
         """What `risk` needs to know of one training platform, from its held-out relative scores."""
         return ()
+
+    def of_predictor(self) -> Calibration:
+        """One that takes the linear predictor of the outcome's `regression`."""
+        return self
+
+    def describe_risk(self, at_zero: Mapping[str, float]) -> str:
+        """How a risk follows from that predictor, given the risk at 0 on each platform."""
+        return ""
 
     def is_baseline(self, values: Sequence[float | None]) -> bool:
         """Whether stored values could be one."""

@@ -71,7 +71,9 @@ def survival_table(
         styles,
         grouping=grouping,
         unit=endpoint.unit,
-        measure=name.capitalize() if name.endswith(" survival") else f"Probability of no event ({endpoint.name})",
+        measure=name.capitalize()
+        if name.endswith(" survival")
+        else f"Probability of no event ({name.removeprefix('the ')})",
         log_rank_p=groups.log_rank.p_value,
     )
 

@@ -53,8 +53,8 @@ class Measure(NamedTuple):
 
 ADDED_VALUE_MEASURES = {
     "partial_correlation": Measure("Correlation with the outcome given {covariates}"),
-    "clinical_alone": Measure("{metric} of {covariates} alone"),
-    "gain": Measure("Gain in {metric} from adding the score", digits=3),
+    "clinical_alone": Measure("{metric} of {covariates} alone, refitted in the cohort"),
+    "gain": Measure("Gain in {metric} from adding the score to that", digits=3),
 }
 
 
@@ -65,12 +65,12 @@ class Scored(Predictions):
     fold: Ints
     comparators: Mapping[str, Floats] = field(default_factory=dict)  # other signatures' scores, by name
     own_reference: bool = False  # whether the groups and risks come from the cohort's own distribution
+    combined: Predictions | None = None  # with two outputs: the clinic alone, and the genes with it
 
     def take(self, rows: Bools | Ints) -> Scored:
         comparators = {name: score[rows] for name, score in self.comparators.items()}
-        return Scored(
-            self.score[rows], self.group[rows], self.risk[rows], self.fold[rows], comparators, self.own_reference
-        )
+        combined = self.combined and self.combined.part(rows)
+        return replace(self, **vars(self.part(rows)), fold=self.fold[rows], comparators=comparators, combined=combined)
 
     @property
     def has_folds(self) -> bool:
@@ -150,6 +150,7 @@ class Performance:
     outcome: "Outcome"  # of the whole dataset
     role: Role
     cohorts: Sequence[CohortMetrics]
+    sources: Mapping[str, str] = field(default_factory=dict)  # the cohort, as it was given, that a stratum is part of
 
     @property
     def is_tested(self) -> bool:
@@ -158,6 +159,13 @@ class Performance:
     @property
     def counted(self) -> Sequence[CohortMetrics]:
         return [each for each in self.cohorts if each.is_fair_test] or self.cohorts
+
+    def by_source(self) -> dict[str, Performance]:
+        """Each cohort that counts, with its strata together."""
+        strata: dict[str, list[CohortMetrics]] = {}
+        for each in self.counted:
+            strata.setdefault(self.sources.get(each.cohort, each.cohort), []).append(each)
+        return {source: replace(self, cohorts=own) for source, own in strata.items()}
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
@@ -192,6 +200,11 @@ class Performance:
     def estimate(self, measure: str) -> Estimate:
         """Over the cohorts that count. A ratio is given as its log."""
         return self._parts[-1][2].get(measure, NOT_ESTIMABLE)
+
+    def limits(self, measure: str) -> list[float]:
+        """That estimate and its limits, as a table has them."""
+        described = self.outcome.MEASURES.get(measure)
+        return _limits(self.estimate(measure), bool(described and described.is_ratio))
 
     def curve(self, name: str, position: str) -> pd.DataFrame:
         """The points of a curve, or the comparators, by cohort and pooled: `estimate`, `lower`, `upper`."""

@@ -58,7 +58,7 @@ class RiskOutcome(Outcome):
         if not (setting.is_evidence and lack_risk and self.status(setting.horizon)):
             return passes, []
         text = (
-            f"The model gives no absolute risk of {self.name} in {setting.cohort.name}, so one was fitted there by "
+            f"The model gives no absolute risk of {self.label} in {setting.cohort.name}, so one was fitted there by "
             "cross-validation. Its calibration says nothing of how the model transfers."
         )
         return [replace(scored, risk=self._cross_fitted_risk(scored, setting)) for scored in passes], [
@@ -91,9 +91,12 @@ class RiskOutcome(Outcome):
         return measures
 
     def calibration_table(self, scored: Scored, setting: Setting) -> pd.DataFrame | None:
-        risk, status = self._with_risk(scored, setting.horizon)
+        return self.risk_groups(scored, setting.horizon) if setting.is_evidence else None
+
+    def risk_groups(self, scored: Scored, horizon: float | None) -> pd.DataFrame | None:
+        risk, status = self._with_risk(scored, horizon)
         groups = int(np.clip(len(risk) // _SAMPLES_PER_RISK_GROUP, 2, 5))
-        return status.calibration(risk, groups) if status and setting.is_evidence else None
+        return status.calibration(risk, groups) if status else None
 
     def _with_risk(self, scored: Scored, horizon: float | None) -> tuple[Floats, Status | None]:
         """The risks and the status of the samples that have a risk."""
@@ -122,24 +125,6 @@ class RiskOutcome(Outcome):
         off = [f"{name} ({np.exp(log.value):.2f})" for name, log in ratios.items() if log and log.lower * log.upper > 0]
         text = f"The absolute risks are off in some cohorts. Observed over expected: {listing(off)}."
         return [Note("miscalibrated", text, "serious")] if off else []
-
-    def forest(self, name: str, performance: Performance, around: Surroundings, axis: str) -> Iterator[Exhibit]:
-        if len(performance.cohorts) < 2:
-            return
-        key = (self.EFFECT or self.METRIC).key
-        # Folds share their training data, so the usual P would be too small.
-        columns = [
-            "cohort",
-            key,
-            f"{key}_lower",
-            f"{key}_upper",
-            *([] if performance.role == "held-out" else ["p_value"]),
-        ]
-        table = pd.DataFrame(performance.rows)[columns].rename(columns=lambda name: name.removeprefix(f"{key}_"))
-        table = styled(table, around.cohort_styles, "cohort", measure=axis).rename(columns={"cohort": "term"})
-        pooled = "all of them" if len(performance.counted) == len(performance.cohorts) else "those that could test it"
-        caption = f"The score and {self.label} in each cohort. The diamond is over {pooled}."
-        yield Figure(f"{name}_forest", "plot_forest", table, caption)
 
     def risk_figures(self, name: str, performance: Performance, around: Surroundings, event: str) -> Iterator[Exhibit]:
         tables = {each.cohort: each.detail.calibration for each in performance.cohorts}

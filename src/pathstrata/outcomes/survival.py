@@ -36,6 +36,7 @@ from pathstrata.outcomes.metrics import (
     Setting,
     estimate_text,
 )
+from pathstrata.outcomes.pooling import forest
 from pathstrata.outcomes.risk import RISK_MEASURES, RiskOutcome
 from pathstrata.outcomes.survival_calibration import SurvivalCalibration, time_span
 from pathstrata.stats.accuracy import Status, sorted_uno_concordance
@@ -43,6 +44,7 @@ from pathstrata.stats.cox import CoxFit, fit_cox, plain_fit
 from pathstrata.stats.cox_screen import cox_scores
 from pathstrata.stats.estimate import NOT_ESTIMABLE, UNBOUNDED, Estimate, chi_square_p, heterogeneity, normal_p
 from pathstrata.stats.kaplan_meier import LogRank, SurvivalByGroup, survival_by_group
+from pathstrata.stats.regression import Regression, cox_regression
 from pathstrata.stats.survival_data import SurvivalData
 from pathstrata.wording import count, joined, p_phrase, prose
 
@@ -76,7 +78,6 @@ class Survival(Endpoint, RiskOutcome):
         "c_index": Measure("Harrell's C"),
         "hazard_ratio": Measure("Hazard ratio per SD", is_ratio=True),
         "p_value": Measure("P", needs_independence=True),
-        "i_squared": Measure("Heterogeneity between cohorts (I²)", blank=""),
         "heterogeneity_p": Measure("Heterogeneity P", blank=""),
         "hazard_ratio_beyond_proliferation": Measure("Hazard ratio given proliferation", is_ratio=True),
         "hazard_ratio_adjusted": Measure("Hazard ratio given {covariates}", is_ratio=True),
@@ -90,6 +91,8 @@ class Survival(Endpoint, RiskOutcome):
     IS_OF_PATIENT = True
     GUIDELINE = "remark"
     HIGHER_MEANS = "worse"
+    REGRESSION = "Cox model"
+    COEFFICIENT = Metric("hazard_ratio", "hazard ratio", 1)
     PAIRS = "patients"
 
     @property
@@ -129,6 +132,9 @@ class Survival(Endpoint, RiskOutcome):
     def coefficients(self, x: Floats, strata: Ints | None = None) -> Floats:
         data = self.ordering(strata)
         return plain_fit(x[data.order], data)[0] if data.event.any() else np.zeros(x.shape[1])
+
+    def regression(self, x: Floats, strata: Ints, prior_sd: Floats) -> Regression:
+        return cox_regression(x, self.ordering(strata), prior_sd)
 
     def published_test(self, values: Values, used: Bools, arrangements: Ints) -> tuple[Floats, Floats]:
         """The score test of a Cox model."""
@@ -329,7 +335,7 @@ class Survival(Endpoint, RiskOutcome):
     def describe_pooling(self) -> str:
         return (
             "Over cohorts, C-indices were pooled with weights by events, and hazard ratios by fixed-effect inverse "
-            "variance, with Cochran's Q and I² for heterogeneity."
+            "variance, with Cochran's Q for heterogeneity."
         )
 
     # Tables and figures
@@ -369,7 +375,7 @@ class Survival(Endpoint, RiskOutcome):
             if splits and around.cohorts > _MOST_TRAINING_CURVES:
                 yield self._panels(f"{name}_survival", splits, f"Each training cohort. {_CUT_OFF}")
             return
-        yield from self.forest(name, performance, around, "Hazard ratio per SD")
+        yield from forest(name, performance, around, "Hazard ratio per SD")
         aucs = performance.curve("auc_at_time", "time")
         if aucs["estimate"].notna().any():
             caption = f"The AUC for {self.label} by each time, with the 95% band over all cohorts."

@@ -1,14 +1,14 @@
 """From a score to a risk group, and the chance of an event by a given time."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from pathstrata.arrays import Floats
 from pathstrata.notes import Note
 from pathstrata.outcomes.calibration import Baselines, Calibration, Predictions, median_split
-from pathstrata.wording import prose
+from pathstrata.wording import joined, outcome_name, prose
 
 if TYPE_CHECKING:
     from pathstrata.outcomes.survival import Survival
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 class SurvivalCalibration(Calibration):
     """`slope` is the log hazard ratio per SD in held-out samples. A baseline is the survival at each of the `times`."""
+
+    GIVES_RISK: ClassVar[bool] = True
 
     slope: float
     in_years: bool = False
@@ -43,6 +45,19 @@ class SurvivalCalibration(Calibration):
         curve = outcome.baseline_survival(self.slope * np.nan_to_num(held_out[:, 0]), np.array(self.times))
         return tuple(None if np.isnan(share) else share for share in curve)
 
+    def of_predictor(self) -> Calibration:
+        return self.model_copy(update={"slope": 1})
+
+    def describe_risk(self, at_zero: Mapping[str, float]) -> str:
+        known = [f"{1 - risk:.4f} in {name}" for name, risk in at_zero.items() if not np.isnan(risk)]
+        if not known:
+            return "There is no absolute risk, as the training cohorts or strata have no baseline in common."
+        return prose(
+            "combined_risk = 1 \N{MINUS SIGN} S ^ exp(combined_score), where S, the survival at "
+            f"{time_span(self.horizon, self.in_years)} with a score of 0, is {joined(known)}.",
+            len(known) > 1 and "With a reference, S is their mean, weighted by patients.",
+        )
+
     def is_baseline(self, values: Sequence[float | None]) -> bool:
         return len(values) == len(self.times)
 
@@ -55,9 +70,8 @@ class SurvivalCalibration(Calibration):
                 "no_risk", "There is no absolute risk, as the training cohorts or strata have no baseline in common."
             )
         else:
-            risk = Note(
-                "risk", f"Risk is the chance of an event of {outcome} within {time_span(self.horizon, self.in_years)}."
-            )
+            span = time_span(self.horizon, self.in_years)
+            risk = Note("risk", f"Risk is the chance of an event of {outcome_name(outcome)} within {span}.")
         return [*super().notes(outcome, found, reference), risk]
 
     def describe(self) -> str:

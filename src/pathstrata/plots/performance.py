@@ -1,10 +1,7 @@
 """How well a score does: AUC over time, calibration, the decision curve, and an observed value against its null."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from pathstrata.plots.figure import figure, first, groups
 from pathstrata.plots.panel import SQUARE, UNIT_RANGE, USUAL, Grid, Key, Panel, Size, dot, padded, round_ticks, swatch
@@ -41,7 +38,7 @@ def plot_auc_over_time(table: pd.DataFrame, panel: Panel) -> Size:
     return USUAL
 
 
-@figure(cohort=str, predicted=float, observed=float, lower=float, upper=float, style="")
+@figure(cohort=str, predicted=float, observed=float, lower=float, upper=float, style="", grouping="Cohort")
 def plot_calibration(table: pd.DataFrame, panel: Panel) -> Size:
     """A calibration plot: observed against predicted risk.
 
@@ -61,11 +58,20 @@ def plot_calibration(table: pd.DataFrame, panel: Panel) -> Size:
     panel.guide(0, 0, 1, 1)
     panel.x_axis("Predicted risk", UNIT_RANGE)
     panel.y_axis("Observed risk", UNIT_RANGE)
-    panel.legend(("Cohort", keys))
+    panel.legend((first(table, "grouping"), keys))
     return SQUARE
 
 
-@figure(threshold=float, estimate=float, lower=float, upper=float, act_on_all=float, cohort="")
+@figure(
+    threshold=float,
+    estimate=float,
+    lower=float,
+    upper=float,
+    act_on_all=float,
+    cohort="",
+    model="the signature",
+    style=INK,
+)
 def plot_decision_curve(table: pd.DataFrame, panel: Panel) -> Size:
     """The decision curve: the net benefit of acting on the signature's risk, on everyone, and on nobody.
 
@@ -74,25 +80,28 @@ def plot_decision_curve(table: pd.DataFrame, panel: Panel) -> Size:
     - `estimate`, `lower`, `upper`: the signature's net benefit, and its limits.
     - `act_on_all`: the net benefit of acting on everyone.
     - `cohort` (optional): of several, the last is drawn.
+    - `model` (optional): each has a curve, and the last has the band.
 
     >>> table = pd.DataFrame({"threshold": [0.2, 0.5], "estimate": [0.3, 0.1], "act_on_all": [0.25, -0.2]})
     >>> table = table.assign(lower=table["estimate"] - 0.05, upper=table["estimate"] + 0.05)
     """
     curve = table[table["cohort"] == table["cohort"].iloc[-1]]
-    lines: dict[str, tuple[ArrayLike, dict[str, Any]]] = {
-        "by the signature": (curve["estimate"], {"color": INK, "linewidth": 1.6}),
-        "on everyone": (curve["act_on_all"], {"color": "#888888", "linestyle": "dashed"}),
-        "on nobody": (np.zeros(len(curve)), {"color": "black", "linewidth": 0.8, "linestyle": "dotted"}),
-    }
-    for benefit, line in lines.values():
-        panel.line(curve["threshold"], benefit, **line)
-    panel.band(curve["threshold"], curve["lower"], curve["upper"], INK)
+    keys, models = list[Key](), list(groups(curve, "class", "model"))
+    for name, own, look in models:
+        keys.append((f"by {name}", {"color": look.colour, "linewidth": 1.6 if name == models[-1][0] else 1}))
+        panel.line(own["threshold"], own["estimate"], **keys[-1][1])
+    _, last, look = models[-1]
+    keys.append(("on everyone", {"color": "#888888", "linestyle": "dashed"}))
+    panel.line(last["threshold"], last["act_on_all"], **keys[-1][1])
+    keys.append(("on nobody", {"color": "black", "linewidth": 0.8, "linestyle": "dotted"}))
+    panel.line(last["threshold"], np.zeros(len(last)), **keys[-1][1])
+    panel.band(last["threshold"], last["lower"], last["upper"], look.colour)
     top = np.nanmax(curve[["estimate", "upper", "act_on_all"]].to_numpy(), initial=0.05)
     panel.x_axis("Threshold risk", (0, 1))
     # Harm must show, but at high thresholds it has no bound.
     bottom = np.clip(np.nanmin(curve["estimate"].to_numpy(), initial=0), -top, -0.25 * top)
     panel.y_axis("Net benefit", (1.05 * bottom, 1.05 * top))
-    panel.legend(("Acting", [(name, line) for name, (_, line) in lines.items()]))
+    panel.legend(("Acting", keys))
     return USUAL
 
 

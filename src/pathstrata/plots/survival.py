@@ -1,5 +1,7 @@
 """Kaplan-Meier curves and forest plots."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -22,6 +24,12 @@ _MOST_BANDS = 4
 _MOST_MARKS = 250
 _ROW = 10
 _BAR = {"linewidth": 0.4, "linestyle": (0, (2, 1.5)), "marker": "_", "markersize": 2.5, "markeredgewidth": 0.6}
+_BESIDE: dict[str, tuple[str, Callable[[float], str]]] = {
+    "p_value": ("P", format_p),
+    "samples": ("n", "{:,.0f}".format),
+    "events": ("Events", "{:,.0f}".format),
+    "weight": ("Weight", "{:.0%}".format),
+}
 _WIDEST = 0.01, 100
 # The ticks for an axis whose ends differ by less than each factor.
 _TICKS = {
@@ -133,7 +141,14 @@ def _add_at_risk(panel: Panel, curves: list[tuple[str, pd.DataFrame, Look]], tic
             panel.text(f"{count:,.0f}", tick, 0, panel.at("x", 0, depth), size=SMALL)
 
 
-@figure(term=str, hazard_ratio=np.nan, auc=np.nan, lower=float, upper=float, p_value=np.nan, style="", measure="")
+@figure(
+    term=str,
+    lower=float,
+    upper=float,
+    style="",
+    measure="",
+    **dict.fromkeys(["hazard_ratio", "auc", "p_value", "samples", "events", "weight", "i_squared"], np.nan),
+)
 def plot_forest(table: pd.DataFrame, panel: Panel) -> Size:
     """A forest plot of covariates or cohorts, with each estimate written beside it.
 
@@ -142,7 +157,8 @@ def plot_forest(table: pd.DataFrame, panel: Panel) -> Size:
     Columns:
     - `term`: the name of each row. The index will do, as in the table of a Cox model.
     - `hazard_ratio` or `auc`, `lower`, `upper`: the estimate and its 95% limits.
-    - `p_value` (optional): written beside them.
+    - `p_value`, `samples`, `events`, `weight` (optional): written beside them. A weight is a share of 1.
+    - `i_squared` (optional): the first that is given is written above.
     - `measure` (optional): the label of the axis.
 
     >>> table = pd.DataFrame(
@@ -177,15 +193,18 @@ def plot_forest(table: pd.DataFrame, panel: Panel) -> Size:
             if beyond.any():
                 panel.line([end], [row], clip_on=False, **dot(colour, marker))
     columns = [[f"{measure} (95% CI)", *(_estimate(*given) for given in values)]]
-    if table["p_value"].notna().any():
-        columns.append(["P", *("" if np.isnan(p) else format_p(p) for p in table["p_value"])])
+    for name, (heading, written) in _BESIDE.items():
+        if table[name].notna().any():
+            columns.append([heading, *("" if np.isnan(value) else written(value) for value in table[name])])
+    if len(i_squared := table["i_squared"].dropna()):
+        panel.note(f"I² = {i_squared.iloc[0]:.0%}")
     offset = 10.0
     for heading, *cells in columns:
         panel.text(heading, 1, 1, panel.at("axes", offset, 1), ha="left", va="bottom", size=SMALL, bold=True)
         for row, cell in enumerate(cells):
             panel.text(cell, 1, row, panel.at("y", offset), ha="left", size=SMALL)
         offset += 10 + max(width(heading, SMALL, True), width("\n".join(cells), SMALL))
-    panel.headroom = 10
+    panel.headroom = max(panel.headroom, 10)
     return 150, tall * 1.15
 
 

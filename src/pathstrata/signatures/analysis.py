@@ -11,6 +11,7 @@ from pathstrata import progress
 from pathstrata.arrays import empty_rows, rows_with_gaps
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets, locate_genes
+from pathstrata.dataset.clinic import NO_CLINIC, Clinic
 from pathstrata.dataset.cohort_axes import CohortAxes, combat_axes, standardised_axes
 from pathstrata.dataset.combat import ComBat
 from pathstrata.dataset.covariates import NO_COVARIATES, Covariates
@@ -30,7 +31,7 @@ from pathstrata.signatures.model import SignatureModel
 from pathstrata.signatures.scores import cohort_score
 from pathstrata.signatures.training import Trainer
 from pathstrata.signatures.validation import ValidationAnalysis, against_random, evaluate_cohorts, overlap_table
-from pathstrata.wording import pathway_label
+from pathstrata.wording import capitalised, pathway_label
 
 _MOST_SINGLE_PATHWAYS = 16
 
@@ -48,6 +49,7 @@ class SignatureAnalysis(ValidationAnalysis):
     dropped_sets: "pd.Series[int]"
     candidates: pd.DataFrame
     held_out: HeldOut
+    clinic: Clinic
     correction: ComBat | None  # that merged the training cohorts
     by_pathway: Mapping[str, Sequence[Exhibit]]  # the outcomes by the selected pathways' scores, under their headings
 
@@ -93,10 +95,12 @@ def analyse_signature(
     stratify: str | None,
     comparators: Sequence[SignatureModel],
     listed: Sequence[str] | None = None,
+    clinical: Sequence[str] | None = None,
 ) -> SignatureAnalysis:
     """Train, test on held-out samples, then validate. The dataset's other cohorts only judge the finished model.
 
-    Its genes are chosen among those `listed`, if any are, and so that every cohort measures most of them.
+    Its genes are chosen among those `listed`, if any are, and so that every cohort measures most of them. They are
+    combined with the `clinical` variables: by default the covariates, or else the usual ones.
     """
     require_same_outputs(comparators, dataset.outcome_spec)
     if parameters.combine != "combat":
@@ -108,7 +112,9 @@ def analyse_signature(
         dataset.part([n for n, source in enumerate(dataset.sources) if (source in training_cohorts) == wanted])
         for wanted in (True, False)
     )
-    trained = train(training, gene_sets, parameters, covariates, validation.cohorts, listed)
+    can_combine = parameters.standardise == "frozen" and dataset.outcome_spec.CALIBRATION.GIVES_RISK
+    clinic = Clinic.of(training, (adjust or None) if clinical is None else clinical) if can_combine else NO_CLINIC
+    trained = train(training, gene_sets, parameters, covariates, validation.cohorts, listed, clinic)
     options = EvaluationOptions(dataset.outcome_spec, covariates, trained.horizon, parameters.seed)
     held_out = hold_out(trained.fit, comparators, options)
     signal = bool(trained.model.genes and held_out.beats_chance) if held_out.performance.is_tested else None
@@ -140,6 +146,7 @@ def analyse_signature(
         dropped_sets=sizes.drop(pathways["pathway"].tolist()).rename("measured_genes").rename_axis("pathway"),
         candidates=candidates.assign(selection_frequency=candidates["gene"].map(held_out.frequency)),
         held_out=held_out,
+        clinic=clinic,
         correction=trained.fit.training.blocks[0].correction,
         by_pathway=_by_pathway(model.pathways, trained.fit, gene_sets),
     )
@@ -154,6 +161,7 @@ def train(
     covariates: Covariates = NO_COVARIATES,
     validation: Sequence[Cohort] = (),
     listed: Sequence[str] | None = None,
+    clinic: Clinic = NO_CLINIC,
 ) -> Trained:
     """Select, freeze and calibrate. Nothing is judged."""
     for cohort in dataset.cohorts:
@@ -162,7 +170,7 @@ def train(
     for outcome in dataset.outcomes:
         outcome.require_learnable(dataset.cohorts)
     covariates.require_some(dataset.cohorts, "training cohort")
-    trainer = Trainer(dataset, gene_sets, parameters, covariates, validation, listed)
+    trainer = Trainer(dataset, gene_sets, parameters, covariates, validation, listed, clinic)
     if listed is not None and (locate_genes(listed, trainer.genes) < 0).all():
         raise InputError(
             f"No training cohort measures any of the genes to choose among: {listing(listed)}. Give --genes names "
@@ -222,5 +230,5 @@ def _by_pathway(signs: Mapping[str, float], fit: Fit, gene_sets: GeneSets) -> di
         }
         single = {names[row]: scores[row] for row in np.flatnonzero(weights)[:_MOST_SINGLE_PATHWAYS].tolist()}
         if single and (exhibits := list(outcome.take(block.rows).by_pathway(combined, single, labels))):
-            found[f"{outcome.name} in {block.name} (training)"] = exhibits
+            found[f"{capitalised(outcome.label)} in {block.name} (training)"] = exhibits
     return dict(found)

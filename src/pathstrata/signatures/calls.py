@@ -34,11 +34,12 @@ _SEVERAL_SCORES = "several scores give a group only with --standardise frozen"
 @dataclass(frozen=True, eq=False)
 class Assessment(Predictions):
     """`reason` says why a sample has no group. The cut-off is that of a training `platform`, or else `placed_by` a
-    reference's scores or labels."""
+    reference's scores or labels. `relative` are the scores that a risk follows from, even where it is withheld."""
 
     platform: Platform | None = None
     reason: NDArray[np.str_] = field(default_factory=lambda: np.array(""))
     placed_by: Literal["scores", "labels"] | None = None
+    relative: Floats | None = None
 
     def withheld(self, samples: Bools | bool, reason: str) -> Assessment:
         """The first reason that a sample is given stays."""
@@ -63,7 +64,7 @@ class Caller:
             return _uncalled(score).withheld(True, UNLIKE)
         relative = self._relative(score, nearest)
         risk = model.calibration.risk(relative, [(nearest.samples, nearest.survival)], self.horizon)
-        called = _called(score, model.calibration.groups(relative), risk, platform=nearest)
+        called = _called(score, model.calibration.groups(relative), risk, platform=nearest, relative=relative)
         return called.withheld(np.isnan(called.group) | ~(trust | found.is_alike), _STRAY)
 
     def by_reference(self, reference: pd.DataFrame, member: Floats | None = None) -> Assessment:
@@ -128,7 +129,7 @@ class Caller:
             return _called(score, median_split(own, theirs), np.full(score.shape, np.nan), placed_by="scores")
         relative = calibration.relative(own, theirs)
         group = calibration.groups_by_reference(relative, own, theirs)
-        return _called(score, group, self._risk(relative), placed_by="scores")
+        return _called(score, group, self._risk(relative), placed_by="scores", relative=relative)
 
     def _by_labels(
         self, by_scores: Assessment, own: Floats, basis: Reference, member: Floats, same: list[list[int]]
@@ -139,11 +140,11 @@ class Caller:
         each = [basis.labelled(np.where(np.isin(rows, its), np.nan, member)) if its else everyone for its in same]
         midpoint, sd, separation, error = np.array([found.numbers for found in each]).T
         apart = (own[:, 0] - midpoint) / sd
-        group, risk = above(apart, 0), np.full(own.shape, np.nan)
+        group, risk, relative = above(apart, 0), np.full(own.shape, np.nan), np.full(own.shape, np.nan)
         if model.calibration and (classes := model.calibration.classes):
             # Classes that are less far apart than in training give less sure risks.
             kept = np.minimum(separation / max(classes.separation, 1e-9), 1)
-            risk = self._risk((model.calibration.cut_off + apart * classes.sd * kept)[:, None])
+            risk = self._risk(relative := (model.calibration.cut_off + apart * classes.sd * kept)[:, None])
         use = ~np.isnan(midpoint)
         if not model.knows_its_scale:
             # Version 1 placed the cut-off by the scores alone, and that stands if it is within the labels' error.
@@ -151,7 +152,8 @@ class Caller:
             below, over = np.split(self._by_scores(limits, limits, basis.scores[:, None]).group, 2)
             use &= (below != 0) | (over != 1)
         group, risk = np.where(use, group, by_scores.group), np.where(use[:, None], risk, by_scores.risk)
-        called = _called(by_scores.score, group, risk, placed_by="labels" if use.any() else "scores")
+        relative = np.where(use[:, None], relative, np.nan if by_scores.relative is None else by_scores.relative)
+        called = _called(by_scores.score, group, risk, placed_by="labels" if use.any() else "scores", relative=relative)
         faults = np.array([found.fault for found in each])
         for fault in set(faults.tolist()) - {""}:
             called = called.withheld(faults == fault, fault)
@@ -214,8 +216,10 @@ def _called(
     risk: Floats,
     platform: Platform | None = None,
     placed_by: Literal["scores", "labels"] | None = None,
+    relative: Floats | None = None,
 ) -> Assessment:
-    return Assessment(score, group, risk, platform, placed_by=placed_by).withheld(rows_with_gaps(score), TOO_FEW_GENES)
+    found = Assessment(score, group, risk, platform, placed_by=placed_by, relative=relative)
+    return found.withheld(rows_with_gaps(score), TOO_FEW_GENES)
 
 
 def _uncalled(score: Floats) -> Assessment:

@@ -9,12 +9,14 @@ import pandas as pd
 from pathstrata.arrays import Floats
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, measured_genes, model_values
+from pathstrata.dataset.clinical_variables import Placed
 from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.dataset.registers import training_patients
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import Outcome, OutcomeSpec
+from pathstrata.outcomes.calibration import Predictions
 from pathstrata.outcomes.metrics import (
     CohortMetrics,
     Measures,
@@ -26,6 +28,7 @@ from pathstrata.outcomes.metrics import (
     widened,
 )
 from pathstrata.signatures.model import Assessment, SignatureModel
+from pathstrata.signatures.side_by_side import measure_side_by_side
 from pathstrata.wording import joined, reasons_text
 
 
@@ -54,6 +57,7 @@ class Evaluation:
     why_untested: str = ""  # what keeps it from testing the primary outcome, to follow its name: "has no stage"
     genes_measured: int | None = None  # of the one model that scored it
     lacks_genes: bool = False  # too many of them to test it
+    side_by_side: Mapping[str, CohortMetrics] = field(default_factory=dict)  # for the primary outcome, by model
 
 
 def performance(evaluations: Iterable[Evaluation], outcome: Outcome, role: Role) -> Performance:
@@ -94,8 +98,13 @@ def evaluate_model(
         notes.append(Note("groups_withheld", text))
     risk = found.risk if gives_risk_of(model, outcomes[0]) else np.full(found.risk.shape, np.nan)
     others, fold = comparator_scores(comparators, cohort), np.zeros(len(risk), np.intp)
+    placed = Placed.of(model.combined.variables, cohort) if model.combined else None
+    if placed and role != "training" and (lacking := placed.reason[placed.reason != ""]).size:
+        text = f"{len(lacking):,} patients of {cohort.name} have no combined score: {reasons_text(pd.Series(lacking))}."
+        notes.append(Note("no_combined_score", text))
+    combined = assess_combined(model, placed.weights if placed else None, found, options.horizon)
     scored = Scored(
-        found.score, found.group, risk, fold, others, own_reference=bool(model.calibration) and not found.platform
+        found.score, found.group, risk, fold, others, bool(model.calibration) and not found.platform, combined
     )
     evaluation = evaluate(cohort, outcomes, [scored], role, options, values, too_few)
     return replace(
@@ -115,11 +124,11 @@ def evaluate(
     """There is a pass for each repeat of the folds. Their risk is that of the first outcome."""
     covariates, lacking = options.covariates.table(cohort), options.covariates.lacked_by(cohort)
     is_scored = np.all([scored.is_scored for scored in passes], axis=0)
-    notes, metrics, reasons = [], [], []
+    notes, metrics, reasons, side_by_side = [], [], [], dict[str, CohortMetrics]()
     for number, whole in enumerate(outcomes):
         rows = whole.known & is_scored
         if not (outcome := whole.take(rows)).events:
-            reasons.append(f"has {outcome.lacking()} of {outcome.name}" if is_scored.any() else too_few_genes)
+            reasons.append(f"has {outcome.lacking()} of {outcome.label}" if is_scored.any() else too_few_genes)
             text = f"{cohort.name} {reasons[-1]}, so that cannot be judged there."
             notes += [Note("not_judged", text, "serious")] if is_scored.any() else []
             continue
@@ -131,6 +140,8 @@ def evaluate(
         else:
             reasons.append(too_few_genes or lacking)
         own = [(replace(scored, risk=scored.risk * np.nan) if number else scored).take(rows) for scored in passes]
+        if not (number or too_few_genes):
+            side_by_side = measure_side_by_side(outcome, own, setting)
         prepared, remarks = outcome.prepared(own, setting)
         measures = over_repeats([outcome.measure(each, setting) | _comparisons(each, outcome) for each in prepared])
         has_folds, detail = prepared[0].has_folds, outcome.detail(prepared, setting)
@@ -139,10 +150,15 @@ def evaluate(
         metrics.append(CohortMetrics(cohort.name, role, outcome, measures, has_folds, detail, is_fair, adjustable))
         notes += remarks
     tables = [pd.DataFrame({"sample": cohort.samples, **options.outcome_spec.table(scored)}) for scored in passes]
+    for table, scored in zip(tables, passes, strict=True):
+        if side_by_side and scored.combined:
+            table[["clinic_score", "combined_score"]] = scored.combined.score
+            table[["clinic_risk", "combined_risk"]] = np.where(np.isnan(scored.risk), np.nan, scored.combined.risk)
     if role == "held-out":
         tables = [table.assign(repeat=n + 1, fold=passes[n].fold + 1) for n, table in enumerate(tables)]
     predictions = pd.concat(tables, ignore_index=True)
-    return Evaluation(cohort.name, role, tuple(notes), predictions, passes[0].score, tuple(metrics), reasons[0])
+    found = Evaluation(cohort.name, role, tuple(notes), predictions, passes[0].score, tuple(metrics), reasons[0])
+    return replace(found, side_by_side=side_by_side)
 
 
 def allowing_for_look_alikes(evaluation: Evaluation, dataset: Dataset, number: int) -> Evaluation:
@@ -155,8 +171,12 @@ def allowing_for_look_alikes(evaluation: Evaluation, dataset: Dataset, number: i
     terms = ((scores - scores.mean()) * outcome.plain_residuals()).sum(axis=1).to_numpy()
     terms = terms - terms.mean()
     factor = np.sqrt(max(1, np.sum(np.bincount(groups, terms) ** 2) / max(terms @ terms, 1e-300)))
-    metrics = (replace(each, measures=widened(each.measures, factor)) for each in evaluation.metrics)
-    return replace(evaluation, metrics=tuple(metrics))
+
+    def wider(each: CohortMetrics) -> CohortMetrics:
+        return replace(each, measures=widened(each.measures, factor))
+
+    side_by_side = {name: wider(each) for name, each in evaluation.side_by_side.items()}
+    return replace(evaluation, metrics=tuple(map(wider, evaluation.metrics)), side_by_side=side_by_side)
 
 
 def assess(model: SignatureModel, table: pd.DataFrame, reference: pd.DataFrame, horizon: float | None) -> Assessment:
@@ -166,6 +186,16 @@ def assess(model: SignatureModel, table: pd.DataFrame, reference: pd.DataFrame, 
     if found.platform or not model.genes or reference.shape[1] < FEWEST_TO_STANDARDISE:
         return found
     return model.assess(table, reference, horizon)
+
+
+def assess_combined(
+    model: SignatureModel, placed: Floats | None, found: Assessment, horizon: float | None
+) -> Predictions:
+    """The clinic alone, and the genes with it; NaN throughout for a model that has no clinical variables."""
+    if model.combined and model.calibration and placed is not None:
+        return model.combined.assess(placed, found, model.calibration, horizon)
+    nothing = np.full((len(found.group), 2), np.nan)
+    return Predictions(nothing, found.group, nothing)
 
 
 def comparator_scores(comparators: Sequence[SignatureModel], cohort: Cohort) -> Mapping[str, Floats]:

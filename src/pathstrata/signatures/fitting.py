@@ -14,6 +14,7 @@ from pathstrata.dataset.comparability import distances, landmark_likeness, level
 from pathstrata.outcomes.base import Outcome
 from pathstrata.outcomes.calibration import Calibration
 from pathstrata.outcomes.class_mix import ClassMix
+from pathstrata.signatures.combined import CombinedModel, Combiner
 from pathstrata.signatures.learners.base import Learner, Selection
 from pathstrata.signatures.model import SignatureGene, SignatureModel
 from pathstrata.signatures.platforms import Platform, per_output
@@ -105,7 +106,7 @@ class Fit:
                 zip(self.trainer.genes[rows], self.selection.gene_weights.T, strict=True)
             )
         ]
-        calibration, platforms = self._calibrated(horizon, rng) if frozen and genes else (None, ())
+        calibration, platforms, combined = self._calibrated(horizon, rng) if frozen and genes else (None, (), None)
         classes = None
         if genes and not frozen:
             platforms, classes = tuple(platform for platform, _ in self._platforms()), self._classes()
@@ -117,6 +118,7 @@ class Fit:
             calibration=calibration,
             platforms=platforms,
             class_mix=classes,
+            combined=combined,
             **spec.model_dump(),
         )
 
@@ -126,7 +128,9 @@ class Fit:
         levels = np.array([cohort.mean[genes] for cohort in self._cohorts.values()])
         return FrozenScale(self.training.mean[genes], self.training.sd[genes], levels)
 
-    def _calibrated(self, horizon: float | None, rng: np.random.Generator) -> tuple[Calibration, tuple[Platform, ...]]:
+    def _calibrated(
+        self, horizon: float | None, rng: np.random.Generator
+    ) -> tuple[Calibration, tuple[Platform, ...], CombinedModel | None]:
         dataset, platforms, parts = self.trainer.dataset, self._platforms(), self.trainer.dataset.cohort_of
         # A baseline belongs to one stratum, and the model does not know a new patient's. But treatment groups that
         # were measured alike have one together: that under the usual care.
@@ -145,10 +149,13 @@ class Fit:
         calibration = primary.calibrate(held_out, self.relative_scores(self.used, parts), parts, horizon)
         if type(calibration) is not dataset.outcome_spec.CALIBRATION:  # it would be read back as another
             raise TypeError(f"The outcome's spec must name {type(calibration).__name__} as its CALIBRATION.")
-        return calibration, tuple(
+        with_baselines = tuple(
             platform.model_copy(update={"survival": calibration.baseline(held_out[samples], primary.take(samples))})
             for platform, samples in platforms
         )
+        by_name = {platform.name: samples for platform, samples in platforms}
+        combiner = Combiner(self.trainer.clinic, primary, held_out[:, 0], parts, by_name)
+        return calibration, with_baselines, combiner.fit(calibration)
 
     def _platforms(self) -> list[tuple[Platform, Ints]]:
         genes, scores = self.selection.genes, self.scores(self.selection, self.used)

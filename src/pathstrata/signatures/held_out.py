@@ -22,6 +22,7 @@ from pathstrata.signatures.evaluation import (
     EvaluationOptions,
     allowing_for_look_alikes,
     assess,
+    assess_combined,
     comparator_scores,
     evaluate,
     performance,
@@ -97,6 +98,7 @@ class _FoldResult:
     """Scores, groups and risks are those of the held-out samples."""
 
     real: Predictions
+    combined: Predictions
     own_reference: Bools  # whether the sample's cohort had to serve as its own reference
     shuffled: Floats  # a score for each shuffle
     genes: Ints
@@ -175,11 +177,13 @@ def hold_out(final: Fit, comparators: Sequence[SignatureModel], options: Evaluat
 def _run_fold(fit: Fit, orders: Ints, horizon: float | None, rng: np.random.Generator) -> _FoldResult:
     dataset, held, model = fit.trainer.dataset, ~fit.used, fit.model(horizon, rng)
     needed = [*model.gene_names, *(gene for platform in model.platforms for gene in platform.landmarks)]
-    parts, own_reference = [], []
+    parts, combined, own_reference = [], [], []
     for cohort in np.unique(dataset.cohort_of[held]):
         inside, table = held[dataset.rows_of(cohort)], fit.trainer.tables[cohort]
         table = table[table.index.isin(needed)]
         parts.append(found := assess(model, table.loc[:, inside], table.loc[:, fit.reference(cohort)], horizon))
+        placed = fit.trainer.clinic.placed[dataset.rows_of(cohort)[inside]] if model.combined else None
+        combined.append(assess_combined(model, placed, found, horizon))
         own_reference.append(np.full(inside.sum(), bool(model.calibration) and not found.platform and inside.all()))
     real, plain = _stacked(parts), fit.learner.fit_without_pathways(fit.training)
     # A fold that selects nothing has failed, and its ties count as chance; unless it had no pathway to select.
@@ -191,6 +195,7 @@ def _run_fold(fit: Fit, orders: Ints, horizon: float | None, rng: np.random.Gene
     ]
     return _FoldResult(
         real if model.genes else replace(real, score=no_genes),
+        _stacked(combined),
         np.concatenate(own_reference),
         np.reshape(shuffled, (-1, *real.score.shape)),
         fit.selection.genes,
@@ -208,9 +213,11 @@ def _stacked(parts: Sequence[Predictions]) -> Predictions:
 def _joined(results: Sequence[_FoldResult], fold: Ints) -> _Pass:
     place, real = np.argsort(np.argsort(fold, kind="stable")), _stacked([result.real for result in results])
     plain = [result.plain[1] for result in results if result.plain]
-    scored = Scored(
-        real.score, real.group, real.risk, np.sort(fold), {WITHOUT_PATHWAYS: np.concatenate(plain)} if plain else {}
-    ).take(place)
+    others, combined = (
+        {WITHOUT_PATHWAYS: np.concatenate(plain)} if plain else {},
+        _stacked([r.combined for r in results]),
+    )
+    scored = Scored(real.score, real.group, real.risk, np.sort(fold), others, combined=combined).take(place)
     had_no_genes = np.array([not len(result.genes) for result in results])[fold] & scored.is_scored
     return _Pass(scored, np.concatenate([result.own_reference for result in results])[place], had_no_genes)
 

@@ -29,6 +29,7 @@ from pathstrata.outcomes.calibration import UNLIKE, Calibration, prediction_colu
 from pathstrata.outcomes.class_mix import ClassMix
 from pathstrata.parameters import Collapse
 from pathstrata.signatures.calls import TOO_FEW_GENES, Assessment, Caller
+from pathstrata.signatures.combined import CombinedModel
 from pathstrata.signatures.platforms import PerOutput, Platform
 from pathstrata.signatures.references import Pattern
 
@@ -61,6 +62,8 @@ class SignatureModel(StoredModel):
         Whether it beat chance on held-out samples, if that is known.
     standardise : {"frozen", "cohort"}
         A frozen model uses each gene's training mean and SD. Otherwise they come from the cohort being scored.
+    combined : object or None
+        The equation of the gene score with clinical variables, whose `names` it has.
 
     Examples
     --------
@@ -85,6 +88,7 @@ class SignatureModel(StoredModel):
     calibration: SerializeAsAny[Calibration] | None = None
     platforms: tuple[Platform, ...] = ()
     class_mix: ClassMix | None = None  # of a model that has no calibration to hold them
+    combined: CombinedModel | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -114,6 +118,19 @@ class SignatureModel(StoredModel):
                 raise ValueError("each platform needs a mean per gene and a survival per time")
         elif any(len(platform.means) != len(self.genes) for platform in self.platforms):
             raise ValueError("each platform needs a mean per gene")
+        if self.combined:
+            link, equations = (
+                self.calibration and self.calibration.of_predictor(),
+                (self.combined.clinic, self.combined.both),
+            )
+            baselines = [each.survival for equation in equations for each in equation.baselines.values()]
+            if not (
+                link
+                and link.GIVES_RISK
+                and all(each.baselines for each in equations)
+                and all(map(link.is_baseline, baselines))
+            ):
+                raise ValueError("a combined model needs a calibration, and a survival per time")
         return self
 
     @property
@@ -193,7 +210,8 @@ class SignatureModel(StoredModel):
         -------
         DataFrame
             A row per sample: `sample`, `score`, `group`, `risk`, a `note` where those are empty, `genes_used`, and a
-            `flag` for outliers and duplicates. `attrs["notes"]` has the caveats.
+            `flag` for outliers and duplicates. A model with clinical variables adds `combined_score`, `combined_risk`,
+            and a `combined_note` where those are empty. `attrs["notes"]` has the caveats.
 
         Examples
         --------
@@ -217,6 +235,10 @@ class SignatureModel(StoredModel):
             found = self.assess(table)
         seen = ~np.isnan(model_values(table, self.gene_names))
         found = found.withheld(np.minimum(seen.mean(axis=0), self._weight_shares @ seen) <= TOO_LITTLE, TOO_FEW_GENES)
+        combined, remarks = dict[str, Any](), list[Note]()
+        if self.combined and self.calibration:
+            with_genes = self.predicts_alone is not False
+            combined, remarks = self.combined.predict(cohort, found, self.calibration, with_genes=with_genes)
         if self.predicts_alone is False and found.placed_by != "labels":
             found = found.withheld(True, _NO_SIGNAL)
         predictions = pd.DataFrame(
@@ -226,9 +248,10 @@ class SignatureModel(StoredModel):
                 "note": found.reason,
                 "genes_used": seen.sum(axis=0),
                 "flag": flag_samples(cohort.expression).to_numpy(),
+                **combined,
             }
         )
-        predictions.attrs["notes"] = (*notes, *self._notes(found, cohort, basis))
+        predictions.attrs["notes"] = (*notes, *self._notes(found, cohort, basis), *remarks)
         return predictions
 
     def read(self, cohort: Cohort, reference: Cohort | None) -> tuple[Cohort, Cohort | None]:

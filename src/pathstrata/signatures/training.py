@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from pathstrata.arrays import Bools, Floats, Ints, Values, empty_rows
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets, Membership, locate_genes
+from pathstrata.dataset.clinic import NO_CLINIC, Clinic
 from pathstrata.dataset.combat import ComBat, fit_moments
 from pathstrata.dataset.covariates import NO_COVARIATES, Covariates
 from pathstrata.dataset.dataset import Dataset
@@ -115,8 +116,9 @@ class Trainer:
         covariates: Covariates = NO_COVARIATES,
         validation: Sequence[Cohort] = (),
         listed: Sequence[str] | None = None,
+        clinic: Clinic = NO_CLINIC,
     ) -> None:
-        self.dataset, self.gene_sets, self.parameters = dataset, gene_sets, parameters
+        self.dataset, self.gene_sets, self.parameters, self.clinic = dataset, gene_sets, parameters, clinic
         self.tables = [cohort.gene_values(parameters.collapse) for cohort in dataset.cohorts]
         self.genes = reduce(pd.Index.union, (table.index for table in self.tables)).sort_values()
         self.merges = parameters.combine == "combat" and len(dataset.cohorts) > 1

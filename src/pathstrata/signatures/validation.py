@@ -1,7 +1,7 @@
 """A finished model judged in other cohorts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any, get_args
@@ -37,6 +37,7 @@ from pathstrata.signatures.explanations import Explanation, explanations
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.signatures.resampling import NullTest, make_folds, random_signature_test
 from pathstrata.signatures.screening import gene_signs
+from pathstrata.signatures.side_by_side import SideBySide
 from pathstrata.signatures.training import Trainer
 from pathstrata.stats.association import rank_association
 from pathstrata.stats.estimate import Estimate, normal_p
@@ -74,7 +75,22 @@ class ValidationAnalysis:
         outcomes = {outcome.name: outcome for outcome in self.dataset.outcomes}
         keys = [(each.role, each.outcome.name) for evaluation in self.evaluations for each in evaluation.metrics]
         keys += [(role, name) for role in get_args(Role) for name in outcomes]
-        return {(role, name): performance(self.evaluations, outcomes[name], role) for role, name in keys}
+        sources = {cohort.name: self.source_of(cohort.name) for cohort in self.dataset.cohorts}
+        return {
+            (role, name): replace(performance(self.evaluations, outcomes[name], role), sources=sources)
+            for role, name in keys
+        }
+
+    @cached_property
+    def side_by_side(self) -> dict[Role, SideBySide]:
+        """The clinic, the genes and both, in each role that could compare them."""
+        found = {}
+        for role in get_args(Role):
+            if cohorts := [each.side_by_side for each in self.evaluations_of(role) if each.side_by_side]:
+                whole = self.performance_of(role)
+                models = {name: replace(whole, cohorts=[own[name] for own in cohorts]) for name in cohorts[0]}
+                found[role] = SideBySide(models, self.options.horizon)
+        return found
 
     def overall(self, role: Role) -> dict[str, float]:
         """The primary outcome's measures over all cohorts in that role; empty if none could judge it."""
@@ -115,14 +131,12 @@ class ValidationAnalysis:
 
     def tested_in(self, role: Role) -> list[str]:
         """The cohorts, as they were given, that the pooled figures come from."""
-        return list(dict.fromkeys(self.source_of(each.cohort) for each in self.performance_of(role).counted))
+        return list(self.performance_of(role).by_source())
 
     def metric_by_cohort(self, role: Role, measure: str = "") -> dict[str, Estimate]:
         """The metric, or another measure, in each of those, with its strata together."""
-        counted, found = self.performance_of(role).counted, {}
-        for name in self.tested_in(role):
-            strata = [each for each in counted if self.source_of(each.cohort) == name]
-            found[name] = Performance(self.outcome, role, strata).estimate(measure or self.outcome.METRIC.key)
+        key = measure or self.outcome.METRIC.key
+        found = {name: own.estimate(key) for name, own in self.performance_of(role).by_source().items()}
         return {name: each for name, each in found.items() if not np.isnan(each.value)}
 
     def untested(self, role: Role) -> dict[str, str]:

@@ -4,6 +4,7 @@ from typing import cast
 
 from pathstrata.data.endpoints import Endpoint
 from pathstrata.outcomes.metrics import Role, estimate_text
+from pathstrata.outcomes.pooling import between_cohorts
 from pathstrata.report.checklist import (
     CHARACTERISTICS,
     CHECKS,
@@ -56,7 +57,7 @@ def _remark(result: ValidationAnalysis) -> dict[str, Answer]:
         )
     answers["15"] = Answer(
         prose(_by_role(result, "hazard_ratio", "the hazard ratio per SD"), _by_role(result, "c_index", "the C-index")),
-        f"{_EVIDENCE}(?!.*(shuffled|random|comparison|adjusted|adjusted_forest|auc|calibration|decision)$).*",
+        f"{_EVIDENCE}(?!.*(shuffled|random|random_effects|combined|comparison|adjusted|adjusted_forest|auc|calibration|decision)$).*",
     )
     if adjusted := _by_role(result, "hazard_ratio_adjusted", f"the hazard ratio per SD, given {adjust},"):
         models = f"{_EVIDENCE}.*_adjusted"
@@ -145,7 +146,10 @@ def _tripod_model(result: ValidationAnalysis) -> dict[str, Answer]:
         "12f": Answer(prose("The genes and weights were not changed.", updates)),
         "12g": Answer(methods.score_and_groups(result), section=METHODS),
         "15": Answer(methods.score_and_groups(result), section=METHODS),
-        "22": Answer("model.json holds the whole model, and the predict command applies it.", "signature"),
+        "22": Answer(
+            "model.json holds the whole model, and the predict command applies it.",
+            "signature|combined_.*(equation|nomogram)",
+        ),
         "23a": Answer(performance, f"{_EVIDENCE}(?!.*(shuffled|random|boxes|pca)$).*"),
         "23b": Answer(prose(*(_range_of_cohorts(result, role) for role in _ROLES))) if several else one_cohort,
         "24": Answer(prose(updates, "The validation figures are those after this."))
@@ -199,12 +203,12 @@ def _internal_validation(result: ValidationAnalysis) -> str:
 
 
 def _heterogeneity(result: ValidationAnalysis) -> str:
-    rows = {where: result.overall(role) for role, where in _ROLES.items()}
+    found = {where: between_cohorts(result.performance_of(role)) for role, where in _ROLES.items()}
     return prose(
         *(
-            f"{where}, I² between cohorts is {row['i_squared']:.2f}."
-            for where, row in rows.items()
-            if row.get("i_squared", -1) >= 0
+            f"{where}, I² between cohorts is {own['hazard_ratio']['i_squared']:.0%}."
+            for where, own in found.items()
+            if "hazard_ratio" in own
         )
     )
 

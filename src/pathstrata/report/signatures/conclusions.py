@@ -10,6 +10,8 @@ from pathstrata.errors import listing
 from pathstrata.notes import Note, has_code
 from pathstrata.outcomes.base import Outcome, outcome_fields
 from pathstrata.outcomes.metrics import NOTABLE_GAP, SIGNIFICANCE, Role, disagree, estimate_text
+from pathstrata.report.signatures.combined import combined_notes, combined_sentences, combined_summary
+from pathstrata.report.signatures.pooling import next_cohort_sentences, random_effects_summary
 from pathstrata.report.strata import strata_sentences
 from pathstrata.signatures.analysis import SignatureAnalysis
 from pathstrata.signatures.resampling import NullTest
@@ -37,7 +39,7 @@ def signature_conclusion(result: SignatureAnalysis) -> list[str]:
         sentences.append(_held_out(result))
     if result.signal:
         sentences += _comparisons(result, "held-out", result.held_out.random)
-    return sentences + (_validation(result) if result.pooled else [])
+    return [*sentences, *(_validation(result) if result.pooled else []), *further_sentences(result)]
 
 
 def validation_conclusion(result: ValidationAnalysis) -> list[str]:
@@ -51,6 +53,7 @@ def validation_conclusion(result: ValidationAnalysis) -> list[str]:
             _validation_strength(result),
             *_design(result),
             *_validation(result),
+            *further_sentences(result),
         ]
     if result.overall("training") and not result.pooled:
         return ["Not a validation: the model was trained on these patients, so the figures below flatter it."]
@@ -61,6 +64,10 @@ def validation_conclusion(result: ValidationAnalysis) -> list[str]:
         *_design(result),
         *(_validation(result) if result.pooled else []),
     ]
+
+
+def further_sentences(result: ValidationAnalysis) -> list[str]:
+    return [*next_cohort_sentences(result), *combined_sentences(result)]
 
 
 def signature_notes(result: ValidationAnalysis) -> list[Note]:
@@ -100,7 +107,7 @@ def signature_notes(result: ValidationAnalysis) -> list[Note]:
             "the unit in the name of their column."
         )
         notes.append(Note("time_units_differ", text, "serious"))
-    return [*notes, *result.data.notes]
+    return [*notes, *combined_notes(result), *result.data.notes]
 
 
 def signature_summary(result: SignatureAnalysis) -> dict[str, Any]:
@@ -150,6 +157,8 @@ def _validation_summary(result: ValidationAnalysis) -> dict[str, Any]:
     return {
         "accounted_for_by": _accounting_columns(result),
         "validation": result.pooled | random,
+        **random_effects_summary(result),
+        **combined_summary(result),
         "cohorts": rows,
         **({"not_tested": untested} if untested else {}),
     }
@@ -293,11 +302,18 @@ def _comparisons(result: ValidationAnalysis, role: Role, random: NullTest | None
         and f"{where}, it {'beats' if random.p_value <= SIGNIFICANCE else 'does not clearly beat'} random signatures "
         f"of its size (their median is {random.median:.2f}; {p_phrase(random.p_value)}).",
         "gain" in numbers
+        and not _is_compared_side_by_side(result, role)
         and f"Added to {listing(result.options.adjust)}, it changes the {result.outcome.METRIC.name} by "
         f"{estimate_text(numbers, 'gain')}.",
         result.outcome.further_findings(numbers),
     )
     return [text] if text else []
+
+
+def _is_compared_side_by_side(result: ValidationAnalysis, role: Role) -> bool:
+    """With the covariates. That frozen comparison is then the one to quote."""
+    model = result.model.combined
+    return bool(model and role in result.side_by_side and set(model.names) == set(result.options.adjust))
 
 
 def _signature_strength(result: SignatureAnalysis) -> str:
@@ -380,7 +396,7 @@ def _in_practice(result: ValidationAnalysis, role: Role) -> str:
     if result.options.adjust:
         alone, gain = (numbers.get(key, np.nan) for key in ("clinical_alone", "gain"))
         text = f"It changes the {metric.name} of {listing(result.options.adjust)}, {alone:.2f}, by {gain:+.3f}."
-        return "" if np.isnan(gain) else text
+        return "" if np.isnan(gain) or _is_compared_side_by_side(result, role) else text
     if role == "validation" and _is_tested(result, "held-out"):
         found["the held-out samples"] = result.performance_of("held-out").estimate(metric.key)
     low, high = (pick(found, key=lambda where: found[where].value) for pick in (min, max))

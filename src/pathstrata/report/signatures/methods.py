@@ -6,7 +6,9 @@ Each sentence is there only if its step ran.
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.notes import has_code
 from pathstrata.report.methods import cohort_sizes, covariate_coding, preparation, selection_of_samples, sets_tested
+from pathstrata.report.signatures.combined import combined_methods
 from pathstrata.report.signatures.conclusions import held_out_design
+from pathstrata.report.signatures.pooling import random_effects_methods
 from pathstrata.scoring.pathways import RANK_METHODS
 from pathstrata.signatures.analysis import SignatureAnalysis
 from pathstrata.signatures.held_out import WITHOUT_PATHWAYS
@@ -38,6 +40,7 @@ def paragraphs(result: ValidationAnalysis) -> list[str]:
             has_genes and _scoring(result),
         ),
         prose(found and has_genes and held_out_testing(found), is_judged(result) and measures(result)),
+        *filter(None, [combined_methods(result)]),
     ]
 
 
@@ -200,6 +203,7 @@ def measures(result: ValidationAnalysis) -> str:
         "standard error.",
         has_gain and covariate_coding(result.covariate_terms),
         is_pooled and result.outcome.describe_pooling(),
+        random_effects_methods(result),
         random
         and f"The signature was compared with {len(random.null):,} random signatures of the same size and expression "
         "level (Venet et al. 2011), whose genes' directions were learnt without the samples that they scored.",

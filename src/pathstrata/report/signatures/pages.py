@@ -17,12 +17,14 @@ from pathstrata.report.page import Page
 from pathstrata.report.sections import add_correction, add_data, add_pathways, add_provenance
 from pathstrata.report.signatures import methods
 from pathstrata.report.signatures.checklist import add_signature_checklist
+from pathstrata.report.signatures.combined import add_combined
 from pathstrata.report.signatures.conclusions import (
     signature_conclusion,
     signature_notes,
     usual_tests,
     validation_conclusion,
 )
+from pathstrata.report.signatures.pooling import add_random_effects
 from pathstrata.signatures.analysis import SignatureAnalysis
 from pathstrata.signatures.resampling import NullTest
 from pathstrata.signatures.validation import ValidationAnalysis
@@ -40,6 +42,7 @@ def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Pag
     if result.model.genes:
         _add_held_out(page, result)
     _add_validation(page, result)
+    add_combined(page, result)
     _add_selection(page, result)
     _add_training(page, result)
     if result.by_pathway:
@@ -60,6 +63,7 @@ def validation_page(result: ValidationAnalysis, summary: Mapping[str, Any]) -> P
     page = Page(title, validation_conclusion(result), signature_notes(result))
     page.file("performance", result.performance)
     _add_validation(page, result)
+    add_combined(page, result)
     _add_training(page, result)
     page.section("Signature")
     genes = model.weights.rename_axis(["output", "gene"] if model.output_names else "gene").reset_index()
@@ -144,6 +148,7 @@ def _add_measures(page: Page, result: ValidationAnalysis, role: Role) -> None:
         )
     evaluations = result.evaluations_of(role)
     if role != "training":
+        add_random_effects(page, result, role)
         page.notes(with_severity((note for evaluation in evaluations for note in evaluation.notes), "info"))
     for evaluation in evaluations:
         if len(evaluation.predictions):

@@ -17,7 +17,7 @@ from pathstrata.report.subtypes.methods import compact_model_method, random_sets
 from pathstrata.subtypes.agreement import TREE_FOLDS, Agreement, Node, Separation
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.survival import CompactModel, GroupSurvival, SubtypeSurvival
-from pathstrata.wording import count, p_phrase, pathway_label, prose
+from pathstrata.wording import capitalised, count, outcome_name, p_phrase, pathway_label, prose
 
 _NULLS_SHOWN = 12
 
@@ -112,7 +112,7 @@ def add_associations(page: Page, result: SubtypeAnalysis) -> None:
 
 def add_subtype_survival(page: Page, result: SubtypeAnalysis, survival: SubtypeSurvival) -> None:
     endpoint, noun = survival.endpoint, result.noun
-    page.section(f"Survival: {endpoint.name}")
+    page.section(capitalised(outcome_name(endpoint.name).removeprefix("the ")))
     strata = " The test is stratified by cohort." if len(result.cohorts) > 1 else ""
     titles = {"subtype": "part of the cut" if result.is_cut else noun, "label": str(result.labels)}
     for by, groups in survival.curves.items():

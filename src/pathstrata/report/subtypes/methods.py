@@ -310,7 +310,7 @@ def _ratios(cohort: str, survival: GroupSurvival) -> str:
 
 def _hazards(survival: Sequence[tuple[str, GroupSurvival]]) -> str:
     tests = [
-        f"{item.endpoint.name}{_where(cohort)}, {p_phrase(item.proportional_hazards_p)}"
+        f"{outcome_name(item.endpoint.name)}{_where(cohort)}, {p_phrase(item.proportional_hazards_p)}"
         for cohort, item in survival
         if item.cox
     ]
