@@ -1,0 +1,100 @@
+"""A number as the user asks for it: a clinical column, whose cells are read as those of a covariate are."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from pathstrata.data.cells import as_labels, parse_numbers
+from pathstrata.data.cohort import Cohort
+from pathstrata.data.covariate_cells import named_cells, read_cells
+from pathstrata.errors import InputError, listing
+from pathstrata.notes import Note
+from pathstrata.outcomes.base import OutcomeSpec
+from pathstrata.outcomes.calibration import Calibration, Predictions
+from pathstrata.outcomes.continuous import Continuous
+from pathstrata.outcomes.continuous_calibration import ContinuousCalibration
+from pathstrata.stats.ranks import far_out
+
+
+class ContinuousSpec(OutcomeSpec):
+    CALIBRATION: ClassVar[type[Calibration]] = ContinuousCalibration
+
+    value: str
+
+    @classmethod
+    def parse(cls, keys: Mapping[str, Any]) -> Self:
+        if not isinstance(column := keys["value"], str) or not column.strip():
+            raise InputError("Give the name of one clinical column of numbers, such as purity.")
+        return cls(value=column.strip())
+
+    @property
+    def as_keys(self) -> dict[str, Any]:
+        return {"value": self.value}
+
+    def __str__(self) -> str:
+        return self.value
+
+    def read(self, cohort: Cohort) -> tuple[Continuous]:
+        return (Continuous(self.value, self._numbers(cohort).to_numpy(float)),)
+
+    def _numbers(self, cohort: Cohort) -> "pd.Series[float]":
+        numbers, text = parse_numbers(read_cells(self.value, cohort.column(self.value), cohort.name).values)
+        if len(text):
+            raise InputError(
+                f"Column {self.value!r} of {cohort.name} has text: {listing(sorted(set(text)))}. Put numbers there, or "
+                f"leave the cells empty. If they are classes, give --class {self.value}."
+            )
+        return numbers
+
+    def check(self, cohorts: Sequence[Cohort], training: Sequence[Cohort]) -> Iterator[InputError]:
+        yield from (errors := list(super().check(cohorts, training)))
+        for cohort in () if errors else cohorts:
+            if endpoint := _endpoint_timed_by(cohort, self.value):
+                yield InputError(
+                    f"{self.value} is a time of follow-up in {cohort.name}, and for a censored patient only a lower "
+                    f"limit. Give --survival {endpoint}."
+                )
+            elif not read_cells(self.value, cohort.column(self.value), cohort.name).are_numbers:
+                yield InputError(
+                    f"The numbers in column {self.value!r} of {cohort.name} seem to name groups, so give --class "
+                    f"{self.value}. If they are amounts, call the column {self.value}_score."
+                )
+
+    def settled(self, cohorts: Sequence[Cohort], training: Sequence[Cohort], outputs: Sequence[str] = ()) -> Self:
+        if training and len(distinct := pd.concat(map(self._numbers, training)).dropna().unique()) == 2:
+            raise InputError(f"{self.value} has only two values. Give --class {self.value}={max(distinct):g}.")
+        return self
+
+    def reading_notes(self, cohort: Cohort) -> list[Note]:
+        written, numbers, notes = as_labels(cohort.column(self.value)), self._numbers(cohort), []
+        if len(unknown := written[numbers.isna()].dropna()):
+            notes.append(Note("value_unknown", f"Read as unknown {self}: {named_cells(unknown)}.", "serious"))
+        if len(limits := written[numbers.notna() & written.astype(str).str.match("[<>≤≥]")]):
+            read = {f"{cell} as {number:g}" for cell, number in zip(limits, numbers[limits.index], strict=True)}
+            text = f"{len(limits):,} cells of {self} are limits, and were read as values: {listing(sorted(read))}."
+            notes.append(Note("value_is_limit", text, "serious"))
+        if (far := far_out(numbers.to_numpy(float))).any():
+            text = (
+                f"Check these values of {self}, which lie far from the rest: {named_cells(written[far])}. They hardly "
+                "sway the genes or the rank correlation, but count in full in Pearson's and in the errors."
+            )
+            notes.append(Note("value_outliers", text, "serious"))
+        return notes
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.value,)
+
+    def table(self, found: Predictions) -> dict[str, Any]:
+        return {"score": found.score[:, 0], "value": found.risk[:, 0]}
+
+
+def _endpoint_timed_by(cohort: Cohort, column: str) -> str:
+    """The endpoint with censored patients whose time that column is, if there is one."""
+    own = parse_numbers(cohort.column(column))[0].to_numpy()
+    for name in endpoint_names(cohort):
+        if is_among(column, [name]):
+            return name
+    return ""
