@@ -28,6 +28,7 @@ from .dataset.merge import merge_cohorts as merge_cohorts
 from .errors import InputError as InputError
 from .estimators.signatures import DiagnosticSignature as DiagnosticSignature
 from .estimators.signatures import PrognosticSignature as PrognosticSignature
+from .estimators.signatures import QuantitativeSignature as QuantitativeSignature
 from .estimators.subtypes import SubtypeClusterer as SubtypeClusterer
 from .estimators.transformers import ComBatTransformer as ComBatTransformer
 from .estimators.transformers import PathwayScorer as PathwayScorer
@@ -38,6 +39,8 @@ from .parameters import SignatureParameters as SignatureParameters
 from .parameters import SubtypeParameters as SubtypeParameters
 from .parameters import ValidationParameters as ValidationParameters
 from .plots.classes import plot_components as plot_components
+from .plots.classes import plot_confusion as plot_confusion
+from .plots.classes import plot_observed as plot_observed
 from .plots.classes import plot_roc as plot_roc
 from .plots.classes import plot_score_boxes as plot_score_boxes
 from .plots.diagrams import plot_decision_tree as plot_decision_tree

@@ -10,12 +10,13 @@ from typing import Any
 
 @dataclass(frozen=True)
 class OutcomeKind:
-    """`spec` names an `OutcomeSpec`. The rest describes the flag that asks for it."""
+    """`spec` names an `OutcomeSpec`, and `variants` any that the same flag may ask for. The rest describes the flag."""
 
     spec: str
     metavar: str
     help: str
     repeatable: bool = False
+    variants: tuple[str, ...] = ()
 
 
 # By flag, which is also the keyword argument and the key of study files.
@@ -26,7 +27,13 @@ OUTCOMES = {
         "os means columns such as os_days and os_event; START:END:EVENT takes dates; may be repeated",
         repeatable=True,
     ),
-    "class": OutcomeKind("pathstrata.outcomes.binary:BinarySpec", "COLUMN=VALUE", "the class to tell from the rest"),
+    "class": OutcomeKind(
+        "pathstrata.outcomes.binary:BinarySpec",
+        "COLUMN[=VALUE]",
+        "the class to tell from the rest or, without a value, all the classes of the column",
+        variants=("pathstrata.outcomes.classes_spec:ClassesSpec",),
+    ),
+    "value": OutcomeKind("pathstrata.outcomes.continuous_spec:ContinuousSpec", "COLUMN", "a number to predict"),
 }
 
 # By the value of --weights.

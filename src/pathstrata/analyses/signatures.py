@@ -67,7 +67,8 @@ def find_signature(
     survival : str or list of str, optional
         An endpoint such as "os", or its columns as "TIME:EVENT". Genes must predict any further ones too.
     class_ : str or (column, value), optional
-        In place of `survival`, the class to tell from the rest, such as "histology=ADC".
+        In place of `survival`, the class to tell from the rest, such as "histology=ADC"; or a column alone, for all
+        its classes.
     event_value : optional
         The value that marks an event, where that is not clear.
     validate : Cohort or list of Cohort, optional
@@ -89,7 +90,7 @@ def find_signature(
     jobs : int, optional
         Cores to use. By default, all.
     **keywords
-        Any field of `SignatureParameters`, which overrides the preset; or any other kind of outcome, by its flag.
+        Any field of `SignatureParameters`, which overrides the preset; or `value`, a column of numbers to predict.
 
     Returns
     -------
@@ -123,7 +124,8 @@ def run_signature(spec: SignatureSpec, inputs: Inputs) -> Signature:
     assert spec.outcome
     assert isinstance(spec.gene_sets, GeneSets)
     assert not isinstance(spec.genes, Path)
-    dataset, training = Dataset.of(list(inputs.cohorts.values()), spec.outcome), tuple(spec.cohorts or ())
+    cohorts, training = list(inputs.cohorts.values()), tuple(spec.cohorts or ())
+    dataset = Dataset.of(cohorts, spec.outcome.settled(cohorts, cohorts[: len(training)]))
     found = analyse_signature(
         dataset,
         training,
@@ -207,8 +209,9 @@ def run_validation(spec: ValidateSpec, inputs: Inputs) -> "Validation | Replicat
     assert spec.outcome
     assert spec.parameters
     cohorts = list(inputs.cohorts.values())
+    outcome = spec.outcome.settled(cohorts, (), spec.model.output_names)
     found = analyse_validation(
-        spec.model, cohorts, spec.outcome, spec.parameters, spec.adjust, spec.stratify, _comparators(spec)
+        spec.model, cohorts, outcome, spec.parameters, spec.adjust, spec.stratify, _comparators(spec)
     )
     return Validation(**vars(found), specification=spec, cohort_specs=inputs.specs)
 

@@ -145,6 +145,11 @@ class Condition:
         return any(has_any_value(cells, [value]).any() for cells in [self.cells(cohort) for cohort in cohorts])
 
 
+def is_condition(text: str) -> bool:
+    """Whether it has an operator, and so is more than the name of a column."""
+    return re.search(_OPERATOR, text) is not None
+
+
 def parse_conditions(given: object) -> tuple[Condition, ...]:
     """From text, a table of columns and values, or a list of either."""
     if isinstance(given, str):

@@ -18,11 +18,12 @@ from scipy import special
 from pathstrata.arrays import Floats
 from pathstrata.data.cells import as_labels, as_text, commonest_first, parse_numbers
 from pathstrata.data.cohort import Cohort, optional_column
+from pathstrata.data.measurements import MOST_LEVELS
 from pathstrata.data.samples import plain_name
 from pathstrata.data.spelling import one_spelling
 from pathstrata.data.stages import Step, read_step, read_steps
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record
-from pathstrata.dataset.covariate_cells import MOST_LEVELS, read_cells
+from pathstrata.dataset.covariate_cells import read_cells
 from pathstrata.errors import InputError, listing
 
 _KNOTS = np.array([0.01, 0.2, 0.5, 0.8, 0.99])

@@ -12,9 +12,10 @@ import pandas as pd
 
 from pathstrata.data.cells import as_labels, as_text, commonest_first
 from pathstrata.data.cohort import Cohort, require_column
+from pathstrata.data.measurements import MOST_LEVELS, MOST_NUMBERED_LEVELS, named_cells
 from pathstrata.data.spelling import one_spelling
 from pathstrata.data.stages import Step, read_steps
-from pathstrata.dataset.covariate_cells import MOST_LEVELS, MOST_NUMBERED_LEVELS, Cells, named_cells, read_cells
+from pathstrata.dataset.covariate_cells import Cells, read_cells
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.stats.splines import shape_term

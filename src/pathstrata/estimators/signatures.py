@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pathstrata.analyses.reading import PathLike, as_gene_sets
 from pathstrata.arrays import Floats
+from pathstrata.data.cells import parse_numbers
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import SetsLike
 from pathstrata.dataset.dataset import Dataset
@@ -18,6 +19,9 @@ from pathstrata.errors import InputError, listing
 from pathstrata.estimators.inputs import split_table, time_and_event
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.outcomes.binary import BinarySpec
+from pathstrata.outcomes.class_labels import FEWEST_IN_CLASS
+from pathstrata.outcomes.classes_spec import ClassesSpec
+from pathstrata.outcomes.continuous_spec import ContinuousSpec
 from pathstrata.outcomes.survival_spec import SurvivalSpec
 from pathstrata.parameters import DEFAULT_GENE_SETS, Scale, SignatureParameters
 from pathstrata.signatures.analysis import train
@@ -70,13 +74,15 @@ class _Signature(BaseEstimator):
         # scikit-learn has no empty cells, and presumes that X is like the training data. So only a plain breach counts.
         if calls and _PLAINLY_UNLIKE < Caller(self.model_, table, None).nearest_platform[1].batch < np.inf:
             raise InputError(
-                "X is unlike the training data, so its classes would be wrong. Rank it with decision_function, or use "
-                "model_.predict(X.T, reference)."
+                "X is unlike the training data, so its predictions would be wrong. Rank it with decision_function, or "
+                "use model_.predict(X.T, reference)."
             )
         found = self.model_.assess(table, trust=True)
-        if np.isnan(found.group).any():
-            rows = listing(np.flatnonzero(np.isnan(found.group)))
+        if not found.is_scored.all():
+            rows = listing(np.flatnonzero(~found.is_scored))
             raise InputError(f"Rows {rows} of X cannot be scored, as they lack most of the model's genes. Drop them.")
+        if calls and (uncalled := np.isnan(found.group)).any():
+            raise InputError(f"X has only scores, from decision_function: {found.reason[uncalled][0]}.")
         return found
 
     def _split(self, x: Any) -> "tuple[pd.DataFrame, pd.Series[Any] | None]":
@@ -135,7 +141,7 @@ class PrognosticSignature(_Signature):
 
 
 class DiagnosticSignature(ClassifierMixin, _Signature):
-    """A signature for two classes from samples x genes.
+    """A signature for two or more classes from samples x genes.
 
     Parameters
     ----------
@@ -146,7 +152,7 @@ class DiagnosticSignature(ClassifierMixin, _Signature):
     ----------
     classes_ : array
     model_ : SignatureModel
-        Its score is higher for `classes_[1]`.
+        With two classes its score is higher for `classes_[1]`. With more, each has a score, under its position.
     pathways_ : DataFrame
         Every pathway tested.
 
@@ -162,21 +168,76 @@ class DiagnosticSignature(ClassifierMixin, _Signature):
 
     def fit(self, X: Any, y: Any) -> Self:
         self.classes_, member = np.unique(np.asarray(y), return_inverse=True)
-        if len(self.classes_) != 2:
-            raise InputError(
-                f"y must hold two classes, not {listing(self.classes_)}. Pass `labels == value` to set "
-                "one against the rest."
-            )
-        return self._fit(X, pd.DataFrame({"class": member}), BinarySpec(target=("class", "1")))
+        if len(self.classes_) < 2:
+            raise InputError(f"y must hold two classes or more, not only {listing(self.classes_)}.")
+        if len(self.classes_) == 2:
+            return self._fit(X, pd.DataFrame({"class": member}), BinarySpec(target=("class", "1")))
+        if len(rare := self.classes_[np.bincount(member) < FEWEST_IN_CLASS]):
+            raise InputError(f"y has under {FEWEST_IN_CLASS} samples of {listing(rare)}. Drop or merge those classes.")
+        names = np.array([f"class {number}" for number in range(len(self.classes_))])
+        spec = ClassesSpec(class_column="class", classes=names.tolist())
+        return self._fit(X, pd.DataFrame({"class": names[member]}), spec)
 
     def decision_function(self, X: Any) -> Floats:
-        """The score: higher is more like `classes_[1]`."""
-        return self._assess(X).score[:, 0]
+        """The score: higher is more like `classes_[1]`. With more than two classes, a column for each."""
+        score = self._assess(X).score
+        return score if len(self.classes_) > 2 else score[:, 0]
 
     def predict_proba(self, X: Any) -> Floats:
-        chance = self._assess(X, calls=True).risk[:, 0]
-        return np.column_stack([1 - chance, chance])
+        chance = self._assess(X, calls=True).risk
+        return chance if len(self.classes_) > 2 else np.hstack([1 - chance, chance])
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """By the frozen cut-off, which weighs sensitivity and specificity alike, not by a chance of 0.5."""
+        """Of two classes, by the frozen cut-off, which weighs sensitivity and specificity alike.
+
+        Of more, the likeliest, even where `model_.predict` would leave the sample unclassified.
+        """
+        if len(self.classes_) > 2:
+            return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
         return np.asarray(self.classes_[(self._assess(X, calls=True).group == 1).astype(int)])
+
+
+class _PlainNumbers(ContinuousSpec):
+    """In y, 999 is a value and no code for unknown."""
+
+    def numbers(self, cohort: Cohort) -> "pd.Series[float]":
+        return cohort.column(self.value)
+
+
+class QuantitativeSignature(RegressorMixin, _Signature):
+    """A signature for a number, such as a response to a drug, from samples x genes.
+
+    Parameters
+    ----------
+    gene_sets, max_genes, cohort, scale, seed, parameters
+        As for `PrognosticSignature`.
+
+    Attributes
+    ----------
+    model_ : SignatureModel
+    pathways_ : DataFrame
+        Every pathway tested.
+
+    Examples
+    --------
+    >>> import pathstrata as ps
+    >>> cohort = ps.demo_cohort()
+    >>> y = cohort.clinical["age"].dropna()
+    >>> X = cohort.expression.T.loc[y.index]
+    >>> ps.QuantitativeSignature("hallmark", max_genes=20).fit(X, y).predict(X).shape
+    (123,)
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        values, text = parse_numbers(pd.Series(np.ravel(y)))
+        if len(text) or not np.isfinite(values).all():
+            raise InputError("y must hold a finite number for each sample. For classes, use DiagnosticSignature.")
+        return self._fit(X, values.to_frame("value"), _PlainNumbers(value="value"))
+
+    def decision_function(self, X: Any) -> Floats:
+        """The score, which ranks the samples of any one platform."""
+        return self._assess(X).score[:, 0]
+
+    def predict(self, X: Any) -> Floats:
+        """The value, in the unit of y."""
+        return self._assess(X, calls=True).risk[:, 0]

@@ -44,6 +44,15 @@ class OutcomeSpec(Record):
     def parse(cls, keys: Mapping[str, Any]) -> Self:
         """From the flags, keywords or study-file keys, among which is the one that it is registered under."""
 
+    @classmethod
+    def takes(cls, keys: Mapping[str, Any]) -> bool:
+        """For a variant of a flag's kind: whether these keys ask for it."""
+        return False
+
+    def settled(self, cohorts: Sequence[Cohort], training: Sequence[Cohort], outputs: Sequence[str] = ()) -> Self:
+        """With what only the `training` cohorts can tell or, in validation, the `outputs` of the model."""
+        return self
+
     @property
     @abstractmethod
     def as_keys(self) -> dict[str, Any]:
@@ -72,6 +81,10 @@ class OutcomeSpec(Record):
 
     def is_read_from(self, column: str) -> bool:
         return is_among(column, self.columns)
+
+    def is_same_as(self, outcome: "Outcome") -> bool:
+        """Whether the risks of a model that was made for this are risks of that outcome."""
+        return str(self.primary).casefold() == outcome.name.casefold()
 
     @property
     def output_names(self) -> tuple[str, ...]:
@@ -116,6 +129,7 @@ class Outcome(ABC):
     ALSO_QUOTED: ClassVar[tuple[str, ...]] = ()  # measures that its checklist gives beside the metric
     HIGHER_MEANS: ClassVar[str] = "more of the outcome"
     REGRESSION: ClassVar[str] = "linear model"
+    WITHOUT_ONE_UNIT: ClassVar[str] = "Nothing was judged at a fixed time."  # where there is a `unit_conflict`
     COEFFICIENT: ClassVar[Metric] = Metric("difference", "difference", 0)  # of its `regression`; a ratio if chance is 1
 
     name: str
@@ -125,7 +139,12 @@ class Outcome(ABC):
     @property
     @abstractmethod
     def response(self) -> Floats:
-        """A number per sample, NaN where unknown. Folds are balanced by it."""
+        """A number per sample, NaN where unknown."""
+
+    @property
+    def balanced_by(self) -> Floats:
+        """What is dealt out evenly to the folds."""
+        return self.response
 
     @property
     def known(self) -> Bools:
@@ -416,14 +435,15 @@ def parse_outcome(keys: Mapping[str, Any], default: OutcomeSpec | None = None) -
     if not asked:
         given = {name: value for name, value in keys.items() if name not in OUTCOMES and value is not None}
         return default and parse_outcome(default.as_keys | given)
-    kind: type[OutcomeSpec] = load(OUTCOMES[asked[0]].spec)
+    variants = (each for each in map(load, OUTCOMES[asked[0]].variants) if each.takes(keys))
+    kind: type[OutcomeSpec] = next(variants, None) or load(OUTCOMES[asked[0]].spec)
     return kind.parse(keys)
 
 
 def stored_outcome(stored: Mapping[str, Any]) -> OutcomeSpec | None:
     """The outcome whose fields are filled in among those of a model."""
-    for kind in OUTCOMES.values():
-        spec: type[OutcomeSpec] = load(kind.spec)
+    for place in (each for kind in OUTCOMES.values() for each in (kind.spec, *kind.variants)):
+        spec: type[OutcomeSpec] = load(place)
         if own := {name: stored[name] for name in spec.model_fields if stored.get(name) not in (None, (), [])}:
             return spec(**own)
     return None

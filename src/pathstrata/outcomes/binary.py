@@ -296,8 +296,8 @@ class Binary(RiskOutcome):
         measures: Measures = {
             "auc": self._auc(scored),
             "z": Estimate(roc(self.member, scored.per_sd[:, 0]).z, 1, UNBOUNDED),
-            "sensitivity": _share(scored.group[called & (self.member == 1)]),
-            "specificity": _share(1 - scored.group[called & (self.member == 0)]),
+            "sensitivity": share_of(scored.group[called & (self.member == 1)]),
+            "specificity": share_of(1 - scored.group[called & (self.member == 0)]),
         }
         if setting.is_evidence:
             measures |= self.gain_over_covariates(scored, setting) | self.risk_measures(scored, None)
@@ -420,7 +420,7 @@ def _class_styles(cohorts: Sequence[CohortMetrics]) -> dict[str, str]:
     return {name: looks.get(name.casefold(), "other") for name in names}
 
 
-def _share(hits: Floats) -> Estimate:
+def share_of(hits: Floats) -> Estimate:
     """With Agresti and Coull's error, which is not 0 when all or none are hits."""
     if not len(hits):
         return NOT_ESTIMABLE

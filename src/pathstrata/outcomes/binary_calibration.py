@@ -22,6 +22,7 @@ class BinaryCalibration(Calibration):
     """
 
     HAS_CLASSES: ClassVar[bool] = True
+    READS_LABELS: ClassVar[bool] = True
     GIVES_RISK: ClassVar[bool] = True
 
     slope: float

@@ -5,17 +5,16 @@ Scores are samples x outputs. They are first made relative to their platform, as
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pathstrata.arrays import Bools, Floats, Ints, known_quantile, rows_with_gaps
 from pathstrata.data.stored import Record
 from pathstrata.notes import Note
 from pathstrata.outcomes.class_mix import ClassMix
-
-UNLIKE = "unlike the training data: give --reference for a group and a risk"
 
 # Per training platform, its number of samples and its `Calibration.baseline`.
 type Baselines = Sequence[tuple[int, tuple[float | None, ...]]]
@@ -37,13 +36,31 @@ class Predictions:
         return Predictions(self.score[rows], self.group[rows], self.risk[rows])
 
 
+@dataclass(frozen=True, eq=False)
+class Calls:
+    """Each sample's `group` and `risk`, and the `reason` if those are not valid. `by_labels` is of a reference."""
+
+    group: Floats
+    risk: Floats
+    reason: NDArray[np.str_]
+    by_labels: bool = False
+
+    @classmethod
+    def none(cls, scores: Floats, reason: str) -> Self:
+        return cls(np.full(len(scores), np.nan), np.full(scores.shape, np.nan), np.full(len(scores), reason))
+
+
 class Calibration(Record):
     """The plainest: a sample above the `cut_off` is in the high group, and there is no risk.
 
     A kind of outcome extends it with the fields that it stores. `horizon` is the time that risk is quoted at.
     """
 
-    HAS_CLASSES: ClassVar[bool] = False  # whether a reference must hold two classes, and may bring their labels
+    HAS_CLASSES: ClassVar[bool] = False  # whether a reference must hold two classes
+    READS_LABELS: ClassVar[bool] = False  # whether the outcomes of a reference are of use
+    GIVES: ClassVar[str] = "group or risk"
+    UNLIKE: ClassVar[str] = "unlike the training data: give --reference for a group and a risk"
+    OWN_REFERENCE: ClassVar[str] = "so it serves as its own reference for groups and risks"
     GIVES_RISK: ClassVar[bool] = False  # whether it has `of_predictor`, so that clinical variables can join the genes
 
     cut_off: float
@@ -64,6 +81,10 @@ class Calibration(Record):
     def placed(self, reference: Floats) -> tuple[float, float]:
         """The mean and SD that a reference's standardised scores have as relative scores."""
         return 0, 1
+
+    def calls(self, relative: Floats, baselines: Baselines, horizon: float | None) -> Calls:
+        """On the one training platform that `baselines` has."""
+        return Calls(self.groups(relative), self.risk(relative, baselines, horizon), np.full(len(relative), ""))
 
     def groups(self, relative: Floats) -> Floats:
         return above(relative[:, 0], self.cut_off)
@@ -93,6 +114,11 @@ class Calibration(Record):
     def applies_to(self, outcome: Any) -> bool:
         """Whether the risks are on the scale of this outcome, which has the name of the model's own."""
         return True
+
+    @classmethod
+    def placing(cls, platform: str | None, reference: str, by_labels: bool) -> list[Note] | None:
+        """What `predict` says of the `platform` or else the `reference` that it went by. None is as for a cut-off."""
+        return None
 
     def notes(self, outcome: str, found: Predictions, reference: str | None) -> list[Note]:
         """What `predict` says of its groups and risks. `reference` names the cohort that placed them, if one did."""

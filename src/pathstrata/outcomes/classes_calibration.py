@@ -9,7 +9,8 @@ from scipy import special
 
 from pathstrata.arrays import Floats, Ints, rows_with_gaps
 from pathstrata.notes import Note
-from pathstrata.outcomes.calibration import Baselines, Calls, Predictions, SelfPlacing
+from pathstrata.outcomes.calibration import Baselines, Calls, Predictions
+from pathstrata.outcomes.self_placing import SameSamples, SelfPlacing, by_others_labels
 from pathstrata.stats.discriminant import Discriminant
 
 UNCLASSIFIED = "unclassified"
@@ -77,21 +78,20 @@ class ClassesCalibration(SelfPlacing):
         trained = self._discriminant
         return self._called(trained, relative + _offset(trained.means, np.array(baselines[0][1]) > 0))
 
-    def by_reference(self, scores: Floats, reference: Floats, labels: Floats, same: Sequence[Sequence[int]]) -> Calls:
+    def by_reference(self, scores: Floats, reference: Floats, labels: Floats, same: SameSamples) -> Calls:
         if not self.means:
             return Calls.none(scores, _UNCALIBRATED)
-        labels = np.where(labels < len(self.shares), labels, np.nan)
+        is_labelled, labels = np.mean(~np.isnan(labels)) >= 0.8, np.where(labels < len(self.shares), labels, np.nan)
         if not _are_enough(labels):
             # Labels that nearly all samples have, and that show one class, outweigh any look of several.
-            is_one_class = np.mean(~np.isnan(labels)) >= 0.8
-            return Calls.none(scores, _ONE_LABEL) if is_one_class else self._by_scores(scores, reference)
+            return Calls.none(scores, _ONE_LABEL) if is_labelled else self._by_scores(scores, reference)
 
         def without(rows: Sequence[int], own: Floats) -> Calls:
             known = ~np.isnan(labels) & ~np.isin(np.arange(len(labels)), rows)
             moved = self._discriminant.moved_to_labelled(reference[known], labels[known].astype(np.intp))
             return self._called(moved, own) if moved else Calls.none(own, _NOT_SEPARATED)
 
-        return Calls.by_labels(without, scores, same)
+        return by_others_labels(without, scores, same)
 
     def _by_scores(self, scores: Floats, reference: Floats) -> Calls:
         """A mix of some classes can look like that of others, shifted. Every reading that fits must give one call."""
@@ -111,6 +111,16 @@ class ClassesCalibration(SelfPlacing):
     @property
     def _discriminant(self) -> Discriminant:
         return Discriminant(np.array(self.means), np.array(self.covariance), np.array(self.shares), self.sharpness)
+
+    @classmethod
+    def placing(cls, platform: str | None, reference: str, by_labels: bool) -> list[Note]:
+        if platform:
+            return [Note("like_training", f"The data are like those of {platform} in training, which set the classes.")]
+        if by_labels:
+            text = f"The labels of {reference} placed the classes. No sample's own label counted for its call."
+            return [Note("cut_off_by_labels", text)]
+        text = f"The scores of {reference} fall into the model's classes. Its labels would place them more exactly."
+        return [Note("cut_off_fitted", text, "caveat")]
 
     def notes(self, outcome: str, found: Predictions, reference: str | None) -> list[Note]:
         text = (

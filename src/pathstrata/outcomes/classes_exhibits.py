@@ -76,7 +76,9 @@ def over_cohorts(name: str, classes: Sequence[str], found: Performance, around: 
     yield Table(f"{name}_pairs", pd.DataFrame(pairs).sort_values("auc", kind="stable"), caption)
     if tables := {own.cohort: own.detail.calibration for own in found.cohorts if own.detail.calibration is not None}:
         points = pd.concat(tables, names=["cohort", None]).droplevel(1).reset_index()
-        caption = "The probability of each sample's likeliest class against how often that is right, with 95% intervals."
+        caption = (
+            "The probability of each sample's likeliest class against how often that is right, with 95% intervals."
+        )
         table = styled(points, around.cohort_styles, "cohort", measure="probability")
         yield Figure(f"{name}_calibration", "plot_calibration", table, caption)
 

@@ -25,7 +25,6 @@ from pathstrata.outcomes.classes import Classes
 from pathstrata.outcomes.classes_calibration import UNCLASSIFIED, ClassesCalibration
 from pathstrata.wording import joined
 
-
 _MOST_UNSETTLED = 40  # `inspect` reads a column without settling its classes
 
 
@@ -87,6 +86,10 @@ class ClassesSpec(OutcomeSpec):
     @property
     def columns(self) -> tuple[str, ...]:
         return (self.class_column,)
+
+    def is_same_as(self, outcome: Outcome) -> bool:
+        """Classes go by their names, whatever the column is called."""
+        return isinstance(outcome, Classes) and outcome.classes == self.classes
 
     @property
     def output_names(self) -> tuple[str, ...]:

@@ -8,7 +8,8 @@ from scipy import special
 
 from pathstrata.arrays import Floats
 from pathstrata.notes import Note
-from pathstrata.outcomes.calibration import Baselines, Calls, Predictions, SelfPlacing
+from pathstrata.outcomes.calibration import Baselines, Calls, Predictions
+from pathstrata.outcomes.self_placing import SameSamples, SelfPlacing, by_others_labels
 from pathstrata.stats.ranks import far_out, normal_scores
 
 _KNOTS = np.linspace(-4, 4, 33)  # relative scores
@@ -50,7 +51,7 @@ class ContinuousCalibration(SelfPlacing):
         curve = np.array(baselines[0][1], float)
         return _values(relative, curve) if len(curve) else Calls.none(relative, _NO_CURVE)
 
-    def by_reference(self, scores: Floats, reference: Floats, labels: Floats, same: Sequence[Sequence[int]]) -> Calls:
+    def by_reference(self, scores: Floats, reference: Floats, labels: Floats, same: SameSamples) -> Calls:
         """Without its values, nothing says whether a reference's patients are like those in training."""
         if np.sum(~np.isnan(labels)) < _FEWEST_VALUES:
             return Calls.none(scores, _NO_VALUES)
@@ -64,7 +65,14 @@ class ContinuousCalibration(SelfPlacing):
             others = np.setdiff1d(known, rows)
             return _values((own - mean) / sd, _curve(relative[others], labels[others]))
 
-        return Calls.by_labels(without, scores, same)
+        return by_others_labels(without, scores, same)
+
+    @classmethod
+    def placing(cls, platform: str | None, reference: str, by_labels: bool) -> list[Note]:
+        if platform:
+            return [Note("like_training", f"The data are like those of {platform} in training, which set the values.")]
+        text = f"The measured values of {reference} set the scale. No sample's own counted for its prediction."
+        return [Note("cut_off_by_labels", text)]
 
     def notes(self, outcome: str, found: Predictions, reference: str | None) -> list[Note]:
         text = (

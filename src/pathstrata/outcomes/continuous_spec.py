@@ -1,6 +1,7 @@
-"""A number as the user asks for it: a clinical column, whose cells are read as those of a covariate are."""
+"""A number as the user asks for it: a clinical column."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -8,7 +9,15 @@ import pandas as pd
 
 from pathstrata.data.cells import as_labels, parse_numbers
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.covariate_cells import named_cells, read_cells
+from pathstrata.data.endpoints import endpoint_columns, endpoint_names, find_endpoint
+from pathstrata.data.measurements import (
+    MOST_NUMBERED_LEVELS,
+    named_cells,
+    refuse_cells,
+    require_possible_ages,
+    with_units_and_bounds,
+)
+from pathstrata.data.unknowns import known_labels
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
@@ -37,15 +46,21 @@ class ContinuousSpec(OutcomeSpec):
         return self.value
 
     def read(self, cohort: Cohort) -> tuple[Continuous]:
-        return (Continuous(self.value, self._numbers(cohort).to_numpy(float)),)
+        return (Continuous(self.value, self.numbers(cohort).to_numpy(float)),)
 
-    def _numbers(self, cohort: Cohort) -> "pd.Series[float]":
-        numbers, text = parse_numbers(read_cells(self.value, cohort.column(self.value), cohort.name).values)
-        if len(text):
+    def numbers(self, cohort: Cohort) -> "pd.Series[float]":
+        column, name = cohort.column(self.value), self.value
+        written, labels = as_labels(column), known_labels(column)
+        numbers, text = parse_numbers(column.where(labels.notna()) if pd.api.types.is_numeric_dtype(column) else labels)
+        refuse_cells(name, cohort.name, written[np.isinf(numbers)], "no finite number")
+        numbers, text = with_units_and_bounds(numbers, text) if len(text) else (numbers, text)
+        if len(text) >= numbers.count() and len(text):
             raise InputError(
-                f"Column {self.value!r} of {cohort.name} has text: {listing(sorted(set(text)))}. Put numbers there, or "
-                f"leave the cells empty. If they are classes, give --class {self.value}."
+                f"Column {name!r} of {cohort.name} has text: {listing(sorted(set(text)))}. If those are classes, give "
+                f"--class {name}. If they are amounts, write plain numbers."
             )
+        refuse_cells(name, cohort.name, text, "no number, among numbers")
+        require_possible_ages(name, cohort.name, written, numbers)
         return numbers
 
     def check(self, cohorts: Sequence[Cohort], training: Sequence[Cohort]) -> Iterator[InputError]:
@@ -56,25 +71,26 @@ class ContinuousSpec(OutcomeSpec):
                     f"{self.value} is a time of follow-up in {cohort.name}, and for a censored patient only a lower "
                     f"limit. Give --survival {endpoint}."
                 )
-            elif not read_cells(self.value, cohort.column(self.value), cohort.name).are_numbers:
-                yield InputError(
-                    f"The numbers in column {self.value!r} of {cohort.name} seem to name groups, so give --class "
-                    f"{self.value}. If they are amounts, call the column {self.value}_score."
-                )
 
     def settled(self, cohorts: Sequence[Cohort], training: Sequence[Cohort], outputs: Sequence[str] = ()) -> Self:
-        if training and len(distinct := pd.concat(map(self._numbers, training)).dropna().unique()) == 2:
+        if training and len(distinct := pd.concat(map(self.numbers, training)).dropna().unique()) == 2:
             raise InputError(f"{self.value} has only two values. Give --class {self.value}={max(distinct):g}.")
         return self
 
     def reading_notes(self, cohort: Cohort) -> list[Note]:
-        written, numbers, notes = as_labels(cohort.column(self.value)), self._numbers(cohort), []
+        written, numbers, notes = as_labels(cohort.column(self.value)), self.numbers(cohort), []
         if len(unknown := written[numbers.isna()].dropna()):
             notes.append(Note("value_unknown", f"Read as unknown {self}: {named_cells(unknown)}.", "serious"))
         if len(limits := written[numbers.notna() & written.astype(str).str.match("[<>≤≥]")]):
             read = {f"{cell} as {number:g}" for cell, number in zip(limits, numbers[limits.index], strict=True)}
             text = f"{len(limits):,} cells of {self} are limits, and were read as values: {listing(sorted(read))}."
             notes.append(Note("value_is_limit", text, "serious"))
+        if 2 < len(distinct := np.unique(numbers.dropna())) <= MOST_NUMBERED_LEVELS and not (distinct % 1).any():
+            text = (
+                f"{self} has only the values {listing(map('{:g}'.format, distinct), 10)}, which were taken as amounts. "
+                f"If they name groups, give --class {self}."
+            )
+            notes.append(Note("value_may_be_class", text, "serious"))
         if (far := far_out(numbers.to_numpy(float))).any():
             text = (
                 f"Check these values of {self}, which lie far from the rest: {named_cells(written[far])}. They hardly "
@@ -93,8 +109,11 @@ class ContinuousSpec(OutcomeSpec):
 
 def _endpoint_timed_by(cohort: Cohort, column: str) -> str:
     """The endpoint with censored patients whose time that column is, if there is one."""
-    own = parse_numbers(cohort.column(column))[0].to_numpy()
+    own = cohort.column(column).name
     for name in endpoint_names(cohort):
-        if is_among(column, [name]):
+        if own in (*name.split(":")[:1], *(each.name for each in endpoint_columns(cohort, name)[0])):
+            with suppress(InputError):
+                if (found := find_endpoint(cohort, name)) and not np.any(found.event == 0):
+                    continue
             return name
     return ""

@@ -1,4 +1,4 @@
-"""How samples fall into groups: principal components, box plots and ROC curves."""
+"""How samples fall into groups or on a line: principal components, box plots, ROC curves, calls and values."""
 
 import numpy as np
 import pandas as pd
@@ -6,11 +6,12 @@ import pandas as pd
 from pathstrata.arrays import Floats
 from pathstrata.plots.figure import GROUPS, figure, first, groups
 from pathstrata.plots.panel import RULE, SQUARE, UNIT_RANGE, USUAL, Key, Panel, Size, dot, padded
-from pathstrata.plots.style import SMALL, Look
+from pathstrata.plots.style import INK, SMALL, Look, fitted, look_of
 from pathstrata.stats.sampling import visible
 
 _MOST_AS_VECTORS = 2500
 _LAYERS = 4
+_CELL = 26
 
 
 @figure(**GROUPS, pc1=float, pc2=float, pc1_share=np.nan, pc2_share=np.nan)
@@ -63,7 +64,16 @@ def plot_score_boxes(table: pd.DataFrame, panel: Panel) -> Size:
     return USUAL[0], 26 * (len(parts) + 0.2)
 
 
-@figure(against="all others", sensitivity=float, specificity=float, auc=np.nan, lower=np.nan, upper=np.nan, style="")
+@figure(
+    against="all others",
+    sensitivity=float,
+    specificity=float,
+    auc=np.nan,
+    lower=np.nan,
+    upper=np.nan,
+    style="",
+    grouping="Against",
+)
 def plot_roc(table: pd.DataFrame, panel: Panel) -> Size:
     """ROC curves.
 
@@ -85,7 +95,57 @@ def plot_roc(table: pd.DataFrame, panel: Panel) -> Size:
     panel.guide(0, 0, 1, 1)
     panel.x_axis("1 \N{MINUS SIGN} specificity", UNIT_RANGE)
     panel.y_axis("Sensitivity", UNIT_RANGE)
-    panel.legend(("Against", keys))
+    panel.legend((first(table, "grouping"), keys))
+    return SQUARE
+
+
+@figure(actual=str, called=str, samples=float)
+def plot_confusion(table: pd.DataFrame, panel: Panel) -> Size:
+    """A confusion matrix. Each cell has its count, and is shaded by its share of the row.
+
+    Columns:
+    - `actual`, `called`: a class, and a call.
+    - `samples`: how many of that class got that call.
+
+    >>> table = pd.DataFrame({"actual": ["B", "B", "T", "T"], "called": ["B", "T", "B", "T"], "samples": [40, 2, 1, 9]})
+    """
+    counts = table.pivot_table("samples", "actual", "called", "sum", fill_value=0, observed=True)
+    row, column = np.indices(counts.shape).reshape(2, -1)
+    shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0).to_numpy().ravel()
+    shades = 1 - np.outer(shares, [0.62, 0.36, 0.16])  # never so dark as to hide the count
+    panel.boxes(column - 0.5, row - 0.5, column + 0.5, row + 0.5, facecolor=shades, edgecolor="0.8", linewidth=RULE)
+    for x, y, number in zip(column, row, counts.to_numpy().ravel(), strict=True):
+        if number:
+            panel.text(f"{number:,.0f}", x, y, size=SMALL)
+    tall = max(panel.rows(list(counts.index), 120), 0.7 * _CELL * len(counts))
+    for x, name in enumerate(counts.columns):
+        panel.text(fitted(name, 120, 2, SMALL), x, 0, panel.at("x", 0, -3), ha="right", size=SMALL, upright=True)
+    panel.ax.set_xlim(-0.55, counts.shape[1] - 0.45)
+    panel.note("Class (rows) by call")
+    return _CELL * counts.shape[1], tall
+
+
+@figure(predicted=float, observed=float, measure="value", is_score=False, style=INK)
+def plot_observed(table: pd.DataFrame, panel: Panel) -> Size:
+    """Observed against predicted values, with the line on which they agree.
+
+    Columns:
+    - `predicted`, `observed`: each sample's two values.
+    - `measure` (optional): what they are values of.
+    - `is_score` (optional): true if `predicted` is a score, in another unit. There is then no line.
+
+    >>> table = pd.DataFrame({"predicted": [0.45, 0.6, 0.72], "observed": [0.3, 0.68, 0.8], "measure": "purity"})
+    """
+    x, y, name = table["predicted"].to_numpy(), table["observed"].to_numpy(), first(table, "measure")
+    _add_points(panel, x, y, look_of(first(table, "style") or INK), len(table))
+    if first(table, "is_score"):
+        panel.x_axis("Signature score (SDs)", padded(x))
+        panel.y_axis(f"Observed {name}", padded(y))
+    else:
+        low, high = padded([x, y])
+        panel.guide(low, low, high, high)
+        panel.x_axis(f"Predicted {name}", (low, high))
+        panel.y_axis(f"Observed {name}", (low, high))
     return SQUARE
 
 

@@ -38,13 +38,16 @@ def plot_auc_over_time(table: pd.DataFrame, panel: Panel) -> Size:
     return USUAL
 
 
-@figure(cohort=str, predicted=float, observed=float, lower=float, upper=float, style="", grouping="Cohort")
+@figure(
+    cohort=str, predicted=float, observed=float, lower=float, upper=float, measure="risk", style="", grouping="Cohort"
+)
 def plot_calibration(table: pd.DataFrame, panel: Panel) -> Size:
     """A calibration plot: observed against predicted risk.
 
     Columns:
     - `cohort`, `predicted`: a cohort, and the mean predicted risk in one group of its patients.
     - `observed`, `lower`, `upper`: the risk that was observed in that group, and its limits.
+    - `measure` (optional): the word for it, in place of "risk".
 
     >>> table = pd.DataFrame({"cohort": "Oslo", "predicted": [0.2, 0.4, 0.7], "observed": [0.15, 0.45, 0.65]})
     >>> table = table.assign(lower=table["observed"] - 0.1, upper=table["observed"] + 0.1)
@@ -56,8 +59,8 @@ def plot_calibration(table: pd.DataFrame, panel: Panel) -> Size:
         keys.append((name, dot(look.colour, look.marker) | {"linestyle": look.line, "linewidth": 0.9, "markersize": 4}))
         panel.line(predicted, points["observed"], **keys[-1][1])
     panel.guide(0, 0, 1, 1)
-    panel.x_axis("Predicted risk", UNIT_RANGE)
-    panel.y_axis("Observed risk", UNIT_RANGE)
+    panel.x_axis(f"Predicted {first(table, 'measure')}", UNIT_RANGE)
+    panel.y_axis(f"Observed {first(table, 'measure')}", UNIT_RANGE)
     panel.legend((first(table, "grouping"), keys))
     return SQUARE
 

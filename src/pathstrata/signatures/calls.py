@@ -13,7 +13,8 @@ from pathstrata.arrays import Bools, Floats, empty_rows, rows_with_gaps
 from pathstrata.data.gene_sets import locate_genes
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, model_values
 from pathstrata.dataset.comparability import Likeness, column_means, compare_with_reference
-from pathstrata.outcomes.calibration import UNLIKE, Predictions, above, median_split
+from pathstrata.outcomes.calibration import Calls, Predictions, above, median_split
+from pathstrata.outcomes.self_placing import SelfPlacing
 from pathstrata.signatures.platforms import Platform
 from pathstrata.signatures.references import Position, Reference, score_shift
 from pathstrata.signatures.score_range import ScoreRange
@@ -41,7 +42,7 @@ class Assessment(Predictions):
     placed_by: Literal["scores", "labels"] | None = None
     relative: Floats | None = None
 
-    def withheld(self, samples: Bools | bool, reason: str) -> Assessment:
+    def withheld(self, samples: Bools | bool, reason: str | NDArray[np.str_]) -> Assessment:
         """The first reason that a sample is given stays."""
         new = samples & (self.reason == "") & np.ones(len(self.group), bool)
         group, risk = np.where(new, np.nan, self.group), np.where(new[:, None], np.nan, self.risk)
@@ -61,14 +62,15 @@ class Caller:
         model, score, (nearest, found) = self.model, self._frozen_scores(self._values), self.nearest_platform
         assert model.calibration
         if not (trust or found.batch <= 1):
-            return _uncalled(score).withheld(True, UNLIKE)
+            return _uncalled(score).withheld(True, model.calibration.UNLIKE)
         relative = self._relative(score, nearest)
-        risk = model.calibration.risk(relative, [(nearest.samples, nearest.survival)], self.horizon)
-        called = _called(score, model.calibration.groups(relative), risk, platform=nearest, relative=relative)
+        calls = model.calibration.calls(relative, [(nearest.samples, nearest.survival)], self.horizon)
+        called = _called(score, calls.group, calls.risk, platform=nearest, relative=relative)
+        called = called.withheld((calls.reason != "") & (np.isnan(calls.group) | (not trust)), calls.reason)
         return called.withheld(np.isnan(called.group) | ~(trust | found.is_alike), _STRAY)
 
     def by_reference(self, reference: pd.DataFrame, member: Floats | None = None) -> Assessment:
-        """`member` has the labels of the reference: 1 for the class, 0 for the rest, and NaN for none."""
+        """`member` has the reference's outcomes, such as 1 for the class and 0 for the rest, and NaN for none."""
         model, known = self.model, model_values(reference, self.model.gene_names)
         score, own, theirs = self._scores_with(known)
         if model.output_names and not model.calibration:
@@ -88,6 +90,15 @@ class Caller:
         level_sd = max((platform.level_sd for platform in model.platforms), default=0)
         steady = compared.landmarks[:, used]
         basis = Reference(values, theirs[used, 0], steady, weights, model.pattern, position, level_sd)
+        if isinstance(model.calibration, SelfPlacing):
+            labels, same = (
+                np.full(len(used), np.nan) if member is None else member,
+                self._same_samples(reference.loc[:, used]),
+            )
+            calls = model.calibration.by_reference(own, theirs[used], labels[used], same)
+            fault = max(replace(basis, scores=each).fault for each in theirs[used].T)
+            called = self._as_placed(score, calls, fault, reference)
+            return called.withheld(~compared.likeness.is_alike, _STRAY_FROM_REFERENCE)
         called = self._by_scores(score, own, theirs[used]).withheld(bool(basis.fault), basis.fault)
         if member is not None and not np.isnan(member[used]).all():
             called = self._by_labels(called, own, basis, member[used], self._same_samples(reference.loc[:, used]))
@@ -95,8 +106,7 @@ class Caller:
             called = called.withheld(bool(basis.fault_without_labels), basis.fault_without_labels)
         # On the training platform, nothing need depend on a reference that is unfit, or has another mix.
         is_doubtful = np.isnan(called.group).all() or (called.placed_by == "scores" and basis.is_off_centre)
-        both = self, replace(self, table=reference)
-        if model.calibration and is_doubtful and all(each.nearest_platform[1].batch <= 1 for each in both):
+        if model.calibration and is_doubtful and self._is_like_training(reference):
             called = self.by_training()
         else:
             in_range = ScoreRange.of(basis.scores).likeness(own[:, 0])
@@ -119,6 +129,15 @@ class Caller:
         relative = self._relative(self._frozen_scores(self._values), nearest)
         by_scores = ScoreRange.of_training(own.classes, nearest.samples).likeness(relative[:, 0])
         return nearest, Likeness(max(by_genes.batch, by_scores.batch), np.maximum(by_genes.samples, by_scores.samples))
+
+    def _is_like_training(self, reference: pd.DataFrame) -> bool:
+        return all(each.nearest_platform[1].batch <= 1 for each in (self, replace(self, table=reference)))
+
+    def _as_placed(self, score: Floats, calls: Calls, fault: str, reference: pd.DataFrame) -> Assessment:
+        """On the training platform, only a reference's labels can tell more than the training data do."""
+        called = _called(score, calls.group, calls.risk, placed_by="labels" if calls.by_labels else "scores")
+        called = called.withheld(bool(fault), fault).withheld(calls.reason != "", calls.reason)
+        return self.by_training() if not calls.by_labels and self._is_like_training(reference) else called
 
     def _relative(self, score: Floats, platform: Platform) -> Floats:
         centred = score - self._frozen_scores(platform.levels[:, None]) - platform.score_centre

@@ -90,11 +90,12 @@ def evaluate_model(
             cohort.name, role, (Note("not_scored", f"{cohort.name} {why}.", "serious"),), why_untested=why
         )
     if model.calibration and not found.platform:
-        text = f"{cohort.name} is unlike the training data, so it serves as its own reference for groups and risks."
+        text = f"{cohort.name} is unlike the training data, {model.calibration.OWN_REFERENCE}."
         notes.append(Note("own_reference", text))
     if (withheld := np.isnan(found.group) & found.is_scored).any() and role != "training":
         reasons = reasons_text(pd.Series(np.broadcast_to(found.reason, withheld.shape)[withheld]))
-        text = f"The model gives {withheld.sum():,} samples of {cohort.name} a score, but no group or risk: {reasons}."
+        gives = options.outcome_spec.CALIBRATION.GIVES
+        text = f"The model gives {withheld.sum():,} samples of {cohort.name} a score, but no {gives}: {reasons}."
         notes.append(Note("groups_withheld", text))
     risk = found.risk if gives_risk_of(model, outcomes[0]) else np.full(found.risk.shape, np.nan)
     others, fold = comparator_scores(comparators, cohort), np.zeros(len(risk), np.intp)
@@ -212,7 +213,7 @@ def comparator_scores(comparators: Sequence[SignatureModel], cohort: Cohort) -> 
 def gives_risk_of(model: SignatureModel, outcome: Outcome) -> bool:
     """Whether the model's absolute risk is a risk of this outcome, on its scale."""
     spec = model.outcome_spec
-    is_own = spec is not None and str(spec.primary).casefold() == outcome.name.casefold()
+    is_own = spec is not None and spec.is_same_as(outcome)
     return is_own and model.calibration is not None and model.calibration.applies_to(outcome)
 
 

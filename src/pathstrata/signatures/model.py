@@ -25,7 +25,7 @@ from pathstrata.dataset.readings import Levels, read_like, require_direction
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec, stored_outcome
-from pathstrata.outcomes.calibration import UNLIKE, Calibration, prediction_columns
+from pathstrata.outcomes.calibration import Calibration, prediction_columns
 from pathstrata.outcomes.class_mix import ClassMix
 from pathstrata.parameters import Collapse
 from pathstrata.signatures.calls import TOO_FEW_GENES, Assessment, Caller
@@ -234,7 +234,7 @@ class SignatureModel(StoredModel):
         else:
             found = self.assess(table)
         seen = ~np.isnan(model_values(table, self.gene_names))
-        found = found.withheld(np.minimum(seen.mean(axis=0), self._weight_shares @ seen) <= TOO_LITTLE, TOO_FEW_GENES)
+        found = found.withheld(np.minimum(seen.mean(axis=0), self._weight_share(seen)) <= TOO_LITTLE, TOO_FEW_GENES)
         combined, remarks = dict[str, Any](), list[Note]()
         if self.combined and self.calibration:
             with_genes = self.predicts_alone is not False
@@ -272,7 +272,7 @@ class SignatureModel(StoredModel):
     def too_few_genes(self, measured: Bools) -> str:
         """What to say of a cohort whose `measured` genes make another signature of it; else empty."""
         some = f"only {measured.sum():,}" if measured.any() else "none"
-        share, text = self._weight_shares @ measured, f"measures {some} of its {len(measured):,} genes"
+        share, text = self._weight_share(measured), f"measures {some} of its {len(measured):,} genes"
         if measured.mean() <= TOO_LITTLE:
             return text
         return f"{text}, with {share:.0%} of the weight" if share <= TOO_LITTLE else ""
@@ -294,19 +294,20 @@ class SignatureModel(StoredModel):
             return caller.by_training(trust)
         return caller.by_reference(table if reference is None else reference)
 
-    @property
-    def _weight_shares(self) -> Floats:
-        size = np.abs(self.weight_matrix).sum(axis=0)
-        return np.asarray(size / (size.sum() or 1))
+    def _weight_share(self, measured: Bools) -> Floats:
+        """That of the measured genes, in the score that has least of it."""
+        size = np.abs(self.weight_matrix)
+        return np.asarray(np.min(size / np.maximum(size.sum(axis=1, keepdims=True), 1e-300) @ measured, axis=0))
 
     def _labels(self, reference: Cohort) -> Floats | None:
         spec = self.outcome_spec
-        if not (spec and spec.CALIBRATION.HAS_CLASSES) or any(reference.find_column(c) is None for c in spec.columns):
+        if not (spec and spec.CALIBRATION.READS_LABELS) or any(reference.find_column(c) is None for c in spec.columns):
             return None
         return spec.read(reference)[0].response
 
     def _notes(self, found: Assessment, cohort: Cohort, reference: Cohort | None) -> Iterator[Note]:
         basis, spec = reference or cohort, self.outcome_spec
+        kind = spec.CALIBRATION if spec else Calibration
         if self.from_ratios:
             yield Note("from_ratios", f"{self.name} holds hazard or odds ratios, so their logs are the weights.")
         if self.calibration is None:
@@ -318,16 +319,16 @@ class SignatureModel(StoredModel):
         if self.signal is False and _NO_SIGNAL not in found.reason:
             yield Note("no_signal", "This model did not beat chance on held-out samples.", "serious")
         for reason, count in Counter(found.reason[found.reason != ""].tolist()).items():
-            if reason == UNLIKE:
+            if reason == kind.UNLIKE:
                 text = (
-                    f"Scores can be compared within one platform only. These data are {UNLIKE}. The reference may be "
+                    f"Scores can be compared within one platform only. These data are {reason}. The reference may be "
                     f"these same samples, if they are {FEWEST_TO_STANDARDISE} or more typical patients."
                 )
                 yield Note("unlike_training", text, "serious")
             elif reason == _NO_SIGNAL:
-                yield Note("no_signal", f"No group or risk is given, as {reason}.", "serious")
+                yield Note("no_signal", f"No {kind.GIVES} is given, as {reason}.", "serious")
             else:
-                text = f"No group or risk for {count:,} of {len(found.reason):,} samples ({reason})."
+                text = f"No {kind.GIVES} for {count:,} of {len(found.reason):,} samples ({reason})."
                 yield Note("no_groups", text, "serious")
         if np.isnan(found.group).all():
             is_panel = len(cohort.expression) < len(self.genes) + FEWEST_LANDMARKS
@@ -338,7 +339,11 @@ class SignatureModel(StoredModel):
                 )
                 yield Note("panel_cannot_tell", text, "serious")
             return
-        if found.platform:
+        if (
+            own := kind.placing(found.platform and found.platform.name, basis.name, found.placed_by == "labels")
+        ) is not None:
+            yield from own if self.calibration else ()
+        elif found.platform:
             text = f"The data are like those of {found.platform.name} in training, which set the groups and risks."
             yield Note("like_training", text)
         elif found.placed_by == "labels":

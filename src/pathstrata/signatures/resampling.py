@@ -54,13 +54,9 @@ def make_folds(
         return Folds(fold, tuple(names), by_cohort)
     count = min(count, max(primary.events, 2))
     patient = pd.factorize(dataset.patients[rows])[0]
-    low, high = np.nanmin(primary.response, initial=0), np.nanmax(primary.response, initial=1)
-    kind = (
-        pd.DataFrame({"cohort": cohort, "outcome": (primary.response - low) / (high - low)})
-        .groupby(patient)
-        .mean()
-        .fillna(-1)
-    )
+    dealt = primary.balanced_by
+    low, high = np.nanmin(dealt, initial=0), np.nanmax(dealt, initial=1)
+    kind = pd.DataFrame({"cohort": cohort, "outcome": (dealt - low) / (high - low)}).groupby(patient).mean().fillna(-1)
     for repeat in fold:
         repeat[rows] = balanced_folds((2 * kind["cohort"] + kind["outcome"] / 2).to_numpy(), count, rng)[patient]
     return Folds(fold, tuple(f"fold {number + 1}" for number in range(count)), by_cohort)

@@ -100,7 +100,7 @@ def signature_notes(result: ValidationAnalysis) -> list[Note]:
             )
             notes.append(Note("training_performance", text, "caveat"))
     if conflict := result.dataset.time_unit_conflict():
-        notes.append(Note("time_units_differ", f"Nothing was judged at a fixed time. {conflict}", "serious"))
+        notes.append(Note("time_units_differ", f"{result.outcome.WITHOUT_ONE_UNIT} {conflict}", "serious"))
     elif model.calibration and not result.options.horizon and result.outcome.contradicts_unit_of(model.calibration):
         text = (
             "Nothing was judged at a fixed time, as the times are far from those that the model was trained on. Check "

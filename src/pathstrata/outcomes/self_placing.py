@@ -1,0 +1,34 @@
+"""The calibration of a kind that has no one cut-off, and so says itself what a reference cohort can tell."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from pathstrata.arrays import Floats
+from pathstrata.outcomes.calibration import Calibration, Calls
+
+# For each sample, the rows of the reference that are that sample.
+type SameSamples = Sequence[Sequence[int]]
+
+
+class SelfPlacing(Calibration):
+    READS_LABELS: ClassVar[bool] = True
+
+    cut_off: float = 0
+
+    @abstractmethod
+    def by_reference(self, scores: Floats, reference: Floats, labels: Floats, same: SameSamples) -> Calls:
+        """From the scores of samples and of a reference on their platform. `labels` has its outcomes, or NaN."""
+
+
+def by_others_labels(without: Callable[[Sequence[int], Floats], Calls], scores: Floats, same: SameSamples) -> Calls:
+    """`without` calls some scores by all but some rows of the reference, so that no sample's own label counts."""
+    found = without((), scores)
+    group, risk, reason = found.group.copy(), found.risk.copy(), found.reason.astype(object)
+    for sample in np.flatnonzero(list(map(len, same))).tolist():
+        own = without(same[sample], scores[[sample]])
+        group[sample], risk[sample], reason[sample] = own.group[0], own.risk[0], own.reason[0]
+    return replace(found, group=group, risk=risk, reason=reason.astype(str), by_labels=True)
