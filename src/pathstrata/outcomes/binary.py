@@ -420,7 +420,7 @@ def _class_styles(cohorts: Sequence[CohortMetrics]) -> dict[str, str]:
     return {name: looks.get(name.casefold(), "other") for name in names}
 
 
-def share_of(hits: Floats) -> Estimate:
+def share_of(hits: Floats | Bools) -> Estimate:
     """With Agresti and Coull's error, which is not 0 when all or none are hits."""
     if not len(hits):
         return NOT_ESTIMABLE

@@ -125,7 +125,7 @@ class Classes(Outcome):
 
     def calibrate(self, held_out: Floats, fitted: Floats, strata: Ints, horizon: float | None) -> Calibration:
         rows, sizes = ~rows_with_gaps(held_out) & (self.codes < len(self.classes)), self.sizes[:-1]
-        shares = sizes / max(sizes.sum(), 1)
+        shares = sizes / max(int(sizes.sum()), 1)
         return ClassesCalibration.fit(held_out[rows], self.codes[rows].astype(np.intp), strata[rows], shares)
 
     # Evaluation
@@ -156,8 +156,8 @@ class Classes(Outcome):
             notes.append(Note("classes_absent", text, "serious"))
         if not _has_calls(passes[0]):
             text = (
-                f"The model could not place the classes of {cohort} without its labels. So it has AUCs, but no accuracy "
-                "or confusion matrix. With a labelled --reference from that platform, predict gives classes."
+                f"The model could not place the classes of {cohort} without its labels. So it has AUCs, but no "
+                "accuracy or confusion matrix. With a labelled --reference from that platform, predict gives classes."
             )
             notes.append(Note("no_groups", text, "serious"))
         elif passes[0].own_reference:

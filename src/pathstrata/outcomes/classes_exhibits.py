@@ -42,7 +42,7 @@ class Detail:
         calibration: pd.DataFrame | None,
     ) -> Self:
         given, confusion = pd.Series(labels), None
-        sizes = given.value_counts().reindex(classes, fill_value=0)
+        sizes = given.value_counts().reindex(list(classes), fill_value=0)
         curves = [
             roc(labels == name, own).curve.assign(against=name)
             for name, own in zip(classes, scores.T, strict=True)
@@ -88,7 +88,11 @@ def of_cohort(name: str, title: str, classes: Sequence[str], metrics: CohortMetr
     if detail.confusion is not None:
         counts = detail.confusion.rename_axis(index="actual class", columns=None)
         yield Table(f"{name}_confusion_matrix", counts.reset_index(), "Samples by their class (rows) and their call.")
-        cells = counts.rename_axis(index="actual", columns="called").stack().rename("samples").reset_index()
+        cells = (
+            counts.rename_axis(index="actual", columns="called")
+            .melt(value_name="samples", ignore_index=False)
+            .reset_index()
+        )
         caption = "The confusion matrix. Shading is the share of the row."
         yield Figure(f"{name}_confusion", "plot_confusion", cells, caption, title)
     if metrics.role == "training":

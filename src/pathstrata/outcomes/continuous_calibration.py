@@ -120,5 +120,5 @@ def _curve(relative: Floats, values: Floats) -> Floats:
 def _line(x: Floats, y: Floats) -> tuple[Floats, float]:
     """Its height at the knots, and the SD about it."""
     centred = x - x.mean()
-    slope = max(centred @ y / max(centred @ centred, 1e-12), 0)
+    slope = max(float(centred @ y) / max(float(centred @ centred), 1e-12), 0)
     return y.mean() + slope * (_KNOTS - x.mean()), float(np.std(y - slope * centred))

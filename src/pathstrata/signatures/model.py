@@ -339,9 +339,8 @@ class SignatureModel(StoredModel):
                 )
                 yield Note("panel_cannot_tell", text, "serious")
             return
-        if (
-            own := kind.placing(found.platform and found.platform.name, basis.name, found.placed_by == "labels")
-        ) is not None:
+        platform = found.platform.name if found.platform else None
+        if (own := kind.placing(platform, basis.name, found.placed_by == "labels")) is not None:
             yield from own if self.calibration else ()
         elif found.platform:
             text = f"The data are like those of {found.platform.name} in training, which set the groups and risks."

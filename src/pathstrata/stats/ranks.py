@@ -42,7 +42,7 @@ def correlation(score: Floats, values: Floats, strata: Ints | None, *, ranked: b
     r = float(np.clip(x @ y / samples, -1, 1))
     influence[rows] = (x * y - r * (x**2 + y**2) / 2) / samples
     # The empirical error is too small with few samples, and that of normal data with outliers.
-    free = max(samples - len(np.unique(strata[rows])) - 2, 1)
+    free = max(float(samples) - len(np.unique(strata[rows])) - 2, 1)
     least = (1 - r**2) * np.sqrt((1 + ranked * r**2 / 2) / free)
     if 0 < (empirical := np.linalg.norm(influence)) < least:
         influence *= least / empirical
