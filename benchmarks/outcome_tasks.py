@@ -17,7 +17,6 @@ CLASSES = {
     "glioma histology": ("collection/glioma_tcga_gbmlgg_panel", "histology"),
     "NCI60 tissue": ("cohorts/nci60_ross2000_esl", "tissue"),
     "childhood sarcomas*": ("cohorts/srbct_khan2001", "subtype"),
-    "leukaemia subtype*": ("collection/aml_tcga_laml", "subtype"),
     "bladder immune phenotype*": ("collection/bladder_imvigor210_panel", "immune_phenotype"),
     "breast IntClust*": ("collection/breast_metabric_panel", "intclust"),
 }
@@ -95,7 +94,7 @@ class Task:
 
     def _glmnet(self, held):
         x = self.cohort.expression.T
-        x = x.fillna(x[~held].mean()).fillna(0).to_numpy(float)
+        x = np.nan_to_num(np.where(x.isna(), x[~held].mean(), x))
         with tempfile.TemporaryDirectory() as folder:
             np.vstack([x[~held], x[held]]).tofile(f"{folder}/x")
             np.savetxt(f"{folder}/y", self.y[~held])

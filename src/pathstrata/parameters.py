@@ -189,12 +189,19 @@ class SignatureParameters(ValidationParameters, PathwayParameters):
     )
     gene_adjustment: Adjustment = Field("none", description="multiple-testing adjustment of the candidate genes' P")
     gene_share: float = Field(0.33, ge=0, le=1, description="selected genes have this share of the greatest strength")
-    max_genes: int = Field(100, ge=0, le=2000, description="keep at most this many genes; 0 for no limit")
+    max_genes: int = Field(
+        100,
+        ge=0,
+        le=2000,
+        description="keep at most this many genes, for each of several classes; 0 for no limit; with --value: 500",
+    )
     rank_by: Literal["z", "shrunk"] = Field(
         "shrunk", description="a gene's strength: |z|, or |z| shrunk if it varies little or few samples have it"
     )
     weights: Annotated[str, OneOf(LEARNERS)] = Field(
-        "ridge", description="the learner: share the weight among correlated genes, or give each gene +1 or -1"
+        "ridge",
+        description="the learner: share the weight among correlated genes, give each gene +1 or -1, or blend the first "
+        "with a ridge on all genes, as --value does",
     )
     ridge: float = Field(10, gt=0, description="the ridge penalty, added to the diagonal of the genes' correlation")
     standardise: Literal["frozen", "cohort"] = Field(

@@ -40,6 +40,7 @@ OUTCOMES = {
 LEARNERS = {
     "ridge": "pathstrata.signatures.learners.ridge:RidgeLearner",
     "sign": "pathstrata.signatures.learners.sign:SignLearner",
+    "blend": "pathstrata.signatures.learners.blend:BlendLearner",
 }
 
 # By the value of --clustering.

@@ -305,4 +305,6 @@ def _parameters(
             values[name] = listed(value)
         elif field.default is not None or not (isinstance(value, str) and value == _AUTOMATIC):
             values[name] = value
+    if outcome and kind is SignatureParameters and values.get("preset") != "paper":
+        values = {**outcome.DEFAULTS, **values}
     return mistakes.parsed(kind, kind.with_preset(values, outcome.PAPER if outcome else {})) or kind()

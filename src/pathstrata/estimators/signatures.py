@@ -19,7 +19,7 @@ from pathstrata.errors import InputError, listing
 from pathstrata.estimators.inputs import split_table, time_and_event
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.outcomes.binary import BinarySpec
-from pathstrata.outcomes.class_labels import FEWEST_IN_CLASS
+from pathstrata.outcomes.classes import FEWEST_TO_JUDGE
 from pathstrata.outcomes.classes_spec import ClassesSpec
 from pathstrata.outcomes.continuous_spec import ContinuousSpec
 from pathstrata.outcomes.survival_spec import SurvivalSpec
@@ -49,9 +49,8 @@ class _Signature(BaseEstimator):
         table, groups = self._split(x)
         if len(clinical) != table.shape[1]:
             raise InputError(f"y has {len(clinical)} rows for the {table.shape[1]} samples of X. Give one per sample.")
-        settings = SignatureParameters.resolve(
-            **{"max_genes": self.max_genes, "seed": self.seed, **(self.parameters or {})}
-        )
+        given = {"max_genes": self.max_genes, "seed": self.seed, **(self.parameters or {})}
+        settings = SignatureParameters.resolve(**{**outcome_spec.DEFAULTS, **given})
         if settings.standardise != "frozen":
             raise InputError("An estimator must score each sample alone. Add standardise='frozen' to its parameters.")
         whole = Cohort(table, clinical.set_axis(table.columns), name="training", scale=self.scale)
@@ -172,8 +171,8 @@ class DiagnosticSignature(ClassifierMixin, _Signature):
             raise InputError(f"y must hold two classes or more, not only {listing(self.classes_)}.")
         if len(self.classes_) == 2:
             return self._fit(X, pd.DataFrame({"class": member}), BinarySpec(target=("class", "1")))
-        if len(rare := self.classes_[np.bincount(member) < FEWEST_IN_CLASS]):
-            raise InputError(f"y has under {FEWEST_IN_CLASS} samples of {listing(rare)}. Drop or merge those classes.")
+        if len(rare := self.classes_[np.bincount(member) < FEWEST_TO_JUDGE]):
+            raise InputError(f"y has under {FEWEST_TO_JUDGE} samples of {listing(rare)}. Drop or merge those classes.")
         names = np.array([f"class {number}" for number in range(len(self.classes_))])
         spec = ClassesSpec(class_column="class", classes=names.tolist())
         return self._fit(X, pd.DataFrame({"class": names[member]}), spec)
@@ -210,7 +209,7 @@ class QuantitativeSignature(RegressorMixin, _Signature):
     Parameters
     ----------
     gene_sets, max_genes, cohort, scale, seed, parameters
-        As for `PrognosticSignature`.
+        As for `PrognosticSignature`, but with up to 500 genes.
 
     Attributes
     ----------
@@ -227,6 +226,18 @@ class QuantitativeSignature(RegressorMixin, _Signature):
     >>> ps.QuantitativeSignature("hallmark", max_genes=20).fit(X, y).predict(X).shape
     (123,)
     """
+
+    def __init__(
+        self,
+        gene_sets: SetsLike | PathLike = DEFAULT_GENE_SETS,
+        *,
+        max_genes: int = ContinuousSpec.DEFAULTS["max_genes"],
+        cohort: Any = None,
+        scale: Scale | None = None,
+        seed: int = 0,
+        parameters: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(gene_sets, max_genes=max_genes, cohort=cohort, scale=scale, seed=seed, parameters=parameters)
 
     def fit(self, X: Any, y: Any) -> Self:
         values, text = parse_numbers(pd.Series(np.ravel(y)))

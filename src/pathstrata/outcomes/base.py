@@ -37,6 +37,7 @@ class OutcomeSpec(Record):
     """An outcome as the user asks for it. Its fields are keys of `summary.json`, and of `model.json`."""
 
     PAPER: ClassVar[Mapping[str, Any]] = {}  # where `--preset paper` differs for this kind
+    DEFAULTS: ClassVar[Mapping[str, Any]] = {}  # and where the default preset does
     CALIBRATION: ClassVar[type[Calibration]] = Calibration  # what `Outcome.calibrate` gives, to read it back
 
     @classmethod

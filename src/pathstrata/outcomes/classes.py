@@ -36,7 +36,7 @@ from pathstrata.stats.accuracy import Status
 from pathstrata.stats.estimate import NOT_ESTIMABLE, Estimate, from_influence, mean_of
 from pathstrata.wording import count, prose
 
-_FEWEST_TO_JUDGE = 3  # samples of a class, for its AUC to count in the mean
+FEWEST_TO_JUDGE = 3  # samples of a class, for its AUC to count in the mean
 _MOST_UNPLACED = 0.5  # the share of a cohort without probabilities, above which its calls are not judged
 _NO_CALLS = "no calls"
 _OF_CALLS = ("accuracy", "accuracy_null", "unclassified", "accuracy_when_called", "brier", "brier_null")
@@ -106,9 +106,9 @@ class Classes(Outcome):
 
     def require_learnable(self, cohorts: Sequence[Cohort]) -> None:
         """Classes are compared only within a cohort or batch, so a chain of those must lead from each to each."""
-        if few := [name for name, size in zip(self.classes, self.sizes, strict=False) if size < _FEWEST_TO_JUDGE]:
+        if few := [name for name, size in zip(self.classes, self.sizes, strict=False) if size < FEWEST_TO_JUDGE]:
             raise InputError(
-                f"Under {_FEWEST_TO_JUDGE} samples of {listing(few)} are left, once repeats and those without a "
+                f"Under {FEWEST_TO_JUDGE} samples of {listing(few)} are left, once repeats and those without a "
                 f"covariate are left out. Go without that class: --where '{self.name}!={','.join(few)}'."
             )
         names = pd.Series([cohort.name for cohort in cohorts for _ in cohort.samples], name="cohort or batch")
@@ -134,7 +134,7 @@ class Classes(Outcome):
     def judged(self) -> list[int]:
         """The classes whose AUCs make the mean. That of one or two samples would be mostly noise."""
         events = [output.events for output in self.outputs()]
-        return [code for code, own in enumerate(events) if own >= max(1, min(_FEWEST_TO_JUDGE, max(events)))]
+        return [code for code, own in enumerate(events) if own >= max(1, min(FEWEST_TO_JUDGE, max(events)))]
 
     def discrimination(self, score: Floats, strata: Ints | None = None) -> Estimate:
         aucs = [self.outputs()[code].discrimination(score[:, [code]], strata) for code in self.judged]
@@ -254,7 +254,7 @@ class Classes(Outcome):
     def describe_measures(self, evidence: Sequence[CohortMetrics], horizon: float | None, covariates: str) -> str:
         return prose(
             "We report the area under the ROC curve (AUC) of each class's score against all other samples, and its "
-            f"unweighted mean over the classes with {_FEWEST_TO_JUDGE} or more samples, with 95% confidence intervals "
+            f"unweighted mean over the classes with {FEWEST_TO_JUDGE} or more samples, with 95% confidence intervals "
             "by the jackknife.",
             any(each.has("accuracy") for each in evidence)
             and "Unclassified samples counted as not called rightly. Probabilities were assessed by the Brier score "

@@ -28,6 +28,7 @@ from pathstrata.stats.ranks import far_out
 
 
 class ContinuousSpec(OutcomeSpec):
+    DEFAULTS: ClassVar[Mapping[str, Any]] = {"weights": "blend", "max_genes": 500}
     CALIBRATION: ClassVar[type[Calibration]] = ContinuousCalibration
 
     value: str

@@ -106,12 +106,12 @@ class TwoStageLearner(Learner):
             and "Pathways and genes needed the same direction for every endpoint; any limit on P held for each, and "
             "|z| was their mean.",
             "We selected the pathways with "
-            f"{_rule(p.pathway_adjustment, p.pathway_p, p.pathway_share, 'the largest |z|')} "
+            f"{rule(p.pathway_adjustment, p.pathway_p, p.pathway_share, 'the largest |z|')} "
             f"({chosen:,} {'was' if chosen == 1 else 'were'} selected).",
             (chosen or tables.are_listed)
             and f"{candidates} were ranked by {strength}. We kept "
             f"{f'at most {p.max_genes:,} of ' if p.max_genes else ''}those with "
-            f"{_rule(p.gene_adjustment, p.gene_p, p.gene_share, 'the top value')}, which gave {count(kept, 'gene')}.",
+            f"{rule(p.gene_adjustment, p.gene_p, p.gene_share, 'the top value')}, which gave {count(kept, 'gene')}.",
             self.describe_weights() if kept else "No signature was therefore built.",
         )
 
@@ -162,7 +162,7 @@ def _has_endpoints(tables: SelectionTables) -> bool:
     return tables.pathways.filter(regex="^p_value").shape[1] > 1
 
 
-def _rule(adjustment: Adjustment, limit: float, share: float, of: str) -> str:
+def rule(adjustment: Adjustment, limit: float, share: float, of: str) -> str:
     least = f"at least {100 * share:g}% of {of}" if share else ""
     if limit == 1:
         return f"{least or 'any association'}, with no limit on P"
