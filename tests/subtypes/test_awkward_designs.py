@@ -81,9 +81,9 @@ def test_batches_are_evened_out_and_named(column, batch):
     result = find(cohort, labels="group", batch=batch)
     assert (result.batch, result.k, result.agreement.ari) == (column, 2, 1)
     assert f"within each value of {column}" in " ".join(result.conclusion)
-    first = cohort.where(column, 0)
-    assigned = result.assignments.set_index("sample")["subtype"][first.samples]
-    assert result.model.predict(first)["subtype"].tolist() == assigned.tolist()
+    assigned = result.assignments.set_index("sample")["subtype"]
+    for samples in (cohort, cohort.where(column, 1), cohort.subset(cohort.samples[1:2])):
+        assert result.model.predict(samples)["subtype"].tolist() == assigned[samples.samples].tolist()
 
 
 def test_batches_stay_if_asked_or_if_biology_explains_them_as_well():
@@ -101,10 +101,10 @@ def test_batches_stay_if_asked_or_if_biology_explains_them_as_well():
 
 def test_subtypes_that_guide_the_treatment_are_kept_with_a_doubt():
     groups = two_groups(1, 36, 24, 0)
-    treated = (groups.clinical["group"] == groups.clinical["group"].iloc[0]) ^ (np.arange(60) % 10 == 0)
+    treated = (groups.clinical["group"] == groups.clinical["group"].iloc[0]) ^ (np.arange(60) % 40 == 0)
     result = find(ps.Cohort(groups.expression, treated.to_frame("hormone_therapy")))
     assert (result.batch, result.k) == (None, 2)
-    assert "may be a batch effect" in result.conclusion[0]
+    assert "batch" not in result.conclusion[0]
     assert "--batch hormone_therapy" in result.conclusion[1]
 
 
@@ -181,3 +181,18 @@ def test_normal_tissue_is_no_subtype_unless_asked_for():
     assert (result.k, len(result.assignments), result.exclusions["reason"].tolist()) == (1, 50, ["normal tissue"] * 10)
     assert find(cohort, keep_normal=True).k == find(cohort, labels="tissue").k == 2
     assert len(find(cohort.where("tissue", "normal")).assignments) == 10
+
+
+def test_subtypes_replicate_in_logs_of_uneven_depth_and_no_new_patient_is_taken_for_an_old_one():
+    cohorts = [two_groups(seed, 30, 30, 0) for seed in (1, 2)]
+    depths = np.random.default_rng(0).normal(0, 2, (2, 60))
+    first, second = (ps.Cohort(c.expression + depth, scale="log") for c, depth in zip(cohorts, depths, strict=True))
+    found = ps.validate_subtypes(find(first).model, second)
+    assert (found.replicated, len(found.exclusions)) == (True, 0)
+
+
+def test_a_panel_whose_genes_follow_one_cell_type_keeps_it():
+    infiltrated = np.arange(60) < 30
+    expression = noise(1, 60) + np.outer(np.random.default_rng(0).gamma(2, 1.5, 600), infiltrated)
+    result = find(ps.Cohort(expression, pd.DataFrame({"hot": infiltrated}, expression.columns)), labels="hot")
+    assert result.agreement.ari == 1

@@ -86,3 +86,17 @@ def test_konecnys_table_is_read_by_its_entrez_ids():
 def test_genes_may_be_in_columns(tmp_path):
     table = CENTRED.set_axis(ps.demo_cohort().expression.index[:60])
     assert load(table.T, tmp_path / "wide.csv").genes == load(table, tmp_path / "long.csv").genes
+
+
+def test_mean_levels_of_markers_are_known_though_some_are_negative(tmp_path):
+    assert load(CENTRED + np.linspace(0, 3, 60)[:, None], tmp_path / "levels.csv").are_levels
+
+
+@pytest.mark.parametrize("names", [["HR+", "HER2+", "TNBC"], ["PR", "SD", "PD"], ["alpha", "beta", "gamma"]])
+def test_a_class_may_be_named_like_a_statistic(tmp_path, names):
+    assert load(CENTRED.set_axis(names, axis=1), tmp_path / "table.csv").subtype_names == tuple(names)
+
+
+@pytest.mark.parametrize(("table", "name"), [(CENTRED, "F"), (CENTRED, "av-rank-in-CV"), (LEVELS, "Variance")])
+def test_a_column_of_statistics_is_no_class(tmp_path, table, name):
+    assert load(table.assign(**{name: np.linspace(1.1, 9, 60)}), tmp_path / "t.csv").subtype_names == tuple("abc")

@@ -1,7 +1,7 @@
 """What every stored model has in common, and how it knows its training samples again."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -72,11 +72,18 @@ class Sketch(Record):
         found = []
         for some in np.hsplit(signs, range(_SAMPLES_AT_ONCE, signs.shape[1], _SAMPLES_AT_ONCE)):
             compared = np.abs(some.T) @ np.abs(known.T)
-            agreement = np.where(compared >= _FEWEST_SIGNS, some.T @ known.T / np.maximum(compared, 1), 0)
+            agreement = some.T @ known.T / np.maximum(compared, 1)
+            # Deeply sequenced samples lie above most medians, and so agree by chance.
+            chance = np.maximum(np.outer(_mean_sign(some.T), _mean_sign(known)), 0)
+            agreement = np.where(compared >= _FEWEST_SIGNS, (agreement - chance) / np.maximum(1 - chance, 0.1), 0)
             # Normal tissues, say, all agree well: a match must also stand out. The second may be a copy of the first.
             best, third = agreement.max(axis=1), np.partition(agreement, -3)[:, -3] if len(known) > 2 else 0
             found.append((best > self.limit) & (1 - best <= _GAP * (1 - third)))
         return np.concatenate(found)
+
+
+def _mean_sign(signs: Floats) -> Floats:
+    return np.asarray(signs.sum(axis=1) / np.maximum(np.abs(signs).sum(axis=1), 1))
 
 
 def _decoded(samples: Sequence[str]) -> Floats:
@@ -195,6 +202,14 @@ def centred_on(values: Floats, basis: Floats, sds: Floats) -> Floats:
     own = pd.DataFrame(basis, copy=False)
     spread = (own.std(axis=1, ddof=0) / pd.Series(sds).where(sds > 0)).median()
     return np.asarray((values - own.mean(axis=1).to_numpy()[:, None]) / (spread or 1))
+
+
+def at_nearest_level(centred: Floats, shifts: Floats, distances: Callable[[Floats], Floats]) -> Floats:
+    """Genes x samples, each less that row of `shifts`, if any, which gives it the smallest of the `distances`."""
+    if not len(shifts):
+        return centred
+    options = np.vstack([np.zeros(len(centred)), shifts])
+    return np.asarray(centred - options[np.argmin([distances(centred - own[:, None]) for own in options], axis=0)].T)
 
 
 def measured_genes(values: Floats) -> Bools:

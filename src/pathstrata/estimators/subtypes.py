@@ -115,9 +115,8 @@ class SubtypeClusterer(ClusterMixin, BaseEstimator):
         self.outliers_ = ~matrix.core
         self._columns = order[matrix.features]
         training = pd.DataFrame(values[self._columns][:, matrix.core], genes[self._columns])
-        self.model_ = build_model(
-            training, 0, matrix.weights[matrix.features], self.labels_[matrix.core], matrix, verdict=self.verdict_
-        )
+        weights, offsets = matrix.weights[matrix.features], np.zeros((len(training), 1))
+        self.model_ = build_model(training, offsets, weights, self.labels_[matrix.core], matrix, verdict=self.verdict_)
         self.n_clusters_ = self.model_.k
         return self
 

@@ -13,9 +13,13 @@ from pathstrata.errors import InputError, listing
 from pathstrata.io.layout import find_layout, looks_numeric
 from pathstrata.io.tables import read_text_table, typed
 from pathstrata.io.weights import names_weights
+from pathstrata.stats.geometry import is_centred
 
 _MOST_CLASSES = 50
-_FEWEST_GENES = 5
+_FEWEST_GENES, _FEWEST_PLAIN = 5, 3
+_MOST_RATIO = 10  # of two classes' SDs
+# What tables of centroids have beside their classes, such as pamr's.
+_SUMMARY = re.compile(r"overall.*|all|total|var(iance)?|fstat(istic)?|avrankincv|propselectedincv")
 # The columns of a table of results, which are no classes.
 _STATISTIC = re.compile(
     r"(adj(usted)?)?[pq](val(ue)?)?(adj(usted)?)?|fdr|[tz](stat(istic)?|score)|se|std(err(or)?)?|sd|score|rank|auc"
@@ -33,7 +37,7 @@ def read_centroids(path: Path) -> pd.DataFrame | None:
         return None
     text = read_text_table(path, layout)
     text = text.loc[(text != "").any(axis=1), (text != "").any()]
-    if text.empty or any(names_weights(name) for name in text.columns):
+    if text.empty:
         return None
     if len(text) < text.shape[1] and share_of_genes(text.columns) > 0.5 > share_of_genes(text.iloc[:, 0]):
         text = text.set_index(text.columns[0]).T.rename_axis("gene").reset_index().rename(columns=str)
@@ -46,7 +50,11 @@ def read_centroids(path: Path) -> pd.DataFrame | None:
     # Whole numbers beside measurements are ids, row numbers or chromosomes.
     is_whole = (values.fillna(0) % 1 == 0).all()
     values = values if is_whole.all() else values.loc[:, ~is_whole]
-    if values.shape[1] < 2 or any(_STATISTIC.fullmatch(plain_name(name)) for name in values.columns):
+    is_summary = values.columns.map(lambda name: bool(_SUMMARY.fullmatch(plain_name(name)))).to_numpy(bool)
+    values = values.loc[:, ~is_summary] if np.sum(~is_summary) > 1 else values
+    if (classes := _plain_classes(values)) is not None:
+        values = values[classes]
+    elif values.shape[1] < 2 or any(map(names_weights, text.columns)) or any(map(_names_a_statistic, values.columns)):
         return None
     if values.shape[1] > _MOST_CLASSES:
         raise InputError(
@@ -69,6 +77,25 @@ def read_centroids(path: Path) -> pd.DataFrame | None:
             "and values that differ between genes and between classes. For a signature, name a column 'weight'."
         )
     return values
+
+
+def _names_a_statistic(name: str) -> bool:
+    return bool(_STATISTIC.fullmatch(plain_name(name))) or names_weights(name)
+
+
+def _plain_classes(values: pd.DataFrame) -> pd.Index | None:
+    """Three or more columns whose numbers show them to be centroids, though one be called HR+ or SD.
+
+    Centred ones have both signs and a like spread, and cancel out. Beside them, a positive column may be a statistic.
+    """
+    table = values.replace([np.inf, -np.inf], np.nan).dropna()
+    is_named = table.columns.map(_names_a_statistic).to_numpy(bool)
+    kept = ~((is_named | (table.columns == "F")) & (table >= 0).all().to_numpy())
+    table = table.loc[:, kept]
+    if len(table) < _FEWEST_GENES or not max(_FEWEST_PLAIN - 1, 2 * is_named[kept].sum()) < kept.sum() <= _MOST_CLASSES:
+        return None
+    is_alike = table.std().max() <= _MOST_RATIO * table.std().min() and (table < 0).any().all()
+    return table.columns if is_alike and is_centred(table.to_numpy()) else None
 
 
 def _are_of_one_kind(values: pd.DataFrame) -> bool:

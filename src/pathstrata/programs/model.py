@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from pathstrata.arrays import Floats, Ints
 from pathstrata.data.cohort import Cohort
-from pathstrata.data.stored import Record, centred_on, is_covered, model_values
+from pathstrata.data.stored import Record, at_nearest_level, centred_on, is_covered, model_values
 from pathstrata.dataset.readings import Levels
 from pathstrata.programs.discovery import Programs
 from pathstrata.programs.ica import MOST_SAMPLES, activities, best_matches, independent_components, scaled_genes
@@ -26,7 +26,8 @@ class Program(Record):
 class ProgramModel(Record):
     """`levels` and `sds` are those of the `genes` in training.
 
-    `reach` and `usual_reach` are the largest and the median distance of a training sample from those levels.
+    `reach` and `usual_reach` are the largest and the median distance of a training sample from those levels. If
+    there were several batches, each one's levels lie a row of `shifts` above them.
     """
 
     genes: tuple[str, ...]
@@ -35,15 +36,18 @@ class ProgramModel(Record):
     reach: float
     usual_reach: float
     programs: tuple[Program, ...]
+    shifts: tuple[tuple[float, ...], ...] = ()
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if {len(self.levels), len(self.sds), *(len(each.weights) for each in self.programs)} != {len(self.genes)}:
+        columns = [self.levels, self.sds, *self.shifts, *(each.weights for each in self.programs)]
+        if set(map(len, columns)) != {len(self.genes)}:
             raise ValueError("each gene of the programs needs a level, an SD and a weight in each")
         return self
 
     @classmethod
-    def of(cls, found: Programs, names: list[str], nuisances: list[str]) -> Self:
+    def of(cls, found: Programs, names: list[str], nuisances: list[str], batches: Floats) -> Self:
+        """`batches` has the genes' levels in each, as columns."""
         scaled = found.scaled
         distances = _distances(scaled.values[:, scaled.used])
         parts = zip(names, nuisances, found.sds, found.weights.to_numpy().T.tolist(), strict=True)
@@ -51,6 +55,7 @@ class ProgramModel(Record):
             genes=tuple(found.weights.index),
             levels=tuple(scaled.levels.round(4)),
             sds=tuple(float(f"{sd:.5g}") for sd in scaled.scales**2),
+            shifts=tuple(map(tuple, (batches.T - scaled.levels).round(3).tolist())) if batches.shape[1] > 1 else (),
             reach=distances.max(),
             usual_reach=np.median(distances),
             programs=tuple(Program(name=n, nuisance=kind, sd=sd, weights=tuple(w)) for n, kind, sd, w in parts),
@@ -103,7 +108,9 @@ class ProgramModel(Record):
     def _scaled(self, cohort: Cohort, basis: Cohort | None) -> Floats:
         values, sds = model_values(cohort.expression, self.genes), np.array(self.sds)
         if basis is None:
-            return np.asarray((values - np.array(self.levels)[:, None]) / np.sqrt(sds)[:, None])
+            first, *others = np.array(self.shifts or np.zeros((1, len(sds)))) / np.sqrt(sds)
+            scaled = (values - np.array(self.levels)[:, None]) / np.sqrt(sds)[:, None] - first[:, None]
+            return at_nearest_level(scaled, np.array([own - first for own in others]), _distances)
         return np.asarray(centred_on(values, model_values(basis.expression, self.genes), sds) / np.sqrt(sds)[:, None])
 
 

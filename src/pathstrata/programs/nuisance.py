@@ -27,6 +27,7 @@ _LEAST_SKEW = -0.3  # a tissue that most of the samples express is the tumour's 
 _DIFFUSE = 4  # the kurtosis of weights that single out no genes
 _WITH_ABUNDANCE, _CLOSELY = 0.3, 0.7  # correlations
 _FEWEST_FOR_A_LEVEL, _NEARLY_ALL = 200, 0.8  # genes
+_ALIKE = 0.7  # the interquartile range of slopes whose mean is 1
 
 
 def nuisance_of(programs: Programs, values: Floats, is_sex_gene: Bools) -> list[tuple[str, str]]:
@@ -60,15 +61,15 @@ def nuisance_of(programs: Programs, values: Floats, is_sex_gene: Bools) -> list[
 def common_level(values: Floats) -> Floats | None:
     """Each sample's mean over centred genes, if nearly all of them follow it, as where depth was never evened out.
 
-    No program can show that, since samples are centred to find them.
+    No program can show that, since samples are centred to find them. Depth moves all genes alike, and the immune cells
+    behind a panel of their genes do not.
     """
     variance, level = row_variance(values), values.mean(axis=0, dtype=np.float64)
     if np.sum(variance > 0) < _FEWEST_FOR_A_LEVEL or not level.std():
         return None
-    r = product(values, level - level.mean())[variance > 0] / (
-        np.sqrt(variance[variance > 0]) * level.std() * len(level)
-    )
-    return level if np.mean(r >= _WITH_ABUNDANCE) >= _NEARLY_ALL else None
+    slopes = product(values, level - level.mean())[variance > 0] / (level.var() * len(level))
+    r, spread = slopes * level.std() / np.sqrt(variance[variance > 0]), np.ptp(np.quantile(slopes, [0.25, 0.75]))
+    return level if np.mean(r >= _WITH_ABUNDANCE) >= _NEARLY_ALL and spread <= _ALIKE else None
 
 
 def _tissue(leading: pd.Index) -> str | None:

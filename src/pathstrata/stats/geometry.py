@@ -11,6 +11,8 @@ _MOST_PAIRS_PER_POINT = 1500
 _TREES = 10
 _LEAF = 500
 
+_NEAR_ZERO = 0.25  # of the variance between classes; centred tables have about 0.02, and mean levels over 1
+
 
 def row_medians(values: Floats) -> Floats:
     """A column with the median of the values that each row has."""
@@ -136,3 +138,15 @@ def _trees(points: Floats, rows: Ints) -> Iterator[list[Ints]]:
         for height in heights:
             leaves = [half for leaf in leaves for half in np.array_split(leaf[np.argsort(height[leaf])], 2)]
         yield leaves
+
+
+def is_centred(centroids: Floats) -> bool:
+    """Whether some mix of these genes x classes lies near 0, as the cohort that they were centred on did."""
+    from scipy.optimize import nnls
+
+    scale = np.sqrt(centroids.var(axis=1).sum())
+    if not scale > 0:
+        return False
+    # The heavy last row makes the shares sum to 1.
+    rows = np.vstack([centroids / scale, np.full(centroids.shape[1], 100)])
+    return bool(nnls(rows, np.append(np.zeros(len(centroids)), 100))[1] ** 2 < _NEAR_ZERO)

@@ -12,6 +12,7 @@ from scipy.spatial.distance import pdist
 from pathstrata.arrays import Floats, Ints
 from pathstrata.stats.partitions import number_by_size
 
+WHOLLY_APART = 0.02  # of samples astray
 SMALLEST_GROUP = 3
 # What the best of many cuts gains by chance, on the log scale: in any cohort, and per standard error in a small one.
 _MARGIN, _PER_ERROR = 0.25, 0.4
@@ -60,3 +61,16 @@ def _positions(own: Floats, others: Floats) -> Floats:
     rest = (own.sum(axis=0) - own) / (len(own) - 1)
     line = others.mean(axis=0) - rest
     return np.asarray(np.sum((own - rest) * line, axis=1) / np.maximum(np.sum(line**2, axis=1), 1e-300))
+
+
+def share_astray(position: Floats, groups: Ints) -> float:
+    """The share of samples on the wrong side of the best cut along a line, with each group wholly on one side."""
+    order = np.argsort(position, kind="stable")
+    means = np.bincount(groups, position)[present := np.unique(groups)] / np.bincount(groups)[present]
+    wrong = []
+    for mean in np.sort(means)[:-1]:
+        is_low = np.isin(groups[order], present[means <= mean])
+        errors = np.cumsum(~is_low) + is_low.sum() - np.cumsum(is_low)
+        # Against the smaller side, or a tiny group would always seem apart.
+        wrong.append(errors.min() / max(2 * min(is_low.sum(), np.sum(~is_low)), 1))
+    return float(min(wrong, default=1))

@@ -43,7 +43,7 @@ from pathstrata.subtypes.profiles import Samples, choose_samples, describe_sampl
 from pathstrata.subtypes.programs import ProgramReport, report_programs
 from pathstrata.subtypes.stability import Stability
 from pathstrata.subtypes.survival import SubtypeSurvival, fit_compact_model, group_survival
-from pathstrata.subtypes.training import calibrated_support, model_of
+from pathstrata.subtypes.training import batch_levels, calibrated_support, model_of
 from pathstrata.wording import count
 
 OTHER_BATCHES = "other or unknown"
@@ -225,7 +225,8 @@ def analyse_subtypes(
         programs = report_programs(
             data.programs, samples, clustering.subtypes, data.batch_of, covariates, terms(), by_pathway
         )
-        stored = ProgramModel.of(found, programs.table["name"].tolist(), programs.table["nuisance"].tolist())
+        levels = batch_levels(samples, profiles.cohort_of, data.batch_of, found.weights.index)
+        stored = ProgramModel.of(found, programs.table["name"].tolist(), programs.table["nuisance"].tolist(), levels)
     genes = data.matrix.features if clustering.genes is None else clustering.genes
     clustered = profiles.table(genes)
     with progress.step("Building the model"):
@@ -248,7 +249,7 @@ def analyse_subtypes(
         text=ClustererText(
             clusterer.preparation(clustering),
             clusterer.describe(clustering),
-            tuple(clusterer.conclusion(clustering, names)),
+            tuple(clusterer.conclusion(clustering, _with_markers(names, markers))),
             tuple(clusterer.notes(clustering)),
         ),
         features=profiles.features,
@@ -293,6 +294,12 @@ def _levels(clustering: Clustering, terms: Callable[[], Terms]) -> pd.DataFrame:
         return pd.DataFrame()
     values, variance = clustering.data.profiles.values, clustering.data.matrix.variance
     return nesting(clustering.k_selection, clustering.subtypes, lambda own: group_names(values, variance, own, terms()))
+
+
+def _with_markers(names: Sequence[str], markers: Markers | None) -> list[str]:
+    """So that names given in the wrong order show."""
+    found = markers.names if markers else names
+    return [name if name == own else f"{name}, marked by {own}" for name, own in zip(names, found, strict=False)]
 
 
 def _names(clustering: Clustering, markers: Markers | None, parameters: SubtypeParameters) -> tuple[str, ...]:

@@ -20,12 +20,13 @@ from pathstrata.parallel import map_blocks
 from pathstrata.parameters import SubtypeParameters
 from pathstrata.stats.estimate import resampling_p
 from pathstrata.stats.geometry import product
+from pathstrata.stats.separation import WHOLLY_APART, share_astray
 from pathstrata.subtypes.feature_matrix import FeatureMatrix, at_most, feature_matrix, main_axes
 
 _AXES = 7
 # Finding a batch column
 LEAST_SHARE = 0.4
-_LEAST_OF_TREATMENT = 0.8  # doctors treat by biology too, but less strictly than two series of samples differ
+_LEAST_OF_TREATMENT = 0.8  # doctors treat by biology too, but with exceptions, which two series of samples lack
 AS_GOOD, _BETTER = 0.9, 1.05  # of that share, which biology must explain to leave the cause in doubt, or any column
 _MOSTLY_FILLED = 0.8
 _SMALLEST_BATCH = 5
@@ -110,6 +111,8 @@ def find_batch(
     for effect, batches in sorted(effects, key=lambda item: (-item[0].share, item[1].column)):
         is_treatment, rows = roles[batches.column] == "treatment", batches.on_record[used]
         if effect.share < (_LEAST_OF_TREATMENT if is_treatment else LEAST_SHARE) or effect.p_value > 0.01:
+            continue
+        if is_treatment and share_astray(effect.position[:, 0], codes(batches.tested)[rows]) > WHOLLY_APART:
             continue
         # A column that is filled in for one batch only, or is another name for it, must not stand in the way.
         rivals = (name for name, role in roles.items() if not role and clinical[name].notna().mean() >= _MOSTLY_FILLED)

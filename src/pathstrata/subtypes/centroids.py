@@ -13,7 +13,7 @@ from pathstrata.dataset.readings import require_direction
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.stats.estimate import resampling_p
-from pathstrata.stats.geometry import mean_centred, row_medians, unit_columns
+from pathstrata.stats.geometry import is_centred, mean_centred, row_medians, unit_columns
 from pathstrata.subtypes.model import CENTRED_ON_COHORT, UNCLASSIFIED, UNLIKE_ALL, SubtypeGene, SubtypeModel
 
 LEAST_CORRELATION = 0.1
@@ -34,12 +34,11 @@ class CentroidModel(SubtypeModel):
 
     @classmethod
     def of(cls, table: pd.DataFrame, name: str) -> Self:
-        """From genes x classes. Mean levels are told by the large part that all classes share."""
+        """From genes x classes."""
         values = table.to_numpy(float)
         if values.min() > 0 and (values.max() > _LARGEST_LOG or abs(np.median(np.log2(values))) < 0.5):
             values = np.log2(values)  # intensities, or ratios
-        correlations = np.corrcoef(values.T)[np.triu_indices(values.shape[1], 1)]
-        if are_levels := bool(correlations.mean() > 0.5 or values.min() >= 0):
+        if are_levels := not is_centred(values):
             values = mean_centred(values)
         rows = zip(table.index, values, strict=True)
         return cls(

@@ -18,7 +18,7 @@ from pathstrata.subtypes.batches import AS_GOOD
 
 _MOST_LABELS = 50
 _MOST_CODES = 10  # numbers with more distinct values are a measurement
-_FOLLOWS = 0.4
+_FOLLOWS, _WITHOUT_EXCEPTIONS = 0.4, 0.9
 _COLUMNS = ["column", "samples", "test", "p_value", "explained", "subtype", "technical"]
 
 
@@ -57,11 +57,10 @@ def clinical_associations(cohorts: Sequence[Cohort], groups: Ints, counted: Bool
         if row := _test(column, groups[counted], technical := roles[str(name)] is not None, seed):
             rows.append((str(name), *row, technical))
     found = pd.DataFrame(rows, columns=_COLUMNS).sort_values(["explained", "column"], ascending=[False, True])
-    # Doctors treat by biology: a treatment is no suspect where a column of that explains as much.
+    # Doctors treat by biology: a treatment is no suspect if it has exceptions, or a column of that explains as much.
     by_biology = found["explained"][found["column"].map(is_named_as_biology) & ~found["technical"].astype(bool)].max()
-    found.loc[
-        (found["column"].map(roles) == "treatment") & (by_biology >= AS_GOOD * found["explained"]), "technical"
-    ] = False
+    is_by_biology = (by_biology >= AS_GOOD * found["explained"]) | (found["explained"] < _WITHOUT_EXCEPTIONS)
+    found.loc[(found["column"].map(roles) == "treatment") & is_by_biology, "technical"] = False
     found.insert(4, "adjusted_p", adjust_p(found["p_value"], "bh"))
     return found.assign(follow=(found["explained"] >= _FOLLOWS) & (found["p_value"] <= 0.01)).reset_index(drop=True)
 

@@ -13,6 +13,7 @@ from pathstrata.data.stored import (
     FEWEST_TO_STANDARDISE,
     Record,
     StoredModel,
+    at_nearest_level,
     centred_on,
     coverage_note,
     is_covered,
@@ -34,13 +35,17 @@ _SAMPLES_AT_ONCE = 256
 
 
 class SubtypeGene(Record):
-    """`level` and `sd` are the gene's in training, and `centroids` each subtype's mean distance from that level."""
+    """`level` and `sd` are the gene's in training, and `centroids` each subtype's mean distance from that level.
+
+    That level is the largest batch's, and those of the others lie `shifts` above it.
+    """
 
     gene: str
     level: float
     sd: float
     weight: float
     centroids: tuple[float, ...]
+    shifts: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +130,8 @@ class SubtypeModel(StoredModel):
         counts = {len(self.least_correlation), *(len(gene.centroids) for gene in self.genes)}
         if self.k > 1 and (counts != {self.k} or not self.genes):
             raise ValueError("each gene needs k centroids, and least_correlation k values")
+        if len({len(gene.shifts) for gene in self.genes}) > 1:
+            raise ValueError("each gene needs a shift for each batch")
         if self.is_named and len(set(self.subtype_names)) != self.k:
             raise ValueError("each subtype needs a name of its own")
         if any(len(axis) != len(self.genes) for axis in self.axes):
@@ -249,7 +256,10 @@ class SubtypeModel(StoredModel):
         return self._column("centroids") * self._column("weight")[:, None]
 
     def as_in_training(self, values: Floats) -> Floats:
-        return np.asarray((values - self._column("level")[:, None]) * self._column("weight")[:, None])
+        """Each sample is centred on the training batch that it is nearest to."""
+        weights = self._column("weight")[:, None]
+        centred = (values - self._column("level")[:, None]) * weights
+        return at_nearest_level(centred, (self._column("shifts") * weights).T, self._distances)
 
     def assign(self, profiles: Floats) -> Assignment:
         """Each sample is judged by itself, on the genes that it has."""

@@ -16,12 +16,14 @@ from pathstrata.data.stored import model_values
 from pathstrata.dataset.columns import handling
 from pathstrata.dataset.covariates import Covariates
 from pathstrata.dataset.description import DataDescription
+from pathstrata.dataset.duplicates import some_rows
 from pathstrata.dataset.overlap import shared_patients
 from pathstrata.dataset.registers import training_patients
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.parameters import SubtypeParameters
+from pathstrata.programs.nuisance import common_level
 from pathstrata.stats.estimate import resampling_p
 from pathstrata.stats.kmeans import k_means
 from pathstrata.stats.partitions import best_overlaps, number_by_size, rand_index_of_codes, rand_indices
@@ -37,7 +39,8 @@ from pathstrata.subtypes.survival import GroupSurvival, group_survival
 
 LEAST_OVERLAP = LEAST_ARI = 0.5
 AS_WELL = 0.95  # of the variance that the best partition explains
-_RUNS, _SHUFFLES = 200, 999
+_LEAST_OWN_ARI = 0.2  # of one subtype against the rest: large groups overlap well by chance
+_RUNS, _SHUFFLES, _GENES_FOR_A_LEVEL = 200, 999, 2000
 
 Verdict = Literal["replicated", "partly", "continuum", "not replicated"]
 
@@ -238,6 +241,9 @@ def _replicate(
     # A subtype that the cohort lacks must not force a split of another.
     k = max(int(np.sum(_sizes(model, nearest[~repeats]) >= SMALLEST_GROUP)), 2)
     measured = _measured(model, cohort)
+    # As in a search for subtypes, depth must not be what the samples are clustered by.
+    if (level := common_level(_complete(_some_genes(samples.cohorts[0])))) is not None:
+        measured = measured - level
     parameters = SubtypeParameters.resolve(k=k, min_features=len(measured))
     axes = pd.DataFrame(np.transpose(model.axes) if model.axes else 0.0, model.gene_names, range(len(model.axes)))
     matrix = feature_matrix(_complete(measured), parameters, repeats).along(axes.loc[measured.index].to_numpy())
@@ -248,6 +254,14 @@ def _replicate(
     ari = rand_index_of_codes(stored, found)
     overlap = pd.Series(best_overlaps(stored, found)).reindex(range(model.k)).to_numpy()
     resembles = _sizes(model, resembling[~repeats]) >= np.maximum(_sizes(model, stored) / 2, SMALLEST_GROUP)
+    alone = [
+        max(
+            rand_index_of_codes((stored == subtype).astype(np.intp), (found == own).astype(np.intp))
+            for own in set(found)
+        )
+        for subtype in range(model.k)
+    ]
+    resembles &= np.array(alone) >= _LEAST_OWN_ARI
     # Along a given axis any cohort divides alike, so the axis must be one of its own.
     own = programs[(programs["cohort"] == cohort.name) & programs["program"].isin(model.on)]
     resembles &= bool(own["recurs"].fillna(False).all())
@@ -343,6 +357,10 @@ def _measured(model: SubtypeModel, cohort: Cohort) -> pd.DataFrame:
     """Those of the model's genes that the cohort measures."""
     genes = model.gene_names
     return pd.DataFrame(model_values(cohort.expression, genes), genes, cohort.samples, copy=False).dropna(how="all")
+
+
+def _some_genes(cohort: Cohort) -> pd.DataFrame:
+    return pd.DataFrame(some_rows(cohort.expression.to_numpy(), _GENES_FOR_A_LEVEL)).dropna(how="all")
 
 
 def _complete(measured: pd.DataFrame) -> Floats:

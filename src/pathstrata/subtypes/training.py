@@ -19,31 +19,24 @@ from pathstrata.subtypes.feature_matrix import FeatureMatrix
 from pathstrata.subtypes.model import SubtypeGene, SubtypeModel, compare_with_centroids
 from pathstrata.subtypes.profiles import Samples
 
+_MOST_BATCHES = 20
 _FACTORS, _LAPSES = np.geomspace(1, 100, 25), np.linspace(0, 0.9, 31)
 
 
 def model_of(
     clustering: Clustering, genes: Bools, samples: Samples, parameters: SubtypeParameters, **fields: Any
 ) -> SubtypeModel:
-    """New samples are expected at the level of the largest batch, and with the nuisance that these had."""
+    """New samples are expected at the level of one of the batches, and with the nuisance that these had."""
     data, selection = clustering.data, clustering.k_selection
     values = data.profiles.values[genes]
     if data.nuisance:
         values += data.nuisance.of_genes(np.flatnonzero(genes))
     centred = pd.DataFrame(values, data.profiles.genes[genes], copy=False)
-    cohort_of, core = data.profiles.cohort_of, data.matrix.core
-    largest = (batch_of := data.batch_of) == np.bincount(batch_of).argmax()
-    number = cohort_of[largest][0]
-    expression, inside = samples.cohorts[number].expression, largest[cohort_of == number]
-    measured, rows = expression.to_numpy(), expression.index.get_indexer(centred.index)
-
-    def offsets(genes: slice) -> Floats:
-        differences = measured[rows[genes]][:, inside] - values[genes][:, largest]
-        return np.asarray(pd.DataFrame(differences, copy=False).mean(axis=1).fillna(0))
-
+    core = data.matrix.core
+    offsets = batch_levels(samples, data.profiles.cohort_of, data.batch_of, centred.index, values)
     return build_model(
         centred if core.all() else centred.loc[:, core],
-        np.concatenate(map_blocks(offsets, *values.shape)),
+        offsets,
         data.matrix.weights[genes],
         clustering.subtypes[core],
         data.matrix if clustering.genes is None else None,
@@ -57,6 +50,27 @@ def model_of(
     )
 
 
+def batch_levels(
+    samples: Samples, cohort_of: Ints, batch_of: Ints, genes: pd.Index, less: Floats | None = None
+) -> Floats:
+    """Genes x the largest batches, largest first: the mean as measured, `less` that of some genes x samples values."""
+
+    def of_batch(inside: Bools) -> Floats:
+        number = cohort_of[inside][0]
+        expression, own = samples.cohorts[number].expression, inside[cohort_of == number]
+        measured, rows = expression.to_numpy(), expression.index.get_indexer(genes)
+
+        def means(some: slice) -> Floats:
+            differences = measured[rows[some]][:, own] - (0 if less is None else less[some][:, inside])
+            return np.where(rows[some] < 0, np.nan, pd.DataFrame(differences, copy=False).mean(axis=1))
+
+        return np.concatenate(map_blocks(means, len(genes), len(own)))
+
+    sizes = np.bincount(batch_of)
+    largest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_BATCHES)]
+    return np.asarray(pd.DataFrame([of_batch(batch_of == batch) for batch in largest]).ffill().fillna(0).T)
+
+
 def calibrated_support(model: SubtypeModel, clustering: Clustering) -> Support:
     """Subsamples share most of their samples, so they agree on a border that another cohort would move."""
     found = model.assign(clustering.data.matrix.points.astype(np.float64)).probabilities
@@ -66,14 +80,15 @@ def calibrated_support(model: SubtypeModel, clustering: Clustering) -> Support:
 
 def build_model(
     values: pd.DataFrame,
-    offsets: Floats | float,
+    offsets: Floats,
     weights: Floats,
     subtypes: Ints,
     matrix: FeatureMatrix | None = None,
     **fields: Any,
 ) -> SubtypeModel:
-    """From complete genes x samples values. New samples are expected `offsets` higher. `fields` are the model's.
+    """From complete genes x samples values. `fields` are the model's.
 
+    New samples are expected higher by a column of the genes x batches `offsets`.
     The centroids are those of the core of the `matrix`, if that is what was clustered.
     """
     k = int(subtypes.max()) + 1
@@ -103,7 +118,8 @@ def build_model(
         factor, lapse = _calibration(held_out / variance, truth)
     distances = pd.Series(np.sqrt(np.maximum(squared[own], 0) / len(levels)) * inflation)
     means = centroids / np.where(weights > 0, weights, 1)[:, None]
-    columns = zip(values.index, levels + offsets, sds, weights, means, strict=True)
+    shifts = (offsets[:, 1:] - offsets[:, :1]).round(3)
+    columns = zip(values.index, levels + offsets[:, 0], sds, weights, means, shifts, strict=True)
     return SubtypeModel(
         name=f"{k} subtypes",
         k=k,
@@ -114,8 +130,8 @@ def build_model(
         usual_correlation=float(np.median(correlation[own])),
         least_correlation=tuple(least),
         genes=tuple(
-            SubtypeGene(gene=gene, level=level, sd=sd, weight=weight, centroids=tuple(row))
-            for gene, level, sd, weight, row in columns
+            SubtypeGene(gene=gene, level=level, sd=sd, weight=weight, centroids=tuple(row), shifts=tuple(own))
+            for gene, level, sd, weight, row, own in columns
         ),
         axes=() if matrix is None or matrix.axes is None else tuple(map(tuple, matrix.axes.T.tolist())),
         **fields,
