@@ -36,6 +36,7 @@ from pathstrata.parameters import NO_STRATA, keys_of
 from pathstrata.registry import OUTCOMES
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.subtypes.model import SubtypeModel
+from pathstrata.treatment.arms import read_arms
 
 
 def prepare_call[Spec: Specification](
@@ -151,6 +152,7 @@ def _check_signature(spec: SignatureSpec | ValidateSpec, inputs: Inputs, mistake
     if not _are_all(cohorts, spec):
         return
     _check_covariates(spec, cohorts, mistakes)
+    _check_treatment(spec, cohorts, mistakes)
     if isinstance(spec, SignatureSpec) and spec.clinical_variables:
         _check_clinic(spec, cohorts[: len(spec.cohorts or [])], mistakes)
     if strata:
@@ -177,9 +179,24 @@ def _check_subtypes(spec: SubtypesSpec | ValidateSpec, inputs: Inputs, mistakes:
     if spec.adjust and spec.outcome is None:
         remedy = "survival" if mistakes.file else "--survival"
         mistakes.add(f"The covariates to adjust for go in a survival model. Give {remedy} too, such as os.", "adjust")
+    if _are_all(cohorts, spec):
+        _check_treatment(spec, cohorts, mistakes)
     if _are_all(cohorts, spec) and _check_covariates(spec, cohorts, mistakes):
         with mistakes.at("adjust"):
             Covariates.read(cohorts, spec.adjust).require_some(cohorts)
+
+
+def _check_treatment(spec: WithOutcome, cohorts: Sequence[Cohort], mistakes: Mistakes) -> None:
+    if not spec.treatment:
+        return
+    with mistakes.at("treatment"):
+        read_arms(cohorts, spec.treatment)
+    if spec.outcome is None:
+        mistakes.add("A treatment is judged by an outcome. Give survival too, such as os.", "treatment")
+    elif spec.outcome.is_read_from(spec.treatment):
+        mistakes.add(f"{spec.treatment} is the outcome itself. Name the column of the arms.", "treatment")
+    elif spec.outcome.output_names:
+        mistakes.add("A treatment is set against one score. Name one class, as COLUMN=VALUE.", "treatment")
 
 
 def _check_covariates(spec: WithOutcome, cohorts: Sequence[Cohort], mistakes: Mistakes) -> bool:

@@ -50,6 +50,7 @@ def find_signature(
     genes: PathLike | Iterable[str] | None = None,
     adjust: Names = None,
     clinic: Names = None,
+    treatment: str | None = None,
     stratify: str | None = None,
     compare: ModelLike | Iterable[ModelLike] = (),
     preset: Preset = "default",
@@ -79,6 +80,8 @@ def find_signature(
     clinic : str or list of str, optional
         The clinical variables of the combined model, or "none". By default those of `adjust`, or else age, stage and
         grade where the cohorts have them.
+    treatment : str, optional
+        A column of treatments, to test whether their effect differs with the score.
     stratify : str, optional
         A column within whose values patients are compared. By default, those that record how, where or when samples
         were handled or treated, if they go with the outcome and with expression; "none" for none.
@@ -111,6 +114,7 @@ def find_signature(
         "class_": class_,
         "event_value": event_value,
         "adjust": adjust,
+        "treatment": treatment,
         "stratify": stratify,
         "compare": compare,
         "preset": preset,
@@ -134,6 +138,7 @@ def run_signature(spec: SignatureSpec, inputs: Inputs) -> Signature:
         _comparators(spec),
         spec.genes,
         spec.clinical_variables,
+        spec.treatment,
     )
     return Signature(**vars(found), specification=spec, cohort_specs=inputs.specs)
 
@@ -147,6 +152,7 @@ def validate(
     labels: str | None = None,
     event_value: object = None,
     adjust: Names = None,
+    treatment: str | None = None,
     stratify: str | None = None,
     compare: ModelLike | Iterable[ModelLike] = (),
     jobs: int | None = None,
@@ -166,6 +172,8 @@ def validate(
         For subtypes only: a clinical column of known classes to compare them with.
     adjust : str or list of str, optional
         Covariates that the model must add to.
+    treatment : str, optional
+        A column of treatments, to test whether their effect differs with the score or subtype.
     stratify, compare : optional
         For a signature only, as for `find_signature`.
     jobs : int, optional
@@ -192,6 +200,7 @@ def validate(
         "labels": labels,
         "event_value": event_value,
         "adjust": adjust,
+        "treatment": treatment,
         "stratify": stratify,
         "compare": compare,
     }
@@ -208,7 +217,14 @@ def run_validation(spec: ValidateSpec, inputs: Inputs) -> "Validation | Replicat
     assert spec.parameters
     cohorts = list(inputs.cohorts.values())
     found = analyse_validation(
-        spec.model, cohorts, spec.outcome, spec.parameters, spec.adjust, spec.stratify, _comparators(spec)
+        spec.model,
+        cohorts,
+        spec.outcome,
+        spec.parameters,
+        spec.adjust,
+        spec.stratify,
+        _comparators(spec),
+        spec.treatment,
     )
     return Validation(**vars(found), specification=spec, cohort_specs=inputs.specs)
 

@@ -135,6 +135,7 @@ class WithOutcome(OnCohorts):
     outcome: OutcomeSpec | None = None
     event_value: Text | None = None
     adjust: Columns = ()
+    treatment: Text | None = None
 
     @classmethod
     def outcome_keys(cls) -> list[str]:

@@ -1,9 +1,10 @@
 """Finding subtypes and replicating them: the public functions, the runs behind them, and their results."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from pathstrata.analyses.checks import prepare_call
@@ -14,6 +15,7 @@ from pathstrata.analyses.specification import SubtypesSpec, ValidateSpec
 from pathstrata.data.cells import Names
 from pathstrata.data.cohort import Cohorts
 from pathstrata.data.gene_sets import GeneSets, SetsLike
+from pathstrata.dataset.dataset import Dataset
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
 from pathstrata.parallel import use_jobs
@@ -27,6 +29,7 @@ from pathstrata.report.subtypes.replication_conclusions import (
 from pathstrata.subtypes.analysis import SubtypeAnalysis, analyse_subtypes
 from pathstrata.subtypes.model import SubtypeModel
 from pathstrata.subtypes.replication import ReplicationAnalysis, analyse_replication
+from pathstrata.subtypes.treatment import treatment_by_subtype
 
 if TYPE_CHECKING:
     from pathstrata.report.page import Page
@@ -40,6 +43,7 @@ def find_subtypes(
     survival: Names = None,
     event_value: object = None,
     adjust: Names = None,
+    treatment: str | None = None,
     preset: Preset = "default",
     jobs: int | None = None,
     **keywords: Any,
@@ -59,6 +63,8 @@ def find_subtypes(
         The value that marks an event, where that is not clear.
     adjust : str or list of str, optional
         Covariates of the survival model.
+    treatment : str, optional
+        A column of treatments, to test whether their effect on survival differs between the subtypes.
     preset : {"default", "paper"}
         "paper" follows the published method.
     jobs : int, optional
@@ -84,6 +90,7 @@ def find_subtypes(
         "survival": survival,
         "event_value": event_value,
         "adjust": adjust,
+        "treatment": treatment,
         "preset": preset,
     }
     with use_jobs(jobs):
@@ -94,6 +101,10 @@ def run_subtypes(spec: SubtypesSpec, inputs: Inputs) -> Subtypes:
     assert isinstance(spec.gene_sets, GeneSets)
     cohorts = list(inputs.cohorts.values())
     found = analyse_subtypes(cohorts, spec.gene_sets, spec.labels, spec.outcome, spec.adjust, spec.parameters)
+    if spec.treatment and (dataset := found.samples.dataset):
+        subtypes, labels = found.assignments["subtype"].to_numpy() - 1, found.model.labels
+        tested = treatment_by_subtype(dataset, found.cohorts, subtypes, labels, spec.treatment, spec.adjust)
+        found = replace(found, treatment=tested)
     return Subtypes(**vars(found), specification=spec, cohort_specs=inputs.specs)
 
 
@@ -105,6 +116,7 @@ def validate_subtypes(
     event_value: object = None,
     labels: str | None = None,
     adjust: Names = None,
+    treatment: str | None = None,
     jobs: int | None = None,
 ) -> Replication:
     """Say whether a model's subtypes are found again in other cohorts.
@@ -114,7 +126,7 @@ def validate_subtypes(
     model : SubtypeModel
     cohorts : Cohort or list of Cohort
         Each is judged by itself, without any samples that the model was trained on.
-    survival, event_value, labels, adjust : optional
+    survival, event_value, labels, adjust, treatment : optional
         What to compare the subtypes by, as for `find_subtypes`.
     jobs : int, optional
         Cores to use. By default, all.
@@ -133,7 +145,8 @@ def validate_subtypes(
     """
     if not isinstance(model, SubtypeModel):
         raise InputError("validate_subtypes takes a model of subtypes. For a signature or a file, use validate.")
-    keywords = {"model": model, "survival": survival, "event_value": event_value, "labels": labels, "adjust": adjust}
+    keywords = {"model": model, "survival": survival, "event_value": event_value, "labels": labels}
+    keywords |= {"adjust": adjust, "treatment": treatment}
     with use_jobs(jobs):
         return run_replication(*prepare_call(ValidateSpec, keywords, cohorts))
 
@@ -141,6 +154,11 @@ def validate_subtypes(
 def run_replication(spec: ValidateSpec, inputs: Inputs) -> Replication:
     assert isinstance(spec.model, SubtypeModel)
     found = analyse_replication(spec.model, list(inputs.cohorts.values()), spec.labels, spec.outcome, spec.adjust)
+    if spec.treatment and spec.outcome:
+        dataset = Dataset.of(found.cohorts, spec.outcome, for_signature=False)
+        nearest = np.array([subtype for each in found.replications for subtype in each.nearest])
+        tested = treatment_by_subtype(dataset, found.cohorts, nearest, spec.model.labels, spec.treatment, spec.adjust)
+        found = replace(found, treatment=tested)
     return Replication(**vars(found), specification=spec, cohort_specs=inputs.specs)
 
 

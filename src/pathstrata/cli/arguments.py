@@ -164,7 +164,7 @@ def _signature(parser: ArgumentParser) -> None:
     _add_data(parser)
     _add_out(parser, "DIR")
     _add_outcomes(parser, OUTCOMES)
-    _add_adjust(parser)
+    _add_clinical_columns(parser)
     parser.add_argument(
         "--clinic",
         metavar="COLUMN[,COLUMN]",
@@ -192,7 +192,7 @@ def _subtypes(parser: ArgumentParser) -> None:
     _add_out(parser, "DIR")
     _add_labels(parser)
     _add_outcomes(parser, ["survival"])
-    _add_adjust(parser)
+    _add_clinical_columns(parser)
     _add_gene_sets(parser)
     _add_parameters(parser, SubtypeParameters)
 
@@ -203,7 +203,7 @@ def _validate(parser: ArgumentParser) -> None:
     _add_data(parser)
     _add_out(parser, "DIR")
     _add_outcomes(parser, OUTCOMES)
-    _add_adjust(parser)
+    _add_clinical_columns(parser)
     _add_comparisons(parser)
     _add_labels(parser)
     _add_parameters(parser, ValidationParameters)
@@ -288,12 +288,15 @@ def _add_outcomes(parser: ArgumentParser, keys: Iterable[str]) -> None:
     parser.add_argument("--event-value", metavar="VALUE", help="the value that marks an event, where that is not clear")
 
 
-def _add_adjust(parser: ArgumentParser) -> None:
+def _add_clinical_columns(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--adjust",
         metavar="COLUMN[,COLUMN]",
         action="append",
         help="covariates that the result must add to",
+    )
+    parser.add_argument(
+        "--treatment", metavar="COLUMN", help="test whether its effect differs with the score or subtype"
     )
 
 

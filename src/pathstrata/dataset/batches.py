@@ -91,7 +91,7 @@ class ColumnTests:
         self.cohort = cohort
 
     def divisions(self, column: "pd.Series[Any]") -> Iterator[Batches]:
-        return divide(column, lambda: self._axes)
+        return divide(column, lambda: self.axes)
 
     def expression_p(self, batch: Ints, outcome: Outcome | None = None) -> float:
         """By shuffling. It answers to a few genes that differ much as well as to many that differ little.
@@ -130,7 +130,8 @@ class ColumnTests:
         return np.ascontiguousarray(np.nan_to_num(standardise_rows(values, values)).T, np.float32)
 
     @cached_property
-    def _axes(self) -> Floats:
+    def axes(self) -> Floats:
+        """The samples' places on the main axes of expression."""
         values = some_rows(self._genes.T, _GENES // 4)
         return principal_components(profile_directions(values), _AXES)[0] if len(values) else self._genes
 

@@ -393,6 +393,10 @@ class Outcome(ABC):
         """Of all the cohorts in one role. Their names begin with `name`."""
         return ()
 
+    def by_arm(self, patients: pd.DataFrame, effects: pd.DataFrame, treatment: str) -> Iterable[Exhibit]:
+        """Given each sample's `arm`, `group` and `stratum`, and the table of the treatment's effect in each group."""
+        return ()
+
     def cohort_exhibits(self, name: str, title: str, metrics: CohortMetrics, around: Surroundings) -> Iterable[Exhibit]:
         return ()
 

@@ -398,6 +398,18 @@ class Survival(Endpoint, RiskOutcome):
             caption, forest = f"Multivariate Cox model of {self.label}.", metrics.role == "validation"
             yield from cox_exhibits(f"{name}_adjusted", detail.adjusted, caption, forest=forest, title=title)
 
+    def by_arm(self, patients: pd.DataFrame, effects: pd.DataFrame, treatment: str) -> Iterator[Exhibit]:
+        terms = effects["group"].astype(str) + ": " + effects["arm"] + " vs " + effects["reference"]
+        table = effects[["hazard_ratio", "lower", "upper", "p_value"]].assign(term=terms)
+        yield Figure("treatment_forest", "plot_forest", table, f"The effect of {treatment} within each group.")
+        looks = styles("class", patients["arm"].cat.categories)
+        for group in patients["group"].cat.categories:
+            own = patients[rows := (patients["group"] == group).to_numpy()]
+            arms = pd.Categorical(own["arm"]).remove_unused_categories()
+            curves = survival_by_group(self.time[rows], self.event[rows], arms, own["stratum"].to_numpy())
+            table, caption = survival_table(curves, self, looks, treatment), "By treatment, without any adjustment."
+            yield survival_figure(f"treatment_{group}", table, caption, f"Group {group}")
+
     def _panels(self, name: str, splits: Mapping[str, SurvivalByGroup], caption: str) -> Figure:
         """A small Kaplan-Meier plot for each split into high and low."""
         table = pd.concat({title: self._halves(split) for title, split in splits.items()}, names=["panel", None])

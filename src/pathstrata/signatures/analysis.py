@@ -30,6 +30,7 @@ from pathstrata.signatures.learners.base import Learner, SelectionTables, select
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.signatures.scores import cohort_score
 from pathstrata.signatures.training import Trainer
+from pathstrata.signatures.treatment import treatment_by_score
 from pathstrata.signatures.validation import ValidationAnalysis, against_random, evaluate_cohorts, overlap_table
 from pathstrata.wording import capitalised, pathway_label
 
@@ -96,6 +97,7 @@ def analyse_signature(
     comparators: Sequence[SignatureModel],
     listed: Sequence[str] | None = None,
     clinical: Sequence[str] | None = None,
+    treatment: str | None = None,
 ) -> SignatureAnalysis:
     """Train, test on held-out samples, then validate. The dataset's other cohorts only judge the finished model.
 
@@ -103,6 +105,7 @@ def analyse_signature(
     combined with the `clinical` variables: by default the covariates, or else the usual ones.
     """
     require_same_outputs(comparators, dataset.outcome_spec)
+    unsplit = dataset
     if parameters.combine != "combat":
         dataset = dataset.stratified(stratify, adjust)
     covariates = Covariates.read(dataset.cohorts, adjust, dataset.sources)
@@ -150,6 +153,8 @@ def analyse_signature(
         correction=trained.fit.training.blocks[0].correction,
         by_pathway=_by_pathway(model.pathways, trained.fit, gene_sets),
     )
+    if treatment:
+        result = replace(result, treatment=treatment_by_score(result, unsplit, treatment, stratify))
     alone = result.validated_alone or bool(adjust and held_out.is_clear) if signal is False else None
     return replace(result, model=model.model_copy(update={"predicts_alone": alone}))
 

@@ -1,7 +1,7 @@
 """A finished model judged in other cohorts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import Any, get_args
@@ -39,9 +39,11 @@ from pathstrata.signatures.resampling import NullTest, make_folds, random_signat
 from pathstrata.signatures.screening import gene_signs
 from pathstrata.signatures.side_by_side import SideBySide
 from pathstrata.signatures.training import Trainer
+from pathstrata.signatures.treatment import treatment_by_score
 from pathstrata.stats.association import rank_association
 from pathstrata.stats.estimate import Estimate, normal_p
 from pathstrata.stats.splines import with_curves
+from pathstrata.treatment.interaction import Treatment
 
 _CORRELATES = ["cohort", "variable", "level", "samples", "median_score", "spearman", "p_value"]
 
@@ -57,6 +59,7 @@ class ValidationAnalysis:
     evaluations: tuple[Evaluation, ...]
     random: NullTest | None
     overlap: pd.DataFrame
+    treatment: Treatment | None = field(default=None, kw_only=True)
 
     @property
     def outcome(self) -> Outcome:
@@ -220,13 +223,14 @@ def analyse_validation(
     adjust: tuple[str, ...],
     stratify: str | None,
     comparators: Sequence[SignatureModel],
+    treatment: str | None = None,
 ) -> ValidationAnalysis:
     """Samples that the model was trained on are left out. A cohort of nothing else is shown as training data."""
     if not model.genes:
         raise InputError("This model has no genes, as none passed the thresholds. There is nothing to validate.")
     require_same_outputs([model, *comparators], outcome_spec)
     unseen, was_seen = zip(*(_without_training_samples(model, each, outcome_spec) for each in cohorts), strict=True)
-    dataset = Dataset.of(unseen, outcome_spec).stratified(stratify, adjust)
+    dataset = (unsplit := Dataset.of(unseen, outcome_spec)).stratified(stratify, adjust)
     own_horizon = model.calibration.horizon if model.calibration and gives_risk_of(model, dataset.outcomes[0]) else None
     covariates = Covariates.read(dataset.cohorts, adjust, dataset.sources)
     is_off = model.calibration and dataset.outcomes[0].contradicts_unit_of(model.calibration)
@@ -238,9 +242,10 @@ def analyse_validation(
     if not any(evaluation.metrics for evaluation in evaluations):
         raise InputError(" ".join(with_severity((note for each in evaluations for note in each.notes), "serious")))
     random = against_random(model, dataset, evaluations, parameters)
-    return ValidationAnalysis(
+    result = ValidationAnalysis(
         model, dataset, options, parameters, tuple(evaluations), random, overlap_table(model, comparators)
     )
+    return replace(result, treatment=treatment_by_score(result, unsplit, treatment, stratify)) if treatment else result
 
 
 def evaluate_cohorts(

@@ -1,7 +1,7 @@
 """The complete subtype analysis: cluster the samples, describe and compare the groups, and build their model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -44,6 +44,7 @@ from pathstrata.subtypes.programs import ProgramReport, report_programs
 from pathstrata.subtypes.stability import Stability
 from pathstrata.subtypes.survival import SubtypeSurvival, fit_compact_model, group_survival
 from pathstrata.subtypes.training import batch_levels, calibrated_support, model_of
+from pathstrata.treatment.interaction import Treatment
 from pathstrata.wording import count
 
 OTHER_BATCHES = "other or unknown"
@@ -103,6 +104,7 @@ class SubtypeAnalysis:
     associations: pd.DataFrame
     agreement: Agreement | None
     survival: tuple[SubtypeSurvival, ...]
+    treatment: Treatment | None = field(default=None, kw_only=True)
 
     @property
     def cohorts(self) -> tuple[Cohort, ...]:

@@ -1,7 +1,7 @@
 """Whether stored subtypes are found again in other cohorts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Literal
@@ -36,6 +36,7 @@ from pathstrata.subtypes.model import BETWEEN, UNCLASSIFIED, UNLIKE_ALL, Subtype
 from pathstrata.subtypes.profiles import Samples, check_size, choose_samples, describe_samples
 from pathstrata.subtypes.programs import program_survival
 from pathstrata.subtypes.survival import GroupSurvival, group_survival
+from pathstrata.treatment.interaction import Treatment
 
 LEAST_OVERLAP = LEAST_ARI = 0.5
 AS_WELL = 0.95  # of the variance that the best partition explains
@@ -110,6 +111,7 @@ class ReplicationAnalysis:
     outcome_spec: OutcomeSpec | None
     adjust: tuple[str, ...]
     exclusions: pd.DataFrame
+    treatment: Treatment | None = field(default=None, kw_only=True)
 
     @property
     def cohorts(self) -> list[Cohort]:

@@ -13,6 +13,7 @@ from pathstrata.outcomes.metrics import NOTABLE_GAP, SIGNIFICANCE, Role, disagre
 from pathstrata.report.signatures.combined import combined_notes, combined_sentences, combined_summary
 from pathstrata.report.signatures.pooling import next_cohort_sentences, random_effects_summary
 from pathstrata.report.strata import strata_sentences
+from pathstrata.report.treatment import treatment_notes, treatment_sentences, treatment_summary
 from pathstrata.signatures.analysis import SignatureAnalysis
 from pathstrata.signatures.resampling import NullTest
 from pathstrata.signatures.validation import ValidationAnalysis
@@ -67,7 +68,7 @@ def validation_conclusion(result: ValidationAnalysis) -> list[str]:
 
 
 def further_sentences(result: ValidationAnalysis) -> list[str]:
-    return [*next_cohort_sentences(result), *combined_sentences(result)]
+    return [*next_cohort_sentences(result), *combined_sentences(result), *treatment_sentences(result.treatment)]
 
 
 def signature_notes(result: ValidationAnalysis) -> list[Note]:
@@ -107,7 +108,7 @@ def signature_notes(result: ValidationAnalysis) -> list[Note]:
             "the unit in the name of their column."
         )
         notes.append(Note("time_units_differ", text, "serious"))
-    return [*notes, *combined_notes(result), *result.data.notes]
+    return [*notes, *combined_notes(result), *treatment_notes(result.treatment), *result.data.notes]
 
 
 def signature_summary(result: SignatureAnalysis) -> dict[str, Any]:
@@ -159,6 +160,7 @@ def _validation_summary(result: ValidationAnalysis) -> dict[str, Any]:
         "validation": result.pooled | random,
         **random_effects_summary(result),
         **combined_summary(result),
+        **treatment_summary(result.treatment),
         "cohorts": rows,
         **({"not_tested": untested} if untested else {}),
     }

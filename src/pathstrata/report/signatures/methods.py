@@ -9,6 +9,7 @@ from pathstrata.report.methods import cohort_sizes, covariate_coding, preparatio
 from pathstrata.report.signatures.combined import combined_methods
 from pathstrata.report.signatures.conclusions import held_out_design
 from pathstrata.report.signatures.pooling import random_effects_methods
+from pathstrata.report.treatment import treatment_methods
 from pathstrata.scoring.pathways import RANK_METHODS
 from pathstrata.signatures.analysis import SignatureAnalysis
 from pathstrata.signatures.held_out import WITHOUT_PATHWAYS
@@ -41,6 +42,7 @@ def paragraphs(result: ValidationAnalysis) -> list[str]:
         ),
         prose(found and has_genes and held_out_testing(found), is_judged(result) and measures(result)),
         *filter(None, [combined_methods(result)]),
+        *treatment_methods(result.treatment),
     ]
 
 

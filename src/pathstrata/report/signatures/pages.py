@@ -25,6 +25,7 @@ from pathstrata.report.signatures.conclusions import (
     validation_conclusion,
 )
 from pathstrata.report.signatures.pooling import add_random_effects
+from pathstrata.report.treatment import add_treatment
 from pathstrata.signatures.analysis import SignatureAnalysis
 from pathstrata.signatures.resampling import NullTest
 from pathstrata.signatures.validation import ValidationAnalysis
@@ -43,6 +44,7 @@ def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Pag
         _add_held_out(page, result)
     _add_validation(page, result)
     add_combined(page, result)
+    add_treatment(page, result.treatment)
     _add_selection(page, result)
     _add_training(page, result)
     if result.by_pathway:
@@ -64,6 +66,7 @@ def validation_page(result: ValidationAnalysis, summary: Mapping[str, Any]) -> P
     page.file("performance", result.performance)
     _add_validation(page, result)
     add_combined(page, result)
+    add_treatment(page, result.treatment)
     _add_training(page, result)
     page.section("Signature")
     genes = model.weights.rename_axis(["output", "gene"] if model.output_names else "gene").reset_index()

@@ -15,6 +15,7 @@ from pathstrata.notes import Note
 from pathstrata.outcomes.base import outcome_fields
 from pathstrata.report.strata import strata_sentences
 from pathstrata.report.subtypes.programs import program_sentences, program_summary
+from pathstrata.report.treatment import treatment_notes, treatment_sentences, treatment_summary
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.clusterers.base import group_sizes
 from pathstrata.subtypes.feature_matrix import SMALLEST_SUBTYPE
@@ -49,6 +50,7 @@ def subtype_conclusion(result: SubtypeAnalysis) -> list[str]:
             f"{agreement.labels.notna().sum():,} labelled samples misallocated."
         )
     survival = [survival_sentence(survival, result.adjust, result.noun) for survival in result.survival]
+    survival += treatment_sentences(result.treatment)
     return [*sentences, *survival, *strata_sentences(result.samples.stratified), *program_sentences(result)]
 
 
@@ -181,7 +183,12 @@ def subtype_notes(result: SubtypeAnalysis) -> list[Note]:
     if normals := result.samples.normal_count:
         text = f"The samples include {normals:,} of normal tissue. They may form a subtype of their own."
         notes.append(Note("normal_tissue_kept", text, "serious"))
-    return [*notes, *covariate_notes(result.cohorts, result.adjust), *result.data.notes]
+    return [
+        *notes,
+        *treatment_notes(result.treatment),
+        *covariate_notes(result.cohorts, result.adjust),
+        *result.data.notes,
+    ]
 
 
 def subtype_summary(result: SubtypeAnalysis) -> dict[str, Any]:
@@ -219,6 +226,7 @@ def subtype_summary(result: SubtypeAnalysis) -> dict[str, Any]:
         "programs": program_summary(result.programs),
         "follows_batch": _followed_batches(result)["column"].tolist(),
         "survival": survival,
+        **treatment_summary(result.treatment),
         "parameters": result.parameters.model_dump() | comparisons_asked(result),
     }
 

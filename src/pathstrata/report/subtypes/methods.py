@@ -23,6 +23,7 @@ from pathstrata.report.methods import (
 from pathstrata.report.page import Page
 from pathstrata.report.subtypes.conclusions import survival_sentence
 from pathstrata.report.subtypes.programs import program_method, recurrence_method
+from pathstrata.report.treatment import treatment_methods
 from pathstrata.subtypes.agreement import TREE_FOLDS
 from pathstrata.subtypes.analysis import SubtypeAnalysis
 from pathstrata.subtypes.centroids import LEAST_CORRELATION, CentroidModel
@@ -51,6 +52,7 @@ def add_subtype_paper(page: Page, result: SubtypeAnalysis, summary: Mapping[str,
                 _survival_method(result.survival, result.adjust, noun, several),
                 compact_model_method(result.parameters, [item.compact_model for item in result.survival]),
             ),
+            *treatment_methods(result.treatment),
             software(summary, result.parameters, "Zhao et al. 2014"),
         ],
     )
@@ -107,6 +109,7 @@ def add_replication_paper(page: Page, result: ReplicationAnalysis, summary: Mapp
                 compared and "Every patient counted with the nearest subtype.",
                 compared and result.survival and "Cohorts were analysed each alone, and together as strata.",
             ),
+            *treatment_methods(result.treatment),
             software(summary),
         ],
     )

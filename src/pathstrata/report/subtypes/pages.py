@@ -32,6 +32,7 @@ from pathstrata.report.subtypes.methods import (
     stability_method,
 )
 from pathstrata.report.subtypes.programs import add_programs
+from pathstrata.report.treatment import add_treatment
 from pathstrata.subtypes.analysis import OTHER_BATCHES, SubtypeAnalysis
 from pathstrata.subtypes.k_selection import KSelection
 from pathstrata.subtypes.markers import Markers
@@ -67,6 +68,7 @@ def subtype_page(result: SubtypeAnalysis, summary: Mapping[str, Any]) -> Page:
         add_associations(page, result)
     for survival in result.survival:
         add_subtype_survival(page, result, survival)
+    add_treatment(page, result.treatment)
     add_data(page, result.data, result.features[["read", "kept"]].add_prefix("features_"))
     grouping, _, looks = _batch_grouping(result)
     add_correction(page, result.batch_axes, looks, grouping, "the correction that was made before clustering")

@@ -8,6 +8,7 @@ from pathstrata.notes import Note
 from pathstrata.report.strata import strata_sentences
 from pathstrata.report.subtypes.conclusions import comparisons_asked, survival_sentence, survival_summary
 from pathstrata.report.subtypes.programs import recurrence_sentences
+from pathstrata.report.treatment import treatment_notes, treatment_sentences, treatment_summary
 from pathstrata.subtypes.replication import CohortReplication, ReplicationAnalysis
 from pathstrata.wording import count, joined, strength
 
@@ -39,7 +40,7 @@ def replication_conclusion(result: ReplicationAnalysis) -> list[str]:
             parts.append(f"Against {result.labels}, the adjusted Rand index there is {item.label_ari:.2f}.")
         parts += [survival_sentence(survival, result.adjust) for survival in item.survival]
         sentences.append(" ".join(parts + strata_sentences(item.samples.stratified)))
-    return [*sentences, *recurrence_sentences(result)]
+    return [*sentences, *treatment_sentences(result.treatment), *recurrence_sentences(result)]
 
 
 def _overall(result: ReplicationAnalysis) -> str:
@@ -85,7 +86,12 @@ def replication_notes(result: ReplicationAnalysis) -> list[Note]:
         if item.survival and (left := int((item.nearest < 0).sum())):
             text = f"Survival in {name} leaves out {count(left, 'sample')} that cannot be set against the centroids."
             notes.append(Note("unclassified_left_out", text, "serious"))
-    return [*notes, *covariate_notes(result.cohorts, result.adjust), *result.data.notes]
+    return [
+        *notes,
+        *treatment_notes(result.treatment),
+        *covariate_notes(result.cohorts, result.adjust),
+        *result.data.notes,
+    ]
 
 
 def replication_summary(result: ReplicationAnalysis) -> dict[str, Any]:
@@ -104,6 +110,7 @@ def replication_summary(result: ReplicationAnalysis) -> dict[str, Any]:
         "replicated": result.replicated,
         "cohorts": cohorts,
         "survival": {survival.endpoint.name: survival_summary(survival) for survival in result.survival},
+        **treatment_summary(result.treatment),
         "programs": result.programs.astype(object).where(result.programs.notna(), None).to_dict("records"),
         "parameters": comparisons_asked(result),
     }

@@ -15,6 +15,7 @@ from pathstrata.report.subtypes.comparisons import add_group_cox, cross_table
 from pathstrata.report.subtypes.methods import add_replication_paper, replication_method
 from pathstrata.report.subtypes.programs import add_recurrence
 from pathstrata.report.subtypes.replication_conclusions import replication_conclusion, replication_notes
+from pathstrata.report.treatment import add_treatment
 from pathstrata.subtypes.model import UNCLASSIFIED
 from pathstrata.subtypes.replication import CohortReplication, ReplicationAnalysis
 from pathstrata.subtypes.survival import GroupSurvival
@@ -36,6 +37,7 @@ def replication_page(result: ReplicationAnalysis, summary: Mapping[str, Any]) ->
     for item in result.replications:
         _add_cohort(page, result, item)
     add_recurrence(page, result)
+    add_treatment(page, result.treatment)
     add_data(page, result.data)
     add_replication_paper(page, result, summary)
     add_provenance(page, summary)

@@ -1,0 +1,1 @@
+"""Whether a treatment's effect differs with a finished score or subtype."""
