@@ -81,6 +81,8 @@ def test_the_command_writes_a_report_and_a_model_that_predicts_the_same(found, t
     assert 'class = "type"' in (out / "study.toml").read_text()
     confusion = pd.read_csv(out / "tables" / "held_out_s_type_confusion_matrix.tsv", sep="\t", index_col=0)
     assert confusion.sum(axis=1).to_dict() == dict.fromkeys(CLASSES, 20)
+    genes = pd.read_csv(out / "tables" / "genes_by_class.tsv", sep="\t")
+    assert genes["class"].tolist() == CLASSES
     assert list(confusion) == [*CLASSES, "unclassified"]
     new = cohort(2)
     pd.testing.assert_frame_equal(ps.load_model(out).predict(new), found.model.predict(new), atol=1e-5)

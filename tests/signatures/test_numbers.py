@@ -138,3 +138,22 @@ def test_the_estimator_predicts_in_the_unit_of_y():
     (train, known), (new, truth) = tables(0), tables(1)
     fitted = ps.QuantitativeSignature(SETS, max_genes=15).fit(train.T, known["response"])
     assert fitted.score(new.T, truth["response"]) > 0.65
+
+
+def test_a_faint_trace_in_most_genes_is_found_beside_a_stronger_nuisance():
+    def faint(seed):
+        rng, (pattern, nuisance) = np.random.default_rng(seed), np.random.default_rng(0).normal(size=(2, 600, 1))
+        y = rng.normal(size=150)
+        expression = noise(seed, 150) + 0.06 * pattern * y + 0.5 * nuisance * (0.3 * y + rng.normal(size=150))
+        return expression.T, y
+
+    blend, plain = (
+        ps.QuantitativeSignature(SETS, parameters=own).fit(*faint(1)) for own in (None, {"weights": "ridge"})
+    )
+    assert blend.score(*faint(2)) > plain.score(*faint(2)) + 0.2
+
+
+def test_a_signal_of_one_pathway_keeps_few_genes():
+    expression, clinical = tables(0, samples=150)
+    genes = ps.QuantitativeSignature(SETS).fit(expression.T, clinical["response"]).model_.weights
+    assert genes.index.isin(SETS["set00"]).mean() > 0.8

@@ -50,6 +50,7 @@ def find_signature(
     genes: PathLike | Iterable[str] | None = None,
     adjust: Names = None,
     clinic: Names = None,
+    treatment: str | None = None,
     stratify: str | None = None,
     compare: ModelLike | Iterable[ModelLike] = (),
     preset: Preset = "default",
@@ -80,6 +81,8 @@ def find_signature(
     clinic : str or list of str, optional
         The clinical variables of the combined model, or "none". By default those of `adjust`, or else age, stage and
         grade where the cohorts have them.
+    treatment : str, optional
+        A column of treatments, to test whether their effect differs with the score.
     stratify : str, optional
         A column within whose values patients are compared. By default, those that record how, where or when samples
         were handled or treated, if they go with the outcome and with expression; "none" for none.
@@ -112,6 +115,7 @@ def find_signature(
         "class_": class_,
         "event_value": event_value,
         "adjust": adjust,
+        "treatment": treatment,
         "stratify": stratify,
         "compare": compare,
         "preset": preset,
@@ -136,6 +140,7 @@ def run_signature(spec: SignatureSpec, inputs: Inputs) -> Signature:
         _comparators(spec),
         spec.genes,
         spec.clinical_variables,
+        spec.treatment,
     )
     return Signature(**vars(found), specification=spec, cohort_specs=inputs.specs)
 
@@ -149,6 +154,7 @@ def validate(
     labels: str | None = None,
     event_value: object = None,
     adjust: Names = None,
+    treatment: str | None = None,
     stratify: str | None = None,
     compare: ModelLike | Iterable[ModelLike] = (),
     jobs: int | None = None,
@@ -168,6 +174,8 @@ def validate(
         For subtypes only: a clinical column of known classes to compare them with.
     adjust : str or list of str, optional
         Covariates that the model must add to.
+    treatment : str, optional
+        A column of treatments, to test whether their effect differs with the score or subtype.
     stratify, compare : optional
         For a signature only, as for `find_signature`.
     jobs : int, optional
@@ -194,6 +202,7 @@ def validate(
         "labels": labels,
         "event_value": event_value,
         "adjust": adjust,
+        "treatment": treatment,
         "stratify": stratify,
         "compare": compare,
     }
@@ -211,7 +220,18 @@ def run_validation(spec: ValidateSpec, inputs: Inputs) -> "Validation | Replicat
     cohorts = list(inputs.cohorts.values())
     outcome = spec.outcome.settled(cohorts, (), spec.model.output_names)
     found = analyse_validation(
+<<<<<<< HEAD
         spec.model, cohorts, outcome, spec.parameters, spec.adjust, spec.stratify, _comparators(spec)
+=======
+        spec.model,
+        cohorts,
+        spec.outcome,
+        spec.parameters,
+        spec.adjust,
+        spec.stratify,
+        _comparators(spec),
+        spec.treatment,
+>>>>>>> 82e0ea63792ea52f0711b638f8347c65c13c4e69
     )
     return Validation(**vars(found), specification=spec, cohort_specs=inputs.specs)
 

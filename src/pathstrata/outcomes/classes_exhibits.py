@@ -86,8 +86,9 @@ def over_cohorts(name: str, classes: Sequence[str], found: Performance, around: 
 def of_cohort(name: str, title: str, classes: Sequence[str], metrics: CohortMetrics) -> Iterator[Exhibit]:
     detail: Detail = metrics.detail
     if detail.confusion is not None:
-        counts = detail.confusion.rename_axis(index="actual class", columns=None)
-        yield Table(f"{name}_confusion_matrix", counts.reset_index(), "Samples by their class (rows) and their call.")
+        counts = detail.confusion.rename_axis(index="", columns=None)
+        caption = "Samples by their class (rows) and their call (columns)."
+        yield Table(f"{name}_confusion_matrix", counts.reset_index(), caption)
         cells = (
             counts.rename_axis(index="actual", columns="called")
             .melt(value_name="samples", ignore_index=False)
@@ -117,6 +118,13 @@ def weak_points(classes: Sequence[str], found: Performance) -> Iterator[Note]:
     if untested and found.role == "held-out":
         text = f"Whether it tells {listing(untested, 6)} is untested, as they share no cohort or batch."
         yield Note("classes_not_compared", text, "serious")
+    tables = [each.detail.confusion for each in found.counted if each.detail.confusion is not None]
+    others = sum(
+        (own.drop(index=list(classes), errors="ignore").sum() for own in tables), pd.Series(0, [*classes, UNCLASSIFIED])
+    )
+    if mistaken := int(others.drop(UNCLASSIFIED).sum()):
+        text = f"{where}, {mistaken:,} of {others.sum():,} samples of other classes were taken for one of the model's."
+        yield Note("other_classes_called", text, "serious")
     found_by_class = {name: _pooled(found, "sensitivity", name).value for name in classes}
     if missed := [f"{name} ({share:.0%})" for name, share in found_by_class.items() if share < 0.5]:
         yield Note("classes_missed", f"{where}, under half are called rightly of {listing(missed, 8)}.", "serious")

@@ -23,7 +23,7 @@ from pathstrata.outcomes.class_labels import (
 )
 from pathstrata.outcomes.classes import Classes
 from pathstrata.outcomes.classes_calibration import UNCLASSIFIED, ClassesCalibration
-from pathstrata.wording import joined
+from pathstrata.wording import joined, prose
 
 _MOST_UNSETTLED = 40  # `inspect` reads a column without settling its classes
 
@@ -104,7 +104,9 @@ class ClassesSpec(OutcomeSpec):
         }
 
     def describe(self, outcomes: Sequence[Outcome], numbers: Sequence[str]) -> str:
-        return (
-            f"The outcome was {self}, in {len(self.classes)} classes ({numbers[0]}). Each class had a score and genes "
-            "of its own, against all other samples."
+        return prose(
+            f"The outcome was {self}, in {len(self.classes)} classes ({numbers[0]}).",
+            "Each class had a score and genes of its own, against all other samples.",
+            np.any(outcomes[0].response == len(self.classes))
+            and f"Classes with under {FEWEST_IN_CLASS} training samples had none, and could not be called rightly.",
         )

@@ -32,12 +32,15 @@ _MOST_WITHOUT_VALUE = 0.2
 _BANDS = 5  # of values, each of which is dealt out evenly to the folds
 _NOTABLE_BIAS = 0.25  # of the SD of the values
 _NO_VALUES = "no values"
+_IN_ITS_UNIT = {
+    "rmse": "Root mean squared error (RMSE)",
+    "rmse_null": "RMSE of giving everyone the mean",
+    "mae": "Mean absolute error (MAE)",
+    "mae_null": "MAE of giving everyone the mean",
+    "bias": "Mean of predicted less observed",
+}
 _ERRORS = {
-    "rmse": Measure("Root mean squared error", 3, blank=_NO_VALUES),
-    "rmse_null": Measure("The same for the cohort's mean", 3, blank=_NO_VALUES),
-    "mae": Measure("Mean absolute error", 3, blank=_NO_VALUES),
-    "mae_null": Measure("The same for the cohort's mean", 3, blank=_NO_VALUES),
-    "bias": Measure("Mean of predicted less observed", 3, blank=_NO_VALUES),
+    **{key: Measure(label, 3, blank=_NO_VALUES, notation="g") for key, label in _IN_ITS_UNIT.items()},
     "r_squared": Measure("Share of variance explained (R²)", blank=_NO_VALUES),
 }
 
@@ -199,8 +202,7 @@ class Continuous(Outcome):
             caption = f"Each sample's {self.label} against its score, in SDs. The model gives no values here."
         else:
             caption = f"Each sample's observed {self.label} against the predicted. On the dashed line they agree."
-        table = metrics.detail.assign(style=around.cohort_styles.get(metrics.cohort, ""))
-        yield Figure(f"{name}_observed", "plot_observed", table, caption, title)
+        yield Figure(f"{name}_observed", "plot_observed", metrics.detail, caption, title)
 
 
 def _root_mean_square(errors: Floats) -> Estimate:

@@ -49,6 +49,7 @@ class Measure(NamedTuple):
     is_ratio: bool = False
     blank: str = "not estimable"
     needs_independence: bool = False  # of the samples, which held-out ones lack
+    notation: Literal["f", "g"] = "f"  # "g" counts significant digits, for a measure in the user's unit
 
 
 ADDED_VALUE_MEASURES = {

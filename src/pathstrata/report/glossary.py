@@ -22,6 +22,11 @@ _TERMS = (
         "How often a sample of the class scores higher than one outside it. 0.5 is a coin toss, and 1 is always right.",
     ),
     (
+        "Rank correlation",
+        "rank correlation",
+        "How far the score puts samples in the order of their values. 0 is no relation, and 1 is the same order.",
+    ),
+    (
         "Hazard ratio per SD",
         "hazard ratio",
         "How much faster events occur when the score is one standard deviation higher. 1 is no difference, and 1.5 "

@@ -23,7 +23,9 @@ def add_pathways(page: Page, table: pd.DataFrame, dropped: "pd.Series[int]", cap
     if len(table):
         counts = " Beside each bar are its feature genes, out of its measured genes." * ("feature_genes" in table)
         caption_of_bars = f"The strongest pathways, by unadjusted P.{counts}"
-        page.figure("strongest_pathways", plot_pathways, labelled.head(_MOST_BARS), caption_of_bars)
+        bars = labelled.head(_MOST_BARS)
+        bars = bars.assign(pathway=bars["output"] + ": " + bars["pathway"]) if "output" in bars else bars
+        page.figure("strongest_pathways", plot_pathways, bars, caption_of_bars)
     page.table("pathways", table, caption, labelled)
     page.file("dropped_pathways", dropped.to_frame())
     if len(dropped):

@@ -24,7 +24,9 @@ from pathstrata.report.signatures.conclusions import (
     usual_tests,
     validation_conclusion,
 )
+from pathstrata.report.signatures.outputs import add_genes_by_output, in_turns
 from pathstrata.report.signatures.pooling import add_random_effects
+from pathstrata.report.treatment import add_treatment
 from pathstrata.signatures.analysis import SignatureAnalysis
 from pathstrata.signatures.resampling import NullTest
 from pathstrata.signatures.validation import ValidationAnalysis
@@ -43,6 +45,7 @@ def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Pag
         _add_held_out(page, result)
     _add_validation(page, result)
     add_combined(page, result)
+    add_treatment(page, result.treatment)
     _add_selection(page, result)
     _add_training(page, result)
     if result.by_pathway:
@@ -64,10 +67,12 @@ def validation_page(result: ValidationAnalysis, summary: Mapping[str, Any]) -> P
     page.file("performance", result.performance)
     _add_validation(page, result)
     add_combined(page, result)
+    add_treatment(page, result.treatment)
     _add_training(page, result)
     page.section("Signature")
     genes = model.weights.rename_axis(["output", "gene"] if model.output_names else "gene").reset_index()
     genes["pathways"] = [gene.pathways for _ in model.weight_matrix for gene in model.genes]
+    genes = genes[genes["weight"] != 0] if model.output_names else genes
     _add_genes(page, result, genes, "The genes and their weights.", {})
     _add_dataset(page, result)
     _add_for_a_paper(page, result, summary)
@@ -163,7 +168,7 @@ def _cell(row: Mapping[Any, Any], name: str, measure: Measure) -> str:
         return measure.blank
     if name.endswith("_p") or name == "p_value":
         return format_p(value)
-    estimate, lower, upper = (f"{number:z.{measure.digits}f}" for number in (value, *limits))
+    estimate, lower, upper = (f"{number:z.{measure.digits}{measure.notation}}" for number in (value, *limits))
     return estimate if np.isnan(limits).any() else f"{estimate} ({lower} to {upper})"
 
 
@@ -223,7 +228,10 @@ def _add_selection(page: Page, result: SignatureAnalysis) -> None:
         )
     )
     add_pathways(
-        page, result.pathways, result.dropped_sets, f"The pathways tested. {adjusted_p_is(p.pathway_adjustment)}"
+        page,
+        in_turns(result.pathways),
+        result.dropped_sets,
+        f"The pathways tested. {adjusted_p_is(p.pathway_adjustment)}",
     )
     page.section("Genes")
     page.text(result.learner.describe(result.tables))
@@ -235,10 +243,12 @@ def _add_selection(page: Page, result: SignatureAnalysis) -> None:
 def _add_genes(
     page: Page, result: ValidationAnalysis, genes: pd.DataFrame, caption: str, descriptions: Mapping[str, str]
 ) -> None:
-    page.table(
-        "signature", _joined(genes), caption, genes.drop(columns=["p_value", "heterogeneity_p"], errors="ignore")
-    )
-    _add_map(page, genes, descriptions)
+    shown = in_turns(genes).drop(columns=["p_value", "heterogeneity_p"], errors="ignore")
+    page.table("signature", _joined(genes), caption, shown)
+    if "output" in genes:
+        add_genes_by_output(page, genes)
+    else:
+        _add_map(page, genes, descriptions)
     if len(result.overlap):
         page.table("comparison_overlap", result.overlap, "What each other signature shares with this one.")
 

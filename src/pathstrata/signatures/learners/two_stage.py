@@ -102,6 +102,8 @@ class TwoStageLearner(Learner):
             "with a selected pathway that held them"
         )
         return prose(
+            "output" in tables.pathways
+            and "Pathways and genes were selected for each class in turn; totals count one again for each class.",
             _has_endpoints(tables)
             and "Pathways and genes needed the same direction for every endpoint; any limit on P held for each, and "
             "|z| was their mean.",
