@@ -220,18 +220,14 @@ def run_validation(spec: ValidateSpec, inputs: Inputs) -> "Validation | Replicat
     cohorts = list(inputs.cohorts.values())
     outcome = spec.outcome.settled(cohorts, (), spec.model.output_names)
     found = analyse_validation(
-<<<<<<< HEAD
-        spec.model, cohorts, outcome, spec.parameters, spec.adjust, spec.stratify, _comparators(spec)
-=======
         spec.model,
         cohorts,
-        spec.outcome,
+        outcome,
         spec.parameters,
         spec.adjust,
         spec.stratify,
         _comparators(spec),
         spec.treatment,
->>>>>>> 82e0ea63792ea52f0711b638f8347c65c13c4e69
     )
     return Validation(**vars(found), specification=spec, cohort_specs=inputs.specs)
 
