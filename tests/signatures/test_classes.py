@@ -188,3 +188,26 @@ def test_the_estimator_takes_several_classes():
     fitted = ps.DiagnosticSignature(SETS, max_genes=15).fit(train.T, known["type"])
     assert fitted.predict_proba(new.T).shape == fitted.decision_function(new.T).shape == (60, 3)
     assert fitted.score(new.T, truth["type"]) > 0.9
+
+
+def test_cohorts_that_each_lack_a_class_are_learnt_together():
+    cohorts = [cohort(0, (20, 20), name="x"), elsewhere(1, (0, 20, 20), labelled=True)[0]]
+    result, new = quick_signature(cohorts, class_="type", **FEW), cohort(2)
+    assert result.signal
+    assert np.mean(result.model.predict(new)["class"].to_numpy() == new.clinical["type"].to_numpy()) > 0.8
+
+
+def test_z_scores_of_one_class_are_not_dealt_out_among_all():
+    def z_scored(seed, sizes):
+        x, clinical = tables(seed, sizes, effect=0.35)
+        return ps.Cohort(x.sub(x.mean(axis=1), axis=0).div(x.std(axis=1), axis=0), clinical, scale="log-ratio")
+
+    model = quick_signature(z_scored(0, (30, 30, 30)), class_="type", **FEW).model
+    assert set(model.predict(z_scored(1, (0, 60)))["class"]) == {"unclassified"}
+    assert ps.validate(model, z_scored(2, (15, 50, 15)), random_signatures=0).pooled["accuracy"] > 0.8
+
+
+def test_a_treatment_needs_one_score():
+    expression, clinical = tables(0)
+    with pytest.raises(ps.InputError, match="Name one class"):
+        quick_signature(ps.Cohort(expression, clinical.assign(arm=["A", "B"] * 30)), class_="type", treatment="arm")

@@ -195,7 +195,7 @@ def _check_treatment(spec: WithOutcome, cohorts: Sequence[Cohort], mistakes: Mis
         mistakes.add("A treatment is judged by an outcome. Give survival too, such as os.", "treatment")
     elif spec.outcome.is_read_from(spec.treatment):
         mistakes.add(f"{spec.treatment} is the outcome itself. Name the column of the arms.", "treatment")
-    elif spec.outcome.output_names:
+    elif spec.outcome.has_several_scores:
         mistakes.add("A treatment is set against one score. Name one class, as COLUMN=VALUE.", "treatment")
 
 

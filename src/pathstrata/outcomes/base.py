@@ -93,6 +93,11 @@ class OutcomeSpec(Record):
         return ()
 
     @property
+    def has_several_scores(self) -> bool:
+        """Known before it is `settled`."""
+        return bool(self.output_names)
+
+    @property
     def group_names(self) -> tuple[str, ...]:
         return "low", "high"
 
@@ -191,6 +196,10 @@ class Outcome(ABC):
                 f"The training data have {self.information(self.events)} of {self.name}, and a signature needs at "
                 f"least {FEWEST_EVENTS}. Add cohorts, or choose an outcome with more."
             )
+
+    def can_spare(self, rows: Bools) -> bool:
+        """Whether all that these samples teach can still be learnt without some, so that they can be held out."""
+        return True
 
     @classmethod
     def are_comparable(cls, parts: Sequence[Self]) -> bool:

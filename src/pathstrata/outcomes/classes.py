@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from pathstrata.arrays import Floats, Ints, rows_with_gaps
+from pathstrata.arrays import Bools, Floats, Ints, rows_with_gaps
 from pathstrata.data.cohort import Cohort
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
@@ -123,6 +123,10 @@ class Classes(Outcome):
                 f"'{self.name}!={','.join(apart)}'. If a batch named here is biology, add --stratify none."
             )
 
+    def can_spare(self, rows: Bools) -> bool:
+        """A cohort that alone holds a class cannot be left out whole."""
+        return bool(np.all(self.take(~rows).sizes[:-1] >= np.minimum(self.sizes[:-1], FEWEST_TO_JUDGE)))
+
     def calibrate(self, held_out: Floats, fitted: Floats, strata: Ints, horizon: float | None) -> Calibration:
         rows, sizes = ~rows_with_gaps(held_out) & (self.codes < len(self.classes)), self.sizes[:-1]
         shares = sizes / max(int(sizes.sum()), 1)
@@ -155,9 +159,10 @@ class Classes(Outcome):
             text = f"{cohort} has too few samples to judge {listing(absent)}. Its mean AUC is of the other classes."
             notes.append(Note("classes_absent", text, "serious"))
         if not _has_calls(passes[0]):
-            text = (
-                f"The model could not place the classes of {cohort} without its labels. So it has AUCs, but no "
-                "accuracy or confusion matrix. With a labelled --reference from that platform, predict gives classes."
+            text = prose(
+                f"The model calls too few samples of {cohort}, so there are AUCs but no accuracy or confusion matrix.",
+                passes[0].own_reference
+                and "Its scores alone do not place its classes. With a labelled --reference, predict may call them.",
             )
             notes.append(Note("no_groups", text, "serious"))
         elif passes[0].own_reference:

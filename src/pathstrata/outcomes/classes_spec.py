@@ -95,6 +95,10 @@ class ClassesSpec(OutcomeSpec):
     def output_names(self) -> tuple[str, ...]:
         return self.classes
 
+    @property
+    def has_several_scores(self) -> bool:
+        return True
+
     def table(self, found: Predictions) -> dict[str, Any]:
         called = np.nan_to_num(found.group, nan=len(self.classes)).astype(int)
         return {

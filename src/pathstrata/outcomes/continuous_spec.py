@@ -74,7 +74,10 @@ class ContinuousSpec(OutcomeSpec):
                 )
 
     def settled(self, cohorts: Sequence[Cohort], training: Sequence[Cohort], outputs: Sequence[str] = ()) -> Self:
-        if training and len(distinct := pd.concat(map(self.numbers, training)).dropna().unique()) == 2:
+        distinct = {number for cohort in training for number in self.numbers(cohort).dropna()}
+        if len(distinct) == 1:
+            raise InputError(f"{self.value} is {distinct.pop():g} in every training sample. Give a column that varies.")
+        if len(distinct) == 2:
             raise InputError(f"{self.value} has only two values. Give --class {self.value}={max(distinct):g}.")
         return self
 

@@ -6,9 +6,13 @@ from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 from pathstrata.arrays import Floats
 from pathstrata.outcomes.calibration import Calibration, Calls
+
+_FEWEST_SAMPLES, _FEWEST_GENES = 3, 20
+_CENTRED = 0.25  # standard errors; a random draw from a centred cohort gives 0.67
 
 # For each sample, the rows of the reference that are that sample.
 type SameSamples = Sequence[Sequence[int]]
@@ -22,6 +26,17 @@ class SelfPlacing(Calibration):
     @abstractmethod
     def by_reference(self, scores: Floats, reference: Floats, labels: Floats, same: SameSamples) -> Calls:
         """From the scores of samples and of a reference on their platform. `labels` has its outcomes, or NaN."""
+
+
+def are_centred(values: Floats) -> bool:
+    """Whether each gene's mean or median is nearer 0 than chance allows, as in z-scores. Values are genes x samples.
+
+    Such data look alike whatever their patients, so that one class alone would be dealt out among all.
+    """
+    table = pd.DataFrame(values)
+    table = table[(table.count(axis=1) >= _FEWEST_SAMPLES) & (table.std(axis=1) > 0)]
+    off = (float((own.abs() / table.sem(axis=1)).median()) for own in (table.mean(axis=1), table.median(axis=1)))
+    return len(table) >= _FEWEST_GENES and min(off) < _CENTRED
 
 
 def by_others_labels(without: Callable[[Sequence[int], Floats], Calls], scores: Floats, same: SameSamples) -> Calls:

@@ -13,8 +13,8 @@ from pathstrata.arrays import Bools, Floats, empty_rows, rows_with_gaps
 from pathstrata.data.gene_sets import locate_genes
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, model_values
 from pathstrata.dataset.comparability import Likeness, column_means, compare_with_reference
-from pathstrata.outcomes.calibration import Calls, Predictions, above, median_split
-from pathstrata.outcomes.self_placing import SelfPlacing
+from pathstrata.outcomes.calibration import Calibration, Calls, Predictions, above, median_split
+from pathstrata.outcomes.self_placing import SelfPlacing, are_centred
 from pathstrata.signatures.platforms import Platform
 from pathstrata.signatures.references import Position, Reference, score_shift
 from pathstrata.signatures.score_range import ScoreRange
@@ -29,7 +29,6 @@ _STRAY_FROM_REFERENCE = "this sample is unlike the reference: check its quality 
 _UNLIKE_REFERENCE = "unlike the reference: give one that was measured and scaled like the samples"
 _BEYOND_REFERENCE = "unlike the reference: many scores lie far beyond its own, as after a shift in the model's genes"
 _SMALL_REFERENCE = f"the reference has under {FEWEST_TO_STANDARDISE} usable samples that are alike and that vary"
-_SEVERAL_SCORES = "several scores give a group only with --standardise frozen"
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +72,9 @@ class Caller:
         """`member` has the reference's outcomes, such as 1 for the class and 0 for the rest, and NaN for none."""
         model, known = self.model, model_values(reference, self.model.gene_names)
         score, own, theirs = self._scores_with(known)
-        if model.output_names and not model.calibration:
-            return _uncalled(score).withheld(True, _SEVERAL_SCORES)
+        kind = spec.CALIBRATION if (spec := model.outcome_spec) else Calibration
+        if not model.calibration and (model.output_names or issubclass(kind, SelfPlacing)):
+            return _uncalled(score).withheld(True, f"a {kind.GIVES} needs --standardise frozen")
         if not model.genes or rows_with_gaps(score).all():
             return _uncalled(score)
         weights, landmarks = model.weight_matrix[0], [gene for each in model.platforms for gene in each.landmarks]
@@ -119,6 +119,8 @@ class Caller:
         found = [(each, each.likeness(self.table, self._values, self.model.sds)) for each in self.model.platforms]
         nearest, by_genes = min(found, key=lambda pair: np.nan_to_num(pair[1].batch, nan=np.inf))
         own = self.model.calibration
+        if isinstance(own, SelfPlacing) and are_centred(model_values(self.table, [*self.model.gene_names, *nearest.landmarks])):
+            return nearest, replace(by_genes, batch=np.inf)
         if (
             not own
             or self.model.standardise != "frozen"

@@ -89,7 +89,7 @@ def evaluate_model(
         return Evaluation(
             cohort.name, role, (Note("not_scored", f"{cohort.name} {why}.", "serious"),), why_untested=why
         )
-    if model.calibration and not found.platform:
+    if model.calibration and not found.platform and role != "training":
         text = f"{cohort.name} is unlike the training data, {model.calibration.OWN_REFERENCE}."
         notes.append(Note("own_reference", text))
     if (withheld := np.isnan(found.group) & found.is_scored).any() and role != "training":

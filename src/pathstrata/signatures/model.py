@@ -341,7 +341,7 @@ class SignatureModel(StoredModel):
             return
         platform = found.platform.name if found.platform else None
         if (own := kind.placing(platform, basis.name, found.placed_by == "labels")) is not None:
-            yield from own if self.calibration else ()
+            yield from own
         elif found.platform:
             text = f"The data are like those of {found.platform.name} in training, which set the groups and risks."
             yield Note("like_training", text)

@@ -48,6 +48,7 @@ def make_folds(
     primary, cohort = dataset.outcomes[0].take(rows), dataset.cohort_of[rows]
     source, names = pd.factorize(np.array(dataset.sources, dtype=object)[cohort])
     by_cohort &= sum(primary.take(source == number).events >= 2 for number in range(len(names))) > 1
+    by_cohort &= all(primary.can_spare(source == number) for number in range(len(names)))
     fold = np.full((1 if by_cohort else repeats, len(dataset.patients)), -1, np.intp)
     if by_cohort:
         fold[0, rows] = source

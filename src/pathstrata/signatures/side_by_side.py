@@ -30,7 +30,7 @@ _OF_RISK = ("brier", "observed_over_expected")
 def measure_side_by_side(outcome: Outcome, passes: Sequence[Scored], setting: Setting) -> dict[str, CohortMetrics]:
     """By model, in one cohort; empty if it has no combined scores. The `detail` is the first pass."""
     combined = [scored.combined for scored in passes if scored.combined]
-    if not (combined and setting.is_evidence):
+    if not (combined and setting.is_evidence and "brier" in outcome.MEASURES):
         return {}
     rows: Bools = np.all([~rows_with_gaps(each.score) for each in combined], axis=0)
     if (outcome := outcome.take(rows)).events < 2:

@@ -22,7 +22,7 @@ from pathstrata.wording import count, prose
 _FROM_PATHWAYS = 100  # genes at most
 _MOST_GENES, _MOST_OF_BOTH = 8000, 3000  # the second bounds the lesser of genes and samples, whose cube is the time
 _FOLDS = 5
-_LEAST_T = 2
+_LEAST_T = 2.5
 _ORDERS_AT_ONCE = 200
 
 
