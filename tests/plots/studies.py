@@ -1,6 +1,7 @@
 """Results that between them have every figure, for any number of groups and samples."""
 
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -70,3 +71,10 @@ def diagnosis(groups, samples, long):
         outcome_cohorts(3, 60, long)[2], gene_sets(long), class_=("group", named("class", 0, long))
     ).model
     return ps.validate(model, cohorts, random_signatures=20)
+
+
+@cache
+def other_kind(key, column):
+    """Only the figures that no other result has."""
+    result = quick_signature(outcome_cohorts(1, 60, True, 4), gene_sets(True), folds=2, max_genes=5, **{key: column})
+    return SimpleNamespace(figures={k: v for k, v in result.figures.items() if k.endswith(("confusion", "observed"))})

@@ -22,6 +22,8 @@ RESULTS = {
     "8 cohorts of 500": lambda: studies.prognosis(8, 500, True),
     "2 classes of 30": lambda: studies.diagnosis(2, 30, False),
     "8 classes of 500": lambda: studies.diagnosis(8, 500, True),
+    "all of 4 classes": lambda: studies.other_kind("class_", "group"),
+    "a number": lambda: studies.other_kind("value", "age"),
 }
 
 

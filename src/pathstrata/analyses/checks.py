@@ -31,7 +31,8 @@ from pathstrata.dataset.covariates import Covariates, check_covariate
 from pathstrata.errors import listing, suggestion
 from pathstrata.io.files import checksum
 from pathstrata.io.gene_panel import read_gene_panel
-from pathstrata.outcomes.base import OutcomeSpec, parse_outcome
+from pathstrata.outcomes.base import OutcomeSpec
+from pathstrata.outcomes.kinds import parse_outcome
 from pathstrata.parameters import NO_STRATA, keys_of
 from pathstrata.registry import OUTCOMES
 from pathstrata.signatures.model import SignatureModel

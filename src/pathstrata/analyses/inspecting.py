@@ -23,7 +23,7 @@ from pathstrata.dataset.quality import Finding, check_cohorts
 from pathstrata.dataset.survey import survey_columns
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
-from pathstrata.outcomes.base import parse_outcome
+from pathstrata.outcomes.kinds import parse_outcome
 from pathstrata.outcomes.survival_spec import SurvivalSpec
 from pathstrata.parameters import DEFAULT_GENE_SETS, DEFAULT_MIN_SIZE, keys_of, unknown_parameter
 from pathstrata.registry import OUTCOMES

@@ -35,7 +35,8 @@ from pathstrata.analyses.values import (
 )
 from pathstrata.data.gene_sets import GeneSets
 from pathstrata.errors import InputError
-from pathstrata.outcomes.base import OutcomeSpec, parse_outcome
+from pathstrata.outcomes.base import OutcomeSpec
+from pathstrata.outcomes.kinds import parse_outcome
 from pathstrata.parameters import (
     CelParameters,
     Collapse,

@@ -34,7 +34,9 @@ class ClassesCalibration(SelfPlacing):
     """
 
     GIVES: ClassVar[str] = "class"
-    UNLIKE: ClassVar[str] = "unlike the training data, or centred by gene: give --reference, best with its labels, for a class"
+    UNLIKE: ClassVar[str] = (
+        "unlike the training data, or centred by gene: give --reference, best with its labels, for a class"
+    )
     OWN_REFERENCE: ClassVar[str] = "so it serves as its own reference for classes, without its labels"
 
     shares: tuple[float, ...]

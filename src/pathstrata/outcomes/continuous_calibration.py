@@ -30,7 +30,9 @@ class ContinuousCalibration(SelfPlacing):
     """
 
     GIVES: ClassVar[str] = "value"
-    UNLIKE: ClassVar[str] = "unlike the training data, or centred by gene: give --reference, with its measured values, for a value"
+    UNLIKE: ClassVar[str] = (
+        "unlike the training data, or centred by gene: give --reference, with its measured values, for a value"
+    )
     OWN_REFERENCE: ClassVar[str] = "so the score ranks its samples, but gives no values"
 
     spread: float | None = None

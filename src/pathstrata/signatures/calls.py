@@ -119,7 +119,9 @@ class Caller:
         found = [(each, each.likeness(self.table, self._values, self.model.sds)) for each in self.model.platforms]
         nearest, by_genes = min(found, key=lambda pair: np.nan_to_num(pair[1].batch, nan=np.inf))
         own = self.model.calibration
-        if isinstance(own, SelfPlacing) and are_centred(model_values(self.table, [*self.model.gene_names, *nearest.landmarks])):
+        if isinstance(own, SelfPlacing) and are_centred(
+            model_values(self.table, [*self.model.gene_names, *nearest.landmarks])
+        ):
             return nearest, replace(by_genes, batch=np.inf)
         if (
             not own

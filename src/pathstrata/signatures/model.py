@@ -24,9 +24,10 @@ from pathstrata.dataset.quality import flag_samples
 from pathstrata.dataset.readings import Levels, read_like, require_direction
 from pathstrata.errors import InputError, listing
 from pathstrata.notes import Note
-from pathstrata.outcomes.base import OutcomeSpec, stored_outcome
+from pathstrata.outcomes.base import OutcomeSpec
 from pathstrata.outcomes.calibration import Calibration, prediction_columns
 from pathstrata.outcomes.class_mix import ClassMix
+from pathstrata.outcomes.kinds import stored_outcome
 from pathstrata.parameters import Collapse
 from pathstrata.signatures.calls import TOO_FEW_GENES, Assessment, Caller
 from pathstrata.signatures.combined import CombinedModel

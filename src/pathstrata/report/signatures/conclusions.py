@@ -8,7 +8,8 @@ import pandas as pd
 
 from pathstrata.errors import listing
 from pathstrata.notes import Note, has_code
-from pathstrata.outcomes.base import Outcome, outcome_fields
+from pathstrata.outcomes.base import Outcome
+from pathstrata.outcomes.kinds import outcome_fields
 from pathstrata.outcomes.metrics import NOTABLE_GAP, SIGNIFICANCE, Role, disagree, estimate_text
 from pathstrata.report.signatures.combined import combined_notes, combined_sentences, combined_summary
 from pathstrata.report.signatures.pooling import next_cohort_sentences, random_effects_summary

@@ -12,7 +12,7 @@ from pathstrata.dataset.columns import is_named_as_biology
 from pathstrata.dataset.covariates import covariate_notes
 from pathstrata.errors import listing
 from pathstrata.notes import Note
-from pathstrata.outcomes.base import outcome_fields
+from pathstrata.outcomes.kinds import outcome_fields
 from pathstrata.report.strata import strata_sentences
 from pathstrata.report.subtypes.programs import program_sentences, program_summary
 from pathstrata.report.treatment import treatment_notes, treatment_sentences, treatment_summary
