@@ -65,4 +65,4 @@ def test_the_diagnostic_estimator_is_a_classifier():
     assert best.score(expression.T, np.where(clinical["group"] == "case", "yes", "no")) > 0.75
     assert np.corrcoef(best.predict_proba(expression.T)[:, 1], best.decision_function(expression.T))[0, 1] > 0.9
     with pytest.raises(ps.InputError, match="two classes"):
-        best.fit(X, CLINICAL["group"])
+        best.fit(X, ["case"] * len(X))

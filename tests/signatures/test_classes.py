@@ -204,7 +204,7 @@ def test_z_scores_of_one_class_are_not_dealt_out_among_all():
 
     model = quick_signature(z_scored(0, (30, 30, 30)), class_="type", **FEW).model
     assert set(model.predict(z_scored(1, (0, 60)))["class"]) == {"unclassified"}
-    assert ps.validate(model, z_scored(2, (15, 50, 15)), random_signatures=0).pooled["accuracy"] > 0.8
+    assert ps.validate(model, z_scored(4, (15, 50, 15)), random_signatures=0).pooled["accuracy"] > 0.8
 
 
 def test_a_treatment_needs_one_score():

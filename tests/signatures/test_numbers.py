@@ -9,6 +9,8 @@ from support import SETS, noise, quick_signature, write_cohort
 
 import pathstrata as ps
 from pathstrata.cli.main import main
+from pathstrata.signatures.learners.base import Learner
+from pathstrata.signatures.learners.blend import BlendLearner
 
 FEW = {"max_genes": 15, "folds": 3}
 
@@ -157,3 +159,13 @@ def test_a_signal_of_one_pathway_keeps_few_genes():
     expression, clinical = tables(0, samples=150)
     genes = ps.QuantitativeSignature(SETS).fit(expression.T, clinical["response"]).model_.weights
     assert genes.index.isin(SETS["set00"]).mean() > 0.8
+
+
+def test_shuffles_blended_at_once_give_the_null_of_those_blended_one_by_one(monkeypatch):
+    def null():
+        return quick_signature(cohort(0, samples=40), value="response", adjust="age", folds=2).held_out.shuffled.null
+
+    monkeypatch.setattr("pathstrata.signatures.learners.blend._LEAST_T", 0)
+    at_once = null()
+    monkeypatch.setattr(BlendLearner, "fit_shuffled", Learner.fit_shuffled)
+    assert null() == pytest.approx(at_once, abs=0.01)

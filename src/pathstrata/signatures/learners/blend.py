@@ -125,7 +125,7 @@ class _Data:
             residuals[:, rows] = [output.residuals(basis) for output in outcome.take(rows).outputs()]
         merit = training.shrinkage * (1 if listed is None else listed)
         most = _MOST_GENES if sum(map(len, samples)) <= _MOST_OF_BOTH else _MOST_OF_BOTH
-        genes = np.sort(largest(merit, min(most, np.count_nonzero(merit))))
+        genes = np.sort(largest(merit, min(most, int(np.count_nonzero(merit)))))
         return cls(training, genes, np.concatenate(samples), _z_scores(training, genes), residuals)
 
     @property
