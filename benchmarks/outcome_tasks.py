@@ -13,12 +13,11 @@ import pathstrata as ps
 
 CLASSES = {
     "colorectal CMS": ("cohorts/crc_tcga_cms", "cms"),
-    "breast PAM50": ("collection/breast_scanb_400", "subtype"),
     "glioma histology": ("collection/glioma_tcga_gbmlgg_panel", "histology"),
     "NCI60 tissue": ("cohorts/nci60_ross2000_esl", "tissue"),
     "childhood sarcomas*": ("cohorts/srbct_khan2001", "subtype"),
     "bladder immune phenotype*": ("collection/bladder_imvigor210_panel", "immune_phenotype"),
-    "breast IntClust*": ("collection/breast_metabric_panel", "intclust"),
+    "breast subtype*": ("collection/breast_metabric_panel", "subtype"),
 }
 NUMBERS = {
     "colorectal purity": ("cohorts/crc_tcga_cms", "purity"),
