@@ -19,7 +19,7 @@ from sklearn.metrics import roc_auc_score
 import pathstrata as ps
 
 RUNS, NULL_GENES, DRAWS = 100, 1000, 20
-QUICK = {"permutations": 39, "repeats": 1, "random_signatures": 0, "jobs": 1}
+QUICK = {"permutations": 19, "folds": 3, "repeats": 1, "random_signatures": 0, "jobs": 1}
 OF_CLASSES = {
     "mean AUC": lambda y, chances: np.mean([roc_auc_score(y == n, own) for n, own in enumerate(chances.T)]),
     "accuracy": lambda y, chances: np.mean(chances.argmax(axis=1) == y),

@@ -14,7 +14,6 @@ import pathstrata as ps
 CLASSES = {
     "colorectal CMS": ("cohorts/crc_tcga_cms", "cms"),
     "glioma histology": ("collection/glioma_tcga_gbmlgg_panel", "histology"),
-    "NCI60 tissue": ("cohorts/nci60_ross2000_esl", "tissue"),
     "childhood sarcomas*": ("cohorts/srbct_khan2001", "subtype"),
     "bladder immune phenotype*": ("collection/bladder_imvigor210_panel", "immune_phenotype"),
     "breast subtype*": ("collection/breast_metabric_panel", "subtype"),
