@@ -81,10 +81,11 @@ class ClinicalVariable(Record):
             # A cohort that gives it in another unit must not stretch the scale.
             alike = [own for own in numbers if len(own) and numbers[-1].min() <= own.median() <= numbers[-1].max()]
             values = pd.concat(alike).to_numpy(float)
-            knots = np.unique(
-                values if len(set(values)) <= len(_KNOTS) else np.quantile(values, _KNOTS, method="nearest")
-            )
-            knots = np.unique([float(f"{knot:.4g}") for knot in knots])
+            knots = np.unique(values)
+            if len(knots) > len(_KNOTS):  # round ones, for a nomogram
+                knots = np.quantile(values, _KNOTS, method="nearest")
+                step = np.diff(np.unique(knots)).min(initial=np.ptp(values))
+                knots = np.unique(knots.round(-int(np.floor(np.log10(step / 2)))))
             return cls(name=name, knots=tuple(knots), span=(values.min(), values.max())) if len(knots) > 1 else None
         levels = cls(name=name, levels=("",), ordered=ordered)._levels_of(labels)
         return cls(name=name, levels=tuple(levels), ordered=ordered) if 1 < len(levels) <= 2 * MOST_LEVELS else None

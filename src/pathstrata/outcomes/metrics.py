@@ -228,11 +228,12 @@ class Performance:
             weights = [each.outcome.pooling_weight(name) for each in self.counted]
             estimates = [each.measures.get(key, NOT_ESTIMABLE) for each in self.counted]
             pooled[key] = weighted_mean(estimates, None if None in weights else cast(list[float], weights))
-        # A cohort that was left out whole is one fold, and trained the others.
-        are_folds = (
-            self.role == "held-out" and len(self.counted) > 1 and not all(each.has_folds for each in self.counted)
-        )
-        return widened(pooled) if are_folds else pooled
+        return widened(pooled) if self.cohorts_are_folds else pooled
+
+    @property
+    def cohorts_are_folds(self) -> bool:
+        """A cohort that was left out whole is one fold, and trained the others."""
+        return self.role == "held-out" and len(self.counted) > 1 and not all(each.has_folds for each in self.counted)
 
 
 def over_repeats(passes: Sequence[Measures]) -> Measures:

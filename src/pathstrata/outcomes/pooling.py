@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata.outcomes.exhibits import Exhibit, Figure, Surroundings, styled
-from pathstrata.outcomes.metrics import POOLED, Metric, Performance
+from pathstrata.outcomes.metrics import POOLED, SHARED_TRAINING, Metric, Performance
 from pathstrata.stats.meta_analysis import Limits, RandomEffects, random_effects
 
 RANDOM_EFFECTS, NEXT_COHORT = "random effects", "next cohort"
@@ -73,7 +73,8 @@ def _estimated(performance: Performance, key: str) -> dict[str, Performance]:
 
 
 def _fit(performance: Performance, key: str) -> RandomEffects | None:
-    return random_effects([own.estimate(key) for own in _estimated(performance, key).values()])
+    estimates = [own.estimate(key) for own in _estimated(performance, key).values()]
+    return random_effects(estimates, SHARED_TRAINING if performance.cohorts_are_folds else 1)
 
 
 def _shown(performance: Performance, key: str, limits: Limits) -> list[float]:

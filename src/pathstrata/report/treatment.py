@@ -33,7 +33,7 @@ def treatment_sentences(found: Treatment | None) -> list[str]:
             f"{p_phrase(found.interaction_p)}).",
             len(effects) <= _MOST_EFFECTS and f"The {measure.name} is, for {'; for '.join(effects)}.",
             not differs and "An effect that is clear in one group only is no evidence of a difference.",
-            "Unless the treatment was assigned at random, this is no proof of benefit.",
+            "Unless the treatment was assigned at random, this is no proof of benefit or harm.",
         )
     ]
 

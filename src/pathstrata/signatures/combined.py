@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pathstrata.signatures.calls import Assessment
 
 GENE_SCORE = "gene score"
+_IN_SDS = f"{GENE_SCORE} (SD)"
 _GENE_PRIOR_SD = 5.0
 
 
@@ -118,9 +119,9 @@ class CombinedModel(Record):
             for variable in self.variables
             for point, effect in zip(variable.points, equation.effects[variable.name], strict=True)
         ]
-        rows += [(GENE_SCORE, f"{sd:+d} SD".replace("+0 SD", "0"), sd * equation.gene_weight) for sd in range(-2, 3)]
+        rows += [(_IN_SDS, str(sd), sd * equation.gene_weight) for sd in range(-2, 3)]
         table = pd.DataFrame(rows, columns=["variable", "value", "effect"])
-        return table if equation.gene_weight else table[table["variable"] != GENE_SCORE]
+        return table if equation.gene_weight else table[table["variable"] != _IN_SDS]
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,8 +26,11 @@ class RandomEffects:
     weights: Floats
 
 
-def random_effects(estimates: Sequence[Estimate]) -> RandomEffects | None:
-    """By restricted maximum likelihood, with normal limits. None unless there are several, each with an error."""
+def random_effects(estimates: Sequence[Estimate], widening: float = 1) -> RandomEffects | None:
+    """By restricted maximum likelihood, with normal limits. None unless there are several, each with an error.
+
+    The error of the mean is multiplied by `widening`, for estimates that are not independent.
+    """
     value, se = np.array([(each.value, each.se) for each in estimates]).reshape(-1, 2).T
     if len(value) < 2 or not (np.isfinite(value) & np.isfinite(se) & (se > 0)).all():
         return None
@@ -49,8 +52,8 @@ def random_effects(estimates: Sequence[Estimate]) -> RandomEffects | None:
 
     typical = (len(se) - 1) / (precision.sum() - precision @ precision / precision.sum())
     return RandomEffects(
-        limits(1 / weights.sum()),
-        limits(1 / weights.sum() + between),
+        limits(widening**2 / weights.sum()),
+        limits(widening**2 / weights.sum() + between),
         float(np.sqrt(between)),
         float(between / (between + typical)),
         weights / weights.sum(),

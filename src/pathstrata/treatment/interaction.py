@@ -161,7 +161,7 @@ def _samples(dataset: Dataset) -> pd.MultiIndex:
 
 
 def _codes(categories: "pd.Series[Any]") -> Ints:
-    return categories.cat.codes.to_numpy(np.intp)
+    return np.asarray(categories.cat.codes, np.intp)
 
 
 def _indicators(categories: "pd.Series[Any]") -> Floats:

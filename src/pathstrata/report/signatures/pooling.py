@@ -66,6 +66,6 @@ def add_random_effects(page: "Page", result: ValidationAnalysis, role: Role) -> 
         caption = prose(
             f"Random effects for {outcome.label}, with the 95% prediction interval. It is too narrow if the spread "
             f"between cohorts is underrated, as it often is with under {_ENOUGH_COHORTS}.",
-            role == "held-out" and "Unlike the pooled figures, these are not widened for the shared training data.",
+            role == "held-out" and "The error of the mean is widened for the shared training data.",
         )
         page.table(f"{role}_{outcome.name}_random_effects", table, caption, shown, whole=True)

@@ -1,0 +1,19 @@
+"""GeneICL, for survival_peers.py. It needs an environment of its own, with torch."""
+
+import csv
+import sys
+from pathlib import Path
+
+import numpy as np
+from geneicl import GeneICL
+
+if __name__ == "__main__":
+    model = GeneICL(mode="survival")
+    for path in sorted(Path(sys.argv[1]).glob("*.y")):
+        if not (out := path.with_suffix(".icl.csv")).exists():
+            rows = list(csv.DictReader(path.read_text().splitlines()))
+            time, event = (np.array([float(row[name]) for row in rows]) for name in ("time", "event"))
+            clinical, genes = int(rows[0]["clinical"]), int(rows[0]["genes"])
+            x = np.fromfile(path.with_suffix(".x"), np.float32).reshape(-1, clinical + genes)[:, clinical:]
+            risk = model.fit(x[: len(rows)], time, event=event).predict(x[len(rows) :])
+            np.savetxt(out, risk, header="GeneICL", comments="")
