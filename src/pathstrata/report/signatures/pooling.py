@@ -41,7 +41,7 @@ def next_cohort_sentences(result: ValidationAnalysis) -> list[str]:
 def random_effects_methods(result: ValidationAnalysis) -> str:
     return (
         "We also pooled the cohorts by random effects (restricted maximum likelihood, with bounded measures on the "
-        "logit scale), with I² and a 95% prediction interval for a further cohort (Riley et al. 2011)."
+        "logit scale), with I² and a 95% prediction interval for a further cohort (Viechtbauer 2010)."
         if random_effects_summary(result)
         else ""
     )
