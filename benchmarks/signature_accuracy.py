@@ -1,19 +1,18 @@
-"""Held-out accuracy of the default signature beside other methods, all on the same splits of real cohorts.
+"""The held-out AUC of the default signature for one class beside glmnet's, on the same splits of real cohorts.
 
-Needs PATHSTRATA_TEST_DATA, benchmarks/requirements.txt, and R with glmnet. Prints Markdown tables.
+Needs PATHSTRATA_TEST_DATA, and R with glmnet. Prints Markdown tables. survival_accuracy.py does this for survival.
 """
 
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from signature_peers import CLASS_PEERS, SURVIVAL_PEERS
-from signature_tasks import CLASSES, DATA, UNSEEN, all_splits
+from signature_peers import CLASS_PEERS
+from signature_tasks import DATA, UNSEEN, all_splits
 
 import pathstrata as ps
 from pathstrata.dataset.dataset import Dataset
 from pathstrata.outcomes.binary import BinarySpec
-from pathstrata.outcomes.survival_spec import SurvivalSpec
 from pathstrata.signatures.analysis import train
 from pathstrata.stats.estimate import mean_over_repeats, weighted_mean
 
@@ -23,7 +22,7 @@ DEFAULT, PLAIN = "default", "default without pathways"
 
 
 def found(split, sets, preset):
-    outcome_spec = BinarySpec(target=("event", "1")) if split.is_class else SurvivalSpec(survival=("time:event",))
+    outcome_spec = BinarySpec(target=("event", "1"))
     return train(
         Dataset.of(split.training, outcome_spec), sets, ps.SignatureParameters.resolve(preset, outcome_spec.PAPER)
     )
@@ -39,7 +38,7 @@ def predicted(model, split):
 
 
 def run(split):
-    """Each method's C-index or AUC, and the genes of the first two."""
+    """Each method's AUC, and the genes of the first two."""
     default = found(split, REACTOME, "default")
     selection = default.fit.learner.fit_without_pathways(default.fit.training)
     rows, (weights,) = selection.genes, selection.gene_weights
@@ -47,22 +46,21 @@ def run(split):
     held = split.held_out.expression.reindex(plain.index)
     scores = {DEFAULT: predicted(default.model, split), PLAIN: plain @ held.sub(held.mean(axis=1), axis=0).fillna(0)}
     scores["published"] = predicted(found(split, KEGG, "paper").model, split)
-    scores |= {name: peer(split) for name, peer in (CLASS_PEERS if split.is_class else SURVIVAL_PEERS).items()}
+    scores |= {name: peer(split) for name, peer in CLASS_PEERS.items()}
     time, event = split.held_out.clinical[["time", "event"]].to_numpy().T
     estimates = {name: ps.concordance(time, event, np.asarray(score)) for name, score in scores.items()}
     return estimates, {DEFAULT: set(default.model.weights.index), PLAIN: set(plain.index)}
 
 
 def pooled(rows, estimate_of):
-    """Over the splits of each repeat by events, over the repeats, then over the tasks by events (classes: equally)."""
-    by_task, events = [], []
+    """Over the splits of each repeat by events, over the repeats, then over the tasks."""
+    by_task = []
     for _, task in rows.groupby("task", sort=False):
         repeats = [
             weighted_mean(list(map(estimate_of, r["estimates"])), r["events"]) for _, r in task.groupby("repeat")
         ]
         by_task.append(mean_over_repeats(repeats))
-        events.append(1 if task["is_class"].iloc[0] else task["events"].sum() / len(repeats))
-    return weighted_mean(by_task, events)
+    return weighted_mean(by_task, [1] * len(by_task))
 
 
 def print_table(rows, title):
@@ -85,13 +83,12 @@ def main():
     with ps.use_jobs(1):
         for split in all_splits():
             estimates, genes = run(split)
-            about = {"task": split.task, "repeat": split.repeat, "is_class": split.task in CLASSES}
+            about = {"task": split.task, "repeat": split.repeat}
             rows.append(
                 about | {"events": split.held_out.clinical["event"].sum(), "estimates": estimates, "genes": genes}
             )
     table = pd.DataFrame(rows)
-    print_table(table[~table["is_class"]], "C-index")
-    print_table(table[table["is_class"]], "AUC")
+    print_table(table, "AUC")
     print("\n| Genes shared by two folds (Jaccard) | with pathways | without |\n|---|---|---|")
     for task, part in table.groupby("task", sort=False):
         overlaps = (

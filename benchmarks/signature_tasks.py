@@ -8,15 +8,6 @@ import numpy as np
 
 import pathstrata as ps
 
-COLLECTIONS = {
-    "glioma": ("os", ["glioma_freije", "glioma_phillips", "glioma_vital", "glioma_ducray"]),
-    "lung": ("os", ["lung_tcga_luad", "lung_gse50081", "lung_beer_michigan", "lung_bhattacharjee_harvard"]),
-    "Rosenwald": ("os", ["dlbcl_rosenwald2002"]),
-    "Lenz": ("os", ["dlbcl_lenz2008"]),
-    "breast": ("rfs", ["breast_sotiriou2003"]),
-    "leukaemia": ("relapse", ["demo"]),
-    "lung squamous": ("os", ["lung_tcga_lusc"]),
-}
 CLASSES = {
     "BCR/ABL": ("molecular", "BCR/ABL", ["all_chiaretti2004"]),
     "ER status": ("er_ihc", "1", ["breast_sotiriou2003"]),
@@ -25,7 +16,7 @@ CLASSES = {
     "adenocarcinoma": ("histology", "adenocarcinoma", ["lung_garber_stanford", "lung_gse29016_first25"]),
 }
 # These played no part in choosing the defaults.
-UNSEEN = {"leukaemia", "lung squamous", "Ewing sarcoma", "adenocarcinoma"}
+UNSEEN = {"Ewing sarcoma", "adenocarcinoma"}
 FOLDS, REPEATS = 5, 3
 DATA = Path(os.environ["PATHSTRATA_TEST_DATA"])
 
@@ -38,10 +29,6 @@ class Split:
     repeat: int
     training: list
     held_out: ps.Cohort
-
-    @property
-    def is_class(self):
-        return self.task in CLASSES
 
 
 def read(name):
@@ -81,6 +68,5 @@ def splits_of(task, cohorts):
 
 
 def all_splits():
-    tasks = {task: [survival_cohort(name, end) for name in names] for task, (end, names) in COLLECTIONS.items()}
-    tasks |= {task: [class_cohort(*label, name) for name in names] for task, (*label, names) in CLASSES.items()}
+    tasks = {task: [class_cohort(*label, name) for name in names] for task, (*label, names) in CLASSES.items()}
     return [split for task, cohorts in tasks.items() for split in splits_of(task, cohorts)]

@@ -62,7 +62,7 @@ def peer_scores(splits, folder, geneicl=None):
         if not (path := folder / f"{split.name}.top.csv").exists():
             pd.DataFrame({"top 50 genes": write_inputs(split, folder)}).to_csv(path, index=False)
     subprocess.run(["Rscript", here / "survival_peers.R", folder], check=True)
-    if geneicl:
+    if geneicl and splits:
         subprocess.run([geneicl, here / "survival_geneicl.py", folder], check=True)
     for split in splits:
         scores[split.name] = pd.concat(map(pd.read_csv, sorted(folder.glob(f"{split.name}.*.csv"))), axis=1)
