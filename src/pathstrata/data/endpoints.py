@@ -1,5 +1,7 @@
 """Survival endpoints, read from a clinical table: their times, dates and events."""
 
+import hashlib
+import pickle
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -126,6 +128,10 @@ class Endpoint:
         return replace(self, time=self.time[rows], event=self.event[rows])
 
 
+_RECENT: dict[bytes, Endpoint | None] = {}  # by a digest of all that it was read from
+_MOST_RECENT = 256
+
+
 class MissingEndpointError(InputError):
     """A cohort lacks an endpoint. A study file has a remedy of its own for that."""
 
@@ -135,6 +141,16 @@ class MissingEndpointError(InputError):
 
 def find_endpoint(cohort: Cohort, name: str, event_value: object = None) -> Endpoint | None:
     """Read `os` from columns such as `os_days` and `os_event`, `TIME:EVENT` or `START:END:EVENT`. None if absent."""
+    # An analysis asks many times, of many views of one cohort.
+    content = hashlib.sha256(pickle.dumps((cohort.name, cohort.clinical, name, event_value))).digest()
+    found = _RECENT.get(content) or _read(cohort, name, event_value)
+    if len(_RECENT) >= _MOST_RECENT:
+        _RECENT.clear()
+    _RECENT[content] = found
+    return found
+
+
+def _read(cohort: Cohort, name: str, event_value: object) -> Endpoint | None:
     parts = re.split(r":(?!ch\d)", name)  # GEOquery ends its column names with :ch1
     time_columns, event_columns = _columns_named(cohort, parts) if len(parts) > 1 else endpoint_columns(cohort, name)
     if not time_columns or not event_columns:
