@@ -41,7 +41,7 @@ def next_cohort_sentences(result: ValidationAnalysis) -> list[str]:
 def random_effects_methods(result: ValidationAnalysis) -> str:
     return (
         "We also pooled the cohorts by random effects (restricted maximum likelihood, with bounded measures on the "
-        "logit scale), with I² and a 95% prediction interval for a further cohort (Riley et al. 2011)."
+        "logit scale), with I² and a 95% prediction interval for a further cohort (Viechtbauer 2010)."
         if random_effects_summary(result)
         else ""
     )
@@ -66,6 +66,6 @@ def add_random_effects(page: "Page", result: ValidationAnalysis, role: Role) -> 
         caption = prose(
             f"Random effects for {outcome.label}, with the 95% prediction interval. It is too narrow if the spread "
             f"between cohorts is underrated, as it often is with under {_ENOUGH_COHORTS}.",
-            role == "held-out" and "Unlike the pooled figures, these are not widened for the shared training data.",
+            role == "held-out" and "The error of the mean is widened for the shared training data.",
         )
         page.table(f"{role}_{outcome.name}_random_effects", table, caption, shown, whole=True)
