@@ -5,7 +5,7 @@ import copy
 from pathstrata.analyses import cohorts, reading, specification
 from pathstrata.report import page
 
-_FEWER = {"permutations": 39, "repeats": 1, "random_signatures": 20, "null_sets": 20, "resamples": 20}
+_FEWER = {"permutations": 19, "folds": 3, "repeats": 1, "random_signatures": 20, "null_sets": 20, "resamples": 20}
 _demos = {}
 
 

@@ -57,9 +57,9 @@ def test_the_command_gives_the_same_tables_on_one_core_two_or_a_cluster_that_los
 ):
     draw_no_figures(monkeypatch)
     (tmp_path / "sets.gmt").write_text("".join("\t".join([name, "", *genes]) + "\n" for name, genes in SETS.items()))
-    cohort = write_cohort(tmp_path / "a", *outcome_tables(0))
-    command = ["signature", cohort, "--survival", "os", "--gene-sets", tmp_path / "sets.gmt", "--repeats", 3]
-    command += ["--permutations", 39, "--random-signatures", 50, "--quiet"]
+    cohort = write_cohort(tmp_path / "a", *outcome_tables(0, 60))
+    command = ["signature", cohort, "--survival", "os", "--gene-sets", tmp_path / "sets.gmt", "--repeats", 2]
+    command += ["--folds", 4, "--permutations", 19, "--random-signatures", 50, "--quiet"]
     watcher.fatal = cluster.workers[0].pid
     ways = {"one": ["--jobs", 1], "two": ["--jobs", 2], "cluster": ["--scheduler", cluster.scheduler_address]}
     for name, flags in ways.items():

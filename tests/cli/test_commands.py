@@ -86,6 +86,7 @@ def test_a_flag_overrides_the_preset(run, tmp_path):
     assert summary["genes"] == 40
 
 
+@pytest.mark.usefixtures("no_figures")
 @pytest.mark.parametrize(
     ("command", "key", "value"), [("signature", "signal", False), ("subtypes --k 2 --pathway-p 1e-99", "k", 1)]
 )

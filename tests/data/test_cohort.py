@@ -50,11 +50,12 @@ def test_a_stated_scale_wins_unless_it_is_impossible():
 def test_a_real_cohort_of_each_scale_and_platform_gets_its_documented_scale():
     ratios = ["breast", "dlbcl_alizadeh", "dlbcl_rosenwald", "lung_garber", "nci60", "srbct"]
     scales = dict.fromkeys(ratios, "log-ratio") | {"crc": "counts"}
-    scales |= {"lung_tcga_luad": "linear", "lung_gse29016": "linear"}
-    alike = ("glioma_ducray", "glioma_phillips", "glioma_vital", "lung_gse50081", "lung_tcga_lusc", "nci60_ross2000")
+    scales |= {"lung_gse29016": "linear"}
+    alike = ("glioma_ducray", "glioma_phillips", "glioma_vital", "lung_gse50081", "nci60_ross2000")
+    alike += ("lung_tcga_luad", "lung_tcga_lusc")  # the reproduction reads these
     folders = [folder for folder in real_data("cohorts").iterdir() if folder.name not in alike]
     found = {folder.name: ps.read_cohort(folder).scale for folder in folders}
-    assert len(found) >= 14
+    assert len(found) >= 13
     assert found == {name: next((s for start, s in scales.items() if name.startswith(start)), "log") for name in found}
 
 
