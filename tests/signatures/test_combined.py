@@ -61,7 +61,8 @@ def test_the_validation_is_of_what_predict_gives_and_that_follows_the_printed_eq
     rows = pd.read_csv(tmp_path / "out/tables/combined_equation.tsv", sep="\t").set_index("variable")
     age, stage = rows.loc["age"], rows.loc["stage"].set_index("value")["effect"]
     clinic = np.interp(patients["age"], age["value"].astype(float), age["effect"]) + stage[patients["stage"]].to_numpy()
-    assert np.corrcoef(table["combined_score"] - clinic, table["score"])[0, 1] == pytest.approx(1)
+    genes = table["relative_score"] * found.summary["combined"]["gene_weight"]
+    assert np.ptp(table["combined_score"] - clinic - genes) < 1e-5
     assert np.ptp(np.log(1 - table["combined_risk"]) / np.exp(table["combined_score"])) < 1e-9
     pd.testing.assert_frame_equal(ps.load_model(tmp_path / "out").predict(new), table)
 
@@ -88,7 +89,7 @@ def test_no_clinical_table_or_another_unit_or_platform_gives_the_gene_score_alon
     expression, clinical = tables(3, 40)
     for given, reason in (
         (expression, "age is missing; stage is missing"),
-        (ps.Cohort(expression, clinical.assign(age=clinical["age"] / 2)), "check the unit"),
+        (ps.Cohort(expression, clinical.assign(age=clinical["age"] / 10)), "check the unit"),
         (ps.Cohort(expression * 1.5 + np.arange(600)[:, None] % 3, clinical, scale="log"), "the genes give no group"),
     ):
         table = found.model.predict(given)
@@ -131,3 +132,15 @@ def test_the_command_saves_its_variables_for_a_rerun(tmp_path):
     (again,) = ps.run_study(out, tmp_path / "again").results.values()
     assert again.summary["combined"] == json.loads((out / "summary.json").read_text())["combined"]
     assert again.summary["combined"]["variables"] == ["stage"]
+
+
+def test_cohorts_may_spell_a_variable_differently_and_a_copy_of_the_outcome_is_none():
+    cohorts = []
+    for seed, sexes in enumerate((["Male", "Female"], ["M", "F"])):
+        expression, clinical = tables(seed, 60, name=f"c{seed}_")
+        columns = {"sex": sexes * 30, "late": clinical["stage"] == "III", "size": [f"{n + 9} mm" for n in range(60)]}
+        cohorts.append(ps.Cohort(expression, clinical.assign(**columns), name=f"c{seed}"))
+    model = quick_signature(cohorts, survival="os", clinic="sex,size").model
+    assert model.combined.patients == 120
+    assert with_cells(model, sex=["f"], size=["12 cm"])["combined_note"][0] == "size '12 cm' is not in mm"
+    assert quick_signature(cohorts, class_="late=True").model.combined.names == ["age"]

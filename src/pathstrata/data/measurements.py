@@ -71,3 +71,9 @@ def named_cells(cells: "pd.Series[Any]") -> str:
         f"{'samples' if len(own) > 1 else 'sample'} {listing(own.index)} {'have' if len(own) > 1 else 'has'} '{value}'"
         for value, own in list(cells.groupby(cells.to_numpy(), sort=False))[:8]
     )
+
+
+def written_unit(label: str) -> str:
+    """Such as mm, or y for years; empty if the cell has none."""
+    unit = (parts["unit"] or "").lower() if (parts := _NUMBER.fullmatch(label)) else ""
+    return "y" if unit.startswith("y") else unit

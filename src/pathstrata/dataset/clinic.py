@@ -17,7 +17,7 @@ from pathstrata.outcomes.base import FEWEST_EVENTS
 from pathstrata.wording import joined
 
 _USUAL = ("stage", "age", "grade")  # in the order in which they are taken, if few patients have all
-_LEAST_COMPLETE = 0.5
+_LEAST_COMPLETE, _LEAST_KEPT = 0.5, 0.6  # of the patients, by the first variable and by each further one
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,22 +30,30 @@ class Clinic:
 
     @classmethod
     def of(cls, dataset: Dataset, names: Sequence[str] | None) -> Self:
-        """Without `names`, those of stage, age and grade that half of the patients have together."""
-        found, complete, notes = {}, np.ones(len(dataset.patients), bool), []
+        """Without `names`, those of stage, age and grade that enough of the patients have together."""
+        found: dict[str, tuple[ClinicalVariable, Floats]] = {}
+        complete, notes = np.ones(len(dataset.patients), bool), []
         for name in _USUAL if names is None else names:
-            variable = None if dataset.outcome_spec.is_read_from(name) else ClinicalVariable.of(name, dataset.cohorts)
+            variable = ClinicalVariable.of(name, dataset.cohorts)
+            if variable is None and names is None:
+                continue
             weights = np.vstack([variable.place(each).weights for each in dataset.cohorts]) if variable else None
-            if variable and weights is not None and _varies(weights, dataset):
+            why = _why_useless(name, weights, dataset)
+            if variable and weights is not None and not why:
                 both = complete & ~rows_with_gaps(weights)
-                if names is not None or both.mean() >= _LEAST_COMPLETE:
+                if names is not None or both.sum() >= (_LEAST_KEPT if found else _LEAST_COMPLETE) * complete.sum():
                     found[name], complete = (variable, weights), both
                     continue
-                why = f"under half of the training patients have {joined([*found, name])}"
-            elif names is None:
-                continue
-            else:
-                why = "it tells the outcome itself, or does not vary among patients who are compared"
-            notes.append(Note("clinic_left_out", f"The combined model leaves out {name}: {why}."))
+                why = f"only {both.mean():.0%} of the training patients have {joined([*found, name])}"
+            text = f"The combined model leaves out {name}: {why}."
+            notes.append(Note("clinic_left_out", text, "info" if names is None else "serious"))
+        shares = pd.Series(complete).groupby(np.array(dataset.sources)[dataset.cohort_of]).mean()
+        if len(lost := shares.index[shares < _LEAST_COMPLETE]):
+            text = (
+                f"Most patients of {joined(lost)} have no part in the combined model: they lack one of "
+                f"{joined(found)}, or have it in another unit or spelling. --clinic chooses other variables."
+            )
+            notes.append(Note("clinic_lacking", text, "serious"))
         if found and (events := dataset.outcomes[0].take(complete).events) < FEWEST_EVENTS:
             text = (
                 f"There is no combined model, as the patients with {joined(found)} have only "
@@ -75,5 +83,13 @@ class Clinic:
 NO_CLINIC = Clinic()
 
 
-def _varies(weights: Floats, dataset: Dataset) -> bool:
-    return bool((pd.DataFrame(weights).groupby(dataset.cohort_of).std() > 0).any(axis=None))
+def _why_useless(name: str, weights: Floats | None, dataset: Dataset) -> str:
+    if weights is None:
+        return "it has only one value, or too many"
+    outcome = dataset.outcomes[0].only(~rows_with_gaps(weights))
+    is_repeated = outcome.identifier is None and outcome.events > weights.shape[1]
+    if dataset.outcome_spec.is_read_from(name) or (is_repeated and np.abs(outcome.residuals(weights)).max() < 1e-6):
+        return "it is the outcome itself"
+    if not (pd.DataFrame(weights).groupby(dataset.cohort_of).std() > 0).any(axis=None):
+        return "it is the same throughout each cohort or stratum. A column that --adjust names is not made a stratum"
+    return ""

@@ -1,6 +1,6 @@
 """A clinical variable as a stored model has it: a few points, each with an effect, and how a patient lies among them.
 
-A patient is read alike alone and in a cohort. One who cannot be placed gets the reason, and stops nobody else.
+A patient who cannot be placed gets the reason, and stops nobody else.
 """
 
 import re
@@ -18,9 +18,9 @@ from scipy import special
 from pathstrata.arrays import Floats
 from pathstrata.data.cells import as_labels, as_text, commonest_first, parse_numbers
 from pathstrata.data.cohort import Cohort, optional_column
-from pathstrata.data.measurements import MOST_LEVELS
+from pathstrata.data.measurements import MOST_LEVELS, written_unit
 from pathstrata.data.samples import plain_name
-from pathstrata.data.spelling import one_spelling
+from pathstrata.data.spelling import meanings, one_spelling
 from pathstrata.data.stages import Step, read_step, read_steps
 from pathstrata.data.stored import FEWEST_TO_STANDARDISE, Record
 from pathstrata.dataset.covariate_cells import read_cells
@@ -28,6 +28,7 @@ from pathstrata.errors import InputError, listing
 
 _KNOTS = np.array([0.01, 0.2, 0.5, 0.8, 0.99])
 _FEWEST_IN_SUBSTAGE = 5
+_OTHER_UNIT = 5  # times the median
 # Prior SDs of a log hazard or odds ratio: per SD of a trend, of a point's departure from it, and of a category.
 _TREND, _DEPARTURE, _CATEGORY = 0.5, 0.15, 0.6
 _NAMES_A_SCALE = re.compile(r"(?:path(?:ologic)?|clin(?:ical)?|ajcc|p|c)*([tnm])(?:stage|category)?")
@@ -52,12 +53,15 @@ class Placed:
 class ClinicalVariable(Record):
     """A measurement has `knots`, with straight lines between them and a level line beyond; all else has `levels`.
 
-    `span` is the range that was seen in training. Stages and grades are `ordered`.
+    `span` is the range that was seen in training, `median` the usual value, and `unit` any that the cells named.
+    Stages and grades are `ordered`.
     """
 
     name: str
     knots: tuple[float, ...] = ()
     span: tuple[float, float] | None = None
+    median: float = 0
+    unit: str = ""
     levels: tuple[str, ...] = ()
     ordered: bool = False
 
@@ -80,14 +84,17 @@ class ClinicalVariable(Record):
         numbers = sorted((parse_numbers(own)[0].dropna() for own in columns), key=len)
         if not ordered and 2 * sum(map(len, numbers)) > len(labels):
             # A cohort that gives it in another unit must not stretch the scale.
-            alike = [own for own in numbers if len(own) and numbers[-1].min() <= own.median() <= numbers[-1].max()]
-            values = pd.concat(alike).to_numpy(float)
+            values = pd.concat(
+                [own for own in numbers if len(own) and _are_in_one_unit(own, numbers[-1].median())]
+            ).to_numpy(float)
             knots = np.unique(values)
             if len(knots) > len(_KNOTS):  # round ones, for a nomogram
                 knots = np.quantile(values, _KNOTS, method="nearest")
                 step = np.diff(np.unique(knots)).min(initial=np.ptp(values))
                 knots = np.unique(knots.round(-int(np.floor(np.log10(step / 2)))))
-            return cls(name=name, knots=tuple(knots), span=(values.min(), values.max())) if len(knots) > 1 else None
+            unit = _units(name, max(cohorts, key=lambda cohort: len(cohort.samples))).mode().min()
+            about = {"span": (values.min(), values.max()), "median": np.median(values), "unit": unit}
+            return cls(name=name, knots=tuple(knots), **about) if len(knots) > 1 else None
         levels = cls(name=name, levels=("",), ordered=ordered)._levels_of(labels)
         return cls(name=name, levels=tuple(levels), ordered=ordered) if 1 < len(levels) <= 2 * MOST_LEVELS else None
 
@@ -99,6 +106,8 @@ class ClinicalVariable(Record):
         values, column = _values(self.name, cohort), optional_column(cohort, self.name)
         written = as_labels(values if column is None else column)
         weights, why = self._among_knots(values) if self.knots else self._among_levels(values)
+        if self.unit:
+            why = np.where(_units(self.name, cohort).isin(["", self.unit]), why, f"is not in {self.unit}")
         reason = np.where(values.isna(), np.where(written.isna(), "is missing", "is unknown or cannot be read"), why)
         weights[reason != ""] = np.nan
         subject = [self.name if pd.isna(cell) else f"{self.name} '{cell}'" for cell in written]
@@ -132,18 +141,22 @@ class ClinicalVariable(Record):
         numbers, (low, high) = parse_numbers(values)[0], self.span
         x, margin, seen = numbers.to_numpy(float), (high - low) / 2, f"{low:g} to {high:g}"
         weights = np.column_stack([np.interp(x, self.knots, unit) for unit in np.eye(len(self.knots))])
-        is_far = (x < low - margin) | (x > high + margin)
-        if numbers.count() >= FEWEST_TO_STANDARDISE and not low <= numbers.median() <= high:
+        is_far = (x < max(low - margin, low / 2 if low > 0 else -np.inf)) | (x > high + margin)
+        if numbers.count() >= FEWEST_TO_STANDARDISE and not _are_in_one_unit(numbers, self.median):
             is_far[:] = True
         far = f"is far from the training data's {seen}, or most of its cohort is: check the unit"
         return weights, np.where(np.isnan(x), "is no number", np.where(is_far, far, ""))
 
     def _among_levels(self, values: "pd.Series[Any]") -> tuple[Floats, NDArray[Any]]:
         known, labels = {self._key(level): number for number, level in enumerate(self.levels)}, as_labels(values)
+        meaning = meanings([*self.levels, *labels.dropna().unique()])
+        spelt = {meaning[level]: number for number, level in enumerate(self.levels)}
 
         def position(label: str) -> int:
             key = self._key(label)
-            return known.get(key, known.get((*key[:2], ""), -1) if isinstance(key, tuple) else -1)
+            return known.get(
+                key, known.get((*key[:2], ""), -1) if isinstance(key, tuple) else spelt.get(meaning[label], -1)
+            )
 
         found = labels.map({label: position(label) for label in labels.dropna().unique()}).fillna(-1).to_numpy(int)
         unseen = f"is none of the model's {listing(self.levels, MOST_LEVELS)}"
@@ -176,6 +189,19 @@ class ClinicalVariable(Record):
         named = _NAMES_A_SCALE.fullmatch(plain_name(self.name))
         scale = step.scale if step.scale in ("t", "n", "m") else named[1] if named else ""
         return scale, step.main, step.part[:1] if step.part[:1] in ("a", "b", "c", "d") else ""
+
+
+def _are_in_one_unit(numbers: "pd.Series[float]", median: float) -> bool:
+    """Units differ tenfold or more. Counts near 0, such as of nodes, cannot show that."""
+    low, high = sorted((numbers.median(), median))
+    return high <= _OTHER_UNIT * max(low, 1)
+
+
+def _units(name: str, cohort: Cohort) -> "pd.Series[str]":
+    column = optional_column(cohort, name)
+    return pd.Series(
+        "" if column is None else as_labels(column).map(written_unit, na_action="ignore"), cohort.samples
+    ).fillna("")
 
 
 def _position(step: tuple[str, float, str]) -> float:

@@ -70,8 +70,9 @@ def treatment_methods(found: Treatment | None) -> list[str]:
     terms = [found.column, f"{found.marker} and its square" if found.per_sd else found.marker, *found.adjust]
     return [
         prose(
-            f"The interaction of {found.column} with {found.marker} was tested by the likelihood ratio, in a "
-            f"{found.outcome.REGRESSION} of {joined(terms)}, within cohorts and any batches.",
+            f"The interaction of {found.column} with {found.marker} was tested in a {found.outcome.REGRESSION} of "
+            f"{joined(terms)}, within cohorts and any batches. We took the larger P of the likelihood ratio and of "
+            "Wald's test with robust errors.",
             found.per_sd and "The score was standardised in each cohort, and split at its median there for the groups.",
             "The treatment's effect was then estimated within each group.",
         )

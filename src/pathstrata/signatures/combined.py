@@ -23,8 +23,8 @@ from pathstrata.wording import joined, reasons_text
 if TYPE_CHECKING:
     from pathstrata.signatures.calls import Assessment
 
-GENE_SCORE = "gene score"
-_IN_SDS = f"{GENE_SCORE} (SD)"
+GENE_SCORE = "relative_score"
+_IN_SDS = "relative gene score"
 _GENE_PRIOR_SD = 5.0
 
 
@@ -97,7 +97,8 @@ class CombinedModel(Record):
         if with_genes:
             reason = np.where((reason == "") & np.isnan(found.group), "the genes give no group", reason)
         score, risk = (np.where(reason == "", x[:, int(with_genes)], np.nan) for x in (own.score, own.risk))
-        columns = {"combined_score": score, "combined_risk": risk, "combined_note": reason}
+        relative = np.where(np.isnan(found.group), np.nan, np.nan if found.relative is None else found.relative[:, 0])
+        columns = {"combined_score": score, "combined_risk": risk, "combined_note": reason, "relative_score": relative}
         return columns, list(self._notes(placed.reason, with_genes))
 
     def _notes(self, reason: Any, with_genes: bool) -> Iterator[Note]:

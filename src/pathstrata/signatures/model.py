@@ -212,7 +212,8 @@ class SignatureModel(StoredModel):
         DataFrame
             A row per sample: `sample`, `score`, `group`, `risk`, a `note` where those are empty, `genes_used`, and a
             `flag` for outliers and duplicates. A model with clinical variables adds `combined_score`, `combined_risk`,
-            and a `combined_note` where those are empty. `attrs["notes"]` has the caveats.
+            a `combined_note` where those are empty, and the `relative_score` of its equation.
+            `attrs["notes"]` has the caveats.
 
         Examples
         --------

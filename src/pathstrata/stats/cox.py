@@ -45,6 +45,13 @@ class PartialLikelihood:
         observed = np.bincount(self._events, minlength=len(self._weight))
         return np.asarray(observed - self._exposure(np.ones(len(self._events))))
 
+    def score_residuals(self, x: Floats) -> Floats:
+        """Samples x columns: each sample's part in the score."""
+        means = self.means(x)
+        parts = np.column_stack([self._exposure(own) for own in means.T]) + x * self.martingale_residuals()[:, None]
+        parts[self._events] -= self._tied_sums(means) / np.bincount(self._group)[self._group, None]
+        return np.asarray(parts)
+
     def information(self, x: Floats, per_event: Floats | None = None) -> Floats:
         """The covariance of the columns of x in each risk set, summed with `per_event`."""
         factor, means = np.ones(len(self._events)) if per_event is None else per_event, self.means(x)

@@ -14,16 +14,17 @@ from pathstrata.stats.survival_data import SurvivalData
 NO_PRIOR = 1e4  # as a prior SD: it only keeps a redundant or diverging coefficient finite
 _MOST_ITERATIONS = 60
 
-type _Likelihood = Callable[[Floats], tuple[float, Floats, Floats]]  # its log, gradient and information
+type _Likelihood = Callable[[Floats], tuple[float, Floats, Floats]]  # its log, samples x scores, and information
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """`log_likelihood` is without the prior."""
+    """`log_likelihood` is without the prior. `robust` is the sandwich covariance, which presumes no model."""
 
     coefficients: Floats
     covariance: Floats
     log_likelihood: float
+    robust: Floats
 
     def estimate(self, term: int) -> Estimate:
         return Estimate(float(self.coefficients[term]), float(np.sqrt(self.covariance[term, term])), UNBOUNDED)
@@ -34,7 +35,7 @@ def cox_regression(x: Floats, data: SurvivalData, prior_sd: Floats) -> Regressio
 
     def likelihood(beta: Floats) -> tuple[float, Floats, Floats]:
         own = PartialLikelihood(data, x @ beta, efron=True)
-        return own.value, own.martingale_residuals() @ x, own.information(x)
+        return own.value, own.score_residuals(x), own.information(x)
 
     return _maximised(likelihood, prior_sd, x.shape[1])
 
@@ -45,18 +46,19 @@ def logistic_regression(x: Floats, member: Floats, strata: Ints, prior_sd: Float
     def likelihood(beta: Floats) -> tuple[float, Floats, Floats]:
         chance = special.expit(odds := design @ beta)
         value = float(special.log_expit(odds * (2 * member - 1)).sum())
-        return value, (member - chance) @ design, (design.T * chance * (1 - chance)) @ design
+        return value, (member - chance)[:, None] * design, (design.T * chance * (1 - chance)) @ design
 
     return _maximised(likelihood, prior, x.shape[1])
 
 
 def linear_regression(x: Floats, y: Floats, strata: Ints) -> Regression:
-    """Without a prior, as the outcome has a unit."""
+    """Without a prior, as the outcome has a unit. Its errors are robust (HC3), as its spread is seldom even."""
     design, terms = _with_intercepts(x, strata, np.ones(x.shape[1]))[0], slice(x.shape[1])
-    inverse = np.linalg.inv(design.T @ design + np.eye(design.shape[1]) / NO_PRIOR**2)
-    beta = inverse @ design.T @ y
-    squares, free = max(np.sum((y - design @ beta) ** 2), 1e-300), max(len(y) - np.linalg.matrix_rank(design), 1)
-    return Regression(beta[terms], inverse[terms, terms] * squares / free, float(-len(y) / 2 * np.log(squares)))
+    solution = np.linalg.solve(design.T @ design + np.eye(design.shape[1]) / NO_PRIOR**2, design.T)
+    residuals = y - design @ (beta := solution @ y)
+    influence = solution[terms] * residuals / np.maximum(1 - np.sum(design * solution.T, axis=1), 1e-3)
+    likelihood = float(-len(y) / 2 * np.log(max(float(residuals @ residuals), 1e-300)))
+    return Regression(beta[terms], influence @ influence.T, likelihood, influence @ influence.T)
 
 
 def _with_intercepts(x: Floats, strata: Ints, prior_sd: Floats) -> tuple[Floats, Floats]:
@@ -67,17 +69,19 @@ def _with_intercepts(x: Floats, strata: Ints, prior_sd: Floats) -> tuple[Floats,
 def _maximised(likelihood: _Likelihood, prior_sd: Floats, terms: int) -> Regression:
     """Newton's method with step halving. Only the first `terms` are kept."""
     precision, beta = prior_sd**-2.0, np.zeros(len(prior_sd))
-    value, gradient, information = likelihood(beta)
+    value, scores, information = likelihood(beta)
     for _ in range(_MOST_ITERATIONS):
-        slope, height = gradient - precision * beta, value - precision @ beta**2 / 2
+        slope, height = scores.sum(axis=0) - precision * beta, value - precision @ beta**2 / 2
         step = np.linalg.solve(information + np.diag(precision), slope)
         if step @ slope < 1e-12:
             break
         for _ in range(30):
             trial = beta + step
-            value, gradient, information = likelihood(trial)
+            value, scores, information = likelihood(trial)
             if value - precision @ trial**2 / 2 >= height - 1e-11:
                 break
             step /= 2
         beta = trial
-    return Regression(beta[:terms], np.linalg.inv(information + np.diag(precision))[:terms, :terms], value)
+    covariance = np.linalg.inv(information + np.diag(precision))[:terms]
+    influence = covariance @ scores.T
+    return Regression(beta[:terms], covariance[:, :terms], value, influence @ influence.T)

@@ -22,10 +22,8 @@ FEWEST_IN_ARM = 10
 _MOST_ARMS = 8
 _COINCIDES = 0.8  # of who is in an arm, that batches explain
 _SAMPLES_PER_AXIS = 10
-_NO, _YES = "0|no|n|false", "1|yes|y|true"
-_CONTROL = re.compile(
-    rf"{_NO}|(no|not|non)\b.*|none|untreated|placebo|control|obs(ervation)?|.*\b(alone|only)", re.IGNORECASE
-)
+_NO, _YES = "0|no|n|false|none|untreated|not treated", "1|yes|y|true|treated"
+_CONTROL = re.compile(rf"{_NO}|(no|not|non)\b.*|placebo|control|obs(ervation)?|.*\b(alone|only)", re.IGNORECASE)
 
 
 def read_arms(cohorts: Sequence[Cohort], column: str) -> "pd.Categorical[Any]":
@@ -41,6 +39,10 @@ def read_arms(cohorts: Sequence[Cohort], column: str) -> "pd.Categorical[Any]":
         labels = labels.map(
             lambda label: "no" if re.fullmatch(_NO, label, re.IGNORECASE) else "yes", na_action="ignore"
         )
+    cohort_of = np.repeat([cohort.name for cohort in cohorts], [len(cohort.samples) for cohort in cohorts])
+    controls = labels[labels.map(lambda label: bool(_CONTROL.fullmatch(str(label))))]
+    if len(controls) and controls.groupby(cohort_of[controls.index]).nunique().max() == 1:  # each has its own word
+        labels = labels.mask(labels.isin(controls), commonest_first(controls).index[0])
     names = list(commonest_first(labels).index)
     if not 2 <= len(names) <= _MOST_ARMS:
         remedy = (
@@ -53,6 +55,12 @@ def read_arms(cohorts: Sequence[Cohort], column: str) -> "pd.Categorical[Any]":
             f"compares 2 to {_MOST_ARMS}. An empty cell is unknown. {remedy}"
         )
     reference = next((name for name in names if _CONTROL.fullmatch(name)), names[0])
+    for name, own in labels.dropna().groupby(cohort_of[labels.notna()]):
+        if own.nunique() > 1 and reference not in set(own):
+            raise InputError(
+                f"Column {column!r} of {name} has {listing(sorted(set(own)))}, and not {reference!r}, which the other "
+                "arms are compared with. Give each treatment one name in all cohorts, or leave that cohort out."
+            )
     return pd.Categorical(labels, [reference, *sorted(set(names) - {reference})])
 
 

@@ -76,6 +76,8 @@ def analyse_treatment(
     found = Treatment(column, marker, outcome, left_out, adjust=adjust)
     if not rows.any() and left_out:
         return replace(found, why_unanswered="; ".join(f"{name} {why}" for name, why in left_out.items()))
+    if conflict := outcome.unit_conflict(list(sources[rows])):
+        return replace(found, why_unanswered=f"the cohorts seem to differ in their unit. {conflict}".rstrip("."))
     arms, strata = arms[rows].cat.remove_unused_categories(), dataset.cohort_of[rows]
     if arms.groupby(strata).nunique().to_numpy().max(initial=0) < 2:
         least = f"{FEWEST_IN_ARM} patients and {outcome.information(_FEWEST_EVENTS)}"
@@ -114,7 +116,7 @@ class _Models:
     strata: Ints
 
     def interaction(self, marker: Floats, further: Floats) -> tuple[float, list[Estimate]]:
-        """The likelihood-ratio P of the products of marker and arm, and their coefficients.
+        """The P of the products of marker and arm, and their coefficients.
 
         Both are centred within strata, so that a difference between cohorts cannot pass for an interaction.
         """
@@ -124,7 +126,10 @@ class _Models:
         both = np.column_stack([main, products])
         ranks = [np.linalg.matrix_rank(self._centred(_scaled(x)), 1e-6) for x in (main, both)]
         without, full = (self.outcome.regression(x, self.strata, np.full(x.shape[1], NO_PRIOR)) for x in (main, both))
-        p_value = chi_square_p(2 * (full.log_likelihood - without.log_likelihood), int(ranks[1] - ranks[0]))
+        # The likelihood ratio fails where the arms differ in spread or in time course, and Wald's test in few events.
+        own = slice(main.shape[1], None)
+        wald = float(full.coefficients[own] @ np.linalg.pinv(full.robust[own, own]) @ full.coefficients[own])
+        p_value = chi_square_p(min(2 * (full.log_likelihood - without.log_likelihood), wald), int(ranks[1] - ranks[0]))
         return p_value, [_finite(full.estimate(term), self.outcome) for term in range(main.shape[1], both.shape[1])]
 
     def effects(self, groups: "pd.Series[Any]") -> Iterator[dict[str, Any]]:
@@ -133,6 +138,7 @@ class _Models:
         for group in groups.cat.categories:
             for arm in others:
                 rows = ((groups == group) & self.arms.isin([arm, reference])).to_numpy()
+                rows = rows & (self.arms.where(rows).groupby(self.strata).transform("nunique") == 2).to_numpy()
                 treated, outcome = (self.arms[rows] == arm).to_numpy(), self.outcome.take(rows)
                 estimate = NOT_ESTIMABLE
                 if outcome.events and 0 < treated.mean() < 1:

@@ -42,6 +42,9 @@ def combined_sentences(result: ValidationAnalysis) -> list[str]:
 
 def combined_notes(result: ValidationAnalysis) -> Iterator[Note]:
     yield from result.clinic.notes if isinstance(result, SignatureAnalysis) and result.model.genes else ()
+    if result.model.combined and not result.side_by_side and isinstance(result, SignatureAnalysis):
+        text = "The combined model was not tested, as no other cohort has its variables. Do not rely on it yet."
+        yield Note("combined_untested", text, "serious")
     off = [f"{name} ({ratio:.2f})" for each in result.side_by_side.values() for name, ratio in each.miscalibrated(BOTH)]
     if off:
         text = f"The combined risks are off in some cohorts. Observed over expected: {listing(off)}."
@@ -121,8 +124,8 @@ def _add_equation(page: "Page", result: ValidationAnalysis, model: CombinedModel
             not with_genes and "The genes did not beat chance, so predict leaves them out of the combined score.",
             f"combined_score = {' + '.join(terms)}.",
             with_genes
-            and "The gene score is in SDs from the centre of the patient's platform: that of the training data, or of "
-            "the reference.",
+            and "That column of predict is the gene score in SDs from the centre of the patient's platform: that of "
+            "the training data, or of the reference.",
             calibration.describe_risk(baselines),
         )
     )
