@@ -1,4 +1,8 @@
-"""GeneICL, for survival_peers.py. It needs an environment of its own, with torch."""
+"""GeneICL, for survival_peers.py. It needs an environment of its own, with torch.
+
+Its survival mode regresses the martingale residuals, and then makes five further passes for a baseline that no ranking
+needs. So the first step is called by itself.
+"""
 
 import csv
 import sys
@@ -8,12 +12,13 @@ import numpy as np
 from geneicl import GeneICL
 
 if __name__ == "__main__":
-    model = GeneICL(mode="survival")
+    model = GeneICL(mode="regression")
     for path in sorted(Path(sys.argv[1]).glob("*.y")):
         if not (out := path.with_suffix(".icl.csv")).exists():
             rows = list(csv.DictReader(path.read_text().splitlines()))
             time, event = (np.array([float(row[name]) for row in rows]) for name in ("time", "event"))
             clinical, genes = int(rows[0]["clinical"]), int(rows[0]["genes"])
             x = np.fromfile(path.with_suffix(".x"), np.float32).reshape(-1, clinical + genes)[:, clinical:]
-            risk = model.fit(x[: len(rows)], time, event=event).predict(x[len(rows) :])
+            hazard = (time[:, None] >= time) @ (event / (time[:, None] <= time).sum(axis=1))
+            risk = model.fit(x[: len(rows)], event - hazard).predict(x[len(rows) :])
             np.savetxt(out, risk, header="GeneICL", comments="")
