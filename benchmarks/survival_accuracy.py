@@ -73,11 +73,12 @@ def print_table(rows, ours, others):
     parts |= {design.capitalize(): rows[rows["design"] == design] for design in DESIGNS}
     print(f"\n| C-index | Cancers | {' | '.join([ours, *others])} |\n{'|---' * (len(others) + 3)}|")
     for name, part in parts.items():
-        table, cells = by_cancer(part, [ours, *others]), []
+        table, cells = by_cancer(part, [ours]), []
         for method in others:
-            lead = table[ours] - table[method]
+            pair = by_cancer(part[part[method].notna()], [ours, method])
+            lead = pair[ours] - pair[method]
             limits = stats.t.interval(0.95, lead.count() - 1, lead.mean(), lead.sem())
-            cells.append(f"{table[method].mean():.3f}<br>{lead.mean():+.3f} ({limits[0]:+.3f}, {limits[1]:+.3f})")
+            cells.append(f"{pair[method].mean():.3f}<br>{lead.mean():+.3f} ({limits[0]:+.3f}, {limits[1]:+.3f})")
         print(f"| {name} | {len(table)} | {table[ours].mean():.3f} | {' | '.join(cells)} |")
 
 

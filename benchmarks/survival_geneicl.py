@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 from geneicl import GeneICL
 
+MOST_SAMPLES = 1000  # in a split: more take minutes each on one core
+
 if __name__ == "__main__":
     model = GeneICL(mode="regression")
     for path in sorted(Path(sys.argv[1]).glob("*.y")):
@@ -20,5 +22,7 @@ if __name__ == "__main__":
             clinical, genes = int(rows[0]["clinical"]), int(rows[0]["genes"])
             x = np.fromfile(path.with_suffix(".x"), np.float32).reshape(-1, clinical + genes)[:, clinical:]
             hazard = (time[:, None] >= time) @ (event / (time[:, None] <= time).sum(axis=1))
+            if len(x) > MOST_SAMPLES:
+                continue
             risk = model.fit(x[: len(rows)], event - hazard).predict(x[len(rows) :])
             np.savetxt(out, risk, header="GeneICL", comments="")

@@ -23,7 +23,6 @@ CANCERS = {
     "cervix": "cervix_tcga_cesc_panel",
     "colorectal": "crc_tcga_coadread_panel crc_gse24549:rfs crc_gse24550:rfs",
     "glioma": "glioma_tcga_gbm glioma_tcga_gbmlgg_panel glioma_phillips glioma_freije glioma_ducray glioma_vital",
-    "kidney": "kidney_kidpack",
     "lung adenocarcinoma": "lung_tcga_luad lung_gse50081 lung_bhattacharjee_harvard lung_beer_michigan "
     "lung_garber_stanford",
     "lung squamous": "lung_tcga_lusc",
@@ -34,7 +33,7 @@ CANCERS = {
     "ovarian": "ovarian_tcga_panel ovarian_gse26712_panel ovarian_gse9891_panel ovarian_emtab386_panel",
     "pancreas": "pancreas_tcga_paad_100",
 }
-SET_ASIDE = ("bladder", "colorectal", "kidney", "melanoma", "ovarian")  # until the defaults were fixed
+SET_ASIDE = ("bladder", "colorectal", "melanoma", "ovarian")  # until the defaults were fixed
 DESIGNS = ("cross-validated", "each left out", "one for the others")
 SPEC = SurvivalSpec(survival=("time:event",))
 FEWEST_EVENTS, FOLDS = 25, 5
