@@ -1,12 +1,15 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: .venv-demo/installed
 	.venv-demo/bin/pathstrata demo --force
 
 test: .venv-test/installed
-	.venv-test/bin/pytest -q -n 2 --dist worksteal
+	.venv-test/bin/pytest -q -n 2 --dist worksteal -m 'not slow'
+
+test-slow: .venv-test/installed
+	.venv-test/bin/pytest -q -n 2 --dist worksteal -m slow
 
 lint: .venv-lint/installed
 	.venv-lint/bin/ruff check .

@@ -13,6 +13,8 @@ from support import SETS, outcome_tables, quick_signature, subtype_tables, write
 import pathstrata as ps
 from pathstrata.cli.main import main
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 LOOPBACK = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
 

@@ -14,6 +14,8 @@ import pathstrata as ps
 from pathstrata.cli.commands import COMMANDS
 from pathstrata.cli.main import main
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 PAGES = {page.stem: page for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]}
 

@@ -5,6 +5,8 @@ from support import kegg, real_data
 
 import pathstrata as ps
 
+pytestmark = pytest.mark.slow
+
 
 def cohort(name):
     return ps.read_cohort(real_data("cohorts", name))

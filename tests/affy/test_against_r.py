@@ -13,6 +13,8 @@ from pathstrata.affy.gcrma import Loess, r_sample, spline_basis
 from pathstrata.analyses.cel import read_cel
 from pathstrata.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 R = json.loads((synthetic.REFERENCE / "values.json").read_text())
 CHIPS = {
     "test3": ("Test3.text.CDF", "Test3_probe_tab.gz"),

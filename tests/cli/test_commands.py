@@ -153,6 +153,7 @@ def test_mistakes_end_with_status_two_and_write_nothing(run, tmp_path, capsys, c
     assert {path: path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()} == before
 
 
+@pytest.mark.slow
 def test_the_demo_writes_three_reports_and_says_where(run, tmp_path, capsys):
     assert run("demo") == 0
     printed = capsys.readouterr().out

@@ -47,6 +47,7 @@ def test_a_stated_scale_wins_unless_it_is_impossible():
         ps.Cohort(LOGS - 8, scale="counts")
 
 
+@pytest.mark.slow
 def test_a_real_cohort_of_each_scale_and_platform_gets_its_documented_scale():
     ratios = ["breast", "dlbcl_alizadeh", "dlbcl_rosenwald", "lung_garber", "nci60", "srbct"]
     scales = dict.fromkeys(ratios, "log-ratio") | {"crc": "counts"}

@@ -12,6 +12,8 @@ from support import real_data
 import pathstrata as ps
 from pathstrata.data.endpoints import read_endpoint
 
+pytestmark = pytest.mark.slow
+
 
 def rows_of(path):
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as stream:

@@ -22,6 +22,8 @@ import pathstrata as ps
 from pathstrata.io.tables import write_table
 from pathstrata.plots.saving import save_figure
 
+pytestmark = pytest.mark.slow
+
 ODD = ["_first", r"$\notmath{$ or $5", "<b>&amp;</b>", "=SUM(A1)", "NA", "007", "腺癌 Ёж", "bell\a"]
 
 

@@ -14,6 +14,8 @@ from plots import studies
 import pathstrata as ps
 from pathstrata.plots.saving import save_figure
 
+pytestmark = pytest.mark.slow
+
 RESULTS = {
     "2 subtypes of 30": lambda: studies.subtypes(2, 30, False),
     "8 subtypes of 30": lambda: studies.subtypes(8, 30, True),

@@ -14,6 +14,8 @@ from support import SETS, outcome_tables, quick_signature, subtype_tables
 import pathstrata as ps
 from pathstrata.report.page import Page
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "</script><img src=x onerror=alert(1)>"
 FORMULA = "=1+1"
 LONG = "averylongname" * 6

@@ -13,6 +13,8 @@ from support import noise, write_cohort
 import pathstrata as ps
 from pathstrata.io.output import scratch_in
 
+pytestmark = pytest.mark.slow
+
 resource = pytest.importorskip("resource")
 
 COMMAND = ["run", "second.toml", "--force", "--quiet", "--jobs", "1", "--out"]

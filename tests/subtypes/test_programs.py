@@ -207,6 +207,7 @@ def test_the_demo_names_its_t_cells_and_shows_the_fusion_within_the_b_lineage():
     assert set(cohort.clinical.loc[activity.nlargest(10).index, "molecular"]) == {"ALL1/AF4"}
 
 
+@pytest.mark.slow
 def test_the_cell_of_origin_is_a_program_of_lymphoma_and_divides_it_by_survival():
     cohort = ps.read_cohort(real_data("cohorts", "dlbcl_rosenwald2002"))
     known = cohort.clinical["subtype_partial"].dropna()
@@ -217,6 +218,7 @@ def test_the_cell_of_origin_is_a_program_of_lymphoma_and_divides_it_by_survival(
     assert found.summary["survival"]["os"]["log_rank_p"] < 0.05
 
 
+@pytest.mark.slow
 def test_lenzs_series_sex_and_skin_are_marked_and_its_subtypes_are_not_the_series():
     cohort = ps.read_cohort(real_data("cohorts", "dlbcl_lenz2008"))
     found = ps.find_subtypes(cohort, "hallmark", **QUICK)
