@@ -31,7 +31,7 @@ def with_units_and_bounds(
 ) -> "tuple[pd.Series[float], pd.Series[Any]]":
     """`65 years` is 65, unless other cells have another unit. `>89` is 90, unless the cells are groups such as <60."""
     found = {label: parts for label in text.unique() if (parts := _NUMBER.fullmatch(label))}
-    if len({parts["unit"][0].lower() for parts in found.values() if parts["unit"]}) > 1:
+    if len(set(map(written_unit, found)) - {""}) > 1:
         return numbers, text
     values = {
         label: float(parts["number"]) + ((parts["sign"] or "").lower() in (">", "over", "above") and "." not in label)

@@ -81,9 +81,8 @@ class CombinedModel(Record):
         self, placed: Floats, found: "Assessment", calibration: Calibration, horizon: float | None
     ) -> Predictions:
         """With two outputs: the clinic alone, and both. The second has a risk only where the genes give a group."""
-        relative = np.full(len(placed), np.nan) if found.relative is None else found.relative[:, 0]
         platform, equations = found.platform.name if found.platform else None, (self.clinic, self.both)
-        scores = [equation.scores(placed, relative) for equation in equations]
+        scores = [equation.scores(placed, _relative(found)) for equation in equations]
         risks = [each.risks(own, calibration, platform, horizon) for each, own in zip(equations, scores, strict=True)]
         risks[1][np.isnan(found.group)] = np.nan
         return Predictions(np.column_stack(scores), found.group, np.column_stack(risks))
@@ -97,7 +96,7 @@ class CombinedModel(Record):
         if with_genes:
             reason = np.where((reason == "") & np.isnan(found.group), "the genes give no group", reason)
         score, risk = (np.where(reason == "", x[:, int(with_genes)], np.nan) for x in (own.score, own.risk))
-        relative = np.where(np.isnan(found.group), np.nan, np.nan if found.relative is None else found.relative[:, 0])
+        relative = np.where(np.isnan(found.group), np.nan, _relative(found))
         columns = {"combined_score": score, "combined_risk": risk, "combined_note": reason, "relative_score": relative}
         return columns, list(self._notes(placed.reason, with_genes))
 
@@ -176,6 +175,10 @@ class Combiner:
             patients=int(rows.sum()),
             events=outcome.counts().get("events", outcome.events),
         )
+
+
+def _relative(found: "Assessment") -> Floats:
+    return np.full(len(found.group), np.nan) if found.relative is None else found.relative[:, 0]
 
 
 def _with_last_positive(fit: Regression) -> Floats:
