@@ -12,14 +12,13 @@ from pathstrata.dataset.comparability import column_means, compare_with_referenc
 from pathstrata.dataset.readings import require_direction
 from pathstrata.errors import InputError
 from pathstrata.notes import Note
-from pathstrata.stats.estimate import resampling_p
 from pathstrata.stats.geometry import is_centred, mean_centred, row_medians, unit_columns
 from pathstrata.subtypes.model import CENTRED_ON_COHORT, UNCLASSIFIED, UNLIKE_ALL, SubtypeGene, SubtypeModel
+from pathstrata.subtypes.pattern import shows_the_pattern
 
 LEAST_CORRELATION = 0.1
-_SHUFFLES, _ROUNDS = 99, 10
+_ROUNDS = 10
 _LARGEST_LOG = 30
-_MOST_TESTED = 200  # samples
 
 
 class CentroidModel(SubtypeModel):
@@ -83,7 +82,7 @@ class CentroidModel(SubtypeModel):
         reasons = {
             "too few genes": ~covered,
             "unlike the reference" if reference else "unlike the other samples": ~likeness.is_alike,
-            "the cohort lacks these subtypes": np.full(len(best), not _shows_the_pattern(basis, centroids)),
+            "the cohort lacks these subtypes": np.full(len(best), not shows_the_pattern(basis, centroids)),
             UNLIKE_ALL: best < LEAST_CORRELATION,
         }
         reason = pd.Series(np.select([*reasons.values()], [*reasons], ""))
@@ -110,15 +109,6 @@ class CentroidModel(SubtypeModel):
             mix = np.bincount(products.argmax(axis=1), minlength=self.k) + 1
             centroids = centroids - (centroids @ mix / mix.sum())[:, None]
         return centroids
-
-
-def _shows_the_pattern(values: Floats, centroids: Floats) -> bool:
-    """Whether the samples follow the centroids better than they follow the same with the genes shuffled."""
-    measured, rng = ~empty_rows(values), np.random.default_rng(0)
-    some = np.nan_to_num(values[measured][:, :: -(-values.shape[1] // _MOST_TESTED)])
-    samples, ranks = _unit_ranks(some).T, _unit_ranks(centroids[measured])
-    shuffled = [(samples @ rng.permutation(ranks)).max(axis=1).mean() for _ in range(_SHUFFLES)]
-    return resampling_p((samples @ ranks).max(axis=1).mean(), np.array(shuffled)) <= 0.01
 
 
 def _spearman(values: Floats, centroids: Floats) -> Floats:

@@ -25,11 +25,12 @@ from pathstrata.dataset.readings import Levels, read_like, require_direction
 from pathstrata.errors import InputError
 from pathstrata.notes import Note, has_code
 from pathstrata.programs.model import ProgramModel
+from pathstrata.subtypes.pattern import shows_the_pattern
 
 UNCLASSIFIED, BETWEEN, UNLIKE_ALL = "unclassified", "between subtypes", "unlike every subtype"
 LEAST_CONFIDENCE = 0.8
 CENTRED_ON_COHORT = "centred_on_cohort"  # the code of the note for samples that were not centred as in training
-_LEAST_RESEMBLANCE = 0.35
+_LEAST_MEDIAN, _LEAST_UPPER_QUARTILE = 0.35, 0.4  # of the correlations with the centroids, times that in training
 _SAMPLE_REACH = 1.5  # times the distance of the farthest training sample
 _SAMPLES_AT_ONCE = 256
 
@@ -93,8 +94,8 @@ class SubtypeModel(StoredModel):
     reach, usual_reach : float
         Of the root mean square distances of the training samples from their centroids: the largest, and the median in
         the most diffuse subtype. Samples that lie farther away are taken to be measured differently.
-    usual_correlation : float
-        The median correlation of the training samples with their centroids.
+    usual_correlation, upper_correlation : float
+        The median and the upper quartile of the training samples' correlations with their centroids.
     least_correlation : tuple of float
         Per subtype, the correlation with its centroid that a sample needs to be classified.
 
@@ -119,6 +120,7 @@ class SubtypeModel(StoredModel):
     reach: float = 0
     usual_reach: float = 0
     usual_correlation: float = 0
+    upper_correlation: float = 0
     least_correlation: tuple[float, ...] = ()
     genes: tuple[SubtypeGene, ...] = ()
     programs: ProgramModel | None = None
@@ -216,9 +218,9 @@ class SubtypeModel(StoredModel):
         found = self.assign(values)
         used = np.sum(~np.isnan(values), axis=0)
         covered, reason = is_covered(used, len(self.genes)), found.reason
-        if has_code(notes, CENTRED_ON_COHORT) and self._lacks_the_pattern(found, reference):
-            reason = reason.mask(covered, "the cohort lacks these subtypes")
         if has_code(notes, CENTRED_ON_COHORT):
+            if self._lacks_the_pattern(values if reference is None else self.profiles(reference, reference)[0]):
+                reason = reason.mask(covered, "the cohort lacks these subtypes")
             compared = compare_with_reference(cohort.expression, (reference or cohort).expression, self.gene_names)
             unlike = covered & ~compared.likeness.is_alike
             reason = reason.mask(unlike, "unlike the reference" if reference else "unlike the other samples")
@@ -277,10 +279,14 @@ class SubtypeModel(StoredModel):
         }
         return Assignment(probabilities, nearest, own, pd.Series(np.select([*reasons.values()], [*reasons], "")))
 
-    def _lacks_the_pattern(self, found: Assignment, reference: Cohort | None) -> bool:
-        """Centring a cohort on itself puts any disease among the centroids, but does not make it resemble them."""
-        basis = found if reference is None else self.assign(self.profiles(reference, reference)[0])
-        return bool(np.median(basis.correlation) < _LEAST_RESEMBLANCE * self.usual_correlation)
+    def _lacks_the_pattern(self, basis: Floats) -> bool:
+        """Another disease has other genes go together, and a cohort of one subtype hardly spreads towards the rest."""
+        correlation = self.assign(basis).correlation
+        if self.format_version == 1:
+            return bool(np.median(correlation) < _LEAST_MEDIAN * self.usual_correlation)
+        # A large subtype lies near the middle of its cohort, so its own samples say little.
+        is_faint = np.quantile(correlation, 0.75) < _LEAST_UPPER_QUARTILE * self.upper_correlation
+        return bool(is_faint or not shows_the_pattern(basis, self.centroids()))
 
     def _values(self, cohort: Cohort) -> Floats:
         values = model_values(cohort.expression, self.gene_names)

@@ -128,6 +128,7 @@ def build_model(
         reach=distances.max(),
         usual_reach=distances.groupby(subtypes).median().max(),
         usual_correlation=float(np.median(correlation[own])),
+        upper_correlation=float(np.quantile(correlation[own], 0.75)),
         least_correlation=tuple(least),
         genes=tuple(
             SubtypeGene(gene=gene, level=level, sd=sd, weight=weight, centroids=tuple(row), shifts=tuple(own))
