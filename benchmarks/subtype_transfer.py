@@ -51,7 +51,7 @@ def main():
                 rows.append((kind, is_own, is_assigned(model, cohorts[other])))
     table = pd.DataFrame(rows, columns=["kind", "is_own", "assigned"]).dropna()
     counts = table.groupby(["kind", "is_own"])["assigned"].agg(lambda own: f"{own.sum()} of {len(own)}").unstack()
-    print_table(["Subtypes", "Assigned in their own cancer", "In another"], counts[[True, False]].itertuples())
+    print_table(["Subtypes", "Assigned in their own cancer", "In another"], counts.iloc[:, ::-1].itertuples())
 
 
 if __name__ == "__main__":
