@@ -53,6 +53,7 @@ from .plots.performance import plot_calibration as plot_calibration
 from .plots.performance import plot_decision_curve as plot_decision_curve
 from .plots.performance import plot_null as plot_null
 from .plots.performance import plot_null_panels as plot_null_panels
+from .plots.performance import plot_panel_sizes as plot_panel_sizes
 from .plots.subtypes import plot_consensus as plot_consensus
 from .plots.subtypes import plot_gaps as plot_gaps
 from .plots.subtypes import plot_heat_map as plot_heat_map

@@ -193,7 +193,7 @@ class SignatureParameters(ValidationParameters, PathwayParameters):
         100,
         ge=0,
         le=2000,
-        description="keep at most this many genes, for each of several classes; 0 for no limit; with --value: 500",
+        description="keep at most this many genes, for each of several classes; 0 for all genes; with --value: 500",
     )
     rank_by: Literal["z", "shrunk"] = Field(
         "shrunk", description="a gene's strength: |z|, or |z| shrunk if it varies little or few samples have it"
@@ -203,7 +203,9 @@ class SignatureParameters(ValidationParameters, PathwayParameters):
         description="the learner: share the weight among correlated genes, give each gene +1 or -1, or blend the first "
         "with a ridge on all genes, as --value does",
     )
-    ridge: float = Field(10, gt=0, description="the ridge penalty, added to the diagonal of the genes' correlation")
+    ridge: float | None = Field(
+        None, gt=0, description="fix the penalty on the genes' correlation; else the data set it, and the panel's size"
+    )
     standardise: Literal["frozen", "cohort"] = Field(
         "frozen", description="score with the training means and SDs, or with those of the cohort being scored"
     )

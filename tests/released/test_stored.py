@@ -23,7 +23,8 @@ CURVED = {"prognosis": {("held_out", "c_index"): 0.5508}, "by_dates": {("validat
 # So does this P change, which also allows for the number of terms.
 CORRECTED = {("survival", "relapse", "cox_p"): 0.3385}
 # A replication has `separation` in place of the first. The second now counts the women's five ALL1/AF4 as a subtype.
-REPLACED = ("closest_pair_p", "own_k")
+# The third is null where it was not given.
+REPLACED = ("closest_pair_p", "own_k", "ridge")
 TOLERANCE = 1e-6  # for other machines and versions of the libraries
 
 

@@ -54,7 +54,12 @@ def test_the_methods_of_a_signature_follow_the_preset(cohorts, default):
         methods(default),
         methods(paper),
         [
-            *("martingale residuals of a Cox model of age", "penalty 10", "training mean and SD", "30 random"),
+            *(
+                "martingale residuals of a Cox model of age",
+                "set the penalty and the size",
+                "training mean and SD",
+                "30 random",
+            ),
             *(
                 "kept c (n = 120) apart",
                 f"{events} events in 240 patients in training",

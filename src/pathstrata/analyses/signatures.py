@@ -264,6 +264,10 @@ class Signature(SignatureAnalysis, Result):
         Every pathway tested, and whether it was `selected`.
     performance : DataFrame
         Every measure, by `role` (held-out, validation, training), outcome and cohort.
+    panel_sizes : DataFrame
+        Held-out accuracy under each `max_genes`, and its `loss` against this signature's.
+    smallest_panel : int or None
+        The least of those that loses nothing clear, if there is signal.
     summary : dict
         The content of `summary.json`.
 

@@ -67,11 +67,14 @@ class Scored(Predictions):
     comparators: Mapping[str, Floats] = field(default_factory=dict)  # other signatures' scores, by name
     own_reference: bool = False  # whether the groups and risks come from the cohort's own distribution
     combined: Predictions | None = None  # with two outputs: the clinic alone, and the genes with it
+    panels: Mapping[int, Floats] = field(default_factory=dict)  # the scores under other limits on the genes
 
     def take(self, rows: Bools | Ints) -> Scored:
         comparators = {name: score[rows] for name, score in self.comparators.items()}
         combined = self.combined and self.combined.part(rows)
-        return replace(self, **vars(self.part(rows)), fold=self.fold[rows], comparators=comparators, combined=combined)
+        panels = {size: score[rows] for size, score in self.panels.items()}
+        parts = vars(self.part(rows))
+        return replace(self, **parts, fold=self.fold[rows], comparators=comparators, combined=combined, panels=panels)
 
     @property
     def has_folds(self) -> bool:

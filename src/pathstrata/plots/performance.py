@@ -108,6 +108,36 @@ def plot_decision_curve(table: pd.DataFrame, panel: Panel) -> Size:
     return USUAL
 
 
+@figure(genes=float, estimate=float, lower=float, upper=float, measure="", mark="", style="")
+def plot_panel_sizes(table: pd.DataFrame, panel: Panel) -> Size:
+    """Accuracy against the number of genes, on a log scale.
+
+    Columns:
+    - `genes`: the size of a panel.
+    - `estimate`, `lower`, `upper`: its accuracy, and the 95% limits.
+    - `measure` (optional): the label of the axis.
+    - `mark` (optional): for some panels, words for the legend.
+
+    >>> table = pd.DataFrame({"genes": [10, 100, 9000], "estimate": [0.62, 0.66, 0.67], "mark": ["", "chosen", ""]})
+    >>> table = table.assign(lower=table["estimate"] - 0.04, upper=table["estimate"] + 0.04)
+    """
+    table = table.assign(x=table["genes"].clip(lower=1)).sort_values("x")
+    panel.ax.set_xscale("log")
+    panel.band(table["x"], table["lower"], table["upper"], GREY)
+    panel.line(table["x"], table["estimate"], **dot("#555555", "o") | {"linestyle": "solid", "markersize": 3})
+    keys: list[Key] = []
+    for name, marked, look in groups(table[table["mark"].fillna("") != ""], "class", "mark"):
+        keys.append((name, dot(look.colour, look.marker) | {"markersize": 7}))
+        panel.line(marked["x"], marked["estimate"], **keys[-1][1])
+    low, high = 10 ** np.array(padded(np.log10(table[["x"]])))
+    ticks = [step * 10**power for power in range(6) for step in ((1, 2, 5) if high < 100 * low else (1,))]
+    panel.x_axis("Genes", (low, high), [tick for tick in ticks if low <= tick <= high])
+    panel.y_axis(first(table, "measure"), padded(table[["estimate", "lower", "upper"]]))
+    if keys:
+        panel.legend(("", keys))
+    return USUAL
+
+
 @figure(estimate=float, observed=float, p_value=np.nan, measure="")
 def plot_null(table: pd.DataFrame, panel: Panel) -> Size:
     """A histogram of the values that chance gives, with the observed one as a line.

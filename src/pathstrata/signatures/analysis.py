@@ -28,6 +28,7 @@ from pathstrata.signatures.fitting import Fit
 from pathstrata.signatures.held_out import HeldOut, hold_out
 from pathstrata.signatures.learners.base import Learner, SelectionTables, selection_tables
 from pathstrata.signatures.model import SignatureModel
+from pathstrata.signatures.panel_sizes import size_table, smallest_panel
 from pathstrata.signatures.scores import cohort_score
 from pathstrata.signatures.training import Trainer
 from pathstrata.signatures.treatment import treatment_by_score
@@ -63,6 +64,16 @@ class SignatureAnalysis(ValidationAnalysis):
     def signal(self) -> bool:
         """Whether the pipeline, rerun without the samples that judged it, beat chance."""
         return bool(self.model.signal)
+
+    @cached_property
+    def panel_sizes(self) -> pd.DataFrame:
+        """Held-out accuracy under each `max_genes`, and its `loss` against the signature's; 0 is no limit."""
+        return size_table(self.held_out.performance, self.held_out.panel_genes)
+
+    @property
+    def smallest_panel(self) -> int | None:
+        """The least `max_genes` that loses nothing clear; None if there is no signal to lose."""
+        return smallest_panel(self.panel_sizes, self.parameters.max_genes) if self.signal else None
 
     @property
     def tables(self) -> SelectionTables:
@@ -183,7 +194,7 @@ def train(
         )
     if trainer.merges:
         dataset.require_one_time_unit()
-    fit = Fit(trainer, load(LEARNERS[parameters.weights])(parameters), np.ones(len(dataset.patients), bool))
+    fit = Fit(trainer, load(LEARNERS[parameters.weights]).of(parameters), np.ones(len(dataset.patients), bool))
     tables = selection_tables(fit.selection, fit.training, parameters, gene_sets, dataset.outcome_spec.output_names)
     horizon = dataset.horizon(parameters.horizon)
     with progress.step("Calibrating the model"):

@@ -29,6 +29,7 @@ from pathstrata.outcomes.metrics import (
 )
 from pathstrata.signatures.model import Assessment, SignatureModel
 from pathstrata.signatures.side_by_side import measure_side_by_side
+from pathstrata.stats.estimate import Estimate
 from pathstrata.wording import joined, reasons_text
 
 
@@ -227,10 +228,13 @@ def require_same_outputs(models: Iterable[SignatureModel], outcome_spec: Outcome
 
 
 def _comparisons(scored: Scored, outcome: Outcome) -> Measures:
-    """Each comparator's metric, and our lead over it, on the samples that both scored."""
+    """Each comparator's and panel's metric, and our lead over it, on the samples that both scored."""
     measures: Measures = {}
-    for name, score in scored.comparators.items():
-        theirs = outcome.discrimination(score, scored.fold)
-        ours = outcome.discrimination(np.where(np.isnan(score), np.nan, scored.score), scored.fold)
-        measures["comparator", name], measures["lead", name] = theirs, ours.minus(theirs)
+    ours: dict[bytes, Estimate] = {}
+    for kind, lead, scores in (("comparator", "lead", scored.comparators), ("panel", "loss", scored.panels)):
+        for name, score in scores.items():
+            theirs, gaps = outcome.discrimination(score, scored.fold), np.isnan(score)
+            if (key := gaps.tobytes()) not in ours:
+                ours[key] = outcome.discrimination(np.where(gaps, np.nan, scored.score), scored.fold)
+            measures[kind, name], measures[lead, name] = theirs, ours[key].minus(theirs)
     return measures

@@ -49,11 +49,11 @@ class Fit:
         scores, frozen = np.full((len(wanted), len(weights)), np.nan), self._frozen_scale(genes)
         for number in np.flatnonzero(np.bincount(dataset.cohort_of[wanted])).tolist() if len(genes) else ():
             samples, cohort = dataset.rows_of(number), self.trainer.cohort_genes[number]
-            values, inside = cohort.rows(genes), wanted[samples]
-            reference = None if frozen else values[:, self.reference(number)]
+            inside = np.flatnonzero(wanted[samples])
+            reference = None if frozen else cohort.rows(genes, np.flatnonzero(self.reference(number)))
             if reference is None or reference.shape[1] >= FEWEST_TO_STANDARDISE:
-                present = cohort.row_of[genes] >= 0
-                scores[samples[inside]] = signature_scores(weights, values[:, inside], present, frozen, reference)
+                values, present = cohort.rows(genes, inside), cohort.row_of[genes] >= 0
+                scores[samples[inside]] = signature_scores(weights, values, present, frozen, reference)
         return scores
 
     def reference(self, cohort: int) -> Bools:

@@ -37,18 +37,27 @@ class GeneChoice:
         """
         if not len(self.lacks):
             return weigh(np.arange(len(genes)))
-        order, size = np.argsort(-strength, kind="stable"), min(most or len(genes), len(genes))
-        served, pool = self.lacks[:, genes], np.arange(len(genes))
-        if not _within_quota(served[:, order[:size]], size).all():
-            served = served[[not self.lacks_the_signal(z, lacks) for lacks in self.lacks]]
-            served = served[_can_be_served(served[:, order], strength[order] ** 2, size)]
-            pool = np.sort(order[_within_quota(served[:, order], size)])
+        pool, served = self._pool(genes, strength, z, min(most or len(genes), len(genes)))
         weights = np.zeros(len(genes))
         weights[pool] = weigh(pool)
         heaviest = np.argsort(-np.abs(weights), kind="stable")[: np.count_nonzero(weights)]
         if (kept := _within_quota(served[:, heaviest], len(heaviest))).any():
             weights[heaviest[~kept]] = 0
         return weights
+
+    def measured(self, merit: Floats) -> Ints:
+        """As many as possible of the dataset's genes that have any merit, such that each cohort measures 80%."""
+        genes = np.flatnonzero(merit)
+        return genes[self._pool(genes, merit[genes], np.full(len(merit), np.nan), len(genes))[0]]
+
+    def _pool(self, genes: Ints, strength: Floats, z: Floats, size: int) -> tuple[Ints, Bools]:
+        """The positions among the genes to choose from, and the genes that each cohort which is served lacks."""
+        order, served = np.argsort(-strength, kind="stable"), self.lacks[:, genes]
+        if _within_quota(served[:, order[:size]], size).all():
+            return np.arange(len(genes)), served
+        served = served[[not self.lacks_the_signal(z, lacks) for lacks in self.lacks]]
+        served = served[_can_be_served(served[:, order], strength[order] ** 2, size)]
+        return np.sort(order[_within_quota(served[:, order], size)]), served
 
     def lacks_the_signal(self, z: Floats, lacks: Bools) -> bool:
         """For a cohort that `lacks` these of the dataset's genes, going by those that could be chosen."""

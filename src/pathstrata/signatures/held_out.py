@@ -1,6 +1,6 @@
 """The whole pipeline rerun without the samples that judge it, on the real outcomes and on shuffled ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -28,7 +28,9 @@ from pathstrata.signatures.evaluation import (
     performance,
 )
 from pathstrata.signatures.fitting import Fit
+from pathstrata.signatures.learners.base import Selection
 from pathstrata.signatures.model import SignatureModel
+from pathstrata.signatures.panel_sizes import fit_panels, panel_repeats
 from pathstrata.signatures.resampling import (
     Folds,
     NullTest,
@@ -61,6 +63,7 @@ class HeldOut:
     random: NullTest | None
     frequency: "pd.Series[float]"
     stability: tuple[float, float | None]
+    panel_genes: Mapping[int, float]  # under each limit on their number, the mean over the folds
 
     @cached_property
     def performance(self) -> Performance:
@@ -104,6 +107,7 @@ class _FoldResult:
     genes: Ints
     plain: tuple[Ints, Floats] | None  # the genes without pathways, and their score
     signs: Floats
+    panels: Mapping[int, tuple[int, Floats]]  # under each limit, the number of genes and their score
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,9 +139,8 @@ def hold_out(final: Fit, comparators: Sequence[SignatureModel], options: Evaluat
 
     def run(split: tuple[int, int]) -> _FoldResult:
         fit = Fit(trainer, learner, folds.fold[split[0]] != split[1])
-        return _run_fold(
-            fit, orders[split[0] :: repeats], options.horizon, np.random.default_rng([parameters.seed, *split])
-        )
+        rng, with_panels = np.random.default_rng([parameters.seed, *split]), split[0] < panel_repeats(samples)
+        return _run_fold(fit, orders[split[0] :: repeats], options.horizon, rng, with_panels)
 
     results = dict(zip(folds.splits, distribute(run, folds.splits, "Testing on held-out samples"), strict=True))
     passes = [_joined([results[n, fold] for fold in range(len(folds.names))], folds.fold[n]) for n in range(repeats)]
@@ -162,6 +165,7 @@ def hold_out(final: Fit, comparators: Sequence[SignatureModel], options: Evaluat
     scores = [np.where(untested, np.nan, each.scored.score) for each in passes]
     signs = {split: result.signs for split, result in results.items()}
     chosen, plain = [result.genes for result in results.values()], [r.plain[0] for r in results.values() if r.plain]
+    panels = [result.panels for result in results.values() if result.panels] or [{}]
     return HeldOut(
         evaluations,
         dataset.outcomes[0],
@@ -171,10 +175,13 @@ def hold_out(final: Fit, comparators: Sequence[SignatureModel], options: Evaluat
         random_signature_test(trainer, final.selection.genes, final.selection.gene_weights, folds, signs, scores, rng),
         pd.Series(np.bincount(np.concatenate(chosen), minlength=len(trainer.genes)) / len(chosen), trainer.genes),
         (_overlap(chosen), _overlap(plain) if plain else None),
+        {size: float(np.mean([each[size][0] for each in panels])) for size in panels[0]},
     )
 
 
-def _run_fold(fit: Fit, orders: Ints, horizon: float | None, rng: np.random.Generator) -> _FoldResult:
+def _run_fold(
+    fit: Fit, orders: Ints, horizon: float | None, rng: np.random.Generator, with_panels: bool
+) -> _FoldResult:
     dataset, held, model = fit.trainer.dataset, ~fit.used, fit.model(horizon, rng)
     needed = [*model.gene_names, *(gene for platform in model.platforms for gene in platform.landmarks)]
     parts, combined, own_reference = [], [], []
@@ -189,10 +196,11 @@ def _run_fold(fit: Fit, orders: Ints, horizon: float | None, rng: np.random.Gene
     # A fold that selects nothing has failed, and its ties count as chance; unless it had no pathway to select.
     could_select = any(len(block.pathways.positions) for block in fit.training.blocks)
     no_genes = np.full(real.score.shape, 0.0 if could_select else np.nan)
-    shuffled = [
-        fit.scores(selection, held)[held] if len(selection.genes) else no_genes
-        for selection in fit.learner.fit_shuffled(fit.training, orders)
-    ]
+
+    def scores(selection: Selection) -> Floats:
+        return fit.scores(selection, held)[held] if len(selection.genes) else no_genes
+
+    shuffled = [scores(selection) for selection in fit.learner.fit_shuffled(fit.training, orders)]
     return _FoldResult(
         real if model.genes else replace(real, score=no_genes),
         _stacked(combined),
@@ -201,6 +209,7 @@ def _run_fold(fit: Fit, orders: Ints, horizon: float | None, rng: np.random.Gene
         fit.selection.genes,
         (plain.genes, fit.scores(plain, held)[held]) if plain else None,
         gene_signs(fit.training, fit.trainer.parameters.test),
+        {size: (len(own.genes), scores(own)) for size, own in fit_panels(fit).items()} if with_panels else {},
     )
 
 
@@ -217,7 +226,8 @@ def _joined(results: Sequence[_FoldResult], fold: Ints) -> _Pass:
         {WITHOUT_PATHWAYS: np.concatenate(plain)} if plain else {},
         _stacked([r.combined for r in results]),
     )
-    scored = Scored(real.score, real.group, real.risk, np.sort(fold), others, combined=combined).take(place)
+    panels = {size: np.concatenate([result.panels[size][1] for result in results]) for size in results[0].panels}
+    scored = Scored(real.score, real.group, real.risk, np.sort(fold), others, False, combined, panels).take(place)
     had_no_genes = np.array([not len(result.genes) for result in results])[fold] & scored.is_scored
     return _Pass(scored, np.concatenate([result.own_reference for result in results])[place], had_no_genes)
 

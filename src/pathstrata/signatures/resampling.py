@@ -18,6 +18,7 @@ from pathstrata.stats.sampling import balanced_folds
 _SAMPLES_AT_ONCE = 128
 _LEVELS = 10
 _FEWEST_ALIKE = 30
+_LARGEST_PANEL = 2000  # a random signature of more genes is much the same signature
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +111,7 @@ def random_signature_test(
     the real signature's, per repeat.
     """
     count, dataset = trainer.parameters.random_signatures, trainer.dataset
-    if not count or not len(genes):
+    if not count or not 0 < len(genes) <= _LARGEST_PANEL:
         return None
     needed, drawn = np.unique(_draw_alike(trainer, genes, count, rng).ravel(), return_inverse=True)
     edges, sizes = np.arange(count + 1) * len(genes), np.tile(np.abs(weights), count)

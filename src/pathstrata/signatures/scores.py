@@ -48,10 +48,10 @@ def cohort_score(values: Floats, reference: Floats, weights: Floats) -> Floats:
 def _frozen_score(values: Floats, present: Bools, weights: Floats, frozen: FrozenScale) -> Floats:
     """The weighted mean of (x - mean) / sd over the genes present."""
     seen, mean, sd = ~np.isnan(values), frozen.mean[present, None], frozen.sd[present, None]
-    values, weights, levels = values[present], weights[present], frozen.levels[:, present]
-    if np.isnan(values).any():
+    values, weights, levels = values if present.all() else values[present], weights[present], frozen.levels[:, present]
+    if not seen[present].all():
         values = _filled(values, weights, sd, np.where(np.isnan(levels), mean.T, levels))
-    return _if_covered(weights @ ((values - mean) / sd), np.abs(weights).sum(), seen)
+    return _if_covered(weights / sd[:, 0] @ (values - mean), np.abs(weights).sum(), seen)
 
 
 def _if_covered(total: Floats, weight: Floats | float, seen: Bools) -> Floats:

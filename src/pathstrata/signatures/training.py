@@ -69,6 +69,10 @@ class Training:
         return replace(self, blocks=tuple(blocks), outcomes=tuple(outcome.take(order) for outcome in self.outcomes))
 
     @cached_property
+    def samples(self) -> int:
+        return sum(int(block.used.sum()) for block in self.blocks)
+
+    @cached_property
     def mean(self) -> Floats:
         return self._pooled([block.genes.mean for block in self.blocks])
 
@@ -83,10 +87,14 @@ class Training:
         spread = self._pooled([block.genes.sd / _median(block.genes.sd) for block in self.blocks])
         return np.nan_to_num(spread / (spread + 1) * np.sqrt(self._counts / self._counts.max(initial=1)))
 
-    def correlation(self, genes: Ints) -> Floats:
-        """Between the given genes, within blocks. A missing value counts as the mean."""
+    def z_scores(self, genes: Ints) -> Floats:
+        """Those genes x the training samples, standardised within blocks. A missing value counts as the mean."""
         # Single precision halves the cost of the slowest step of a shuffle, and the ridge dwarfs its error.
-        z = np.hstack([block.genes.z_scores(genes, dtype=np.float32) for block in self.blocks])
+        parts = [block.genes.z_scores(genes, dtype=np.float32) for block in self.blocks]
+        return np.hstack(parts) if len(parts) > 1 else parts[0]
+
+    def correlation(self, genes: Ints) -> Floats:
+        z = self.z_scores(genes)
         products = z @ z.T
         scale = products.diagonal().astype(np.float64) ** -0.5
         return np.asarray(products * scale * scale[:, None])

@@ -65,7 +65,7 @@ class FeatureView:
     def rows(self, positions: Ints, columns: Indexer = slice(None)) -> Floats:
         """The values in used and unused columns alike, NaN for the rows that are not measured."""
         found = self.row_of[positions]
-        values = self.values[found, columns] if isinstance(columns, slice) else self.values[found, :].take(columns, 1)
+        values = self._cells(found, columns)
         values[found < 0] = np.nan
         return values
 
@@ -78,6 +78,14 @@ class FeatureView:
         else:
             values, rows = self.rows(positions), np.arange(len(positions))
         _standardise(values, rows, columns, self.mean[positions], self.sd[positions], out)
+        return out
+
+    def _cells(self, rows: Ints, columns: Indexer) -> Floats:
+        if isinstance(columns, slice):
+            return self.values[rows, columns]
+        if not isinstance(self.values, np.ndarray):
+            return self.values[rows, :].take(columns, 1)
+        _gather(self.values, rows, columns, out := np.empty((len(rows), len(columns)), self.values.dtype))
         return out
 
     def _for_dataset(self, per_row: Floats) -> Floats:
@@ -129,6 +137,14 @@ def moments_by_part(parts: Sequence[FeatureView], positions: Ints) -> Moments:
     """Three rows x parts arrays."""
     count, mean, squares = (np.column_stack([part.moments[n][positions] for part in parts]) for n in range(3))
     return count, mean, squares
+
+
+@compiled
+def _gather(values: Floats, rows: Ints, columns: Ints, out: Floats) -> None:
+    for i in range(len(rows)):
+        line, target = values[rows[i]], out[i]
+        for j in range(len(columns)):
+            target[j] = line[np.uintp(columns[j])]
 
 
 @compiled

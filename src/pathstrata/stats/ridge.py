@@ -17,9 +17,10 @@ class Ridge:
         self._squares, self._penalties = squares[kept], _PENALTIES * squares.sum() / values.shape[1]
         self._axes = axes[:, kept] if is_wide else values.T @ axes[:, kept] / np.sqrt(self._squares)
 
-    def coefficients(self, target: Floats) -> Floats:
-        along = self._axes.T @ target
-        dual = self._axes @ (along / (self._squares + self._penalty(target[:, None], along[:, None])))
+    def coefficients(self, targets: Floats) -> Floats:
+        """Features x targets."""
+        along = self._axes.T @ targets
+        dual = self._axes @ (along / (self._squares[:, None] + self._penalty(targets, along)))
         return np.asarray(self._values @ dual.astype(self._values.dtype), float)
 
     def left_out(self, targets: Floats) -> Floats:

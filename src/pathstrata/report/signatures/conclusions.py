@@ -12,6 +12,7 @@ from pathstrata.outcomes.base import Outcome
 from pathstrata.outcomes.kinds import outcome_fields
 from pathstrata.outcomes.metrics import NOTABLE_GAP, SIGNIFICANCE, Role, disagree, estimate_text
 from pathstrata.report.signatures.combined import combined_notes, combined_sentences, combined_summary
+from pathstrata.report.signatures.panel_sizes import size_sentences, size_summary
 from pathstrata.report.signatures.pooling import next_cohort_sentences, random_effects_summary
 from pathstrata.report.strata import strata_sentences
 from pathstrata.report.treatment import treatment_notes, treatment_sentences, treatment_summary
@@ -41,6 +42,7 @@ def signature_conclusion(result: SignatureAnalysis) -> list[str]:
         sentences.append(_held_out(result))
     if result.signal:
         sentences += _comparisons(result, "held-out", result.held_out.random)
+        sentences += size_sentences(result)
     return [*sentences, *(_validation(result) if result.pooled else []), *further_sentences(result)]
 
 
@@ -133,6 +135,7 @@ def signature_summary(result: SignatureAnalysis) -> dict[str, Any]:
             "random_signatures_p": held.random.p_value if held.random else None,
             "gene_list_overlap": held.stability[0],
         },
+        **size_summary(result),
         "training_cohorts": result.training_cohorts,
         **_validation_summary(result),
         "parameters": result.parameters.model_dump() | asked,
@@ -182,7 +185,7 @@ def usual_tests(outcome: Outcome) -> list[str]:
 
 def _headline(result: SignatureAnalysis) -> str:
     """Validation is part of it, and what could not be tested, since a reader may stop here."""
-    subject, outcome = f"the {len(result.model.genes)}-gene signature", f"{result.outcome.label}{_beyond(result)}"
+    subject, outcome = f"the {len(result.model.genes):,}-gene signature", f"{result.outcome.label}{_beyond(result)}"
     signal = result.signal if _is_tested(result, "held-out") else None
     validated = result.validated if _is_tested(result, "validation") else None
     verb = {True: "predicts", False: "does not clearly predict", None: "could not be tested for"}[signal]

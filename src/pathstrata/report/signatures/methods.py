@@ -176,6 +176,9 @@ def held_out_testing(result: SignatureAnalysis) -> str:
         result.held_out.performance.is_tested
         and f"{tested} was tested against {len(result.held_out.shuffled.null):,} reruns on outcomes permuted within "
         f"cohort and fold{', together with the covariates' if result.options.adjust else ''}.",
+        len(result.panel_sizes) > 0
+        and "In the same folds, the selection was repeated under other limits on the number of genes; these had no "
+        "say in the signature.",
     )
 
 

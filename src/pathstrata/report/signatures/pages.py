@@ -25,6 +25,7 @@ from pathstrata.report.signatures.conclusions import (
     validation_conclusion,
 )
 from pathstrata.report.signatures.outputs import add_genes_by_output, in_turns
+from pathstrata.report.signatures.panel_sizes import add_panel_sizes
 from pathstrata.report.signatures.pooling import add_random_effects
 from pathstrata.report.treatment import add_treatment
 from pathstrata.signatures.analysis import SignatureAnalysis
@@ -97,6 +98,7 @@ def _add_held_out(page: Page, result: SignatureAnalysis) -> None:
         "would give other genes."
     )
     _add_exhibits(page, result, "held-out")
+    add_panel_sizes(page, result)
 
 
 def _add_validation(page: Page, result: ValidationAnalysis) -> None:

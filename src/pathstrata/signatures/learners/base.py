@@ -65,6 +65,11 @@ class Learner(ABC):
 
     parameters: SignatureParameters
 
+    @classmethod
+    def of(cls, parameters: SignatureParameters) -> Learner:
+        """The one that does the work under these settings."""
+        return cls(parameters)
+
     @abstractmethod
     def fit(self, training: Training) -> Selection:
         """It runs once for every fold and shuffle, perhaps in another process. It must change nothing it is given.
@@ -83,6 +88,10 @@ class Learner(ABC):
     def fit_without_pathways(self, training: Training) -> Selection | None:
         """If it goes by pathways, the same from all genes. Reports compare the two."""
         return None
+
+    def fit_sizes(self, training: Training, sizes: Sequence[int]) -> list[Selection]:
+        """`fit` with each of these as `max_genes`, if reports are to show accuracy against size."""
+        return []
 
     def nearest_miss(self, tables: SelectionTables) -> str:
         """For the conclusion, when it selected no gene."""

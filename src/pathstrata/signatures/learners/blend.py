@@ -3,7 +3,7 @@
 A number such as age or purity may move thousands of genes a little, which no test of one gene or pathway finds.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -11,16 +11,16 @@ from typing import Self
 import numpy as np
 
 from pathstrata.arrays import Floats, Ints
+from pathstrata.signatures.learners.all_genes import Regression
 from pathstrata.signatures.learners.base import Learner, Selection, SelectionTables
 from pathstrata.signatures.learners.ridge import RidgeLearner
 from pathstrata.signatures.learners.two_stage import largest, rule
 from pathstrata.signatures.training import Training
-from pathstrata.stats.partial import covariate_basis
 from pathstrata.stats.ridge import Ridge
 from pathstrata.wording import count, prose
 
 _FROM_PATHWAYS = 100  # genes at most
-_MOST_GENES, _MOST_OF_BOTH = 8000, 3000  # the second bounds the lesser of genes and samples, whose cube is the time
+_MOST_GENES = 8000
 _FOLDS = 5
 _LEAST_T = 2.5
 _ORDERS_AT_ONCE = 200
@@ -39,17 +39,24 @@ class BlendLearner(Learner):
         return RidgeLearner(self.parameters.model_copy(update={"max_genes": most}))
 
     def fit(self, training: Training) -> Selection:
-        unshuffled = np.arange(len(training.outcomes[0].response))[None]
-        return next(self._blended(iter([self._by_pathways.fit(training)]), training, unshuffled))
+        return self._fit(_Data.of(training))
+
+    def fit_sizes(self, training: Training, sizes: Sequence[int]) -> list[Selection]:
+        data = _Data.of(training)
+        return [BlendLearner(self.parameters.model_copy(update={"max_genes": size}))._fit(data) for size in sizes]
 
     def fit_shuffled(self, training: Training, orders: Ints) -> Iterator[Selection]:
-        return self._blended(self._by_pathways.fit_shuffled(training, orders), training, orders)
+        return self._blended(self._by_pathways.fit_shuffled(training, orders), _Data.of(training), orders)
 
-    def _blended(self, selections: Iterator[Selection], training: Training, orders: Ints) -> Iterator[Selection]:
-        data, p = _Data.of(training), self._by_pathways.parameters
+    def _fit(self, data: _Data) -> Selection:
+        unshuffled = np.arange(data.regression.residuals.shape[1])[None]
+        return next(self._blended(iter([self._by_pathways.fit(data.regression.training)]), data, unshuffled))
+
+    def _blended(self, selections: Iterator[Selection], data: _Data, orders: Ints) -> Iterator[Selection]:
+        p = self._by_pathways.parameters
         for start in range(0, len(orders), _ORDERS_AT_ONCE):
             some = orders[start : start + _ORDERS_AT_ONCE]
-            targets = [own[some[:, data.samples].T] for own in data.residuals]
+            targets = data.regression.targets(some)
             shares = [data.ridge_shares(own, p.max_genes, p.gene_share) for own in targets]
             for order, selection in zip(range(len(some)), selections, strict=False):
                 weights = selection.weights.copy()
@@ -61,12 +68,13 @@ class BlendLearner(Learner):
 
     def _weights(self, by_pathways: Floats, share: float, target: Floats, data: _Data) -> Floats:
         """Each part is scaled to predict the target, and the ridge gets its `share`. They have a mean size of 1."""
-        chosen, training = np.flatnonzero(by_pathways), data.training
-        score = by_pathways[chosen] @ _z_scores(training, chosen)
+        chosen, regression = np.flatnonzero(by_pathways), data.regression
+        training = regression.training
+        score = by_pathways[chosen] @ training.z_scores(chosen)
         blend = (1 - share) * by_pathways * abs(score @ target) / (score @ score)
-        blend[data.genes] += share * data.ridge.coefficients(target) * data.scale
+        blend[regression.genes] += share * regression.weights(target[:, None])[:, 0]
         genes, z = np.flatnonzero(blend), np.full(len(blend), np.nan)
-        most, z[data.genes] = self.parameters.max_genes, data.z @ target / np.linalg.norm(target)
+        most, z[regression.genes] = self.parameters.max_genes, data.z @ target / np.linalg.norm(target)
 
         def heaviest(pool: Ints) -> Floats:
             """Those that are kept stand in for the rest, as far as they go with them."""
@@ -74,8 +82,8 @@ class BlendLearner(Learner):
             weights[kept], lost = blend[genes[pool[kept]]], blend.copy()
             lost[genes[pool[kept]]] = 0
             if lost.any():
-                values, rest = _z_scores(training, genes[pool[kept]]), np.flatnonzero(lost)
-                weights[kept] += Ridge(values).coefficients(lost[rest] @ _z_scores(training, rest))
+                values, rest = training.z_scores(genes[pool[kept]]), np.flatnonzero(lost)
+                weights[kept] += Ridge(values).coefficients(training.z_scores(rest).T @ lost[rest, None])[:, 0]
             return weights
 
         weights = np.zeros(len(blend))
@@ -107,40 +115,22 @@ class BlendLearner(Learner):
 
 @dataclass(frozen=True, eq=False)
 class _Data:
-    """The `z` scores of some `genes` in the training `samples`, and outputs x the dataset's samples `residuals`."""
+    """The regression on the most variable genes, and their `z` scores."""
 
-    training: Training
-    genes: Ints
-    samples: Ints
+    regression: Regression
     z: Floats
-    residuals: Floats
 
     @classmethod
     def of(cls, training: Training) -> Self:
-        outcome, listed = training.outcomes[0], training.choice.listed
-        residuals, samples = np.zeros((len(outcome.outputs()), len(outcome.response))), []
-        for block in training.blocks:
-            samples.append(rows := block.rows[block.used])
-            basis = covariate_basis(block.covariates[block.used]) * np.sqrt(len(rows))
-            residuals[:, rows] = [output.residuals(basis) for output in outcome.take(rows).outputs()]
-        merit = training.shrinkage * (1 if listed is None else listed)
-        most = _MOST_GENES if sum(map(len, samples)) <= _MOST_OF_BOTH else _MOST_OF_BOTH
-        genes = np.sort(largest(merit, min(most, int(np.count_nonzero(merit)))))
-        return cls(training, genes, np.concatenate(samples), _z_scores(training, genes), residuals)
-
-    @property
-    def scale(self) -> Floats:
-        return self.training.shrinkage[self.genes]
-
-    @cached_property
-    def ridge(self) -> Ridge:
-        return Ridge(self.z * self.scale[:, None].astype(np.float32))
+        merit = Regression.merit(training)
+        regression = Regression.of(training, largest(merit, min(_MOST_GENES, int(np.count_nonzero(merit)))))
+        return cls(regression, training.z_scores(regression.genes))
 
     def ridge_shares(self, targets: Floats, most: int, gene_share: float) -> Floats:
         """For each column, the ridge's part in the best blend of held-out predictions; 0 unless it clearly adds."""
-        if not len(self.genes):
+        if not len(self.z):
             return np.zeros(targets.shape[1])
-        both = np.array([self._by_strongest(targets, most, gene_share), self.ridge.left_out(targets)])
+        both = np.array([self._by_strongest(targets, most, gene_share), self.regression.ridge.left_out(targets)])
         (first, shared), (_, second) = np.einsum("isk,jsk->ijk", both, both)
         strongest, ridge = np.sum(both * targets, axis=1)
         slope = np.maximum(strongest, 0) / np.maximum(first, 1e-12)
@@ -154,10 +144,10 @@ class _Data:
     def _by_strongest(self, targets: Floats, most: int, gene_share: float) -> Floats:
         """Cross-validated predictions from the strongest genes, which stand in for the slower choice by pathways."""
         targets, fold = targets.astype(np.float32), np.arange(len(targets)) % _FOLDS
-        sums, predicted, most = self.z @ targets, np.zeros(targets.shape), min(most, len(self.genes))
+        sums, predicted, most = self.z @ targets, np.zeros(targets.shape), min(most, len(self.z))
         for number in range(_FOLDS):
             held = fold == number
-            strength = (sums - self.z[:, held] @ targets[held]) * self.scale[:, None].astype(np.float32)
+            strength = (sums - self.z[:, held] @ targets[held]) * self.regression.scale[:, None].astype(np.float32)
             size = np.abs(strength)
             least = np.maximum(np.partition(size, -most, axis=0)[-most], gene_share * size.max(axis=0))
             scores = self.z.T @ (strength * (size >= least))
@@ -165,7 +155,3 @@ class _Data:
             slope = np.sum(known * targets[~held], axis=0) / np.maximum(np.sum(known**2, axis=0), 1e-12)
             predicted[held] = slope * scores[held]
         return predicted
-
-
-def _z_scores(training: Training, genes: Ints) -> Floats:
-    return np.hstack([block.genes.z_scores(genes, dtype=np.float32) for block in training.blocks])

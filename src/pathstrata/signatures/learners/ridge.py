@@ -1,28 +1,71 @@
-"""The default learner: genes that say the same thing share one weight."""
+"""The default learner: genes that say the same thing share one weight. The data set the penalty and the size."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from pathstrata.arrays import Floats, Ints
+from pathstrata.parameters import SignatureParameters
+from pathstrata.signatures.learners.all_genes import AllGenesLearner
+from pathstrata.signatures.learners.base import Learner, Selection
 from pathstrata.signatures.learners.two_stage import TwoStageLearner, largest
 from pathstrata.signatures.training import Training
+from pathstrata.stats.winners_curse import expected_z
+from pathstrata.wording import prose
 
 _SHORTLIST = 300  # genes among which the ridge chooses, or three times the panel if that is more
+_USUAL_PENALTY = 10
+_FEWEST, _CLEAR_GAIN = 5, 1.1
+_OF_A_PANEL = ("pathway_p", "pathway_share", "gene_p", "gene_share", "rank_by", "ridge")
 
 
 class RidgeLearner(TwoStageLearner):
-    def weigh(self, genes: Ints, strength: Floats, signs: Floats, training: Training) -> Floats:
+    MODEL = "A weighted score of genes from selected pathways. Any tuning was done within each training set."
+
+    @classmethod
+    def of(cls, parameters: SignatureParameters) -> Learner:
+        """Without a limit, or any setting for how to choose among them, all genes are taken."""
+        defaults = SignatureParameters.model_fields
+        is_free = all(getattr(parameters, name) == defaults[name].default for name in _OF_A_PANEL)
+        return AllGenesLearner(parameters) if is_free and not parameters.max_genes else cls(parameters)
+
+    def fit_sizes(self, training: Training, sizes: Sequence[int]) -> list[Selection]:
+        return [self.of(self.parameters.model_copy(update={"max_genes": size})).fit(training) for size in sizes]
+
+    def weigh(self, genes: Ints, strength: Floats, z: Floats, training: Training) -> Floats:
         p, weights = self.parameters, np.zeros(len(genes))
         best = largest(strength, max(_SHORTLIST, 3 * p.max_genes))
-        correlation = training.correlation(genes[best]) * np.outer(signs[best], signs[best])
-        weights[best] = signs[best] * _ridge_weights(correlation, strength[best], p.ridge, p.max_genes or len(genes))
+        genes, strength, signs = genes[best], strength[best], np.sign(z[genes[best]])
+        correlation = training.correlation(genes) * np.outer(signs, signs)
+        expected = expected_z(z, genes, correlation, training.samples)
+        penalty = p.ridge or _penalty(correlation, expected)
+        found = _ridge_weights(correlation, strength, penalty, p.max_genes or len(genes))
+        kept = _those_that_help(found, correlation, expected, np.abs(z[genes]))
+        if not p.ridge and len(kept) < np.count_nonzero(found):
+            found = np.zeros(len(genes))
+            found[kept] = _ridge_weights(correlation[np.ix_(kept, kept)], strength[kept], penalty, len(kept))
+        weights[best] = signs * found
         return weights
 
     def describe_weights(self) -> str:
-        return (
+        penalty = self.parameters.ridge
+        return prose(
             "Genes were chosen and weighted by equal parts of that value and of its ridge solution on their "
-            f"correlation matrix (penalty {self.parameters.ridge:g}), so that correlated genes shared their weight."
+            f"correlation matrix{f' (penalty {penalty:g})' if penalty else ''}, so that correlated genes shared their "
+            "weight.",
+            not penalty
+            and "Their z, corrected for selection (Bigdeli et al. 2016), set the penalty and the size: the weaker "
+            "genes were dropped if that clearly raised the expected accuracy.",
         )
+
+
+def _penalty(correlation: Floats, expected: Floats) -> float:
+    """If effects have a variance of 1 / penalty, the squares of the true z add up to those of R over the penalty.
+
+    That estimate is rough, as the genes were chosen for their z, so it counts for half.
+    """
+    return float(_USUAL_PENALTY + np.vdot(correlation, correlation) / (expected @ expected)) / 2
 
 
 def _ridge_weights(correlation: Floats, strength: Floats, penalty: float, panel: int) -> Floats:
@@ -42,3 +85,17 @@ def _ridge_weights(correlation: Floats, strength: Floats, penalty: float, panel:
     weights = np.zeros(len(strength))
     weights[kept] = blend(np.maximum(np.linalg.solve(matrix[np.ix_(kept, kept)], strength[kept]), 0), strength[kept])
     return np.asarray(weights / weights[kept].mean())
+
+
+def _those_that_help(weights: Floats, correlation: Floats, expected: Floats, observed: Floats) -> Ints:
+    """Of the genes that have a weight, the surest, as many as give the score its best expected z in new samples.
+
+    That is all of them unless the gain is clear: where many genes each say a little, a cut costs accuracy.
+    """
+    panel = np.flatnonzero(weights)
+    panel = panel[np.argsort(-observed[panel], kind="stable")]
+    own = weights[panel]
+    variances = np.cumsum(own * (2 * np.tril(correlation[np.ix_(panel, panel)]) @ own - own))
+    accuracy = (np.cumsum(own * expected[panel]) / np.sqrt(np.maximum(variances, 1e-12)))[_FEWEST - 1 :]
+    is_clear = len(accuracy) and accuracy.max() > _CLEAR_GAIN * accuracy[-1]
+    return panel[: _FEWEST + accuracy.argmax()] if is_clear else panel

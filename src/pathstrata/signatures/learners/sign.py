@@ -8,9 +8,9 @@ from pathstrata.signatures.training import Training
 
 
 class SignLearner(TwoStageLearner):
-    def weigh(self, genes: Ints, strength: Floats, signs: Floats, training: Training) -> Floats:
+    def weigh(self, genes: Ints, strength: Floats, z: Floats, training: Training) -> Floats:
         best, weights = largest(strength, self.parameters.max_genes or len(genes)), np.zeros(len(genes))
-        weights[best] = signs[best]
+        weights[best] = np.sign(z[genes[best]])
         return weights
 
     def describe_weights(self) -> str:

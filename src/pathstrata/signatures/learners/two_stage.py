@@ -28,8 +28,11 @@ class TwoStageLearner(Learner):
     WHY_NOTHING = "the thresholds selected nothing"
 
     @abstractmethod
-    def weigh(self, genes: Ints, strength: Floats, signs: Floats, training: Training) -> Floats:
-        """The weights of the genes that passed the thresholds, with their signs; 0 for one left off the panel."""
+    def weigh(self, genes: Ints, strength: Floats, z: Floats, training: Training) -> Floats:
+        """The weights of the genes that passed the thresholds, with their signs; 0 for one left off the panel.
+
+        `z` is that of all the dataset's genes, and NaN for those that could not have been chosen.
+        """
 
     @abstractmethod
     def describe_weights(self) -> str: ...
@@ -79,9 +82,10 @@ class TwoStageLearner(Learner):
             strength *= training.shrinkage[rows]
         strong = _strong(strength, p.gene_share)
         if strong.any():
-            genes, signs, own = rows[strong], np.sign(z[0, rows[strong]]), strength[strong]
+            genes, own = rows[strong], strength[strong]
+            tested = np.where(candidates | training.choice.eligible, z[0], np.nan)
             weights[genes] = training.choice.weights(
-                genes, own, z[0], p.max_genes, lambda pool: self.weigh(genes[pool], own[pool], signs[pool], training)
+                genes, own, z[0], p.max_genes, lambda pool: self.weigh(genes[pool], own[pool], tested, training)
             )
         return weights
 

@@ -1,0 +1,112 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+from support import SETS, outcome_cohort, outcome_tables
+from support import quick_signature as find
+
+import pathstrata as ps
+from pathstrata.stats.winners_curse import expected_z
+
+
+def driven_by(telling, among, seed, samples=400):
+    """Independent genes, of which the first few or many each add as much to the class, in turns up and down."""
+    rng = np.random.default_rng(seed)
+    expression = pd.DataFrame(rng.normal(8, 1, (among, samples))).add_prefix("gene", axis=0).add_prefix(f"s{seed}_")
+    total = stats.zscore((-1) ** np.arange(telling) @ expression[:telling]) + rng.normal(0, 0.5, samples)
+    return ps.Cohort(expression, pd.DataFrame({"group": np.where(total > 0, "case", "control")}, expression.columns))
+
+
+def among_all(cohort, **options):
+    genes = cohort.expression.index
+    return find(cohort, {"any": genes[:20].tolist()}, class_="group=case", genes=genes, **options)
+
+
+def auc(model, cohort):
+    return roc_auc_score(cohort.clinical["group"] == "case", model.predict(cohort)["score"])
+
+
+def test_the_expected_z_is_that_of_the_adjusted_p():
+    z = np.append([7, -5, 4.5, np.nan], np.random.default_rng(0).normal(size=5000))
+    adjusted = stats.false_discovery_control(2 * stats.norm.sf(np.abs(z[~np.isnan(z)])))
+    assert_allclose(expected_z(z, np.arange(3), np.eye(3), 100), stats.norm.isf(adjusted[:3] / 2))
+    assert expected_z(np.append(80, z), np.arange(1), np.eye(1), 100)[0] == pytest.approx(80, abs=0.2)
+
+
+def test_the_largest_of_many_small_effects_are_expected_to_be_what_they_are():
+    rng = np.random.default_rng(0)
+    true = rng.normal(0, 0.5, 20_000)
+    z = true + rng.normal(size=len(true))
+    chosen = np.argsort(-z)[20:320]
+    assert expected_z(z, chosen, np.eye(300), 100).mean() == pytest.approx(true[chosen].mean(), abs=0.1)
+
+
+def test_a_few_telling_genes_are_not_drowned_in_noise():
+    found, fixed = (among_all(driven_by(3, 4000, 1, 150), ridge=ridge).model for ridge in (None, 10))
+    assert {"gene0", "gene1", "gene2"} <= set(found.gene_names)
+    assert len(found.genes) < len(fixed.genes) / 2
+    assert auc(found, driven_by(3, 4000, 2)) > auc(fixed, driven_by(3, 4000, 2)) + 0.1
+
+
+def test_each_point_of_the_curve_is_what_that_limit_gives():
+    cohort = outcome_cohort(1, effect=0.6)
+    table = find(cohort, survival="os").panel_sizes.set_index("max_genes")
+    assert table.index.tolist() == [5, 10, 20, 50, 100, 200, 0]
+    assert table["genes"][[5, 0]].tolist() == [5, 600]
+    for size in (5, 100, 0):
+        alone = find(cohort, survival="os", max_genes=size).overall("held-out")
+        assert table.loc[size, ["estimate", "lower"]].tolist() == pytest.approx(
+            [alone["c_index"], alone["c_index_lower"]]
+        )
+    assert_allclose(table["loss"], table["estimate"][100] - table["estimate"], atol=1e-12)
+
+
+def test_redundant_genes_allow_a_small_panel():
+    result = find(outcome_cohort(1, 300, effect=2), class_="group=case")
+    assert result.smallest_panel <= 20
+    assert f"(--max-genes {result.smallest_panel})" in " ".join(result.conclusion)
+
+
+def test_many_small_effects_need_many_genes():
+    few, dense = (among_all(driven_by(400, 400, 1, 600), max_genes=most) for most in (20, 0))
+    assert (len(few.genes), len(dense.genes)) == (20, 400)
+    assert few.panel_sizes["loss_upper"].iloc[-1] < 0
+    assert dense.smallest_panel in (200, 0)
+    assert auc(dense.model, driven_by(400, 400, 2)) > auc(few.model, driven_by(400, 400, 2)) + 0.05
+
+
+def test_noise_has_no_smallest_panel_and_all_genes_find_no_signal():
+    results = [find(outcome_cohort(seed, 80, effect=0), survival="os", max_genes=0) for seed in range(4)]
+    assert [(result.signal, result.smallest_panel) for result in results] == [(False, None)] * 4
+    assert min(result.overall("training")["c_index"] for result in results) > 0.7
+
+
+def test_all_genes_keep_to_a_list_a_threshold_and_the_validation_cohort():
+    cohort, (expression, clinical) = outcome_cohort(1), outcome_tables(2, name="v")
+    listed = SETS["set00"] + SETS["set09"]
+    assert sorted(find(cohort, survival="os", max_genes=0, genes=listed).model.gene_names) == listed
+    assert find(cohort, survival="os", max_genes=0, gene_p=1e-4).genes["p_value"].max() < 1e-4
+    result = find(cohort, survival="os", max_genes=0, validate=ps.Cohort(expression[:200], clinical, name="v"))
+    assert len(result.genes) == 250
+    assert result.validated
+
+
+def test_the_report_has_the_curve_and_the_model_of_all_genes_is_stored(tmp_path):
+    result = find(outcome_cohort(1), survival="os", max_genes=0)
+    result.save(tmp_path / "out")
+    summary = json.loads((tmp_path / "out" / "summary.json").read_text())
+    assert [row["max_genes"] for row in summary["panel_sizes"]] == [5, 10, 20, 50, 100, 200, 0]
+    assert "accuracy_by_genes" in result.figures
+    new = outcome_cohort(2, name="new")
+    pd.testing.assert_frame_equal(
+        ps.load_model(tmp_path / "out" / "model.json").predict(new), result.model.predict(new)
+    )
+
+
+def test_the_published_method_has_no_curve():
+    result = find(outcome_cohort(1, 300), survival="os", preset="paper")
+    assert (result.signal, len(result.panel_sizes), result.smallest_panel) == (True, 0, None)
