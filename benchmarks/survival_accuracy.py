@@ -17,12 +17,17 @@ import pathstrata as ps
 from pathstrata.signatures.analysis import train
 
 GENES, CLINIC, BOTH = "pathstrata, genes", "pathstrata, clinic", "pathstrata, both"
+ALL_GENES = "pathstrata, all genes"
 REACTOME = ps.read_gene_sets("reactome")
 
 
 def our_scores(split):
+    return predicted(split).assign(**{ALL_GENES: predicted(split, max_genes=0)[GENES]})
+
+
+def predicted(split, **settings):
     """What `predict` gives. Where it gives no gene score, the samples tie, which is chance."""
-    parameters = ps.SignatureParameters.resolve()
+    parameters = ps.SignatureParameters.resolve(**settings)
     model = train(split.dataset, REACTOME, parameters, validation=split.held_out, clinic=split.clinic).model
     tables = []
     for held in split.held_out:
@@ -96,7 +101,7 @@ def main():
     table = pd.DataFrame(rows)
     if given.keep:
         table.to_csv(given.keep / "c_indices.tsv", sep="\t", index=False)
-    print_table(table[table["patients"] == "all"], GENES, GENES_ALONE)
+    print_table(table[table["patients"] == "all"], GENES, [ALL_GENES, *GENES_ALONE])
     print_table(table[table["patients"] == "complete"], BOTH, [GENES, *GENES_ALONE, CLINIC, *WITH_CLINIC])
 
 

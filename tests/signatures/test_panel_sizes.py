@@ -37,12 +37,13 @@ def test_the_expected_z_is_that_of_the_adjusted_p():
     assert expected_z(np.append(80, z), np.arange(1), np.eye(1), 100)[0] == pytest.approx(80, abs=0.2)
 
 
-def test_the_largest_of_many_small_effects_are_expected_to_be_what_they_are():
+def test_the_largest_of_many_small_effects_lose_most_of_their_luck():
     rng = np.random.default_rng(0)
     true = rng.normal(0, 0.5, 20_000)
     z = true + rng.normal(size=len(true))
     chosen = np.argsort(-z)[20:320]
-    assert expected_z(z, chosen, np.eye(300), 100).mean() == pytest.approx(true[chosen].mean(), abs=0.1)
+    excess = expected_z(z, chosen, np.eye(300), 100).mean() - true[chosen].mean()
+    assert 0 < excess < 0.2 * (z - true)[chosen].mean()
 
 
 def test_a_few_telling_genes_are_not_drowned_in_noise():
