@@ -126,7 +126,7 @@ def plot_panel_sizes(table: pd.DataFrame, panel: Panel) -> Size:
     panel.band(table["x"], table["lower"], table["upper"], GREY)
     panel.line(table["x"], table["estimate"], **dot("#555555", "o") | {"linestyle": "solid", "markersize": 3})
     keys: list[Key] = []
-    for name, marked, look in groups(table[table["mark"].fillna("") != ""], "class", "mark"):
+    for name, marked, look in groups(table[table["mark"].fillna("") != ""][::-1], "cohort", "mark"):
         keys.append((name, dot(look.colour, look.marker) | {"markersize": 7}))
         panel.line(marked["x"], marked["estimate"], **keys[-1][1])
     low, high = 10 ** np.array(padded(np.log10(table[["x"]])))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pathstrata import progress
-from pathstrata.arrays import empty_rows, rows_with_gaps
+from pathstrata.arrays import rows_with_gaps
 from pathstrata.data.cohort import Cohort
 from pathstrata.data.gene_sets import GeneSets, locate_genes
 from pathstrata.dataset.clinic import NO_CLINIC, Clinic
@@ -20,22 +20,18 @@ from pathstrata.dataset.merge import pooled_ids
 from pathstrata.dataset.readings import require_direction
 from pathstrata.dataset.registers import remembered
 from pathstrata.errors import InputError, listing
-from pathstrata.outcomes.exhibits import Exhibit
 from pathstrata.parameters import SignatureParameters
 from pathstrata.registry import LEARNERS, load
+from pathstrata.signatures.by_pathway import PathwayScores, pathway_scores
 from pathstrata.signatures.evaluation import Evaluation, EvaluationOptions, evaluate_model, require_same_outputs
 from pathstrata.signatures.fitting import Fit
 from pathstrata.signatures.held_out import HeldOut, hold_out
 from pathstrata.signatures.learners.base import Learner, SelectionTables, selection_tables
 from pathstrata.signatures.model import SignatureModel
 from pathstrata.signatures.panel_sizes import size_table, smallest_panel
-from pathstrata.signatures.scores import cohort_score
 from pathstrata.signatures.training import Trainer
 from pathstrata.signatures.treatment import treatment_by_score
 from pathstrata.signatures.validation import ValidationAnalysis, against_random, evaluate_cohorts, overlap_table
-from pathstrata.wording import capitalised, pathway_label
-
-_MOST_SINGLE_PATHWAYS = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +49,7 @@ class SignatureAnalysis(ValidationAnalysis):
     held_out: HeldOut
     clinic: Clinic
     correction: ComBat | None  # that merged the training cohorts
-    by_pathway: Mapping[str, Sequence[Exhibit]]  # the outcomes by the selected pathways' scores, under their headings
+    by_pathway: Sequence[PathwayScores]
 
     @property
     def genes(self) -> pd.DataFrame:
@@ -162,7 +158,7 @@ def analyse_signature(
         held_out=held_out,
         clinic=clinic,
         correction=trained.fit.training.blocks[0].correction,
-        by_pathway=_by_pathway(model.pathways, trained.fit, gene_sets),
+        by_pathway=pathway_scores(model.pathways, trained.fit),
     )
     if treatment:
         result = replace(result, treatment=treatment_by_score(result, unsplit, treatment, stratify))
@@ -229,22 +225,3 @@ def _evaluate_merged(model: SignatureModel, fit: Fit, options: EvaluationOptions
             model, merged, dataset.outcomes, "training", replace(options, covariates=NO_COVARIATES, horizon=None)
         )
     ]
-
-
-def _by_pathway(signs: Mapping[str, float], fit: Fit, gene_sets: GeneSets) -> dict[str, Sequence[Exhibit]]:
-    """For each outcome, in the block with most of its events. `signs` has the strongest pathway first."""
-    names, found = list(signs), {}
-    labels = {name: pathway_label(name, gene_sets.descriptions.get(name)) for name in names}
-    for outcome in fit.trainer.dataset.outcomes if names else ():
-        block = max(fit.training.blocks, key=lambda block: outcome.take(block.rows).events)
-        scores = block.pathways.rows(fit.trainer.pathways.get_indexer(pd.Index(names)))
-        weights = np.array(list(signs.values())) * ~empty_rows(scores)
-        combined = {
-            f"{side} pathways ({rows.sum()})": cohort_score(scores[rows], scores[rows], weights[rows])
-            for side, rows in {"positive": weights > 0, "negative": weights < 0, "all": weights != 0}.items()
-            if rows.any()
-        }
-        single = {names[row]: scores[row] for row in np.flatnonzero(weights)[:_MOST_SINGLE_PATHWAYS].tolist()}
-        if single and (exhibits := list(outcome.take(block.rows).by_pathway(combined, single, labels))):
-            found[f"{capitalised(outcome.label)} in {block.name} (training)"] = exhibits
-    return dict(found)

@@ -49,9 +49,10 @@ def signature_page(result: SignatureAnalysis, summary: Mapping[str, Any]) -> Pag
     add_treatment(page, result.treatment)
     _add_selection(page, result)
     _add_training(page, result)
-    if result.by_pathway:
+    by_pathway = {each.heading: found for each in result.by_pathway if (found := each.exhibits(result.gene_sets))}
+    if by_pathway:
         page.section("The outcome by pathway score")
-    for heading, exhibits in result.by_pathway.items():
+    for heading, exhibits in by_pathway.items():
         page.heading(heading)
         page.show(*exhibits)
     _add_dataset(page, result)
