@@ -1,6 +1,6 @@
 """The training outcomes beside the scores of the selected pathways."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,11 +23,12 @@ class PathwayScores:
 
     heading: str
     outcome: Outcome
+    selected: Sequence[str]
     combined: Mapping[str, Floats]
     single: Mapping[str, Floats]
 
     def exhibits(self, gene_sets: GeneSets) -> list[Exhibit]:
-        labels = {name: pathway_label(name, gene_sets.descriptions.get(name)) for name in self.single}
+        labels = {name: pathway_label(name, gene_sets.descriptions.get(name)) for name in self.selected}
         return list(self.outcome.by_pathway(self.combined, self.single, labels))
 
 
@@ -45,5 +46,5 @@ def pathway_scores(signs: Mapping[str, float], fit: Fit) -> tuple[PathwayScores,
         }
         if single := {names[row]: scores[row] for row in np.flatnonzero(weights)[:_MOST_SINGLE_PATHWAYS].tolist()}:
             heading = f"{capitalised(outcome.label)} in {block.name} (training)"
-            found.append(PathwayScores(heading, outcome.take(block.rows), combined, single))
+            found.append(PathwayScores(heading, outcome.take(block.rows), names, combined, single))
     return tuple(found)
