@@ -111,3 +111,37 @@ def test_the_report_has_the_curve_and_the_model_of_all_genes_is_stored(tmp_path)
 def test_the_published_method_has_no_curve():
     result = find(outcome_cohort(1, 300), survival="os", preset="paper")
     assert (result.signal, len(result.panel_sizes), result.smallest_panel) == (True, 0, None)
+
+
+def test_a_panel_is_not_cut_down_to_genes_that_a_validation_cohort_lacks():
+    training, other = driven_by(5, 4000, 1, 200), driven_by(5, 4000, 2)
+    other = ps.Cohort(other.expression.drop(["gene0", "gene1"]), other.clinical, name="other")
+    genes = among_all(training, validate=other).model.gene_names
+    assert {"gene2", "gene3", "gene4"} <= set(genes)
+    assert np.isin(genes, other.expression.index).mean() >= 0.8
+
+
+@pytest.fixture(scope="module")
+def overfitted():
+    """A model of all genes, of which most are noise, and new patients."""
+
+    def cohort(seed, samples):
+        expression, clinical = outcome_tables(seed, samples, name=f"s{seed}")
+        more = np.random.default_rng([seed, 5]).normal(8, 0.7, (5000, samples))
+        more = pd.DataFrame(more, columns=expression.columns).add_prefix("more", axis=0)
+        return ps.Cohort(pd.concat([expression, more]), clinical.drop(columns=["age", "stage"]))
+
+    return find(cohort(1, 150), survival="os", max_genes=0).model, cohort(2, 500)
+
+
+def test_a_reference_gives_the_risks_that_the_training_data_do(overfitted):
+    model, new = overfitted
+    frozen, by_reference = model.predict(new), model.predict(new, new)
+    assert by_reference["risk"].std() == pytest.approx(frozen["risk"].std(), rel=0.15)
+    assert np.mean(frozen["group"] == "high") == pytest.approx(0.5, abs=0.08)
+
+
+def test_two_batches_do_not_pass_for_risk_groups(overfitted):
+    model, new = overfitted
+    mixed = new.expression + 3 * (np.arange(500) % 2)
+    assert model.predict(mixed, mixed)["group"].isna().all()

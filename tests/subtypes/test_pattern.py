@@ -63,3 +63,14 @@ def test_luminal_and_basal_cancers_are_recovered_on_early_arrays():
     (found,) = ps.validate(ps.find_subtypes(training).model, other).replications
     assert found.subtypes["recovered"].tolist()[:2] == [True, True]
     assert (found.assignments["reason"] == "").mean() > 0.8
+
+
+@pytest.mark.parametrize("genes", [5, 6, 8, 9, 10, 13])
+def test_a_table_of_few_genes_gives_its_classes(tmp_path, genes):
+    is_high, signs = np.arange(100) % 2, (-1.0) ** np.arange(genes)
+    signs[5:6] *= 0.01
+    expression = noise(1, 100)
+    expression.iloc[:genes] += 2 * np.outer(signs, is_high)
+    pd.DataFrame({"high": signs, "low": -signs}, expression.index[:genes]).to_csv(tmp_path / "table.csv")
+    found = ps.load_model(tmp_path / "table.csv").predict(expression)
+    assert np.mean(found["subtype"] == np.where(is_high, "high", "low")) > 0.9

@@ -155,7 +155,9 @@ class Survival(Endpoint, RiskOutcome):
         rows = ~np.isnan(held_out[:, 0]) & self.known
         known = self.take(rows)
         grid = np.linspace(0, known.time.max(initial=0), _BASELINE_TIMES + 1)[1:].round(6)
+        centre, spread = known.centre_and_spread(held_out[rows, 0])
         return SurvivalCalibration(
+            new_scores=(centre, spread) if spread > 0 else (0, 1),
             slope=known._slope(held_out[rows, 0], strata[rows]),
             cut_off=super().calibrate(held_out, fitted, strata, horizon).cut_off,
             horizon=horizon,

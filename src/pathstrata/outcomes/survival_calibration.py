@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 class SurvivalCalibration(Calibration):
-    """`slope` is the log hazard ratio per SD in held-out samples. A baseline is the survival at each of the `times`."""
+    """`slope` is the log hazard ratio per SD in held-out samples. A baseline is the survival at each of the `times`.
+
+    That SD is of the samples that chose the genes. `new_scores` is the mean and SD that other samples have in it.
+    """
 
     GIVES_RISK: ClassVar[bool] = True
 
@@ -23,8 +26,12 @@ class SurvivalCalibration(Calibration):
     in_years: bool = False
     median_time: float | None = None
     times: tuple[float, ...] = ()
+    new_scores: tuple[float, float] = (0, 1)
     mix: None = None  # these two are in every model.json of version 1
     intercept: None = None
+
+    def placed(self, reference: Floats) -> tuple[float, float]:
+        return self.new_scores
 
     def groups_by_reference(self, relative: Floats, scores: Floats, reference: Floats) -> Floats:
         return median_split(scores, reference)
@@ -76,7 +83,7 @@ class SurvivalCalibration(Calibration):
 
     def describe(self) -> str:
         return prose(
-            "The high and low groups were split at the median training score of the same platform.",
+            "The high and low groups were split at the median score of the training patients on the same platform.",
             self.horizon and "Absolute risks came from a Cox model fitted to cross-validated training scores.",
             super().describe(),
         )

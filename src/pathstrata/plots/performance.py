@@ -132,7 +132,10 @@ def plot_panel_sizes(table: pd.DataFrame, panel: Panel) -> Size:
     low, high = 10 ** np.array(padded(np.log10(table[["x"]])))
     ticks = [step * 10**power for power in range(6) for step in ((1, 2, 5) if high < 100 * low else (1,))]
     panel.x_axis("Genes", (low, high), [tick for tick in ticks if low <= tick <= high])
-    panel.y_axis(first(table, "measure"), padded(table[["estimate", "lower", "upper"]]))
+    panel.y_axis(
+        first(table, "measure"),
+        padded([*table["lower"], *table["upper"], *(table["estimate"] - 0.02), *table["estimate"]]),
+    )
     if keys:
         panel.legend(("", keys))
     return USUAL

@@ -146,7 +146,8 @@ class Fit:
             held_out[held] = replace(self, used=self.used & ~held).relative_scores(held, parts)[held]
         held_out[np.isin(dataset.cohort_of, self.without_signal)] = np.nan
         primary = dataset.outcomes[0]
-        calibration = primary.calibrate(held_out, self.relative_scores(self.used, parts), parts, horizon)
+        fitted = self.relative_scores(self.used, parts) if self.learner.SELECTS else held_out
+        calibration = primary.calibrate(held_out, fitted, parts, horizon)
         if type(calibration) is not dataset.outcome_spec.CALIBRATION:  # it would be read back as another
             raise TypeError(f"The outcome's spec must name {type(calibration).__name__} as its CALIBRATION.")
         with_baselines = tuple(
@@ -159,8 +160,10 @@ class Fit:
 
     def _platforms(self) -> list[tuple[Platform, Ints]]:
         genes, scores = self.selection.genes, self.scores(self.selection, self.used)
-        signs = np.sign(self.selection.gene_weights[0])
-        return _Platforms(self.trainer, self._cohorts, genes, self.training.sd[genes], signs, scores).platforms()
+        signs, sizes = np.sign(self.selection.gene_weights[0]), np.abs(self.selection.gene_weights).max(axis=0)
+        telling = genes if self.learner.SELECTS else genes[sizes > np.median(sizes)]
+        sd = self.training.sd[genes]
+        return _Platforms(self.trainer, self._cohorts, genes, sd, signs, scores, telling).platforms()
 
     def _classes(self) -> ClassMix | None:
         """For a model without a calibration, which must still tell whether a reference holds both."""
@@ -181,7 +184,10 @@ class Fit:
 
 @dataclass(frozen=True, eq=False)
 class _Platforms:
-    """Describes the training `cohorts` for the signature's `genes`, given their frozen `sd`, `signs` and `scores`."""
+    """Describes the training `cohorts` for the signature's `genes`, given their frozen `sd`, `signs` and `scores`.
+
+    The `telling` genes move with the score, and so are no landmarks.
+    """
 
     trainer: Trainer
     cohorts: Mapping[int, FeatureView]
@@ -189,6 +195,7 @@ class _Platforms:
     sd: Floats
     signs: Floats
     scores: Floats
+    telling: Ints
 
     def platforms(self) -> list[tuple[Platform, Ints]]:
         """Each platform with its samples. Cohorts that are alike form one, or chance would pick among them."""
@@ -234,7 +241,7 @@ class _Platforms:
     def _steady(self, measured: FeatureView) -> Ints:
         """Well-expressed genes that vary little show a change of platform soonest."""
         complete = (measured.count >= 0.9 * measured.used.sum()) & (measured.sd > 0)
-        complete[self.genes] = False
+        complete[self.telling] = False
         rows = np.flatnonzero(complete)
         if not len(rows):
             return rows

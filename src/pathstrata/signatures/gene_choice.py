@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pathstrata.arrays import Bools, Floats, Ints
+from pathstrata.data.stored import TOO_LITTLE
 from pathstrata.parallel import compiled
 from pathstrata.stats.estimate import normal_p
 
@@ -44,6 +45,11 @@ class GeneChoice:
         if (kept := _within_quota(served[:, heaviest], len(heaviest))).any():
             weights[heaviest[~kept]] = 0
         return weights
+
+    def may_end(self, genes: Ints) -> Bools:
+        """After which of these a panel may stop, and still serve each cohort that measures most of them."""
+        is_served = np.cumsum(self.lacks[:, genes], axis=1) <= np.arange(1, len(genes) + 1) // _GENES_PER_GAP
+        return np.asarray(is_served[self.lacks[:, genes].mean(axis=1) < TOO_LITTLE].all(axis=0))
 
     def measured(self, merit: Floats) -> Ints:
         """As many as possible of the dataset's genes that have any merit, such that each cohort measures 80%."""

@@ -333,7 +333,8 @@ class SignatureModel(StoredModel):
                 text = f"No {kind.GIVES} for {count:,} of {len(found.reason):,} samples ({reason})."
                 yield Note("no_groups", text, "serious")
         if np.isnan(found.group).all():
-            is_panel = len(cohort.expression) < len(self.genes) + FEWEST_LANDMARKS
+            landmarks = {gene for platform in self.platforms for gene in platform.landmarks}
+            is_panel = len(cohort.expression) < len({*self.gene_names} - landmarks) + FEWEST_LANDMARKS
             if is_panel and len(cohort.samples) < FEWEST_TO_STANDARDISE and found.reason[0].startswith("unlike"):
                 text = (
                     "With only the model's genes, so few samples may be too little to rule out a shift that would "

@@ -54,4 +54,5 @@ def _beats_chance(values: Floats, centroids: Floats) -> bool:
     """Whether the samples spread along the centroids more than along the same with each gene's sign drawn by lot."""
     signs = np.random.default_rng(0).choice([-1, 1], (_FLIPS, len(centroids), 1))
     observed, *flipped = (np.sum((values.T @ (sign * centroids)) ** 2) for sign in (1, *signs))
-    return resampling_p(observed, np.array(flipped)) <= 0.01
+    # Few genes have few ways to be flipped, and one that says nothing may be flipped at no cost.
+    return resampling_p(observed, np.array(flipped)) <= max(0.01, 2 ** (-len(centroids) / 2))

@@ -171,6 +171,8 @@ def _sources(result: ValidationAnalysis) -> str:
 def _candidates(result: ValidationAnalysis) -> str:
     if not isinstance(result, SignatureAnalysis):
         return f"The {count(len(result.model.genes), 'gene')} of the signature were fixed before this run."
+    if not result.learner.SELECTS:
+        return f"{count(len(result.model.genes), 'gene')}, none of them chosen by the outcome."
     return (
         f"{count(result.pathways['pathway'].nunique(), 'pathway')} of {result.gene_sets.name}, then "
         f"{count(result.candidates['gene'].nunique(), 'candidate gene')}."

@@ -88,7 +88,7 @@ def signature_notes(result: ValidationAnalysis) -> list[Note]:
         notes.append(Note("training_samples_unknown", text, "serious"))
     if model.genes and isinstance(result, SignatureAnalysis) and result.platforms_differ:
         text = (
-            "The cohorts measure different genes. Where enough strong genes allowed it, the signature was chosen so "
+            "The cohorts measure different genes. Where they share enough of them, the signature was chosen so "
             "that each cohort measures 80% of it. Without the smaller platforms it may have other genes, and more."
         )
         notes.append(Note("genes_chosen_for_cohorts", text))

@@ -36,7 +36,7 @@ def paragraphs(result: ValidationAnalysis) -> list[str]:
             found
             and has_genes
             and found.platforms_differ
-            and "Where enough strong genes allowed it, they were chosen so that each cohort, held-out and validation "
+            and "Where enough genes were shared, they were chosen so that each cohort, held-out and validation "
             "cohorts first, measured at least 80% of them. This used no outcome of those cohorts.",
             has_genes and _scoring(result),
         ),
@@ -170,8 +170,9 @@ def held_out_testing(result: SignatureAnalysis) -> str:
             f"{joined(result.options.adjust)} and over its robust standard error,"
         )
     return prose(
-        f"Performance was estimated by {held_out_design(result)}, with the selection of pathways and genes and the "
-        "fitting of the model repeated without the samples to be scored. Scores were ranked only within their cohort "
+        f"Performance was estimated by {held_out_design(result)}, with "
+        f"{'the selection of pathways and genes and ' * result.learner.SELECTS}the fitting of the model "
+        "repeated without the samples to be scored. Scores were ranked only within their cohort "
         "and fold, and standard errors that span folds were multiplied by √2, since folds share training data.",
         result.held_out.performance.is_tested
         and f"{tested} was tested against {len(result.held_out.shuffled.null):,} reruns on outcomes permuted within "

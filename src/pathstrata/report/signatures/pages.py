@@ -93,11 +93,12 @@ def _add_held_out(page: Page, result: SignatureAnalysis) -> None:
         _add_null(page, "held_out_random", held.random, f"Held-out {metric}", f"{_RANDOM} in each fold")
     _add_comparators(page, result, "held-out")
     own, plain = held.stability
-    page.text(
-        f"Two folds' signatures share {own:.0%} of their genes on average (Jaccard index)"
-        f"{'' if plain is None else f', against {plain:.0%} without the pathway stage'}. Another sample of patients "
-        "would give other genes."
-    )
+    if result.learner.SELECTS:
+        page.text(
+            f"Two folds' signatures share {own:.0%} of their genes on average (Jaccard index)"
+            f"{'' if plain is None else f', against {plain:.0%} without the pathway stage'}. Another sample of "
+            "patients would give other genes."
+        )
     _add_exhibits(page, result, "held-out")
     add_panel_sizes(page, result)
 
@@ -122,7 +123,7 @@ def _add_validation(page: Page, result: ValidationAnalysis) -> None:
 def _add_training(page: Page, result: ValidationAnalysis) -> None:
     if result.evaluations_of("training"):
         page.section("Training performance")
-        page.text("The genes were chosen because they fit these samples. Even pure noise looks good here.")
+        page.text("The signature was fitted to these samples. Even pure noise looks good here.")
         _add_measures(page, result, "training")
         _add_exhibits(page, result, "training")
 

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from pathstrata.outcomes.exhibits import Figure
+from pathstrata.outcomes.metrics import NOTABLE_GAP
 from pathstrata.signatures.analysis import SignatureAnalysis
+from pathstrata.signatures.learners.all_genes import takes_all_genes
 from pathstrata.signatures.panel_sizes import SMALL_LOSS, panel_repeats
 from pathstrata.wording import count, prose
 
@@ -28,15 +30,16 @@ def size_sentences(result: SignatureAnalysis) -> list[str]:
         value, lower, upper = -table.loc[[size], ["loss", "loss_upper", "loss_lower"]].to_numpy(float)[0]
         return _with_limits(value, lower, upper, "+", "95% interval ")
 
-    genes = table["genes"].to_dict()
+    genes, unlimited = table["genes"].to_dict(), result.parameters.model_copy(update={"max_genes": 0})
+    lifted = "Using all genes" if takes_all_genes(unlimited) else "Lifting the limit"
     return [
         prose(
-            f"The smallest panel that loses nothing clear has {count(genes[smallest], 'gene')} (--max-genes "
-            f"{smallest}): it changes the held-out {metric} by {change(smallest)}."
+            f"The smallest panel that loses nothing clear has up to {count(smallest, 'gene')} (--max-genes "
+            f"{smallest}): it changes the held-out {metric} by {change(smallest)}"
+            f"{', so a real loss is not ruled out' if table['loss_upper'][smallest] > NOTABLE_GAP else ''}."
             if genes[smallest] < genes[own]
             else genes[own] > min(genes.values()) and f"Smaller panels may well lose held-out {metric}.",
-            genes.get(0, 0) > genes[own]
-            and f"Using {genes[0]:,} genes (--max-genes 0) changes the held-out {metric} by {change(0)}.",
+            genes.get(0, 0) > genes[own] and f"{lifted} (--max-genes 0) changes the held-out {metric} by {change(0)}.",
         )
     ]
 
@@ -57,14 +60,14 @@ def add_panel_sizes(page: "Page", result: SignatureAnalysis) -> None:
             bool(result.options.adjust) and f"The {metric} is that of the score alone, without the covariates.",
         )
     )
-    marks = {result.smallest_panel: "smallest without clear loss", own: "this signature"}
+    marks = {result.smallest_panel: "smallest without clear loss", own: "this signature's limit"}
     drawn = table.assign(measure=f"Held-out {metric}", mark=table["max_genes"].map(marks).fillna(""))
     caption = f"Held-out {metric}, with its 95% interval, against the mean number of genes that the folds took."
     page.show(Figure("accuracy_by_genes", "plot_panel_sizes", drawn, caption))
     shown = pd.DataFrame(
         {
             "--max-genes": str(row["max_genes"]),
-            "Genes": f"{row['genes']:,}",
+            "Mean genes": f"{row['genes']:,}",
             metric: _with_limits(row["estimate"], row["lower"], row["upper"]),
             "Loss": "" if row["max_genes"] == own else _with_limits(row["loss"], row["loss_lower"], row["loss_upper"]),
         }

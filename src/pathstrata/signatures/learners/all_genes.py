@@ -8,19 +8,29 @@ from typing import Self
 import numpy as np
 
 from pathstrata.arrays import Floats, Ints
+from pathstrata.parameters import SignatureParameters
 from pathstrata.signatures.learners.base import Learner, Selection, SelectionTables
 from pathstrata.signatures.learners.two_stage import largest
 from pathstrata.signatures.training import Training
 from pathstrata.stats.partial import covariate_basis
 from pathstrata.stats.ridge import Ridge
+from pathstrata.wording import count, prose
 
-MOST_OF_BOTH = 3000  # bounds the lesser of genes and samples, whose cube is the time
+_MOST_OF_BOTH = 3000  # bounds the lesser of genes and samples, whose cube is the time
 _ORDERS_AT_ONCE = 200
+_OF_A_PANEL = ("pathway_p", "pathway_share", "gene_p", "gene_share", "rank_by", "ridge")
+
+
+def takes_all_genes(parameters: SignatureParameters) -> bool:
+    """Whether there is no limit on the genes, nor any setting for how to choose among them."""
+    fields = SignatureParameters.model_fields
+    return not parameters.max_genes and all(getattr(parameters, name) == fields[name].default for name in _OF_A_PANEL)
 
 
 class AllGenesLearner(Learner):
     MODEL = "A ridge regression on all genes, with its penalty tuned within each training set."
     WHY_NOTHING = "no gene varies among the samples"
+    SELECTS = False
 
     def fit(self, training: Training) -> Selection:
         return next(self.fit_shuffled(training, np.arange(len(training.outcomes[0].response))[None]))
@@ -35,12 +45,13 @@ class AllGenesLearner(Learner):
                 yield Selection(weights)
 
     def describe(self, tables: SelectionTables) -> str:
-        return (
-            f"No gene was selected by the outcome or by its pathways: its residuals were regressed on "
-            f"{tables.candidates['gene'].nunique():,} {'listed ' * tables.are_listed}genes at once, by a ridge whose "
-            "penalty was set by restricted maximum likelihood. Genes were standardised within cohorts, and shrunk if "
-            "they varied little or were measured in few samples. They were all those that the cohorts could share or, "
-            f"with over {MOST_OF_BOTH:,} samples, the {MOST_OF_BOTH:,} most variable."
+        genes = tables.candidates["gene"].nunique()
+        return prose(
+            "Those tests only describe the data, and selected nothing. The outcome's residuals were regressed on "
+            f"{count(genes, 'listed gene' if tables.are_listed else 'gene')} at once, by a ridge whose penalty was set "
+            "by restricted maximum likelihood. Genes were standardised within cohorts, and shrunk if they varied "
+            "little or were measured in few samples.",
+            genes == _MOST_OF_BOTH and "They were the most variable.",
         )
 
 
@@ -68,8 +79,8 @@ class Regression:
             basis = covariate_basis(block.covariates[block.used]) * np.sqrt(len(rows))
             for outcome in training.outcomes:
                 residuals[:, rows] += [output.residuals(basis) for output in outcome.take(rows).outputs()]
-        if training.samples > MOST_OF_BOTH:
-            genes = genes[largest(training.shrinkage[genes], MOST_OF_BOTH)]
+        if training.samples > _MOST_OF_BOTH:
+            genes = genes[largest(training.shrinkage[genes], _MOST_OF_BOTH)]
         return cls(training, np.sort(genes), np.concatenate(samples), residuals)
 
     @cached_property

@@ -62,6 +62,7 @@ class Learner(ABC):
 
     MODEL: ClassVar[str] = "A weighted score of genes."  # for the checklist
     WHY_NOTHING: ClassVar[str] = "no gene was selected"
+    SELECTS: ClassVar[bool] = True  # else it takes all genes, and all but learns the training outcomes by heart
 
     parameters: SignatureParameters
 

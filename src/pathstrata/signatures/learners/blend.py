@@ -11,7 +11,8 @@ from typing import Self
 import numpy as np
 
 from pathstrata.arrays import Floats, Ints
-from pathstrata.signatures.learners.all_genes import Regression
+from pathstrata.parameters import SignatureParameters
+from pathstrata.signatures.learners.all_genes import AllGenesLearner, Regression, takes_all_genes
 from pathstrata.signatures.learners.base import Learner, Selection, SelectionTables
 from pathstrata.signatures.learners.ridge import RidgeLearner
 from pathstrata.signatures.learners.two_stage import largest, rule
@@ -33,6 +34,10 @@ class BlendLearner(Learner):
     )
     WHY_NOTHING = RidgeLearner.WHY_NOTHING
 
+    @classmethod
+    def of(cls, parameters: SignatureParameters) -> Learner:
+        return (AllGenesLearner if takes_all_genes(parameters) else cls)(parameters)
+
     @cached_property
     def _by_pathways(self) -> RidgeLearner:
         most = min(self.parameters.max_genes or _FROM_PATHWAYS, _FROM_PATHWAYS)
@@ -43,7 +48,8 @@ class BlendLearner(Learner):
 
     def fit_sizes(self, training: Training, sizes: Sequence[int]) -> list[Selection]:
         data = _Data.of(training)
-        return [BlendLearner(self.parameters.model_copy(update={"max_genes": size}))._fit(data) for size in sizes]
+        learners = (self.of(self.parameters.model_copy(update={"max_genes": size})) for size in sizes)
+        return [each._fit(data) if isinstance(each, BlendLearner) else each.fit(training) for each in learners]
 
     def fit_shuffled(self, training: Training, orders: Ints) -> Iterator[Selection]:
         return self._blended(self._by_pathways.fit_shuffled(training, orders), _Data.of(training), orders)

@@ -7,7 +7,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from pathstrata.arrays import Floats, Ints
 from pathstrata.parameters import SignatureParameters
-from pathstrata.signatures.learners.all_genes import AllGenesLearner
+from pathstrata.signatures.learners.all_genes import AllGenesLearner, takes_all_genes
 from pathstrata.signatures.learners.base import Learner, Selection
 from pathstrata.signatures.learners.two_stage import TwoStageLearner, largest
 from pathstrata.signatures.training import Training
@@ -16,8 +16,8 @@ from pathstrata.wording import prose
 
 _SHORTLIST = 300  # genes among which the ridge chooses, or three times the panel if that is more
 _USUAL_PENALTY = 10
-_FEWEST, _CLEAR_GAIN = 5, 1.1
-_OF_A_PANEL = ("pathway_p", "pathway_share", "gene_p", "gene_share", "rank_by", "ridge")
+_FEWEST = 5
+_CLEAR_GAIN = 1.0  # in z, which is its standard error
 
 
 class RidgeLearner(TwoStageLearner):
@@ -25,10 +25,7 @@ class RidgeLearner(TwoStageLearner):
 
     @classmethod
     def of(cls, parameters: SignatureParameters) -> Learner:
-        """Without a limit, or any setting for how to choose among them, all genes are taken."""
-        defaults = SignatureParameters.model_fields
-        is_free = all(getattr(parameters, name) == defaults[name].default for name in _OF_A_PANEL)
-        return AllGenesLearner(parameters) if is_free and not parameters.max_genes else cls(parameters)
+        return (AllGenesLearner if takes_all_genes(parameters) else cls)(parameters)
 
     def fit_sizes(self, training: Training, sizes: Sequence[int]) -> list[Selection]:
         return [self.of(self.parameters.model_copy(update={"max_genes": size})).fit(training) for size in sizes]
@@ -41,8 +38,13 @@ class RidgeLearner(TwoStageLearner):
         expected = expected_z(z, genes, correlation, training.samples)
         penalty = p.ridge or _penalty(correlation, expected)
         found = _ridge_weights(correlation, strength, penalty, p.max_genes or len(genes))
-        kept = _those_that_help(found, correlation, expected, np.abs(z[genes]))
-        if not p.ridge and len(kept) < np.count_nonzero(found):
+        panel = np.flatnonzero(found)
+        panel = panel[np.argsort(-np.abs(z[genes[panel]]), kind="stable")]
+        accuracy = _expected_accuracy(found[panel], correlation[np.ix_(panel, panel)], expected[panel])
+        better = (accuracy > accuracy[-1] + _CLEAR_GAIN) & training.choice.may_end(genes[panel])
+        better[: _FEWEST - 1] = False
+        if not p.ridge and better.any():
+            kept = panel[: np.argmax(accuracy * better) + 1]
             found = np.zeros(len(genes))
             found[kept] = _ridge_weights(correlation[np.ix_(kept, kept)], strength[kept], penalty, len(kept))
         weights[best] = signs * found
@@ -87,15 +89,7 @@ def _ridge_weights(correlation: Floats, strength: Floats, penalty: float, panel:
     return np.asarray(weights / weights[kept].mean())
 
 
-def _those_that_help(weights: Floats, correlation: Floats, expected: Floats, observed: Floats) -> Ints:
-    """Of the genes that have a weight, the surest, as many as give the score its best expected z in new samples.
-
-    That is all of them unless the gain is clear: where many genes each say a little, a cut costs accuracy.
-    """
-    panel = np.flatnonzero(weights)
-    panel = panel[np.argsort(-observed[panel], kind="stable")]
-    own = weights[panel]
-    variances = np.cumsum(own * (2 * np.tril(correlation[np.ix_(panel, panel)]) @ own - own))
-    accuracy = (np.cumsum(own * expected[panel]) / np.sqrt(np.maximum(variances, 1e-12)))[_FEWEST - 1 :]
-    is_clear = len(accuracy) and accuracy.max() > _CLEAR_GAIN * accuracy[-1]
-    return panel[: _FEWEST + accuracy.argmax()] if is_clear else panel
+def _expected_accuracy(weights: Floats, correlation: Floats, expected: Floats) -> Floats:
+    """The z that the score should have in as many new samples, with the first gene, the first two, and so on."""
+    variances = np.cumsum(weights * (2 * np.tril(correlation) @ weights - weights))
+    return np.asarray(np.cumsum(weights * expected) / np.sqrt(np.maximum(variances, 1e-12)))
