@@ -145,3 +145,11 @@ def test_two_batches_do_not_pass_for_risk_groups(overfitted):
     model, new = overfitted
     mixed = new.expression + 3 * (np.arange(500) % 2)
     assert model.predict(mixed, mixed)["group"].isna().all()
+
+
+def test_genes_that_surely_tell_are_kept_beside_stronger_ones():
+    cohort = driven_by(1, 600, 1)
+    expression, signal = cohort.expression.copy(), np.where(cohort.clinical["group"] == "case", 1, -1)
+    expression.iloc[1:5] += 1.2 * signal
+    expression.iloc[5:35] += 0.7 * signal + np.random.default_rng(9).normal(size=len(signal))
+    assert len(among_all(ps.Cohort(expression, cohort.clinical)).genes) >= 35

@@ -11,6 +11,7 @@ from pathstrata.signatures.learners.all_genes import AllGenesLearner, takes_all_
 from pathstrata.signatures.learners.base import Learner, Selection
 from pathstrata.signatures.learners.two_stage import TwoStageLearner, largest
 from pathstrata.signatures.training import Training
+from pathstrata.stats.estimate import Z_95
 from pathstrata.stats.winners_curse import expected_z
 from pathstrata.wording import prose
 
@@ -42,7 +43,8 @@ class RidgeLearner(TwoStageLearner):
         panel = panel[np.argsort(-np.abs(z[genes[panel]]), kind="stable")]
         accuracy = _expected_accuracy(found[panel], correlation[np.ix_(panel, panel)], expected[panel])
         better = (accuracy > accuracy[-1] + _CLEAR_GAIN) & training.choice.may_end(genes[panel])
-        better[: _FEWEST - 1] = False
+        # Only genes that may be noise are dropped: real ones steady the score on another platform.
+        better[: max(_FEWEST, np.sum(expected[panel] > Z_95)) - 1] = False
         if not p.ridge and better.any():
             kept = panel[: np.argmax(accuracy * better) + 1]
             found = np.zeros(len(genes))
