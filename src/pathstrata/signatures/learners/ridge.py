@@ -44,7 +44,7 @@ class RidgeLearner(TwoStageLearner):
         accuracy = _expected_accuracy(found[panel], correlation[np.ix_(panel, panel)], expected[panel])
         better = (accuracy > accuracy[-1] + _CLEAR_GAIN) & training.choice.may_end(genes[panel])
         # Only genes that may be noise are dropped: real ones steady the score on another platform.
-        better[: max(_FEWEST, np.sum(expected[panel] > Z_95)) - 1] = False
+        better[: max(_FEWEST, int(np.sum(expected[panel] > Z_95))) - 1] = False
         if not p.ridge and better.any():
             kept = panel[: np.argmax(accuracy * better) + 1]
             found = np.zeros(len(genes))
