@@ -23,6 +23,7 @@ def section(text, title):
 
 
 @pytest.mark.parametrize("name", [*PUBLIC, *METHODS])
+@pytest.mark.slow
 def test_a_docstring_is_whole_and_its_examples_pass(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for shortcut in (draw_no_figures, read_the_demo_once, resample_less):

@@ -166,6 +166,7 @@ def test_the_demo_writes_three_reports_and_says_where(run, tmp_path, capsys):
     assert summaries["prognosis"]["genes"] > 0
 
 
+@pytest.mark.slow
 def test_predict_loads_no_slow_library(run):
     ps.find_signature(ps.read_cohort("a"), SETS, survival="os", permutations=19, repeats=1).model.save("model.json")
     command = "-X importtime -m pathstrata predict model.json b --out scores.tsv"
@@ -181,6 +182,7 @@ def test_help_loads_no_numerical_library():
     assert "numpy" not in output.stderr
 
 
+@pytest.mark.slow
 def test_a_command_holds_every_blas_to_one_thread(tmp_path):
     """Several would add in another order, and compete with our own. In a new process, BLAS may load late."""
     code = """

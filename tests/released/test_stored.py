@@ -157,12 +157,14 @@ def test_subtypes_know_their_training_samples(store, tmp_path, name, record):
 
 
 @pytest.mark.parametrize("name", ["signatures", "subtypes", "cohorts"])
+@pytest.mark.slow
 def test_a_typed_study_gives_what_it_gave(store, tmp_path, name):
     ps.run_study(store / "typed" / f"{name}.toml", tmp_path / "out")
     calibrated = ["replication"] if name == "subtypes" else []
     assert_same_results(tmp_path / "out", store / "typed-outputs" / name, calibrated=calibrated)
 
 
+@pytest.mark.slow
 def test_only_the_curves_have_changed_an_adjusted_signature(store, tmp_path, monkeypatch):
     monkeypatch.setattr(splines, "_with_shapes", lambda terms, *_: terms)
     monkeypatch.setattr(splines, "_MOST_STEPS", 0)

@@ -9,6 +9,7 @@ import pathstrata as ps
 
 
 @pytest.mark.parametrize("outcome", [{"survival": "os"}, {"class_": "group=case"}])
+@pytest.mark.slow
 def test_noise_fits_its_training_data_but_gives_no_signal(outcome):
     results = [find(outcome_cohort(seed, 60, effect=0), folds=3, seed=seed, **outcome) for seed in range(6)]
     metric = "auc" if "class_" in outcome else "c_index"
@@ -17,6 +18,7 @@ def test_noise_fits_its_training_data_but_gives_no_signal(outcome):
     assert sum(result.signal for result in results) <= 1
 
 
+@pytest.mark.slow
 def test_beating_reruns_that_selected_nothing_is_not_enough():
     strong = [outcome_cohort(seed, 150, effect=2, name=name) for seed, name in enumerate("ab")]
     assert find(strong, survival="os", preset="paper").signal

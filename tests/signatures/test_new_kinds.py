@@ -142,6 +142,7 @@ def test_a_new_learner_runs_to_a_report(outcome, tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"combine": "combat"}, {"test": "published"}])
+@pytest.mark.slow
 def test_shuffles_fitted_one_by_one_give_the_null_of_those_fitted_at_once(options):
     cohorts = [ps.Cohort(*outcome_tables(seed, 50, name=name), name=name) for seed, name in enumerate("abc")]
     nulls = [

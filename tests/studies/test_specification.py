@@ -21,6 +21,7 @@ def summary(folder):
     return json.loads(Path(folder, "summary.json").read_text())
 
 
+@pytest.mark.slow
 def test_three_ways_of_asking_save_one_study_file(run):
     flags = "--class group=case --adjust age,stage --preset paper --gene-p 0.1 --pathway-p 0.1 --where stage=IA,IB,II"
     quick = "--permutations 19 --repeats 1 --random-signatures 20"

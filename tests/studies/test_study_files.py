@@ -78,6 +78,7 @@ def test_a_filter_takes_the_studys_names_or_the_cohorts_own(foreign, where):
     assert list(exported(f"{foreign}where = {{ {where} }}").index) == list(truth.index[truth["group"] != "case"])
 
 
+@pytest.mark.slow
 def test_several_analyses_run_and_run_again_as_a_whole_or_alone(run, foreign, tmp_path, monkeypatch, capsys):
     study(f"""gene_sets = "sets.gmt"
 [cohorts.a]

@@ -73,6 +73,7 @@ def test_a_small_tight_group_is_told_from_a_broad_continuum():
     assert found.labels_[:25].tolist() == [1] * 25
 
 
+@pytest.mark.slow
 def test_a_gaussian_cloud_has_no_subtypes_and_an_even_p_although_genes_are_selected():
     rng = np.random.default_rng(3)
     fits = [ps.SubtypeClusterer(max_k=3).fit(cloud(rng)) for _ in range(30)]
