@@ -153,3 +153,11 @@ def test_genes_that_surely_tell_are_kept_beside_stronger_ones():
     expression.iloc[1:5] += 1.2 * signal
     expression.iloc[5:35] += 0.7 * signal + np.random.default_rng(9).normal(size=len(signal))
     assert len(among_all(ps.Cohort(expression, cohort.clinical)).genes) == 34
+
+
+def test_a_large_study_is_told_how_to_get_the_gain_from_all_genes(tmp_path, monkeypatch):
+    monkeypatch.setattr("pathstrata.signatures.panel_sizes._MOST_WORK", 1000)
+    result = find(outcome_cohort(1), survival="os")
+    result.save(tmp_path / "out")
+    assert result.panel_sizes["max_genes"].tolist() == [5, 10, 20, 50, 100, 200]
+    assert "run --max-genes 0" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")

@@ -139,8 +139,9 @@ def hold_out(final: Fit, comparators: Sequence[SignatureModel], options: Evaluat
 
     def run(split: tuple[int, int]) -> _FoldResult:
         fit = Fit(trainer, learner, folds.fold[split[0]] != split[1])
-        rng, with_panels = np.random.default_rng([parameters.seed, *split]), split[0] < panel_repeats(samples)
-        return _run_fold(fit, orders[split[0] :: repeats], options.horizon, rng, with_panels)
+        rng = np.random.default_rng([parameters.seed, *split])
+        panels = fit_panels(fit, len(folds.names)) if split[0] < panel_repeats(samples) else {}
+        return _run_fold(fit, orders[split[0] :: repeats], options.horizon, rng, panels)
 
     results = dict(zip(folds.splits, distribute(run, folds.splits, "Testing on held-out samples"), strict=True))
     passes = [_joined([results[n, fold] for fold in range(len(folds.names))], folds.fold[n]) for n in range(repeats)]
@@ -180,7 +181,7 @@ def hold_out(final: Fit, comparators: Sequence[SignatureModel], options: Evaluat
 
 
 def _run_fold(
-    fit: Fit, orders: Ints, horizon: float | None, rng: np.random.Generator, with_panels: bool
+    fit: Fit, orders: Ints, horizon: float | None, rng: np.random.Generator, panels: Mapping[int, Selection]
 ) -> _FoldResult:
     dataset, held, model = fit.trainer.dataset, ~fit.used, fit.model(horizon, rng)
     needed = [*model.gene_names, *(gene for platform in model.platforms for gene in platform.landmarks)]
@@ -209,7 +210,7 @@ def _run_fold(
         fit.selection.genes,
         (plain.genes, fit.scores(plain, held)[held]) if plain else None,
         gene_signs(fit.training, fit.trainer.parameters.test),
-        {size: (len(own.genes), scores(own)) for size, own in fit_panels(fit).items()} if with_panels else {},
+        {size: (len(own.genes), scores(own)) for size, own in panels.items()},
     )
 
 

@@ -12,6 +12,7 @@ from pathstrata.signatures.learners.base import Selection
 SIZES = (5, 10, 20, 50, 100, 200, 0)
 SMALL_LOSS = 0.01
 _ENOUGH_SCORES = 2000
+_MOST_WORK = 4e11  # that of 5 folds of 2,000 samples and 20,000 genes
 
 
 def panel_repeats(samples: int) -> int:
@@ -19,10 +20,12 @@ def panel_repeats(samples: int) -> int:
     return max(_ENOUGH_SCORES // samples, 1)
 
 
-def fit_panels(fit: Fit) -> dict[int, Selection]:
+def fit_panels(fit: Fit, folds: int) -> dict[int, Selection]:
     """By `max_genes`, the fit's own among them; none if the learner has no sizes to show."""
-    parameters = fit.trainer.parameters
-    others = [size for size in SIZES if size != parameters.max_genes]
+    parameters, samples, genes = fit.trainer.parameters, len(fit.used), len(fit.trainer.genes)
+    # Beyond that, the ridge on all genes would take as long as all the rest of the analysis.
+    is_quick = folds * samples * genes * min(samples, genes) <= _MOST_WORK
+    others = [size for size in SIZES if size != parameters.max_genes and (size or is_quick)]
     found = load(LEARNERS[parameters.weights])(parameters).fit_sizes(fit.training, others)
     return {parameters.max_genes: fit.selection, **dict(zip(others, found, strict=True))} if found else {}
 

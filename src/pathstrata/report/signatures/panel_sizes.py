@@ -57,6 +57,8 @@ def add_panel_sizes(page: "Page", result: SignatureAnalysis) -> None:
             f"A panel loses nothing clear if it and every larger one lose at most {SMALL_LOSS} against this signature, "
             "with an interval that holds 0. A size picked from this curve will look a little better here than in "
             "new patients.",
+            0 not in set(table["max_genes"])
+            and "All genes are slow at this size: run --max-genes 0 to see their gain.",
             bool(result.options.adjust) and f"The {metric} is that of the score alone, without the covariates.",
         )
     )
