@@ -9,7 +9,7 @@ import numpy as np
 
 from pathstrata.arrays import Floats, Ints
 from pathstrata.parameters import SignatureParameters
-from pathstrata.signatures.learners.base import Learner, Selection, SelectionTables
+from pathstrata.signatures.learners.base import ORDERS_AT_ONCE, Learner, Selection, SelectionTables
 from pathstrata.signatures.learners.two_stage import largest
 from pathstrata.signatures.training import Training
 from pathstrata.stats.partial import covariate_basis
@@ -17,7 +17,6 @@ from pathstrata.stats.ridge import Ridge
 from pathstrata.wording import count, prose
 
 _MOST_OF_BOTH = 3000  # bounds the lesser of genes and samples, whose cube is the time
-_ORDERS_AT_ONCE = 200
 _OF_A_PANEL = ("pathway_p", "pathway_share", "gene_p", "gene_share", "rank_by", "ridge")
 
 
@@ -37,8 +36,8 @@ class AllGenesLearner(Learner):
 
     def fit_shuffled(self, training: Training, orders: Ints) -> Iterator[Selection]:
         data = Regression.of(training, training.choice.measured(Regression.merit(training)))
-        for start in range(0, len(orders), _ORDERS_AT_ONCE):
-            targets = data.targets(orders[start : start + _ORDERS_AT_ONCE])
+        for start in range(0, len(orders), ORDERS_AT_ONCE):
+            targets = data.targets(orders[start : start + ORDERS_AT_ONCE])
             for found in np.array([data.weights(own) for own in targets]).transpose(2, 0, 1):
                 weights, size = np.zeros((len(found), len(training.shrinkage))), np.abs(found).sum(axis=1)[:, None]
                 weights[:, data.genes] = found * len(data.genes) / np.where(size > 0, size, 1)

@@ -17,6 +17,8 @@ from pathstrata.signatures.screening import Screen, screens
 from pathstrata.signatures.training import Level, Training
 from pathstrata.stats.estimate import normal_p, reported_p
 
+ORDERS_AT_ONCE = 200  # shuffles that a learner fits together
+
 
 @dataclass(frozen=True, eq=False)
 class Selection:

@@ -13,7 +13,7 @@ import numpy as np
 from pathstrata.arrays import Floats, Ints
 from pathstrata.parameters import SignatureParameters
 from pathstrata.signatures.learners.all_genes import AllGenesLearner, Regression, takes_all_genes
-from pathstrata.signatures.learners.base import Learner, Selection, SelectionTables
+from pathstrata.signatures.learners.base import ORDERS_AT_ONCE, Learner, Selection, SelectionTables
 from pathstrata.signatures.learners.ridge import RidgeLearner
 from pathstrata.signatures.learners.two_stage import largest, rule
 from pathstrata.signatures.training import Training
@@ -24,7 +24,6 @@ _FROM_PATHWAYS = 100  # genes at most
 _MOST_GENES = 8000
 _FOLDS = 5
 _LEAST_T = 2.5
-_ORDERS_AT_ONCE = 200
 
 
 class BlendLearner(Learner):
@@ -60,8 +59,8 @@ class BlendLearner(Learner):
 
     def _blended(self, selections: Iterator[Selection], data: _Data, orders: Ints) -> Iterator[Selection]:
         p = self._by_pathways.parameters
-        for start in range(0, len(orders), _ORDERS_AT_ONCE):
-            some = orders[start : start + _ORDERS_AT_ONCE]
+        for start in range(0, len(orders), ORDERS_AT_ONCE):
+            some = orders[start : start + ORDERS_AT_ONCE]
             targets = data.regression.targets(some)
             shares = [data.ridge_shares(own, p.max_genes, p.gene_share) for own in targets]
             for order, selection in zip(range(len(some)), selections, strict=False):

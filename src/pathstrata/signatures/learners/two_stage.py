@@ -8,13 +8,12 @@ import numpy as np
 
 from pathstrata.arrays import Bools, Floats, Ints
 from pathstrata.parameters import Adjustment
-from pathstrata.signatures.learners.base import Learner, Selection, SelectionTables
+from pathstrata.signatures.learners.base import ORDERS_AT_ONCE, Learner, Selection, SelectionTables
 from pathstrata.signatures.screening import ShuffledScreen, screens
 from pathstrata.signatures.training import Level, Training
 from pathstrata.stats.estimate import adjust_p, normal_p
 from pathstrata.wording import count, p_kind, p_phrase, pathway_labels, prose, threshold
 
-_ORDERS_AT_ONCE = 200
 type _Tests = Callable[[Level], Floats]  # outcomes x rows of z, for one output
 
 
@@ -42,8 +41,8 @@ class TwoStageLearner(Learner):
 
     def fit_shuffled(self, training: Training, orders: Ints) -> Iterator[Selection]:
         possible = np.flatnonzero(training.choice.eligible)
-        for start in range(0, len(orders), _ORDERS_AT_ONCE):
-            some = orders[start : start + _ORDERS_AT_ONCE]
+        for start in range(0, len(orders), ORDERS_AT_ONCE):
+            some = orders[start : start + ORDERS_AT_ONCE]
             shuffled = [ShuffledScreen(screen, some, possible) for screen in screens(training, self.parameters.test)]
             for order in range(len(some)):
                 yield self._select([partial(screen.z, order) for screen in shuffled], training)
